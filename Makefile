@@ -1,0 +1,62 @@
+# Builds build/stackpause. Installs nothing: scripts/setup does that.
+
+VERSION := 0.1.0
+BUILD ?= build
+PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+PROJECT_FLAGS := -std=gnu11 -pthread -I. -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
+COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+
+SOURCES := $(wildcard $(addsuffix /*.c,cli profile report report/* sampler sampler/* symbolize))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+ARCHIVE := $(BUILD)/libstackpause.a
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: all clean libraries print-flags unit unit-sanitized
+all: $(BUILD)/stackpause
+
+$(BUILD)/stackpause: $(BUILD)/cli/main.o $(ARCHIVE)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(ARCHIVE): $(filter-out $(BUILD)/cli/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c | libraries
+	@mkdir -p $(@D)
+	@echo "  CC $<"
+	@$(COMPILE) -MMD -MP -c -o $@ $<
+
+# Files that the assembler embeds, which the compiler's dependency list misses.
+$(BUILD)/sampler/waits/rules.o: sampler/waits/builtin.rules
+
+# Programs through which tests reach one layer.
+$(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/unit: $(UNIT_OBJECTS) $(ARCHIVE)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) -lcriterion
+
+unit: $(BUILD)/unit
+	$(BUILD)/unit
+
+unit-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' unit
+
+libraries:
+	@CC='$(CC)' scripts/check-libraries $(PACKAGES)
+
+print-flags:
+	@echo $(PROJECT_FLAGS) $(WARNINGS) | sed 's/"/\\"/g'
+
+clean:
+	rm -rf $(BUILD)
+
+.SECONDARY:
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(wildcard $(BUILD)/tests/tools/*.d)

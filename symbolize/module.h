@@ -1,0 +1,49 @@
+/* One ELF file as it is loaded: its bytes, segments and identity.
+ *
+ * Making a module reads headers only, holds no descriptor, and is cheap enough for the pause
+ * thread. It never changes afterwards, so any thread may use it. Every address here is a virtual
+ * address of the file, before the load bias. A garbled file gives NULL or failed lookups. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Module Module;
+
+/* `path` is what the target calls the file, and `root` is where its "/" is reached from here,
+ * such as "/proc/12/root". The caller keeps `fd`. NULL unless this is x86 or x86-64 ELF. */
+Module *module_new_from_file(int fd, const char *path, const char *root);
+
+/* For the vdso, and for a deleted file that is rebuilt from the target's memory: `image` has the
+ * loaded segments at their file offsets, and may lack section headers. `load_address` is where
+ * offset 0 was mapped, since the loader may have relocated the dynamic section. */
+Module *module_new_from_memory(GBytes *image, uint64_t load_address, const char *path,
+                               const char *root);
+
+void module_free(Module *module);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
+
+const char *module_path(const Module *module);
+const char *module_name(const Module *module);     /* the path's last part */
+const char *module_build_id(const Module *module); /* lower-case hex, or NULL */
+bool module_is_32_bit(const Module *module);
+bool module_is_fixed(const Module *module); /* not position-independent */
+
+/* The address of the executable segment's byte at `offset`. A mapping's offset is rounded down
+ * to a page, so it may lie just before the segment. */
+bool module_code_address(const Module *module, uint64_t offset, uint64_t *address);
+
+/* The loaded bytes at `address` and how many follow in that segment, or NULL. */
+const uint8_t *module_bytes(const Module *module, uint64_t address, size_t *available);
+
+/* One past the highest loaded address, zero-filled data included. */
+uint64_t module_end(const Module *module);
+
+/* The address of .eh_frame_hdr, or 0. */
+uint64_t module_unwind_table(const Module *module);
+
+/* Read-only bytes that tell this file from another loaded at the same place: the build id, or
+ * failing that some code. `size` is at most MODULE_FINGERPRINT_MAX. */
+enum { MODULE_FINGERPRINT_MAX = 64 };
+const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_t *size);

@@ -1,0 +1,135 @@
+/* Decides which threads a launch's elapsed time belongs to.
+ *
+ * Each instant is split evenly among the processes that wait for no other sampled one, and within
+ * a process among the threads that best explain why it has not finished. */
+#include "profile/fold.h"
+
+/* How well a thread explains its process; lower is better. */
+typedef enum {
+    RANK_WORKING,
+    RANK_OWED,         /* waits for a reply, or for a lock with no known holder */
+    RANK_AWAITED,      /* the main thread, or the one it joins, waits for time or input */
+    RANK_PASSES,       /* waits for another sampled process, which takes the time */
+    RANK_WAITING,      /* some other thread waits for time or input */
+    RANK_AWAITED_SYNC, /* the main thread waits for a thread that we cannot name */
+    RANK_PARKED,
+    RANK_NONE,
+} Rank;
+
+/* Bounds the walk along joins, which may form a cycle. */
+enum { MAX_JOIN_CHAIN = 64 };
+
+static ProcessState *process_state(const Fold *fold, uint32_t id)
+{
+    return &g_array_index(fold->processes, ProcessState, id);
+}
+
+static bool waits_for_sibling(const Fold *fold, const ThreadState *thread)
+{
+    return thread->now.link == LINK_THREAD &&
+           fold_thread(fold, thread->now.holder)->process == thread->process;
+}
+
+static ThreadState *awaited_thread(const Fold *fold, uint32_t process)
+{
+    ThreadState *thread = fold_thread(fold, process_state(fold, process)->main_thread);
+    for (int step = 0; step < MAX_JOIN_CHAIN && waits_for_sibling(fold, thread); step++)
+        thread = fold_thread(fold, thread->now.holder);
+    return thread;
+}
+
+static Rank rank_thread(const Profile *profile, const ThreadState *thread)
+{
+    const Sample *sample = catalog_sample(profile->catalog, thread->now.sample);
+    bool awaited = awaited_thread(profile->fold, thread->process) == thread;
+    Link link = thread->now.link;
+    if (sample_is_working(sample))
+        return RANK_WORKING;
+    if (waits_for_sibling(profile->fold, thread))
+        return awaited ? RANK_AWAITED_SYNC : RANK_NONE;
+    if (link == LINK_THREAD || link == LINK_PROCESS || link == LINK_CHILDREN)
+        return RANK_PASSES;
+    if (sample->flags & SAMPLE_IDLE_RULE)
+        return awaited ? RANK_AWAITED_SYNC : RANK_NONE;
+    if (sample->wait_class == CLASS_LOCK ||
+        (sample->wait_class == CLASS_IO && !(sample->flags & SAMPLE_AWAITS_INPUT)))
+        return RANK_OWED;
+    if (sample->wait_class != CLASS_SYNC)
+        return awaited ? RANK_AWAITED : RANK_WAITING;
+    if (!awaited)
+        return RANK_PARKED;
+    return sample->flags & SAMPLE_TIMED ? RANK_AWAITED : RANK_AWAITED_SYNC;
+}
+
+static void rank_processes(Profile *profile)
+{
+    Fold *fold = profile->fold;
+    if (fold->ranked_at >= fold->changed_at)
+        return;
+    fold->ranked_at = fold->serial;
+    for (guint i = 0; i < fold->live->len; i++) {
+        ThreadState *thread = fold_thread(fold, g_array_index(fold->live, uint32_t, i));
+        ProcessState *process = process_state(fold, thread->process);
+        thread->rank = rank_thread(profile, thread);
+        if (process->ranked_at != fold->serial || thread->rank < process->rank) {
+            process->ranked_at = fold->serial;
+            process->rank = thread->rank;
+            process->representative = thread->now.thread;
+            process->ties = 0;
+        }
+        process->ties += thread->rank == process->rank;
+    }
+}
+
+uint32_t budget_representative(Profile *profile, uint32_t process)
+{
+    rank_processes(profile);
+    return process_state(profile->fold, process)->representative;
+}
+
+static double collect_carriers(Fold *fold, bool passing)
+{
+    double processes = 0;
+    for (guint i = 0; i < fold->live->len; i++) {
+        const ThreadState *thread = fold_thread(fold, g_array_index(fold->live, uint32_t, i));
+        const ProcessState *process = process_state(fold, thread->process);
+        if (thread->rank == process->rank && (process->rank == RANK_PASSES) == passing) {
+            Carrier carrier = {thread->now.thread, 1.0 / process->ties};
+            g_array_append_val(fold->carriers, carrier);
+            processes += carrier.share;
+        }
+    }
+    return processes;
+}
+
+static void choose_carriers(Profile *profile)
+{
+    Fold *fold = profile->fold;
+    rank_processes(profile);
+    fold->carriers_at = fold->serial;
+    g_array_set_size(fold->carriers, 0);
+    double processes = collect_carriers(fold, false);
+    /* All may wait for each other, as one wakes the next. The time must still go somewhere. */
+    if (fold->carriers->len == 0)
+        processes = collect_carriers(fold, true);
+    for (guint i = 0; i < fold->carriers->len; i++)
+        g_array_index(fold->carriers, Carrier, i).share /= processes;
+}
+
+void budget_add_pause(Profile *profile, const Pause *pause)
+{
+    Fold *fold = profile->fold;
+    if (fold->carriers_at < fold->changed_at)
+        choose_carriers(profile);
+    int64_t left_ns = pause->weight_ns;
+    for (guint i = 0; i < fold->carriers->len; i++) {
+        const Carrier *carrier = &g_array_index(fold->carriers, Carrier, i);
+        ThreadState *thread = fold_thread(fold, carrier->thread);
+        bool last = i + 1 == fold->carriers->len;
+        int64_t ns = last ? left_ns : (int64_t)(carrier->share * (double)pause->weight_ns);
+        left_ns -= ns;
+        Cell *cell = fold_cell(profile, thread);
+        cell->budget_ns += ns;
+        cell->awaited |= thread->rank <= RANK_AWAITED_SYNC;
+    }
+}

@@ -1,0 +1,124 @@
+/* Everything that events refer to by id. Entries are only added, and never move. */
+#pragma once
+
+#include "profile/sample.h"
+
+typedef struct {
+    const char *name;
+    const char *path;
+    const char *build_id;
+    const char *wanted_debug_file; /* NULL when it has lines */
+} ModuleInfo;
+
+typedef enum {
+    FRAME_INLINED = 1 << 0,  /* inlined into its parent */
+    FRAME_INFERRED = 1 << 1, /* reached by reading code or frame pointers, not unwind tables */
+    FRAME_RUNTIME = 1 << 2,  /* libc, a language's runtime, or a thin wrapper */
+} FrameFlag;
+
+typedef struct {
+    const char *function; /* the full name; NULL in stripped code */
+    const char *file;
+    uint64_t offset; /* for a nameless frame only: its address in the module */
+    uint64_t entry;  /* for a nameless frame only: its function's, or `offset` if unknown */
+    uint32_t module;
+    uint32_t line;
+    uint32_t flags; /* FrameFlag */
+} Frame;
+
+typedef struct {
+    uint32_t parent; /* the caller's stack; 0 for the outermost frame */
+    uint32_t frame;
+} Stack;
+
+/* A process is a new entry after exec, and so are its threads. */
+typedef struct {
+    const char *command;
+    int pid;
+    uint32_t run;
+} ProcessInfo;
+
+typedef struct {
+    const char *name;   /* the latest */
+    int64_t started_ns; /* since sampling began, so negative for an older thread */
+    uint32_t process;
+    int tid;
+} ThreadInfo;
+
+/* Something that limits the result, with what to do about it. */
+typedef struct {
+    const char *topic; /* a stable word, for programs */
+    const char *text;
+} Note;
+
+/* One use of the sampler. A catalog has several when recordings are merged. */
+typedef struct {
+    const char *command;
+    const char *host;
+    const char *freeze;
+    const char *started_at; /* ISO 8601 */
+    int64_t interval_ns;
+    double cpus; /* that the target may use */
+    int pid;
+    int rank; /* MPI's or Slurm's; -1 without */
+    bool launched;
+    bool eased; /* the interval began shorter */
+
+    /* Known once sampling has ended; negative until then, or if they do not apply. */
+    int64_t real_ns;
+    int64_t user_ns;
+    int64_t system_ns;
+} RunInfo;
+
+typedef enum {
+    TABLE_MODULES,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLE_SAMPLES,
+    TABLE_NOTES,
+    TABLE_PROCESSES,
+    TABLE_THREADS,
+    TABLE_RUNS,
+    TABLE_COUNT
+} CatalogTable;
+
+typedef struct Catalog Catalog;
+
+Catalog *catalog_new(void);
+void catalog_free(Catalog *catalog);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+/* Any bytes in, valid UTF-8 out. NULL stays NULL. */
+const char *catalog_string(Catalog *catalog, const char *text);
+
+/* These copy their argument and its strings. An equal entry keeps its id. */
+uint32_t catalog_add_module(Catalog *catalog, const ModuleInfo *module);
+uint32_t catalog_add_frame(Catalog *catalog, const Frame *frame);
+uint32_t catalog_add_stack(Catalog *catalog, uint32_t parent, uint32_t frame);
+uint32_t catalog_add_sample(Catalog *catalog, const Sample *sample);
+uint32_t catalog_add_note(Catalog *catalog, const char *topic, const char *text);
+
+/* These always make a new entry. */
+uint32_t catalog_add_process(Catalog *catalog, const ProcessInfo *process);
+uint32_t catalog_add_thread(Catalog *catalog, const ThreadInfo *thread);
+uint32_t catalog_add_run(Catalog *catalog, const RunInfo *run);
+
+void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name);
+void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
+                     int64_t system_ns);
+
+/* The highest id in `table`. */
+uint32_t catalog_count(const Catalog *catalog, CatalogTable table);
+
+/* Id 0 gives an entry of zeros. */
+const ModuleInfo *catalog_module(const Catalog *catalog, uint32_t id);
+const Frame *catalog_frame(const Catalog *catalog, uint32_t id);
+const Stack *catalog_stack(const Catalog *catalog, uint32_t id);
+const Sample *catalog_sample(const Catalog *catalog, uint32_t id);
+const Note *catalog_note(const Catalog *catalog, uint32_t id);
+const ProcessInfo *catalog_process(const Catalog *catalog, uint32_t id);
+const ThreadInfo *catalog_thread(const Catalog *catalog, uint32_t id);
+const RunInfo *catalog_run(const Catalog *catalog, uint32_t id);
+
+const Frame *catalog_innermost_frame(const Catalog *catalog, uint32_t stack);
+const ProcessInfo *catalog_process_of(const Catalog *catalog, uint32_t thread);

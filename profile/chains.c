@@ -1,0 +1,178 @@
+/* Follows who waits for whom at each pause: holders, the ends of their chains, and deadlocks. */
+#include "profile/fold.h"
+#include "profile/key.h"
+
+/* A deadlocked thread runs when a signal ends its process, or has a handler. If its process is
+ * still there this much later and the cycle is not, it was no deadlock. */
+#define DEADLOCK_GRACE_NS (250 * NS_PER_MS)
+
+/* A cycle that lasted this long is still reported after its process has died. */
+#define DEADLOCK_LASTING_NS (100 * NS_PER_MS)
+
+DEFINE_KEY(holding, Holding, root_sample)
+
+GHashTable *chains_new_holdings(void)
+{
+    return g_hash_table_new_full(holding_hash, holding_equal, g_free, NULL);
+}
+
+void deadlock_free(Deadlock *deadlock)
+{
+    g_array_unref(deadlock->members);
+    g_free(deadlock);
+}
+
+static const Sample *sample_of(const Profile *profile, const ThreadState *thread)
+{
+    return catalog_sample(profile->catalog, thread->now.sample);
+}
+
+static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
+{
+    if (thread->now.link != LINK_THREAD && thread->now.link != LINK_PROCESS)
+        return NULL;
+    uint32_t id = thread->now.holder;
+    if (thread->now.link == LINK_PROCESS)
+        id = budget_representative(profile, catalog_thread(profile->catalog, id)->process);
+    ThreadState *holder = fold_thread(profile->fold, id);
+    return holder->now.sample ? holder : NULL;
+}
+
+/* Blocked for good on a lock or a thread, and seen so twice without running in between. */
+static bool is_stuck(const Profile *profile, const ThreadState *thread, Link link)
+{
+    const Sample *sample = sample_of(profile, thread);
+    return thread->now.link == link && thread->changed_at < profile->fold->serial &&
+           (sample->wait_class == CLASS_LOCK || sample->wait_class == CLASS_JOIN) &&
+           !(sample->flags & SAMPLE_TIMED);
+}
+
+static bool has_member(const Deadlock *deadlock, uint32_t thread)
+{
+    for (guint i = 0; i < deadlock->members->len; i++) {
+        if (g_array_index(deadlock->members, Change, i).thread == thread)
+            return true;
+    }
+    return false;
+}
+
+static bool is_about(const Profile *profile, const Deadlock *deadlock, const ThreadState *thread)
+{
+    if (deadlock->is_cycle)
+        return has_member(deadlock, thread->now.thread);
+    const Change *first = &g_array_index(deadlock->members, Change, 0);
+    return catalog_thread(profile->catalog, first->thread)->process == thread->process &&
+           catalog_sample(profile->catalog, first->sample)->object ==
+               sample_of(profile, thread)->object;
+}
+
+static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool is_cycle)
+{
+    Deadlock *deadlock = NULL;
+    for (guint i = 0; i < profile->deadlocks->len && !deadlock; i++) {
+        Deadlock *each = profile->deadlocks->pdata[i];
+        if (each->is_cycle == is_cycle && is_about(profile, each, thread))
+            deadlock = each;
+    }
+    if (!deadlock) {
+        deadlock = g_new0(Deadlock, 1);
+        deadlock->members = g_array_new(false, false, sizeof(Change));
+        deadlock->is_cycle = is_cycle;
+        deadlock->first_ns = profile->fold->time_ns;
+        g_ptr_array_add(profile->deadlocks, deadlock);
+    }
+    if (deadlock->last_ns != profile->fold->time_ns)
+        g_array_set_size(deadlock->members, 0);
+    deadlock->last_ns = profile->fold->time_ns;
+    const ThreadState *member = thread;
+    do {
+        g_array_append_val(deadlock->members, member->now);
+        member = fold_thread(profile->fold, member->now.holder);
+    } while (is_cycle && member != thread);
+}
+
+static void check_cycle(Profile *profile, const ThreadState *start)
+{
+    const ThreadState *member = start;
+    const ThreadState *oldest = start;
+    do {
+        if (!is_stuck(profile, member, LINK_THREAD))
+            return;
+        member = fold_thread(profile->fold, member->now.holder);
+        oldest = MIN(oldest, member);
+    } while (member != start);
+    confirm_deadlock(profile, oldest, true);
+}
+
+/* Sets `root` along the chain from `start`, visiting each thread once in a pause. A chain that
+ * runs into a cycle has no end, and gets 0. */
+static void find_root(Profile *profile, ThreadState *start)
+{
+    const uint32_t on_this_path = UINT32_MAX;
+    ThreadState *thread = start;
+    while (thread->visited_at != profile->fold->serial) {
+        thread->visited_at = profile->fold->serial;
+        ThreadState *holder = holder_of(profile, thread);
+        thread->root = holder ? on_this_path : thread->now.thread;
+        thread = holder ? holder : thread;
+    }
+    uint32_t root = thread->root;
+    if (root == on_this_path) {
+        check_cycle(profile, thread);
+        root = 0;
+    }
+    for (thread = start; thread && thread->root == on_this_path;
+         thread = holder_of(profile, thread))
+        thread->root = root;
+}
+
+static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_ns)
+{
+    Holding wanted = {.cell = fold_cell(profile, waiter), .link = waiter->now.link};
+    ThreadState *holder = holder_of(profile, waiter);
+    if (holder) {
+        wanted.holder = holder->now.thread;
+        wanted.holder_sample = holder->now.sample;
+        bool is_lock = sample_of(profile, waiter)->wait_class == CLASS_LOCK;
+        fold_cell(profile, holder)->awaited |= is_lock;
+        if (waiter->root && waiter->root != wanted.holder) {
+            ThreadState *root = fold_thread(profile->fold, waiter->root);
+            wanted.root_sample = root->now.sample;
+            fold_cell(profile, root)->awaited |= is_lock;
+        }
+    }
+    if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
+        waiter->holding = key_intern(profile->holdings, &wanted, sizeof wanted);
+    waiter->holding->ns += weight_ns;
+}
+
+static void review_deadlocks(Profile *profile)
+{
+    int64_t now_ns = profile->fold->time_ns;
+    for (guint i = profile->deadlocks->len; i-- > 0;) {
+        Deadlock *deadlock = profile->deadlocks->pdata[i];
+        uint32_t first = g_array_index(deadlock->members, Change, 0).thread;
+        if (catalog_process_of(profile->catalog, first)->run != profile->fold->run)
+            continue;
+        deadlock->standing = deadlock->last_ns == now_ns ||
+                             deadlock->last_ns - deadlock->first_ns >= DEADLOCK_LASTING_NS;
+        if (now_ns - deadlock->last_ns > DEADLOCK_GRACE_NS &&
+            (!deadlock->standing || fold_thread(profile->fold, first)->now.sample))
+            g_ptr_array_remove_index(profile->deadlocks, i);
+    }
+}
+
+void chains_add_pause(Profile *profile, const Pause *pause)
+{
+    GHashTableIter waiters;
+    void *id;
+    g_hash_table_iter_init(&waiters, profile->fold->waiters);
+    while (g_hash_table_iter_next(&waiters, &id, NULL)) {
+        ThreadState *waiter = fold_thread(profile->fold, GPOINTER_TO_UINT(id));
+        find_root(profile, waiter);
+        charge_holder(profile, waiter, pause->weight_ns);
+        if (is_stuck(profile, waiter, LINK_EXITED))
+            confirm_deadlock(profile, waiter, false);
+    }
+    review_deadlocks(profile);
+}

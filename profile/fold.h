@@ -1,0 +1,73 @@
+/* Private to profile/: what each thread is doing at the pause being folded. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct {
+    Change now;
+    uint64_t changed_at; /* the serial of the pause that last changed `now` */
+    uint32_t process;
+    uint32_t live_index;
+
+    /* The span that is not yet added to the totals. */
+    Cell *cell; /* NULL until it is needed in this window */
+    uint64_t since_pause;
+    int64_t since_clock_ns;
+    int64_t since_time_ns;
+    int64_t episode_ns;
+
+    /* For chains.c and budget.c. */
+    Holding *holding;
+    uint64_t visited_at;
+    uint32_t root;
+    uint8_t rank;
+} ThreadState;
+
+typedef struct {
+    uint64_t ranked_at;
+    uint32_t main_thread;
+    uint32_t representative; /* the thread that best tells what the process is doing */
+    uint32_t ties;
+    uint8_t rank;
+} ProcessState;
+
+struct Fold {
+    GHashTable *cells;
+    GArray *threads;     /* of ThreadState, by id */
+    GArray *processes;   /* of ProcessState, by id */
+    GArray *live;        /* thread ids */
+    GHashTable *waiters; /* the ids of those with a link */
+    GArray *carriers;    /* of Carrier */
+    uint32_t run;
+    uint64_t serial;     /* of the pause being folded, in or out of the window */
+    uint64_t changed_at; /* the last serial with a change */
+    uint64_t ranked_at;
+    uint64_t carriers_at;
+    int64_t time_ns;
+
+    uint64_t pauses_per_batch;
+    int64_t batch_start_ns[PROFILE_BATCHES]; /* on the run's clock of counted time */
+};
+
+/* A thread that the elapsed time is being charged to. */
+typedef struct {
+    uint32_t thread;
+    double share;
+} Carrier;
+
+static inline ThreadState *fold_thread(const Fold *fold, uint32_t id)
+{
+    return &g_array_index(fold->threads, ThreadState, id);
+}
+
+/* The cell of a live thread's current sample. */
+Cell *fold_cell(Profile *profile, ThreadState *thread);
+
+/* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */
+GHashTable *chains_new_holdings(void);
+void chains_add_pause(Profile *profile, const Pause *pause);
+void deadlock_free(Deadlock *deadlock);
+
+/* budget.c: splits the pause among the processes that wait for no other. */
+void budget_add_pause(Profile *profile, const Pause *pause);
+uint32_t budget_representative(Profile *profile, uint32_t process);

@@ -1,0 +1,329 @@
+#include "profile/profile.h"
+
+#include "profile/fold.h"
+#include "profile/key.h"
+
+DEFINE_KEY(cell, Cell, sample)
+
+static GArray *zeroed_array(size_t element_size)
+{
+    return g_array_new(false, true, element_size);
+}
+
+static RunTotals *current_run(const Profile *profile)
+{
+    return &g_array_index(profile->runs, RunTotals, profile->fold->run);
+}
+
+static ThreadTotals *thread_totals(const Profile *profile, uint32_t thread)
+{
+    return &g_array_index(profile->threads, ThreadTotals, thread);
+}
+
+Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
+{
+    Fold *fold = g_new0(Fold, 1);
+    fold->cells = g_hash_table_new(cell_hash, cell_equal);
+    fold->threads = zeroed_array(sizeof(ThreadState));
+    fold->processes = zeroed_array(sizeof(ProcessState));
+    fold->live = zeroed_array(sizeof(uint32_t));
+    fold->waiters = g_hash_table_new(NULL, NULL);
+    fold->carriers = zeroed_array(sizeof(Carrier));
+    fold->pauses_per_batch = 1;
+
+    Profile *profile = g_new0(Profile, 1);
+    profile->catalog = catalog;
+    profile->options = *options;
+    profile->fold = fold;
+    profile->cells = g_ptr_array_new_with_free_func(g_free);
+    profile->holdings = chains_new_holdings();
+    profile->threads = zeroed_array(sizeof(ThreadTotals));
+    profile->runs = g_array_set_size(zeroed_array(sizeof(RunTotals)), 1);
+    profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
+    profile->stops = g_hash_table_new(NULL, NULL);
+    profile->spans = zeroed_array(sizeof(Span));
+    profile->usages = zeroed_array(sizeof(TimedUsage));
+    return profile;
+}
+
+void profile_free(Profile *profile)
+{
+    Fold *fold = profile->fold;
+    g_hash_table_unref(fold->cells);
+    g_array_unref(fold->threads);
+    g_array_unref(fold->processes);
+    g_array_unref(fold->live);
+    g_hash_table_unref(fold->waiters);
+    g_array_unref(fold->carriers);
+    g_free(fold);
+    g_ptr_array_unref(profile->cells);
+    g_hash_table_unref(profile->holdings);
+    g_array_unref(profile->threads);
+    g_array_unref(profile->runs);
+    g_ptr_array_unref(profile->deadlocks);
+    g_hash_table_unref(profile->stops);
+    g_array_unref(profile->spans);
+    g_array_unref(profile->usages);
+    g_free(profile);
+}
+
+Cell *fold_cell(Profile *profile, ThreadState *thread)
+{
+    if (thread->cell)
+        return thread->cell;
+    uint32_t key[] = {thread->now.thread, thread->now.sample};
+    Cell *cell = g_hash_table_lookup(profile->fold->cells, key);
+    if (!cell) {
+        cell = g_new0(Cell, 1);
+        cell->thread = thread->now.thread;
+        cell->sample = thread->now.sample;
+        g_hash_table_add(profile->fold->cells, cell);
+        g_ptr_array_add(profile->cells, cell);
+    }
+    return thread->cell = cell;
+}
+
+static void open_span(const Profile *profile, ThreadState *thread)
+{
+    thread->since_pause = current_run(profile)->pauses;
+    thread->since_clock_ns = current_run(profile)->wall_ns;
+    thread->since_time_ns = profile->fold->time_ns;
+}
+
+static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell)
+{
+    const Fold *fold = profile->fold;
+    const RunTotals *run = current_run(profile);
+    uint64_t last = (run->pauses - 1) / fold->pauses_per_batch;
+    for (uint64_t batch = thread->since_pause / fold->pauses_per_batch; batch <= last; batch++) {
+        int64_t end_ns = batch < last ? fold->batch_start_ns[batch + 1] : run->wall_ns;
+        int64_t start_ns = MAX(fold->batch_start_ns[batch], thread->since_clock_ns);
+        cell->batch_ns[batch] += (float)(end_ns - start_ns);
+    }
+}
+
+static void close_span(Profile *profile, ThreadState *thread)
+{
+    const RunTotals *run = current_run(profile);
+    uint64_t samples = run->pauses - thread->since_pause;
+    if (!thread->now.sample || !samples)
+        return;
+    int64_t ns = run->wall_ns - thread->since_clock_ns;
+    Cell *cell = fold_cell(profile, thread);
+    cell->samples += samples;
+    cell->ns += ns;
+    cell->episodes += thread->episode_ns == 0;
+    thread->episode_ns += ns;
+    cell->longest_ns = MAX(cell->longest_ns, thread->episode_ns);
+    add_to_batches(profile, thread, cell);
+
+    ThreadTotals *totals = thread_totals(profile, cell->thread);
+    totals->samples += samples;
+    totals->observed_ns += ns;
+    totals->last_seen_ns = profile->fold->time_ns;
+    if (profile->options.timeline) {
+        Span span = {cell, thread->since_time_ns, profile->fold->time_ns};
+        g_array_append_val(profile->spans, span);
+    }
+    open_span(profile, thread);
+}
+
+static ThreadState *live_thread(const Fold *fold, guint index)
+{
+    return fold_thread(fold, g_array_index(fold->live, uint32_t, index));
+}
+
+void profile_settle(Profile *profile)
+{
+    for (guint i = 0; i < profile->fold->live->len; i++)
+        close_span(profile, live_thread(profile->fold, i));
+}
+
+static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool live)
+{
+    Fold *fold = profile->fold;
+    if (live) {
+        const ThreadInfo *info = catalog_thread(profile->catalog, id);
+        thread->process = info->process;
+        thread->live_index = fold->live->len;
+        g_array_append_val(fold->live, id);
+        if (info->tid == catalog_process(profile->catalog, info->process)->pid)
+            g_array_index(fold->processes, ProcessState, info->process).main_thread = id;
+    } else {
+        live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
+        g_array_remove_index_fast(fold->live, thread->live_index);
+    }
+}
+
+static void apply_change(Profile *profile, const Change *change, bool counted)
+{
+    Fold *fold = profile->fold;
+    ThreadState *thread = fold_thread(fold, change->thread);
+    if (change->ran || change->sample != thread->now.sample) {
+        close_span(profile, thread);
+        open_span(profile, thread);
+        thread->episode_ns = 0;
+        if (change->sample != thread->now.sample)
+            thread->cell = NULL;
+        if (counted && change->sample && thread->now.sample)
+            thread_totals(profile, change->thread)->wakes++;
+    }
+    if (!change->sample != !thread->now.sample)
+        set_live(profile, thread, change->thread, change->sample);
+    if (change->sample && change->link != LINK_NONE)
+        g_hash_table_add(fold->waiters, GUINT_TO_POINTER(change->thread));
+    else if (thread->now.link != LINK_NONE)
+        g_hash_table_remove(fold->waiters, GUINT_TO_POINTER(change->thread));
+    thread->now = *change;
+    thread->changed_at = fold->changed_at = fold->serial;
+}
+
+static void merge_batches(Profile *profile)
+{
+    for (guint i = 0; i < profile->cells->len; i++) {
+        float *batches = ((Cell *)profile->cells->pdata[i])->batch_ns;
+        for (size_t at = 0; at < PROFILE_BATCHES; at++)
+            batches[at] = 2 * at < PROFILE_BATCHES ? batches[2 * at] + batches[2 * at + 1] : 0;
+    }
+    for (size_t at = 0; at < PROFILE_BATCHES / 2; at++)
+        profile->fold->batch_start_ns[at] = profile->fold->batch_start_ns[2 * at];
+    profile->fold->pauses_per_batch *= 2;
+    profile->batch_count = (profile->batch_count + 1) / 2;
+}
+
+static void advance_clock(Profile *profile, const Pause *pause)
+{
+    Fold *fold = profile->fold;
+    RunTotals *run = current_run(profile);
+    if (run->pauses == PROFILE_BATCHES * fold->pauses_per_batch)
+        merge_batches(profile);
+    uint64_t batch = run->pauses / fold->pauses_per_batch;
+    if (run->pauses % fold->pauses_per_batch == 0)
+        fold->batch_start_ns[batch] = run->wall_ns;
+    profile->batch_count = MAX(profile->batch_count, batch + 1);
+
+    int64_t start_ns = pause->time_ns - pause->weight_ns;
+    profile->start_ns = profile->total.pauses ? MIN(profile->start_ns, start_ns) : start_ns;
+    profile->end_ns = MAX(profile->end_ns, pause->time_ns);
+    fold->time_ns = pause->time_ns;
+    run->wall_ns += pause->weight_ns;
+    profile->total.wall_ns = MAX(profile->total.wall_ns, run->wall_ns);
+    RunTotals *sums[] = {run, &profile->total};
+    for (size_t i = 0; i < G_N_ELEMENTS(sums); i++) {
+        sums[i]->pauses++;
+        sums[i]->missed += pause->missed;
+        sums[i]->sampler_cpu_ns += pause->sampler_cpu_ns;
+        sums[i]->throttled_ns += pause->throttled_ns;
+    }
+}
+
+static void add_counters(Profile *profile, const Pause *pause)
+{
+    for (uint32_t i = 0; i < pause->usage_count; i++) {
+        const Usage *usage = &pause->usages[i];
+        Usage *sum = &thread_totals(profile, usage->thread)->usage;
+        sum->cpu_ns += usage->cpu_ns;
+        sum->queued_ns += usage->queued_ns;
+        sum->user_ns += usage->user_ns;
+        sum->system_ns += usage->system_ns;
+        if (profile->options.timeline)
+            g_array_append_vals(profile->usages, &(TimedUsage){pause->time_ns, *usage}, 1);
+    }
+    for (uint32_t i = 0; i < pause->stop_count; i++) {
+        void *held = GUINT_TO_POINTER(pause->stops_us[i]);
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, held));
+        g_hash_table_insert(profile->stops, held, GSIZE_TO_POINTER(count + 1));
+    }
+}
+
+/* No span may reach across time that was not sampled. */
+static void skip_to(Profile *profile, int64_t time_ns)
+{
+    profile_settle(profile);
+    profile->fold->time_ns = time_ns;
+    for (guint i = 0; i < profile->fold->live->len; i++)
+        live_thread(profile->fold, i)->since_time_ns = time_ns;
+}
+
+static void fit_catalog(Profile *profile)
+{
+    guint threads = catalog_count(profile->catalog, TABLE_THREADS) + 1;
+    g_array_set_size(profile->threads, threads);
+    g_array_set_size(profile->fold->threads, threads);
+    g_array_set_size(profile->fold->processes,
+                     catalog_count(profile->catalog, TABLE_PROCESSES) + 1);
+    g_array_set_size(profile->runs, catalog_count(profile->catalog, TABLE_RUNS) + 1);
+}
+
+void profile_add_pause(Profile *profile, const Pause *pause)
+{
+    const ProfileOptions *window = &profile->options;
+    int64_t middle_ns = pause->time_ns - pause->weight_ns / 2;
+    if (window->to_ns && middle_ns >= window->to_ns)
+        return;
+    bool counted = middle_ns >= window->from_ns;
+    fit_catalog(profile);
+    profile->fold->serial++;
+    if (counted && profile->fold->time_ns != pause->time_ns - pause->weight_ns)
+        skip_to(profile, pause->time_ns - pause->weight_ns);
+    for (uint32_t i = 0; i < pause->change_count; i++)
+        apply_change(profile, &pause->changes[i], counted);
+    if (!counted)
+        return;
+    advance_clock(profile, pause);
+    add_counters(profile, pause);
+    chains_add_pause(profile, pause);
+    if (catalog_run(profile->catalog, profile->fold->run)->launched)
+        budget_add_pause(profile, pause);
+}
+
+void profile_begin_run(Profile *profile, uint32_t run)
+{
+    Fold *fold = profile->fold;
+    while (fold->live->len)
+        apply_change(profile, &(Change){.thread = live_thread(fold, 0)->now.thread}, false);
+    fit_catalog(profile);
+    fold->run = run;
+    fold->time_ns = 0;
+}
+
+void profile_clear(Profile *profile)
+{
+    Fold *fold = profile->fold;
+    g_hash_table_remove_all(fold->cells);
+    g_hash_table_remove_all(profile->holdings);
+    g_hash_table_remove_all(profile->stops);
+    g_ptr_array_set_size(profile->cells, 0);
+    g_ptr_array_set_size(profile->deadlocks, 0);
+    GArray *totals[] = {profile->threads, profile->runs, profile->spans, profile->usages};
+    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
+        g_array_set_size(totals[i], 0);
+    fit_catalog(profile);
+    profile->total = (RunTotals){0};
+    profile->start_ns = profile->end_ns = 0;
+    profile->batch_count = 0;
+    fold->pauses_per_batch = 1;
+    for (guint i = 0; i < fold->live->len; i++) {
+        ThreadState *thread = live_thread(fold, i);
+        thread->cell = NULL;
+        thread->holding = NULL;
+        thread->episode_ns = 0;
+        open_span(profile, thread);
+    }
+}
+
+GArray *profile_current(const Profile *profile)
+{
+    GArray *current = zeroed_array(sizeof(Change));
+    for (guint id = 1; id < profile->fold->threads->len; id++) {
+        if (fold_thread(profile->fold, id)->now.sample)
+            g_array_append_val(current, fold_thread(profile->fold, id)->now);
+    }
+    return current;
+}
+
+const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread)
+{
+    static const ThreadTotals unseen;
+    return thread < profile->threads->len ? thread_totals(profile, thread) : &unseen;
+}

@@ -1,0 +1,118 @@
+/* Folds the stream of pauses into totals. Its size follows the number of distinct samples, not
+ * the duration, unless it keeps a timeline. Readers call profile_settle() first. */
+#pragma once
+
+#include "profile/catalog.h"
+#include "profile/event.h"
+
+/* Consecutive pauses are summed in batches, which give the intervals. When these run out,
+ * neighbours merge, so a long run uses between half and all of them. */
+enum { PROFILE_BATCHES = 48 };
+
+/* One thread's time in one sample. */
+typedef struct {
+    uint32_t thread;
+    uint32_t sample;
+    uint64_t samples;
+    int64_t ns;
+    int64_t budget_ns;  /* its share of a launch's elapsed time */
+    int64_t longest_ns; /* without running in between */
+    uint32_t episodes;
+    bool awaited; /* it held up another thread, or the launched command */
+    float batch_ns[PROFILE_BATCHES];
+} Cell;
+
+/* A cell's time, split by what its holder was doing. */
+typedef struct {
+    const Cell *cell;
+    uint32_t link;   /* Link */
+    uint32_t holder; /* a thread, or 0 */
+    uint32_t holder_sample;
+    uint32_t root_sample; /* the end of the chain if the holder waits in turn, or 0 */
+    int64_t ns;
+} Holding;
+
+typedef struct {
+    uint64_t samples;
+    uint64_t wakes; /* pauses, after its first, at which it was running or had run */
+    int64_t observed_ns;
+    int64_t last_seen_ns;
+    Usage usage;
+} ThreadTotals;
+
+typedef struct {
+    /* Of Change. In a cycle each waits for the next; otherwise all wait for one lock whose
+     * owner has exited. */
+    GArray *members;
+    bool is_cycle;
+    int64_t first_ns;
+    int64_t last_ns; /* when it was last confirmed */
+    bool standing;   /* at the latest pause, or for long before its process ended */
+} Deadlock;
+
+/* Timeline: a thread stayed in one cell from start_ns to end_ns. */
+typedef struct {
+    const Cell *cell;
+    int64_t start_ns;
+    int64_t end_ns;
+} Span;
+
+/* Timeline: counters that were reported at time_ns. */
+typedef struct {
+    int64_t time_ns;
+    Usage usage;
+} TimedUsage;
+
+typedef struct {
+    uint64_t pauses;
+    uint64_t missed;
+    int64_t wall_ns;
+    int64_t sampler_cpu_ns;
+    int64_t throttled_ns;
+} RunTotals;
+
+typedef struct {
+    int64_t from_ns; /* pauses outside the window only update each thread's state */
+    int64_t to_ns;   /* 0 for no end */
+    bool timeline;
+} ProfileOptions;
+
+typedef struct Fold Fold;
+
+typedef struct {
+    const Catalog *catalog;
+    ProfileOptions options;
+    GPtrArray *cells;     /* of Cell, in order of appearance */
+    GHashTable *holdings; /* a set of Holding */
+    GArray *threads;      /* of ThreadTotals, by thread id */
+    GArray *runs;         /* of RunTotals, by run id */
+    GPtrArray *deadlocks; /* of Deadlock */
+    GHashTable *stops;    /* microseconds held -> how often */
+    GArray *spans;        /* of Span, each thread's in order */
+    GArray *usages;       /* of TimedUsage */
+    RunTotals total;      /* sums over runs, but wall_ns is the longest run's */
+    int64_t start_ns;     /* of the first pause counted */
+    int64_t end_ns;       /* of the last */
+    unsigned batch_count;
+    Fold *fold;
+} Profile;
+
+Profile *profile_new(const Catalog *catalog, const ProfileOptions *options);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+/* The pauses that follow are `run`'s. Runs are taken to have been made side by side. */
+void profile_begin_run(Profile *profile, uint32_t run);
+
+void profile_add_pause(Profile *profile, const Pause *pause);
+
+/* Brings the totals up to the latest pause. More pauses may follow. */
+void profile_settle(Profile *profile);
+
+/* Drops the totals, but remembers what each thread is doing: the start of a new window. */
+void profile_clear(Profile *profile);
+
+/* Each live thread's sample and holder at the latest pause, as Change, by thread id. */
+GArray *profile_current(const Profile *profile);
+
+const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread);

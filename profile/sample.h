@@ -1,0 +1,89 @@
+/* What one thread was doing at one pause: the vocabulary that every layer shares. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NS_PER_US INT64_C(1000)
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_SECOND INT64_C(1000000000)
+
+typedef enum {
+    CLASS_RUNNING,
+    CLASS_IO,
+    CLASS_LOCK,
+    CLASS_SYNC,
+    CLASS_JOIN,
+    CLASS_SLEEP,
+    CLASS_STOPPED,
+    CLASS_OTHER,
+    CLASS_COUNT
+} WaitClass;
+
+/* Why a stack ends where it does. All but the first mean that it is cut, or absent. */
+typedef enum {
+    STACK_COMPLETE,
+    STACK_NO_UNWIND_INFO,
+    STACK_NO_FRAME_POINTER,
+    STACK_BAD_FRAME,
+    STACK_TOO_DEEP,
+    STACK_UNREADABLE,
+    STACK_MOVED,
+    STACK_SWITCHED,
+    STACK_NOT_STOPPED,
+    STACK_SPARED,
+    STACK_TRACED,
+    STACK_LATE,
+    STACK_END_COUNT
+} StackEnd;
+
+typedef enum {
+    SAMPLE_IDLE_RULE = 1 << 0,    /* a rule knows it as a wait for work */
+    SAMPLE_AWAITS_INPUT = 1 << 1, /* I/O that nobody owes it: events, clients, a terminal */
+    SAMPLE_TIMED = 1 << 2,        /* the wait has a timeout, so it cannot deadlock */
+    SAMPLE_DELEGATED = 1 << 3,    /* it waits for a thread or process that is sampled too */
+    SAMPLE_FROM_PERF = 1 << 4,    /* the stack is the thread's latest perf sample */
+    SAMPLE_FROM_CALL = 1 << 5,    /* the stop landed on the return from a system call */
+} SampleFlag;
+
+/* Ids count from 1 in a catalog, and 0 means none. Strings are the catalog's, so equal strings
+ * are the same pointer. They are valid UTF-8, but may hold control characters. */
+typedef struct {
+    const char *kind;
+    const char *object; /* the thing waited on, or the library function that is running */
+    const char *call;   /* the system call */
+    const char *wchan;  /* where the kernel holds a thread in state D */
+    uint32_t stack;     /* its innermost frame */
+    uint32_t site;      /* the part of the stack that ends in the user's own frame */
+    uint8_t wait_class; /* WaitClass */
+    uint8_t end;        /* StackEnd */
+    uint8_t flags;      /* SampleFlag */
+    char state;         /* the kernel's letter */
+} Sample;
+
+/* What is known of whoever a thread waits for. */
+typedef enum {
+    LINK_NONE,     /* the wait has no holder */
+    LINK_THREAD,   /* `holder` holds the lock, or is being joined */
+    LINK_PROCESS,  /* some thread of `holder`'s process does, or is the pipe's other end */
+    LINK_CHILDREN, /* any of several sampled children */
+    LINK_UNKNOWN,  /* this kind of lock records no owner */
+    LINK_CHANGING, /* the lock was passing from one thread to the next */
+    LINK_EXITED,   /* the owner no longer exists */
+    LINK_OUTSIDE,  /* a process that is not sampled */
+    LINK_COUNT
+} Link;
+
+/* The names of JSON, recordings and the command line. */
+extern const char *const wait_class_names[CLASS_COUNT];
+extern const char *const stack_end_names[STACK_END_COUNT];
+extern const char *const link_names[LINK_COUNT];
+
+/* Ignores letter case, and takes "I/O" as the listing spells it. */
+bool wait_class_parse(const char *name, WaitClass *wait_class);
+
+bool sample_has_kind(const Sample *sample, const char *kind);
+
+/* Running, or waiting for a disk: either way the thread is getting its own work done. */
+bool sample_is_working(const Sample *sample);

@@ -1,0 +1,174 @@
+#include "symbolize/go_table.h"
+
+#include "symbolize/module_private.h"
+
+/* The layout is that of pcHeader, functab and _func in Go's runtime. */
+#define MAGIC_GO_1_18 0xfffffff0U
+#define MAGIC_GO_1_20 0xfffffff1U
+
+enum {
+    HEADER_FIXED_SIZE = 8,
+    INDEX_ENTRY_SIZE = 8, /* a function's start, and the offset of its record */
+    RECORD_NAME = 4,
+    RECORD_FILES = 20,
+    RECORD_LINES = 24,
+    RECORD_UNIT = 32,
+};
+
+struct GoTable {
+    uint64_t function_count;
+    uint64_t text_start;
+    Cursor names;
+    Cursor unit_files;
+    Cursor file_names;
+    Cursor value_tables;
+    Cursor functions;
+};
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    Cursor record;
+} Function;
+
+static Cursor skip(Cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
+static uint64_t number_at(Cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor_read(&cursor, 4);
+}
+
+static const char *text_at(Cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor_read_string(&cursor);
+}
+
+static bool is_header(Cursor cursor, size_t word)
+{
+    uint64_t magic = cursor_read(&cursor, 4);
+    uint64_t padding = cursor_read(&cursor, 2);
+    uint64_t instruction_size = cursor_read(&cursor, 1);
+    return (magic == MAGIC_GO_1_18 || magic == MAGIC_GO_1_20) && !padding &&
+           instruction_size == 1 && cursor_read(&cursor, 1) == word;
+}
+
+/* In a position-independent program the table may be merged into .data.rel.ro. */
+static Cursor find_header(const Module *module, const ElfFile *file, size_t word)
+{
+    static const char *const SECTIONS[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
+        GElf_Shdr section;
+        if (!elf_file_find_section(file, SECTIONS[i], &section))
+            continue;
+        Cursor cursor = module_cursor(module, section.sh_addr);
+        cursor.left = MIN(cursor.left, section.sh_size);
+        for (; cursor.left; cursor_take(&cursor, word))
+            if (is_header(cursor, word))
+                return cursor;
+    }
+    return (Cursor){.failed = true};
+}
+
+GoTable *go_table_new(const Module *module, const ElfFile *file)
+{
+    size_t word = module_is_32_bit(module) ? 4 : 8;
+    Cursor start = find_header(module, file, word);
+    Cursor header = skip(start, HEADER_FIXED_SIZE);
+    g_autofree GoTable *table = g_new0(GoTable, 1);
+    table->function_count = cursor_read(&header, word);
+    cursor_take(&header, word); /* the number of files */
+    table->text_start = cursor_read(&header, word);
+    table->names = skip(start, cursor_read(&header, word));
+    table->unit_files = skip(start, cursor_read(&header, word));
+    table->file_names = skip(start, cursor_read(&header, word));
+    table->value_tables = skip(start, cursor_read(&header, word));
+    table->functions = skip(start, cursor_read(&header, word));
+    if (header.failed || table->function_count >= table->functions.left / INDEX_ENTRY_SIZE)
+        return NULL;
+
+    /* Where the header leaves the start out, it is that of .text, unless C code comes first. */
+    GElf_Shdr text;
+    if (!table->text_start && !elf_file_has_section(file, ".eh_frame") &&
+        elf_file_find_section(file, ".text", &text))
+        table->text_start = text.sh_addr;
+    return table->text_start ? g_steal_pointer(&table) : NULL;
+}
+
+void go_table_free(GoTable *table)
+{
+    g_free(table);
+}
+
+static uint64_t function_start(const GoTable *table, uint64_t index)
+{
+    return table->text_start + number_at(table->functions, index * INDEX_ENTRY_SIZE);
+}
+
+static bool find_function(const GoTable *table, uint64_t address, Function *function)
+{
+    uint64_t low = 0, high = table->function_count;
+    while (low + 1 < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (function_start(table, middle) <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    function->start = function_start(table, low);
+    function->end = function_start(table, low + 1); /* the index has one entry more for this */
+    function->record =
+        skip(table->functions, number_at(table->functions, low * INDEX_ENTRY_SIZE + 4));
+    return address >= function->start && address < function->end && !function->record.failed;
+}
+
+bool go_table_find_function(const GoTable *table, uint64_t address, RawSymbol *symbol)
+{
+    Function function;
+    if (!find_function(table, address, &function))
+        return false;
+    *symbol = (RawSymbol){
+        .name = text_at(table->names, number_at(function.record, RECORD_NAME)),
+        .start = function.start,
+        .size = function.end - function.start,
+    };
+    return symbol->name && *symbol->name;
+}
+
+/* A value table is pairs of a zigzag-coded change, and the bytes of code for which it holds. */
+static bool find_value(const GoTable *table, const Function *function, size_t field,
+                       uint64_t address, uint32_t *value)
+{
+    uint64_t offset = number_at(function->record, field);
+    Cursor steps = skip(table->value_tables, offset);
+    *value = UINT32_MAX;
+    for (uint64_t reached = function->start; offset && steps.left;) {
+        uint32_t change = (uint32_t)cursor_read_varint(&steps);
+        if (!change && reached != function->start)
+            break;
+        *value += change & 1 ? ~(change >> 1) : change >> 1;
+        reached += cursor_read_varint(&steps);
+        if (address < reached)
+            return true;
+    }
+    return false;
+}
+
+bool go_table_find_line(const GoTable *table, uint64_t address, const char **file, unsigned *line)
+{
+    Function function;
+    uint32_t file_in_unit, number;
+    if (!find_function(table, address, &function) ||
+        !find_value(table, &function, RECORD_FILES, address, &file_in_unit) ||
+        !find_value(table, &function, RECORD_LINES, address, &number))
+        return false;
+    uint64_t file_index = number_at(function.record, RECORD_UNIT) + file_in_unit;
+    *file = text_at(table->file_names, number_at(table->unit_files, file_index * 4));
+    *line = number;
+    return true;
+}

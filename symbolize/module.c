@@ -1,0 +1,280 @@
+#include "symbolize/module_private.h"
+
+#include "symbolize/elf_file.h"
+#include "symbolize/file_mapping.h"
+
+enum {
+    PAGE_BYTES = 4096,
+    BUILD_ID_MIN = 2, /* it must split into a folder and a file name */
+};
+
+typedef struct {
+    uint64_t address;
+    uint64_t offset;
+    uint64_t file_size;
+    uint64_t memory_size;
+    bool is_code;
+} Segment;
+
+struct Module {
+    GBytes *image;
+    char *path;
+    char *root;
+    char *build_id;
+    GArray *segments;
+    bool is_32_bit;
+    bool is_fixed;
+    uint64_t unwind_table;
+    uint64_t dynamic_section;
+    uint64_t image_bias; /* what the loader may have added to addresses inside `image` */
+    uint64_t fingerprint_address;
+    size_t fingerprint_size;
+    uint8_t fingerprint[MODULE_FINGERPRINT_MAX];
+};
+
+static const Segment *segment_at(const Module *module, unsigned index)
+{
+    return &g_array_index(module->segments, Segment, index);
+}
+
+static void set_fingerprint(Module *module, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    module->fingerprint_address = address;
+    module->fingerprint_size = MIN(size, MODULE_FINGERPRINT_MAX);
+    memcpy(module->fingerprint, bytes, module->fingerprint_size);
+}
+
+static void read_build_id(Module *module, Elf *elf, const GElf_Phdr *notes)
+{
+    Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)notes->p_offset, notes->p_filesz,
+                                          notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
+    GElf_Nhdr note;
+    size_t next = 0, name, contents;
+    while (data && !module->build_id &&
+           (next = gelf_getnote(data, next, &note, &name, &contents))) {
+        const uint8_t *bytes = data->d_buf;
+        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
+            memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0 ||
+            note.n_descsz < BUILD_ID_MIN)
+            continue;
+        module->build_id = build_id_format(bytes + contents, note.n_descsz);
+        set_fingerprint(module, notes->p_vaddr + contents, bytes + contents, note.n_descsz);
+    }
+}
+
+/* The code's end, since its start is the same boilerplate in every file. */
+static void take_fingerprint_from_code(Module *module)
+{
+    for (unsigned i = 0; i < module->segments->len && !module->fingerprint_size; i++) {
+        const Segment *segment = segment_at(module, i);
+        size_t size = MIN(segment->file_size, MODULE_FINGERPRINT_MAX);
+        uint64_t address = segment->address + segment->file_size - size;
+        Cursor code = module_cursor(module, address);
+        if (segment->is_code && code.data)
+            set_fingerprint(module, address, code.data, code.left);
+    }
+}
+
+static void add_segment(Module *module, const GElf_Phdr *header)
+{
+    if (header->p_memsz > UINT64_MAX - header->p_vaddr)
+        return;
+    Segment segment = {
+        .address = header->p_vaddr,
+        .offset = header->p_offset,
+        .file_size = MIN(header->p_filesz, header->p_memsz),
+        .memory_size = header->p_memsz,
+        .is_code = header->p_flags & PF_X,
+    };
+    g_array_append_val(module->segments, segment);
+}
+
+static void read_program_headers(Module *module, Elf *elf)
+{
+    GElf_Phdr header;
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
+        if (header.p_type == PT_LOAD)
+            add_segment(module, &header);
+        else if (header.p_type == PT_NOTE)
+            read_build_id(module, elf, &header);
+        else if (header.p_type == PT_GNU_EH_FRAME)
+            module->unwind_table = header.p_vaddr;
+        else if (header.p_type == PT_DYNAMIC)
+            module->dynamic_section = header.p_vaddr;
+    }
+}
+
+static Module *module_new(GBytes *image, const char *path, const char *root)
+{
+    g_autoptr(ElfFile) file = elf_file_new(image, path);
+    GElf_Ehdr header;
+    if (!file || !gelf_getehdr(file->elf, &header) ||
+        (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+        return NULL;
+
+    g_autoptr(Module) module = g_new0(Module, 1);
+    module->image = g_bytes_ref(image);
+    module->path = g_strdup(path);
+    module->root = root && *root && !g_str_equal(root, "/") ? g_strdup(root) : NULL;
+    module->segments = g_array_new(false, false, sizeof(Segment));
+    module->is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
+    module->is_fixed = header.e_type == ET_EXEC;
+    read_program_headers(module, file->elf);
+    take_fingerprint_from_code(module);
+    return module->segments->len ? g_steal_pointer(&module) : NULL;
+}
+
+Module *module_new_from_file(int fd, const char *path, const char *root)
+{
+    g_autoptr(GBytes) image = file_mapping_new(fd);
+    return image ? module_new(image, path, root) : NULL;
+}
+
+Module *module_new_from_memory(GBytes *image, uint64_t load_address, const char *path,
+                               const char *root)
+{
+    Module *module = module_new(image, path, root);
+    if (module) {
+        const Segment *first = segment_at(module, 0);
+        module->image_bias = load_address - (first->address - first->offset);
+    }
+    return module;
+}
+
+void module_free(Module *module)
+{
+    if (!module)
+        return;
+    g_bytes_unref(module->image);
+    g_array_unref(module->segments);
+    g_free(module->path);
+    g_free(module->root);
+    g_free(module->build_id);
+    g_free(module);
+}
+
+const char *module_path(const Module *module)
+{
+    return module->path;
+}
+
+const char *module_name(const Module *module)
+{
+    const char *slash = strrchr(module->path, '/');
+    return slash ? slash + 1 : module->path;
+}
+
+const char *module_root(const Module *module)
+{
+    return module->root;
+}
+
+GBytes *module_image(const Module *module)
+{
+    return module->image;
+}
+
+const char *module_build_id(const Module *module)
+{
+    return module->build_id;
+}
+
+bool module_is_32_bit(const Module *module)
+{
+    return module->is_32_bit;
+}
+
+bool module_is_fixed(const Module *module)
+{
+    return module->is_fixed;
+}
+
+bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const Segment *segment = segment_at(module, i);
+        uint64_t first_page = segment->offset - segment->offset % PAGE_BYTES;
+        if (segment->is_code && offset >= first_page &&
+            offset < segment->offset + segment->file_size) {
+            *address = segment->address + offset - segment->offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool module_has_code_at(const Module *module, uint64_t address)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const Segment *segment = segment_at(module, i);
+        if (segment->is_code && address - segment->address < segment->memory_size)
+            return true;
+    }
+    return false;
+}
+
+Cursor module_cursor(const Module *module, uint64_t address)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const Segment *segment = segment_at(module, i);
+        if (address - segment->address >= segment->file_size)
+            continue;
+        Cursor cursor = cursor_at(module->image, segment->offset);
+        cursor.left = MIN(cursor.left, segment->file_size);
+        cursor_take(&cursor, address - segment->address);
+        if (cursor.left)
+            return cursor;
+    }
+    return (Cursor){.failed = true};
+}
+
+const uint8_t *module_bytes(const Module *module, uint64_t address, size_t *available)
+{
+    Cursor cursor = module_cursor(module, address);
+    *available = cursor.left;
+    return cursor.data;
+}
+
+uint64_t module_end(const Module *module)
+{
+    uint64_t end = 0;
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const Segment *segment = segment_at(module, i);
+        end = MAX(end, segment->address + segment->memory_size);
+    }
+    return end;
+}
+
+uint64_t module_unwind_table(const Module *module)
+{
+    return module->unwind_table;
+}
+
+const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_t *size)
+{
+    *address = module->fingerprint_address;
+    *size = module->fingerprint_size;
+    return module->fingerprint_size ? module->fingerprint : NULL;
+}
+
+uint64_t module_dynamic_value(const Module *module, uint64_t tag)
+{
+    if (!module->dynamic_section)
+        return 0;
+    size_t word = module->is_32_bit ? 4 : 8;
+    Cursor entries = module_cursor(module, module->dynamic_section);
+    for (uint64_t found; (found = cursor_read(&entries, word)) != DT_NULL;) {
+        uint64_t value = cursor_read(&entries, word);
+        if (found == tag)
+            return value;
+    }
+    return 0;
+}
+
+/* glibc relocates these entries in place; musl, and the kernel for the vdso, do not. */
+uint64_t module_dynamic_address(const Module *module, uint64_t tag)
+{
+    uint64_t value = module_dynamic_value(module, tag);
+    uint64_t unbiased = value - module->image_bias;
+    return value && module_cursor(module, unbiased).data ? unbiased : value;
+}

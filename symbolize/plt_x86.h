@@ -1,0 +1,8 @@
+/* Tells which function a PLT stub leads to. */
+#pragma once
+
+#include "symbolize/symbol_table.h"
+
+/* Gives the extent of the stub at `address`, and its target's name. `file` is the module's own. */
+bool plt_find_stub(const Module *module, const ElfFile *file, const SymbolTable *functions,
+                   uint64_t address, RawSymbol *stub);

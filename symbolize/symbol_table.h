@@ -1,0 +1,27 @@
+/* A module's ELF symbols of one kind, merged from several tables and sorted by address. */
+#pragma once
+
+#include "symbolize/elf_file.h"
+#include "symbolize/module.h"
+
+typedef struct SymbolTable SymbolTable;
+
+typedef enum {
+    SYMBOLS_OF_FUNCTIONS,
+    SYMBOLS_OF_VARIABLES,
+} SymbolKind;
+
+typedef struct {
+    const char *name; /* as the linker has it */
+    uint64_t start;
+    uint64_t size;
+} RawSymbol;
+
+/* Reads the module's exported symbols, and .symtab of each of `files`, where NULL is skipped.
+ * All must outlive the table. */
+SymbolTable *symbol_table_new(SymbolKind kind, const Module *module, const ElfFile *const *files,
+                              size_t file_count);
+void symbol_table_free(SymbolTable *table);
+
+/* The symbol that covers `address`, under its most public name. */
+bool symbol_table_find(const SymbolTable *table, uint64_t address, RawSymbol *symbol);

@@ -41,8 +41,8 @@ static bool load_library(Debuginfod *debuginfod, GError **error)
 
 Debuginfod *debuginfod_new(GError **error)
 {
-    g_autofree Debuginfod *debuginfod = g_new0(Debuginfod, 1);
-    if (!load_library(debuginfod, error))
+    Debuginfod debuginfod = {0};
+    if (!load_library(&debuginfod, error))
         return NULL;
     const char *servers = g_getenv("DEBUGINFOD_URLS");
     if (!servers || !*servers) {
@@ -50,12 +50,12 @@ Debuginfod *debuginfod_new(GError **error)
                     "DEBUGINFOD_URLS is not set: set it to your distribution's debuginfod server");
         return NULL;
     }
-    debuginfod->client = debuginfod->begin();
-    if (!debuginfod->client) {
+    debuginfod.client = debuginfod.begin();
+    if (!debuginfod.client) {
         g_set_error(error, DEBUGINFOD_ERROR, 0, "cannot start the debuginfod client");
         return NULL;
     }
-    return g_steal_pointer(&debuginfod);
+    return g_memdup2(&debuginfod, sizeof debuginfod);
 }
 
 void debuginfod_free(Debuginfod *debuginfod)

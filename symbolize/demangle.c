@@ -47,6 +47,8 @@ static char *demangle(const char *name)
 
 char *symbol_demangle(const char *name)
 {
+    if (g_str_has_prefix(name, "__GI_")) /* glibc's internal alias of the name that follows */
+        name += strlen("__GI_");
     g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
     drop_clone_suffixes(bare);
     char *readable = symbol_is_mangled(bare) ? demangle(bare) : NULL;

@@ -108,11 +108,13 @@ static GBytes *inflate_rest(Cursor packed, uint64_t size)
     if (packed.failed || size / DEFLATE_RATIO_MAX > packed.left)
         return NULL;
     /* One more byte, to end a string that the section leaves open. */
-    g_autofree uint8_t *data = g_try_malloc0(size + 1);
+    uint8_t *data = g_try_malloc0(size + 1);
     uLongf inflated = size;
-    if (!data || uncompress(data, &inflated, packed.data, packed.left) != Z_OK)
+    if (!data || uncompress(data, &inflated, packed.data, packed.left) != Z_OK) {
+        g_free(data);
         return NULL;
-    return g_bytes_new_take(g_steal_pointer(&data), inflated);
+    }
+    return g_bytes_new_take(data, inflated);
 }
 
 GBytes *elf_file_read_section(const ElfFile *file, const char *name)

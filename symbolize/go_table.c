@@ -80,24 +80,24 @@ GoTable *go_table_new(const Module *module, const ElfFile *file)
     size_t word = module_is_32_bit(module) ? 4 : 8;
     Cursor start = find_header(module, file, word);
     Cursor header = skip(start, HEADER_FIXED_SIZE);
-    g_autofree GoTable *table = g_new0(GoTable, 1);
-    table->function_count = cursor_read(&header, word);
+    GoTable table;
+    table.function_count = cursor_read(&header, word);
     cursor_take(&header, word); /* the number of files */
-    table->text_start = cursor_read(&header, word);
-    table->names = skip(start, cursor_read(&header, word));
-    table->unit_files = skip(start, cursor_read(&header, word));
-    table->file_names = skip(start, cursor_read(&header, word));
-    table->value_tables = skip(start, cursor_read(&header, word));
-    table->functions = skip(start, cursor_read(&header, word));
-    if (header.failed || table->function_count >= table->functions.left / INDEX_ENTRY_SIZE)
+    table.text_start = cursor_read(&header, word);
+    table.names = skip(start, cursor_read(&header, word));
+    table.unit_files = skip(start, cursor_read(&header, word));
+    table.file_names = skip(start, cursor_read(&header, word));
+    table.value_tables = skip(start, cursor_read(&header, word));
+    table.functions = skip(start, cursor_read(&header, word));
+    if (header.failed || table.function_count >= table.functions.left / INDEX_ENTRY_SIZE)
         return NULL;
 
     /* Where the header leaves the start out, it is that of .text, unless C code comes first. */
     GElf_Shdr text;
-    if (!table->text_start && !elf_file_has_section(file, ".eh_frame") &&
+    if (!table.text_start && !elf_file_has_section(file, ".eh_frame") &&
         elf_file_find_section(file, ".text", &text))
-        table->text_start = text.sh_addr;
-    return table->text_start ? g_steal_pointer(&table) : NULL;
+        table.text_start = text.sh_addr;
+    return table.text_start ? g_memdup2(&table, sizeof table) : NULL;
 }
 
 void go_table_free(GoTable *table)

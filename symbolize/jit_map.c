@@ -110,7 +110,7 @@ static void parse_line(JitMap *map, char *line)
 
 static void read_whole_lines(JitMap *map, int fd, off_t file_size)
 {
-    g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+    char chunk[CHUNK_SIZE];
     bool is_in_long_line = false;
     ssize_t size;
     for (off_t offset = map->consumed;

@@ -112,7 +112,7 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
         (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
         return NULL;
 
-    g_autoptr(Module) module = g_new0(Module, 1);
+    Module *module = g_new0(Module, 1);
     module->image = g_bytes_ref(image);
     module->path = g_strdup(path);
     module->root = root && *root && !g_str_equal(root, "/") ? g_strdup(root) : NULL;
@@ -121,7 +121,9 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
     module->is_fixed = header.e_type == ET_EXEC;
     read_program_headers(module, file->elf);
     take_fingerprint_from_code(module);
-    return module->segments->len ? g_steal_pointer(&module) : NULL;
+    if (!module->segments->len)
+        g_clear_pointer(&module, module_free);
+    return module;
 }
 
 Module *module_new_from_file(int fd, const char *path, const char *root)

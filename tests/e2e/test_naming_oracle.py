@@ -8,7 +8,8 @@ from collections import defaultdict
 
 import pytest
 
-from test_naming_support import SAMPLES, as_input, build, locate, need, random_addresses, run, symbols
+from test_naming_support import (SAMPLES, as_input, build, locate, need, random_addresses, run,
+                                 symbols)
 
 ADDRESS_COUNT = 1000
 CLONE_SUFFIXES = re.compile(r"(\.(cold|isra|constprop|part|lto_priv|llvm|localalias|\d+))+$")

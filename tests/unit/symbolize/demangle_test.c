@@ -29,6 +29,7 @@ Test(demangle, drops_clone_suffixes_and_versions)
     expect_name(symbol_demangle, "work.lto_priv.0", "work");
     expect_name(symbol_demangle, "_Z4workv.part.0", "work()");
     expect_name(symbol_demangle, "memcpy@@GLIBC_2.14", "memcpy");
+    expect_name(symbol_demangle, "__GI__IO_un_link.part.0", "_IO_un_link");
 }
 
 Test(demangle, leaves_other_names_alone)

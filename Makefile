@@ -35,6 +35,10 @@ $(BUILD)/%.o: %.c | libraries
 # Files that the assembler embeds, which the compiler's dependency list misses.
 $(BUILD)/sampler/waits/rules.o: sampler/waits/builtin.rules
 
+$(BUILD)/convoy: examples/convoy.c
+	@mkdir -p $(@D)
+	$(CC) -O2 -g -D_GNU_SOURCE -pthread -o $@ $<
+
 # Programs through which tests reach one layer.
 $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(ARCHIVE)
 	@mkdir -p $(@D)

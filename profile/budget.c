@@ -17,7 +17,9 @@ typedef enum {
 } Rank;
 
 /* Bounds the walk along joins, which may form a cycle. */
-enum { MAX_JOIN_CHAIN = 64 };
+enum {
+    MAX_JOIN_CHAIN = 64
+};
 
 static ProcessState *process_state(const Fold *fold, uint32_t id)
 {

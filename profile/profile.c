@@ -30,6 +30,7 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     fold->waiters = g_hash_table_new(NULL, NULL);
     fold->carriers = zeroed_array(sizeof(Carrier));
     fold->pauses_per_batch = 1;
+    fold->run = 1;
 
     Profile *profile = g_new0(Profile, 1);
     profile->catalog = catalog;

@@ -7,7 +7,9 @@
 
 /* Consecutive pauses are summed in batches, which give the intervals. When these run out,
  * neighbours merge, so a long run uses between half and all of them. */
-enum { PROFILE_BATCHES = 48 };
+enum {
+    PROFILE_BATCHES = 48
+};
 
 /* One thread's time in one sample. */
 typedef struct {
@@ -101,7 +103,8 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
-/* The pauses that follow are `run`'s. Runs are taken to have been made side by side. */
+/* The pauses that follow are `run`'s, and no longer the first run's. Runs
+ * are taken to have been made side by side. */
 void profile_begin_run(Profile *profile, uint32_t run);
 
 void profile_add_pause(Profile *profile, const Pause *pause);

@@ -45,5 +45,7 @@ uint64_t module_unwind_table(const Module *module);
 
 /* Read-only bytes that tell this file from another loaded at the same place: the build id, or
  * failing that some code. `size` is at most MODULE_FINGERPRINT_MAX. */
-enum { MODULE_FINGERPRINT_MAX = 64 };
+enum {
+    MODULE_FINGERPRINT_MAX = 64
+};
 const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_t *size);

@@ -1,0 +1,207 @@
+#include "cli/arguments.h"
+
+#include "cli/options.h"
+#include "cli/values.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_MS)
+enum {
+    DEFAULT_PAUSES = 200,
+    FIRST_LONG_CODE = 256,
+    POSITIONAL = 1
+};
+
+static const struct {
+    const char *name;
+    Command command;
+} commands[] = {{"dump", COMMAND_DUMP}};
+
+static const char usage[] =
+    "Usage: stackpause -p PID [options]            sample a running process\n"
+    "       stackpause [options] -- COMMAND...     run a command and sample it\n"
+    "       stackpause dump -p PID                 every thread's state and stack, once\n"
+    "\n"
+    "Pauses a program at random moments, and ranks the lines where its wall-clock\n"
+    "time goes: running, waiting for I/O, or waiting for a lock.\n";
+
+char *arguments_help(void)
+{
+    enum {
+        HELP_COLUMN = 28
+    };
+    GString *text = g_string_new(usage);
+    for (const Option *option = options; option->name; option++) {
+        if (option->heading)
+            g_string_append_printf(text, "\n%s:\n", option->heading);
+        g_autofree char *letter =
+            option->letter ? g_strdup_printf("-%c,", option->letter) : g_strdup("");
+        g_autofree char *form = g_strdup_printf("  %3s --%s %s", letter, option->name,
+                                                option->value ? option->value : "");
+        g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN, form, option->help);
+    }
+    g_string_append(
+        text, "\nCtrl-C ends sampling and prints the listing. On a launch the listing goes to\n"
+              "standard error, and the exit status is the command's.\n");
+    return g_string_free(text, false);
+}
+
+void settings_clear(Settings *settings)
+{
+    g_free(settings->command_line);
+    g_array_unref(settings->pids);
+    g_strv_builder_unref(settings->rules_files);
+    g_strv_builder_unref(settings->debug_directories);
+    filter_clear(&settings->report.filter);
+}
+
+/* sudo has a PATH of its own, so the program is given in full. */
+static char *quote_command_line(char **arguments)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./,:=+@%";
+    g_autofree char *found =
+        strchr(arguments[0], '/') ? NULL : g_find_program_in_path(arguments[0]);
+    GString *line = g_string_new(NULL);
+    for (char **each = arguments; *each; each++) {
+        g_autofree char *word =
+            g_strdelimit(g_strdup(each == arguments && found ? found : *each), "\n", ' ');
+        g_autofree char *quoted =
+            *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+static int option_code(const Option *option)
+{
+    return option->letter ? option->letter : FIRST_LONG_CODE + (int)(option - options);
+}
+
+static const Option *find_option(int code)
+{
+    const Option *option = options;
+    while (option->name && option_code(option) != code)
+        option++;
+    return option->name ? option : NULL;
+}
+
+static bool apply_option(Settings *settings, int code, char **arguments, GError **error)
+{
+    const Option *option = find_option(code == ':' || code == '?' ? optopt : code);
+    if (!option && optopt)
+        return FAIL(error, ERROR_USAGE, "there is no option -%c; see stackpause --help", optopt);
+    if (!option)
+        return FAIL(error, ERROR_USAGE, "there is no option %s; see stackpause --help",
+                    arguments[optind - 1]);
+    g_autofree char *name = option->letter ? g_strdup_printf("-%c", option->letter)
+                                           : g_strconcat("--", option->name, NULL);
+    if (code == '?')
+        return FAIL(error, ERROR_USAGE, "%s takes no value; leave it out", name);
+    if (code == ':' && option->letter != 'p')
+        return FAIL(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
+    if (!(option->commands & settings->command))
+        return FAIL(error, ERROR_USAGE, "%s does not apply to this command; leave it out", name);
+    if (option->apply(settings, code == ':' ? "" : optarg, error))
+        return true;
+    g_prefix_error(error, "%s: ", name);
+    (*error)->code = ERROR_USAGE;
+    return false;
+}
+
+static bool parse_options(char **arguments, Settings *settings, GError **error)
+{
+    g_autoptr(GString) letters = g_string_new("-:");
+    g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
+    for (const Option *option = options; option->name; option++) {
+        struct option entry = {option->name, option->value != NULL, NULL, option_code(option)};
+        g_array_append_val(names, entry);
+        if (option->letter)
+            g_string_append_printf(letters, option->value ? "%c:" : "%c", option->letter);
+    }
+    int count = (int)g_strv_length(arguments);
+    optind = 0;
+    for (int code, last = 0; (code = getopt_long(count, arguments, letters->str,
+                                                 (struct option *)names->data, NULL)) != -1;
+         last = code) {
+        /* -p $(pidof x), unquoted, gives several words. */
+        if (code == POSITIONAL && last == 'p' && g_ascii_isdigit(optarg[0])) {
+            code = 'p';
+        } else if (code == POSITIONAL) {
+            optind--;
+            break;
+        }
+        if (!apply_option(settings, code, arguments, error))
+            return false;
+    }
+    settings->launch = arguments[optind] ? arguments + optind : NULL;
+    return true;
+}
+
+static bool check_target(const Settings *settings, GError **error)
+{
+    if (settings->launch && settings->command == COMMAND_DUMP)
+        return FAIL(error, ERROR_USAGE, "dump needs a running process: stackpause dump -p PID");
+    if (settings->launch && settings->pids->len)
+        return FAIL(error, ERROR_USAGE, "both -p and the command '%s' were given; give one",
+                    settings->launch[0]);
+    if (!settings->launch && !settings->pids->len)
+        return FAIL(error, ERROR_USAGE,
+                    "nothing to sample; give -p PID or -- COMMAND, or see --help");
+    if (settings->launch && !settings->launch[1] &&
+        !settings->launch[0][strspn(settings->launch[0], G_CSET_DIGITS)] && settings->launch[0][0])
+        return FAIL(error, ERROR_USAGE, "%s looks like a pid; write -p %s", settings->launch[0],
+                    settings->launch[0]);
+    if (settings->children && settings->no_children)
+        return FAIL(error, ERROR_USAGE, "-c and --no-children contradict each other; give one");
+    return true;
+}
+
+static const Format *format_for_file(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
+    const Format *found = report_formats;
+    size_t longest = 0;
+    for (const Format *format = report_formats; format->name; format++) {
+        for (const char *const *each = format->extensions; *each; each++) {
+            if (g_str_has_suffix(lower, *each) && strlen(*each) > longest) {
+                found = format;
+                longest = strlen(*each);
+            }
+        }
+    }
+    return found;
+}
+
+static void fill_defaults(Settings *settings)
+{
+    SamplerOptions *sampling = &settings->sampling;
+    sampling->launched = settings->launch;
+    sampling->children = settings->launch ? !settings->no_children : settings->children;
+    sampling->schedule.ease = settings->launch && !settings->has_interval;
+    if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns)
+        sampling->max_pauses = DEFAULT_PAUSES;
+    if (!settings->report.format)
+        settings->report.format = format_for_file(settings->output);
+}
+
+bool arguments_parse(char **arguments, Settings *settings, GError **error)
+{
+    *settings = (Settings){
+        .command = COMMAND_SAMPLE,
+        .command_line = quote_command_line(arguments),
+        .pids = g_array_new(false, false, sizeof(int)),
+        .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
+        .rules_files = g_strv_builder_new(),
+        .debug_directories = g_strv_builder_new(),
+        .report.view = report_views,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        if (g_strcmp0(arguments[1], commands[i].name) == 0)
+            settings->command = commands[i].command;
+    }
+    if (!parse_options(arguments + (settings->command != COMMAND_SAMPLE), settings, error))
+        return false;
+    fill_defaults(settings);
+    return settings->help || settings->version || check_target(settings, error);
+}

@@ -1,0 +1,50 @@
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "profile/error.h"
+
+#include <unistd.h>
+
+static int print(const char *text)
+{
+    return output_write_all(STDOUT_FILENO, text, strlen(text)) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int run(Settings *settings, GError **error)
+{
+    if (settings->help) {
+        g_autofree char *help = arguments_help();
+        return print(help);
+    }
+    if (settings->version)
+        return print("stackpause " STACKPAUSE_VERSION "\n");
+    return settings->command == COMMAND_DUMP ? command_dump(settings, error)
+                                             : command_sample(settings, error);
+}
+
+static int status_for(const GError *error, bool launching)
+{
+    switch (error->code) {
+    case ERROR_USAGE:
+        return EXIT_USAGE;
+    case ERROR_NOT_EXECUTABLE:
+        return EXIT_NOT_EXECUTABLE;
+    case ERROR_NOT_FOUND:
+        return EXIT_NOT_FOUND;
+    default:
+        return launching ? EXIT_LAUNCH_FAILED : EXIT_FAILURE;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_auto(Settings) settings;
+    if (argc < 1)
+        _exit(EXIT_USAGE);
+    int status = arguments_parse(argv, &settings, &error) ? run(&settings, &error) : EXIT_USAGE;
+    if (!error)
+        return status;
+    output_message("%s", error->message);
+    return status_for(error, settings.launch);
+}

@@ -1,0 +1,28 @@
+/* Where the result goes. A file is opened before sampling, so that a bad name is found early, but
+ * keeps its contents until there is something to put in their place. */
+#pragma once
+
+#include "report/report.h"
+
+typedef struct {
+    const char *path; /* NULL for a standard stream */
+    int fd;
+    int usual_fd;
+    bool created;
+    bool written;
+} Output;
+
+/* `path` may be NULL for `usual_fd`, or "-" for standard output. */
+bool output_open(Output *output, const char *path, int usual_fd, GError **error);
+
+/* If that fails it says so, prints the listing on a standard stream instead, and is false. */
+bool output_write_report(Output *output, Profile *profile, const ReportOptions *options);
+
+/* Removes a file that it created and never wrote. */
+void output_close(Output *output);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_close)
+
+/* One line on standard error, made harmless. */
+void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+bool output_write_all(int fd, const char *bytes, size_t size);

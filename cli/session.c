@@ -1,0 +1,181 @@
+#include "cli/session.h"
+
+#include "cli/output.h"
+#include "cli/signals.h"
+#include "sampler/access.h"
+#include "sampler/clock.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+static void add_number(GArray **numbers, int number)
+{
+    if (!*numbers)
+        *numbers = g_array_new(false, false, sizeof(int));
+    g_array_append_val(*numbers, number);
+}
+
+/* Among several pids, as pgrep gives them, some may have exited by now. */
+static bool check_pids(Session *session, GError **error)
+{
+    Settings *settings = session->settings;
+    Filter *filter = &settings->report.filter;
+    g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
+    g_autoptr(GArray) whole = NULL;
+    bool any_thread = false;
+    for (guint i = 0; i < settings->pids->len; i++) {
+        Task task;
+        char name[THREAD_NAME_MAX];
+        GError *refusal = NULL;
+        if (!access_check(g_array_index(settings->pids, int, i), settings->command_line, &task,
+                          name, &refusal)) {
+            g_ptr_array_add(refusals, refusal);
+            continue;
+        }
+        any_thread |= task.tid != task.pid;
+        add_number(task.tid != task.pid ? &filter->tids : &whole, task.tid);
+        add_number(&session->pids, task.pid);
+        if (!session->command)
+            session->command = g_strdup(name);
+    }
+    if (!session->pids) {
+        g_propagate_error(error, g_error_copy(refusals->pdata[0]));
+        return false;
+    }
+    for (guint i = 0; i < refusals->len; i++)
+        output_message("left out: %s", ((GError *)refusals->pdata[i])->message);
+    if (any_thread)
+        filter->pids = g_steal_pointer(&whole);
+    return true;
+}
+
+bool session_prepare(Session *session, Settings *settings, GError **error)
+{
+    *session = (Session){
+        .settings = settings, .catalog = catalog_new(), .signal_fd = -1, .launch.exit_fd = -1};
+    g_auto(GStrv) rules_files = g_strv_builder_end(settings->rules_files);
+    session->debug_directories = g_strv_builder_end(settings->debug_directories);
+    session->rules = rules_load((const char *const *)rules_files, error);
+    return session->rules && (settings->launch || check_pids(session, error));
+}
+
+bool session_start(Session *session, Listener listener, GError **error)
+{
+    Settings *settings = session->settings;
+    session->signal_fd = signals_take(&session->inheritance);
+    if (settings->launch) {
+        if (!launch_start(&session->launch, settings->launch, &session->inheritance, error))
+            return false;
+        add_number(&session->pids, session->launch.pid);
+        session->command = g_path_get_basename(settings->launch[0]);
+    }
+    SamplerOptions *options = &settings->sampling;
+    options->pids = (const int *)session->pids->data;
+    options->pid_count = session->pids->len;
+    options->rules = session->rules;
+    if (session->debug_directories[0])
+        options->symbols.debug_directories = (const char *const *)session->debug_directories;
+    options->listener = listener;
+    options->listener.mutex = &session->mutex;
+    session->sampler = sampler_new(options, session->catalog, session->command);
+    session->progress = progress_begin(options);
+    sampler_resume(session->sampler);
+    return true;
+}
+
+static void wait_for_events(const Session *session, int fd, int timeout_ms)
+{
+    struct pollfd events[] = {
+        {.fd = session->signal_fd, .events = POLLIN},
+        {.fd = sampler_event_fd(session->sampler), .events = POLLIN},
+        {.fd = session->launch.exit_fd, .events = POLLIN},
+        {.fd = fd, .events = POLLIN},
+    };
+    poll(events, G_N_ELEMENTS(events), timeout_ms);
+}
+
+/* The terminal sends Ctrl-C, Ctrl-\ and Ctrl-Z to a launched command itself. */
+static SessionState handle_signal(Session *session, int number)
+{
+    bool launched = session->launch.pid && !session->launch.ended;
+    switch (number) {
+    case SIGTSTP:
+    case SIGTTIN:
+    case SIGTTOU:
+        sampler_suspend(session->sampler);
+        progress_clear(&session->progress);
+        signals_stop_self(number);
+        sampler_resume(session->sampler);
+        return SESSION_SAMPLING;
+    case SIGTERM:
+    case SIGHUP:
+        if (launched)
+            kill(session->launch.pid, number);
+        return SESSION_ENDED;
+    case SIGQUIT:
+        return launched ? SESSION_SAMPLING : SESSION_ENDED;
+    case SIGUSR1:
+        sampler_toggle(session->sampler);
+        return SESSION_SAMPLING;
+    case SIGUSR2:
+        return SESSION_ASKS_REPORT;
+    default:
+        return SESSION_ENDED;
+    }
+}
+
+SessionState session_step(Session *session, int fd)
+{
+    wait_for_events(session, fd, SAMPLER_SUPERVISE_MS);
+    int number = signals_read(session->signal_fd);
+    SessionState state = number ? handle_signal(session, number) : SESSION_SAMPLING;
+    if (!sampler_supervise(session->sampler) ||
+        (session->launch.pid && launch_reap(&session->launch)))
+        state = SESSION_ENDED;
+    if (state == SESSION_SAMPLING)
+        progress_update(&session->progress, &session->settings->sampling,
+                        sampler_pauses(session->sampler));
+    else
+        progress_clear(&session->progress);
+    return state;
+}
+
+void session_finish(Session *session)
+{
+    /* A command that is already dying is worth this wait, for its times. */
+    enum {
+        LAST_MOMENT_MS = 20
+    };
+    Launch *launch = &session->launch;
+    sampler_suspend(session->sampler);
+    if (launch->pid && !launch_reap(launch)) {
+        poll(&(struct pollfd){.fd = launch->exit_fd, .events = POLLIN}, 1, LAST_MOMENT_MS);
+        launch_reap(launch);
+    }
+    sampler_finish(session->sampler);
+    if (launch->ended)
+        catalog_end_run(session->catalog, 1, launch->real_ns, launch->user_ns, launch->system_ns);
+    else if (!launch->pid && sampler_target_ended(session->sampler))
+        catalog_add_note(session->catalog, "exited",
+                         "The target exited before sampling was due to end.");
+}
+
+int session_await_command(Session *session)
+{
+    Launch *launch = &session->launch;
+    if (launch->pid && !launch_reap(launch) && isatty(STDERR_FILENO))
+        output_message("sampling has ended; waiting for %s to exit", session->command);
+    while (launch->pid && !launch_reap(launch))
+        session_step(session, -1);
+    return launch->status;
+}
+
+void session_clear(Session *session)
+{
+    g_clear_pointer(&session->sampler, sampler_free);
+    g_clear_pointer(&session->catalog, catalog_free);
+    g_clear_pointer(&session->rules, rules_free);
+    g_clear_pointer(&session->pids, g_array_unref);
+    g_strfreev(session->debug_directories);
+    g_free(session->command);
+}

@@ -1,0 +1,32 @@
+/* What the command line asks for. */
+#pragma once
+
+#include "report/report.h"
+#include "sampler/sampler.h"
+
+typedef enum {
+    COMMAND_SAMPLE = 1 << 0, /* attach or launch */
+    COMMAND_DUMP = 1 << 1,
+} Command;
+
+typedef struct {
+    Command command;
+    char *command_line; /* ours, quoted for a shell */
+    bool help;
+    bool version;
+
+    GArray *pids;  /* of int, as they were typed: some may be threads' ids */
+    char **launch; /* the command to run, or NULL */
+    bool children;
+    bool no_children;
+    bool has_interval;
+    SamplerOptions sampling;
+    GStrvBuilder *rules_files;
+    GStrvBuilder *debug_directories;
+
+    ReportOptions report; /* `format` is NULL until the output is known */
+    const char *output;
+} Settings;
+
+void settings_clear(Settings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)

@@ -1,0 +1,180 @@
+#include "report/dump.h"
+
+#include "report/holders.h"
+#include "report/json.h"
+#include "report/listing.h"
+#include "report/names.h"
+#include "report/stacks.h"
+
+/* The selected threads, as Change. */
+static GArray *select_threads(const Report *report, const GArray *current)
+{
+    const Filter *filter = &report->options->filter;
+    GArray *selected = g_array_new(false, false, sizeof(Change));
+    for (guint i = 0; i < current->len; i++) {
+        const Change *thread = &g_array_index(current, Change, i);
+        WaitClass wait_class = catalog_sample(report->catalog, thread->sample)->wait_class;
+        if (filter_has_thread(filter, report->catalog, thread->thread) &&
+            (!filter->classes || filter->classes >> wait_class & 1))
+            g_array_append_val(selected, *thread);
+    }
+    return selected;
+}
+
+static const Sample *find_sample(const Catalog *catalog, const GArray *current, uint32_t thread)
+{
+    for (guint i = 0; i < current->len; i++) {
+        if (g_array_index(current, Change, i).thread == thread)
+            return catalog_sample(catalog, g_array_index(current, Change, i).sample);
+    }
+    return NULL;
+}
+
+static char *describe_wait(const Catalog *catalog, const GArray *current, const Change *thread)
+{
+    enum {
+        SITE_WIDTH = 48
+    };
+    const Sample *sample = catalog_sample(catalog, thread->sample);
+    const ThreadInfo *holder = catalog_thread(catalog, thread->holder);
+    const Sample *doing = thread->holder ? find_sample(catalog, current, thread->holder) : NULL;
+    const char *explanation = holders_explain(thread->link, sample);
+    g_autofree char *object = name_object(sample);
+    GString *text = g_string_new(object);
+    if (sample->wchan)
+        g_string_append_printf(text, " [%s]", sample->wchan);
+    if (thread->link == LINK_PROCESS && sample->wait_class != CLASS_JOIN) {
+        const ProcessInfo *process = catalog_process(catalog, holder->process);
+        g_string_append_printf(text, "; %s is %s (pid %d)", holders_noun(sample), process->command,
+                               process->pid);
+    } else if (doing && sample->wait_class != CLASS_JOIN) {
+        g_autofree char *where = name_site(catalog, doing, SITE_WIDTH);
+        g_string_append_printf(
+            text, "; %s is %s (%d), %s%s at %s", holders_noun(sample), holder->name, holder->tid,
+            doing->wait_class == CLASS_RUNNING ? "" : "in ", text_class(doing->wait_class), where);
+    } else if (explanation) {
+        g_string_append_printf(text, "; %s", explanation);
+    }
+    return g_string_free(text, false);
+}
+
+/* "worker (12, 13), main (11)" */
+static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
+{
+    GString *text = g_string_new(NULL);
+    const char *name = NULL;
+    for (guint i = 0; i < threads->len; i++) {
+        const ThreadInfo *info =
+            catalog_thread(catalog, ((const Change *)threads->pdata[i])->thread);
+        if (info->name == name)
+            g_string_append_printf(text, ", %d", info->tid);
+        else
+            g_string_append_printf(text, "%s%s (%d", name ? "), " : "", info->name, info->tid);
+        name = info->name;
+    }
+    return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+static void add_to_group(GPtrArray *groups, GHashTable *by_key, const void *key,
+                         const Change *thread)
+{
+    GPtrArray *group = g_hash_table_lookup(by_key, key);
+    if (!group) {
+        group = g_ptr_array_new();
+        g_hash_table_insert(by_key, (void *)key, group);
+        g_ptr_array_add(groups, group);
+    }
+    g_ptr_array_add(group, (void *)thread);
+}
+
+static GPtrArray *new_groups(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+}
+
+static void write_group(Page *page, const Catalog *catalog, const GArray *current,
+                        const GPtrArray *threads)
+{
+    const Sample *sample = catalog_sample(catalog, ((const Change *)threads->pdata[0])->sample);
+    g_autofree char *state = name_state(sample, sample->state);
+    page_add(page, STYLE_BOLD, "%s thread%s  ", text_count(threads->len).text,
+             text_plural(threads->len));
+    page_add_class(page, sample->wait_class, state);
+    page_end_line(page);
+
+    g_autoptr(GPtrArray) waits = new_groups();
+    g_autoptr(GHashTable) by_wait = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < threads->len; i++) {
+        const Change *thread = threads->pdata[i];
+        add_to_group(waits, by_wait,
+                     GSIZE_TO_POINTER((size_t)thread->holder << 32 | thread->sample), thread);
+    }
+    for (guint i = 0; i < waits->len; i++) {
+        const GPtrArray *alike = waits->pdata[i];
+        g_autofree char *names = list_threads(catalog, alike);
+        g_autofree char *wait = describe_wait(catalog, current, alike->pdata[0]);
+        g_autofree char *text = g_strconcat(names, *wait ? ": " : "", wait, NULL);
+        page_pad(page, 2);
+        page_paragraph(page, STYLE_PLAIN, text);
+    }
+    stacks_write_frames(page, catalog, sample);
+    page_end_line(page);
+}
+
+/* What is most likely to matter comes first: by class, and then the largest group. */
+static int compare_groups(const void *a, const void *b, void *catalog)
+{
+    const GPtrArray *groups[] = {*(GPtrArray *const *)a, *(GPtrArray *const *)b};
+    int order[2];
+    for (int i = 0; i < 2; i++) {
+        const Sample *sample =
+            catalog_sample(catalog, ((const Change *)groups[i]->pdata[0])->sample);
+        order[i] = sample->wait_class == CLASS_LOCK ? -1 : sample->wait_class;
+    }
+    return order[0] != order[1] ? order[0] - order[1] : (int)groups[1]->len - (int)groups[0]->len;
+}
+
+void dump_write_text(Page *page, const Report *report)
+{
+    g_autoptr(GArray) current = profile_current(report->profile);
+    g_autoptr(GArray) threads = select_threads(report, current);
+    g_autoptr(GHashTable) keys = stacks_new_keys();
+    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) groups = new_groups();
+    for (guint i = 0; i < threads->len; i++) {
+        const Change *thread = &g_array_index(threads, Change, i);
+        add_to_group(groups, by_key,
+                     stacks_key(keys, catalog_sample(report->catalog, thread->sample)), thread);
+    }
+    g_ptr_array_sort_with_data(groups, compare_groups, (void *)report->catalog);
+    g_autofree char *title = listing_title(report);
+    page_add(page, STYLE_BOLD, "%s", title);
+    page_line(page, STYLE_PLAIN, "   %s thread%s, %s distinct stack%s",
+              text_count(threads->len).text, text_plural(threads->len),
+              text_count(groups->len).text, text_plural(groups->len));
+    page_end_line(page);
+    for (guint i = 0; i < groups->len; i++)
+        write_group(page, report->catalog, current, groups->pdata[i]);
+}
+
+void dump_add_json(json_t *root, const Report *report)
+{
+    const Catalog *catalog = report->catalog;
+    g_autoptr(GArray) current = profile_current(report->profile);
+    g_autoptr(GArray) threads = select_threads(report, current);
+    json_t *all = json_array();
+    for (guint i = 0; i < threads->len; i++) {
+        const Change *thread = &g_array_index(threads, Change, i);
+        const Sample *sample = catalog_sample(catalog, thread->sample);
+        json_t *entry = json_of_thread(catalog, thread->thread);
+        json_t *holder = thread->holder ? json_of_thread(catalog, thread->holder) : json_null();
+        if (thread->link == LINK_PROCESS)
+            json_object_update_new(holder, json_pack("{snsn}", "tid", "name"));
+        json_object_update_new(entry, json_of_sample(catalog, sample));
+        json_object_update_new(entry, json_pack("{ss#soss}", "state", &sample->state, 1, "holder",
+                                                holder, "holder_status", link_names[thread->link]));
+        json_add_frames(entry, catalog, sample);
+        json_array_append_new(all, entry);
+    }
+    json_object_set_new(root, "dump", all);
+}

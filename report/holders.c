@@ -1,0 +1,110 @@
+#include "report/holders.h"
+
+#include "profile/key.h"
+
+typedef struct {
+    const Site *waiter;
+    SiteKey key;
+    SiteKey root_key;
+    const char *command;
+} Pairing;
+
+/* SiteKey ends in padding, which must not be compared. */
+static void copy_key(SiteKey *to, const Catalog *catalog, uint32_t sample)
+{
+    SiteKey key = site_key(catalog, catalog_sample(catalog, sample));
+    memcpy(to, &key, KEY_SIZE(SiteKey, standing));
+}
+
+DEFINE_KEY(pairing, Pairing, command)
+
+static int compare_holders(const void *a, const void *b)
+{
+    const Holder *first = *(Holder *const *)a;
+    const Holder *second = *(Holder *const *)b;
+    if (first->ns != second->ns)
+        return first->ns < second->ns ? 1 : -1;
+    return (first->key.line > second->key.line) - (first->key.line < second->key.line);
+}
+
+static void add_holding(const Catalog *catalog, const Holding *holding, Site *site,
+                        GHashTable *pairings, GHashTable *by_key)
+{
+    const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
+    Pairing pairing;
+    memset(&pairing, 0, sizeof pairing);
+    pairing.waiter = site;
+    copy_key(&pairing.key, catalog, holding->holder_sample);
+    copy_key(&pairing.root_key, catalog, holding->root_sample);
+    if (process != catalog_process_of(catalog, holding->cell->thread))
+        pairing.command = process->command;
+    Holder *holder = g_hash_table_lookup(pairings, &pairing);
+    if (!holder) {
+        holder = g_new0(Holder, 1);
+        holder->key = pairing.key;
+        holder->command = pairing.command;
+        holder->site = g_hash_table_lookup(by_key, &pairing.key);
+        g_hash_table_insert(pairings, g_memdup2(&pairing, sizeof pairing), holder);
+        g_ptr_array_add(site->holders, holder);
+    }
+    holder->ns += holding->ns;
+    if (holding->ns > holder->sample_ns) {
+        holder->sample_ns = holding->ns;
+        holder->sample = catalog_sample(catalog, holding->holder_sample);
+        holder->root = holding->root_sample ? catalog_sample(catalog, holding->root_sample) : NULL;
+        holder->thread = holding->holder;
+    }
+}
+
+void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTable *by_key)
+{
+    g_autoptr(GHashTable) pairings =
+        g_hash_table_new_full(pairing_hash, pairing_equal, g_free, NULL);
+    GHashTableIter each;
+    void *value;
+    g_hash_table_iter_init(&each, profile->holdings);
+    while (g_hash_table_iter_next(&each, &value, NULL)) {
+        const Holding *holding = value;
+        Site *site = g_hash_table_lookup(by_cell, holding->cell);
+        if (!site)
+            continue;
+        bool lost =
+            !holding->holder && (holding->link == LINK_THREAD || holding->link == LINK_PROCESS);
+        site->link_ns[lost ? LINK_CHANGING : holding->link] += holding->ns;
+        if (holding->holder)
+            add_holding(profile->catalog, holding, site, pairings, by_key);
+    }
+    g_hash_table_iter_init(&each, by_key);
+    while (g_hash_table_iter_next(&each, &value, NULL))
+        g_ptr_array_sort(((Site *)value)->holders, compare_holders);
+}
+
+const char *holders_explain(Link link, const Sample *waiter)
+{
+    switch (link) {
+    case LINK_UNKNOWN:
+        if (sample_has_kind(waiter, "file"))
+            return "holder unknown";
+        return sample_has_kind(waiter, "rwlock")
+                   ? "holder unknown: none is recorded, as for readers"
+                   : "holder unknown: this lock does not record one";
+    case LINK_CHANGING:
+        return waiter->wait_class == CLASS_LOCK ? "the lock was changing hands" : NULL;
+    case LINK_EXITED:
+        return "its holder has exited";
+    case LINK_OUTSIDE:
+        return "its holder is not sampled: add it with -p";
+    case LINK_CHILDREN:
+        return waiter->wait_class == CLASS_IO ? "several sampled processes have its other end"
+                                              : NULL;
+    default:
+        return NULL;
+    }
+}
+
+const char *holders_noun(const Sample *waiter)
+{
+    return waiter->wait_class == CLASS_LOCK ? "its holder"
+           : waiter->wait_class == CLASS_IO ? "its other end"
+                                            : "which";
+}

@@ -1,0 +1,282 @@
+#include "report/json.h"
+
+#include "report/budget.h"
+#include "report/deadlocks.h"
+#include "report/names.h"
+#include "report/notes.h"
+
+#include <math.h>
+
+enum {
+    JSON_VERSION = 1
+};
+
+static json_t *rounded(double value, double scale)
+{
+    return json_real(round(value * scale) / scale);
+}
+
+json_t *json_of_seconds(int64_t ns)
+{
+    return rounded((double)ns / NS_PER_SECOND, 1e6);
+}
+
+json_t *json_of_percent(double share)
+{
+    return rounded(100 * share, 1e3);
+}
+
+json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
+{
+    g_autofree char *function = frame->module ? name_frame(catalog, frame) : NULL;
+    return json_pack("{ss? ss? so ss?}", "function", function, "file", frame->file, "line",
+                     frame->line ? json_integer(frame->line) : json_null(), "module",
+                     catalog_module(catalog, frame->module)->name);
+}
+
+json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
+{
+    bool running = sample->wait_class == CLASS_RUNNING;
+    Frame frame = *catalog_innermost_frame(catalog, sample->site);
+    if (running)
+        frame.offset = frame.entry;
+    json_t *object =
+        json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind", sample->kind);
+    json_object_update_new(object, json_of_frame(catalog, &frame));
+    json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
+                                             "call", running ? sample->object : sample->call));
+    return object;
+}
+
+json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
+{
+    const ThreadInfo *info = catalog_thread(catalog, thread);
+    const ProcessInfo *process = catalog_process(catalog, info->process);
+    return json_pack("{si si ss ss}", "pid", process->pid, "tid", info->tid, "name", info->name,
+                     "command", process->command);
+}
+
+void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)
+{
+    Share share = whole ? tally_share(tally, whole, profile) : (Share){0};
+    json_object_update_new(object,
+                           json_pack("{sI so so so so so}", "samples", (json_int_t)tally->samples,
+                                     "percent", whole ? json_of_percent(share.value) : json_null(),
+                                     "low", whole ? json_of_percent(share.low) : json_null(),
+                                     "high", whole ? json_of_percent(share.high) : json_null(),
+                                     "threads", rounded(tally_threads(tally, profile), 1e4),
+                                     "seconds", json_of_seconds(tally->ns)));
+}
+
+static json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
+{
+    json_t *frames = json_array();
+    for (; stack && json_array_size(frames) < limit;
+         stack = catalog_stack(catalog, stack)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, stack);
+        json_t *entry = json_of_frame(catalog, frame);
+        json_object_set_new(entry, "inlined", json_boolean(frame->flags & FRAME_INLINED));
+        json_object_set_new(entry, "inferred", json_boolean(frame->flags & FRAME_INFERRED));
+        json_array_append_new(frames, entry);
+    }
+    return frames;
+}
+
+void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample)
+{
+    json_object_update_new(
+        object, json_pack("{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL,
+                          "frames", json_of_stack(catalog, sample->stack, G_MAXUINT)));
+}
+
+static json_t *json_of_states(const Site *site)
+{
+    json_t *states = json_pack("{si si si}", "R", 0, "S", 0, "D", 0);
+    for (guint i = 0; i < site->entries->len; i++) {
+        const Entry *entry = site->entries->pdata[i];
+        char state[] = {entry->sample->state, '\0'};
+        json_int_t before = json_integer_value(json_object_get(states, state));
+        json_object_set_new(states, state, json_integer(before + (json_int_t)entry->cell->samples));
+    }
+    return states;
+}
+
+static void add_holders(json_t *object, const Catalog *catalog, const Site *site)
+{
+    json_t *holders = json_array();
+    for (guint i = 0; i < site->holders->len; i++) {
+        const Holder *holder = site->holders->pdata[i];
+        json_t *entry = json_of_sample(catalog, holder->sample);
+        json_object_update_new(
+            entry,
+            json_pack("{so ss so}", "percent",
+                      json_of_percent(ratio((double)holder->ns, (double)site->tally.ns)), "command",
+                      catalog_process_of(catalog, holder->thread)->command, "chain_end",
+                      holder->root ? json_of_sample(catalog, holder->root) : json_null()));
+        json_array_append_new(holders, entry);
+    }
+    json_t *status = json_object();
+    for (Link link = 0; link < LINK_COUNT; link++) {
+        if (site->link_ns[link])
+            json_object_set_new(
+                status, link_names[link],
+                json_of_percent(ratio((double)site->link_ns[link], (double)site->tally.ns)));
+    }
+    json_object_update_new(object,
+                           json_pack("{soso}", "holders", holders, "holder_status", status));
+}
+
+static json_t *json_of_site(const Report *report, const Site *site)
+{
+    enum {
+        CALLERS = 8
+    };
+    const Catalog *catalog = report->catalog;
+    bool running = site->key.wait_class == CLASS_RUNNING;
+    double share;
+    guint others;
+    uint32_t callers = site_find_callers(site, catalog, CALLERS, &share, &others);
+    uint32_t named = site->key.function ? 0 : name_find_named(catalog, site->sample->site);
+    json_t *object = json_of_sample(catalog, site->sample);
+    json_object_set_new(object, "idle", json_boolean(site->idle));
+    json_add_share(object, &site->tally, site->rank ? &report->selection->ranked : NULL,
+                   report->profile);
+    json_object_update_new(
+        object,
+        json_pack("{so so so si ss? ss? so}", "states", json_of_states(site), "episodes",
+                  running ? json_null() : json_integer((json_int_t)site->episodes),
+                  "longest_seconds", running ? json_null() : json_of_seconds(site->longest_ns),
+                  "objects", running ? 0 : (int)site->object_count, "wchan", site->sample->wchan,
+                  "named_caller", catalog_innermost_frame(catalog, named)->function, "callers",
+                  json_of_stack(catalog, callers, CALLERS)));
+    add_holders(object, catalog, site);
+    return object;
+}
+
+static json_t *json_of_thread_totals(const Report *report, uint32_t thread, uint64_t samples,
+                                     const int64_t *class_ns)
+{
+    const ThreadTotals *totals = profile_thread(report->profile, thread);
+    int64_t age_ns = totals->last_seen_ns - catalog_thread(report->catalog, thread)->started_ns;
+    json_t *seconds = json_object();
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        json_object_set_new(seconds, wait_class_names[each], json_of_seconds(class_ns[each]));
+    json_t *object = json_of_thread(report->catalog, thread);
+    json_object_update_new(
+        object, json_pack("{sI so so so so so so}", "samples", (json_int_t)samples, "seconds",
+                          seconds, "user_seconds", json_of_seconds(totals->usage.user_ns),
+                          "system_seconds", json_of_seconds(totals->usage.system_ns),
+                          "queued_seconds", json_of_seconds(totals->usage.queued_ns), "age_seconds",
+                          json_of_seconds(MAX(age_ns, totals->observed_ns)), "observed_seconds",
+                          json_of_seconds(totals->observed_ns)));
+    return object;
+}
+
+static json_t *json_of_threads(const Report *report)
+{
+    typedef struct {
+        uint64_t samples;
+        int64_t class_ns[CLASS_COUNT];
+    } Sums;
+    uint32_t count = catalog_count(report->catalog, TABLE_THREADS);
+    g_autofree Sums *sums = g_new0(Sums, count + 1);
+    for (guint i = 0; i < report->selection->entries->len; i++) {
+        const Entry *entry = selection_entry(report->selection, i);
+        sums[entry->cell->thread].samples += entry->cell->samples;
+        sums[entry->cell->thread].class_ns[entry->sample->wait_class] += entry->cell->ns;
+    }
+    json_t *threads = json_array();
+    for (uint32_t thread = 1; thread <= count; thread++) {
+        if (sums[thread].samples)
+            json_array_append_new(
+                threads,
+                json_of_thread_totals(report, thread, sums[thread].samples, sums[thread].class_ns));
+    }
+    return threads;
+}
+
+static json_t *json_of_budget(const Report *report)
+{
+    g_autoptr(GPtrArray) rows = budget_rows(report->profile);
+    json_t *budget = json_array();
+    for (guint i = 0; i < rows->len; i++) {
+        const BudgetRow *row = rows->pdata[i];
+        json_t *entry =
+            json_pack("{ss so so}", "command", row->command, "seconds", json_of_seconds(row->ns),
+                      "queued_seconds", json_of_seconds(row->queued_ns));
+        json_object_update_new(entry, json_of_sample(report->catalog, row->sample));
+        json_array_append_new(budget, entry);
+    }
+    return budget;
+}
+
+static json_t *json_of_quality(const Report *report)
+{
+    Quality quality = notes_measure_quality(report->selection);
+    const RunTotals *total = &report->profile->total;
+    return json_pack(
+        "{so sI sI so so so}", "complete_stacks_percent",
+        report->selection->ranked.ns ? json_of_percent(quality.complete_share) : json_null(),
+        "missed_pauses", (json_int_t)total->missed, "stops", (json_int_t)quality.stops,
+        "stop_median_us", quality.stops ? json_integer(quality.stop_median_us) : json_null(),
+        "stop_max_us", quality.stops ? json_integer(quality.stop_max_us) : json_null(),
+        "sampler_cpu_percent",
+        total->pauses ? json_of_percent(quality.sampler_share) : json_null());
+}
+
+static json_t *json_of_notes(const Report *report)
+{
+    g_autoptr(GArray) notes = notes_collect(report->selection, report->sites, G_MAXUINT);
+    json_t *all = json_array();
+    for (guint i = 0; i < notes->len; i++) {
+        const ReportNote *note = &g_array_index(notes, ReportNote, i);
+        json_array_append_new(all, json_pack("{ssss}", "topic", note->topic, "text", note->text));
+    }
+    return all;
+}
+
+static json_t *json_of_known_seconds(int64_t ns)
+{
+    return ns < 0 ? json_null() : json_of_seconds(ns);
+}
+
+static json_t *json_of_run(const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    const RunTotals *total = &report->profile->total;
+    return json_pack("{si ss si sI so so so so so so so}", "version", JSON_VERSION, "command",
+                     run->command, "pid", run->pid, "pauses", (json_int_t)total->pauses,
+                     "wall_seconds", json_of_seconds(total->wall_ns), "interval_seconds",
+                     json_of_seconds(run->interval_ns), "real_seconds",
+                     json_of_known_seconds(run->real_ns), "user_seconds",
+                     json_of_known_seconds(run->user_ns), "system_seconds",
+                     json_of_known_seconds(run->system_ns), "queued_percent",
+                     json_of_percent(selection_queued_share(report->selection)),
+                     "throttled_seconds", json_of_seconds(total->throttled_ns));
+}
+
+void json_write_report(Page *page, const Report *report)
+{
+    const Selection *selection = report->selection;
+    json_t *classes = json_object();
+    for (WaitClass each = 0; each < CLASS_COUNT; each++) {
+        json_t *entry = json_object();
+        json_add_share(entry, &selection->classes[each], &selection->ranked, report->profile);
+        json_object_set_new(classes, wait_class_names[each], entry);
+    }
+    json_t *sites = json_array();
+    for (guint i = 0; i < report->sites->len; i++)
+        json_array_append_new(sites, json_of_site(report, report->sites->pdata[i]));
+    json_auto_t *root = json_of_run(report);
+    json_object_update_new(
+        root, json_pack("{so so so so so so so}", "classes", classes, "sites", sites, "threads",
+                        json_of_threads(report), "deadlocks", deadlocks_json(report->profile),
+                        "budget", json_of_budget(report), "quality", json_of_quality(report),
+                        "notes", json_of_notes(report)));
+    if (report->options->view->add_json)
+        report->options->view->add_json(root, report);
+    /* As ASCII, so that no name can steer a terminal. */
+    char *text = json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    g_string_append_printf(page->text, "%s\n", text);
+    free(text);
+}

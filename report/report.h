@@ -1,0 +1,53 @@
+/* Renders a profile: one of the views, in one of the formats. */
+#pragma once
+
+#include "report/sites.h"
+#include "report/text.h"
+
+#include <jansson.h>
+
+typedef struct Report Report;
+
+typedef struct {
+    const char *name;
+    /* What stands between the histogram and the footer. */
+    void (*write_text)(Page *page, const Report *report);
+    /* Adds its own fields, beside those that every view has. May be NULL. */
+    void (*add_json)(json_t *root, const Report *report);
+} View;
+
+typedef struct {
+    const char *name;
+    const char *const *extensions; /* NULL-terminated, with their dots */
+    void (*write)(Page *page, const Report *report);
+} Format;
+
+typedef struct {
+    Filter filter;
+    const View *view;
+    const Format *format;
+    unsigned top; /* rows; 0 for as many as suit one screen */
+} ReportOptions;
+
+struct Report {
+    const ReportOptions *options;
+    const Profile *profile;
+    const Catalog *catalog;
+    const Selection *selection;
+    const GPtrArray *sites;
+};
+
+/* Each ends in an entry with no name. The first is the default. */
+extern const View report_views[];
+extern const Format report_formats[];
+
+/* Every thread at the latest pause: the dump command's view. */
+extern const View report_dump_view;
+
+/* Settles the profile, and appends to the page. */
+void report_write(Page *page, Profile *profile, const ReportOptions *options);
+
+static inline unsigned report_rows(const Report *report, unsigned usual)
+{
+    return report->options->top ? report->options->top : usual;
+}

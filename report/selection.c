@@ -1,0 +1,179 @@
+#include "report/selection.h"
+
+/* Housekeeping threads wake about once a second. */
+#define IDLE_WAKES_PER_SECOND 1.5
+
+/* A thread that came or went during the run did run, unless it was there for this long, or for
+ * most of the run. */
+#define SETTLED_NS (5 * NS_PER_SECOND)
+
+static bool has_number(const GArray *numbers, int number)
+{
+    for (guint i = 0; numbers && i < numbers->len; i++) {
+        if (g_array_index(numbers, int, i) == number)
+            return true;
+    }
+    return false;
+}
+
+bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread)
+{
+    const ThreadInfo *info = catalog_thread(catalog, thread);
+    for (guint i = 0; filter->thread_names && i < filter->thread_names->len; i++) {
+        if (g_regex_match(filter->thread_names->pdata[i], info->name, 0, NULL))
+            return true;
+    }
+    return (!filter->thread_names && !filter->tids) || has_number(filter->tids, info->tid) ||
+           has_number(filter->pids, catalog_process(catalog, info->process)->pid);
+}
+
+bool filter_narrows(const Filter *filter)
+{
+    return filter->thread_names || filter->tids || filter->classes;
+}
+
+void filter_clear(Filter *filter)
+{
+    g_clear_pointer(&filter->thread_names, g_ptr_array_unref);
+    g_clear_pointer(&filter->tids, g_array_unref);
+    g_clear_pointer(&filter->pids, g_array_unref);
+}
+
+static bool hardly_ran(const Profile *profile, uint32_t thread)
+{
+    const ThreadTotals *totals = profile_thread(profile, thread);
+    uint32_t run = catalog_process_of(profile->catalog, thread)->run;
+    int64_t wall_ns = g_array_index(profile->runs, RunTotals, run).wall_ns;
+    double seconds = (double)totals->observed_ns / NS_PER_SECOND;
+    /* A thread that we saw start takes a pause or two to reach its wait. */
+    double allowed =
+        (catalog_thread(profile->catalog, thread)->started_ns > -NS_PER_SECOND / 10 ? 3 : 1) +
+        IDLE_WAKES_PER_SECOND * seconds;
+    return totals->observed_ns >= MIN(wall_ns / 2, SETTLED_NS) &&
+           (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
+}
+
+static bool is_timer_or_event(const Sample *sample)
+{
+    return sample->wait_class == CLASS_SYNC || sample->wait_class == CLASS_SLEEP ||
+           (sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT);
+}
+
+static Standing judge(const Profile *profile, const Cell *cell, const Sample *sample)
+{
+    if (sample->flags & SAMPLE_DELEGATED)
+        return STANDING_JOIN;
+    if (cell->awaited)
+        return STANDING_RANKED;
+    if (sample->flags & SAMPLE_IDLE_RULE)
+        return STANDING_KNOWN_IDLE;
+    return is_timer_or_event(sample) && hardly_ran(profile, cell->thread) ? STANDING_NOT_RUN
+                                                                          : STANDING_RANKED;
+}
+
+static void select_entries(Selection *selection)
+{
+    enum {
+        UNASKED,
+        SELECTED,
+        SEEN,
+        LEFT_OUT
+    };
+    const Profile *profile = selection->profile;
+    const Filter *filter = selection->filter;
+    g_autofree uint8_t *threads = g_malloc0(catalog_count(selection->catalog, TABLE_THREADS) + 1);
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->cells->len; i++) {
+        const Cell *cell = profile->cells->pdata[i];
+        const Sample *sample = catalog_sample(selection->catalog, cell->sample);
+        uint8_t *thread = &threads[cell->thread];
+        if (*thread == UNASKED)
+            *thread =
+                filter_has_thread(filter, selection->catalog, cell->thread) ? SELECTED : LEFT_OUT;
+        if (*thread == LEFT_OUT || !cell->samples ||
+            (filter->classes && !(filter->classes >> sample->wait_class & 1)))
+            continue;
+        if (*thread == SELECTED) {
+            /* By the kernel's ids, so that exec does not count as one more. */
+            const ProcessInfo *process = catalog_process_of(selection->catalog, cell->thread);
+            size_t run = (size_t)process->run << 32;
+            g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
+            g_hash_table_add(
+                tids,
+                GSIZE_TO_POINTER(run + catalog_thread(selection->catalog, cell->thread)->tid));
+        }
+        *thread = SEEN;
+        Standing standing = judge(profile, cell, sample);
+        Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
+        g_array_append_val(selection->entries, entry);
+    }
+    selection->thread_count = g_hash_table_size(tids);
+    selection->process_count = g_hash_table_size(processes);
+}
+
+/* A hang does not run either. So nothing is folded away if all that would remain is timers and
+ * waits for events, with no more work between them than waking up takes. */
+static bool has_activity(const Selection *selection)
+{
+    enum {
+        LEAST_PER_THOUSAND = 20
+    };
+    int64_t active_ns = 0;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (entry->standing == STANDING_RANKED && !is_timer_or_event(entry->sample))
+            active_ns += entry->cell->ns;
+    }
+    return active_ns > selection->profile->total.wall_ns / 1000 * LEAST_PER_THOUSAND;
+}
+
+static void rank_entries(Selection *selection, bool idle, bool joins)
+{
+    for (guint i = 0; i < selection->entries->len; i++) {
+        Entry *entry = &g_array_index(selection->entries, Entry, i);
+        if (entry->standing == STANDING_JOIN ? joins : idle && entry->idle)
+            entry->standing = STANDING_RANKED;
+        if (entry->standing != STANDING_RANKED)
+            continue;
+        tally_add(&selection->ranked, entry->cell);
+        tally_add(&selection->classes[entry->sample->wait_class], entry->cell);
+    }
+}
+
+Selection *selection_new(const Profile *profile, const Filter *filter)
+{
+    Selection *selection = g_new0(Selection, 1);
+    selection->profile = profile;
+    selection->catalog = profile->catalog;
+    selection->filter = filter;
+    selection->entries = g_array_new(false, false, sizeof(Entry));
+    select_entries(selection);
+    selection->nothing_active = !has_activity(selection);
+    rank_entries(selection, filter->idle || selection->nothing_active,
+                 filter->idle || filter->classes & 1U << CLASS_JOIN);
+    if (!selection->ranked.samples)
+        rank_entries(selection, true, true);
+    return selection;
+}
+
+void selection_free(Selection *selection)
+{
+    g_array_unref(selection->entries);
+    g_free(selection);
+}
+
+double selection_queued_share(const Selection *selection)
+{
+    double queued_ns = 0;
+    double cpu_ns = 0;
+    for (uint32_t thread = 1; thread < selection->profile->threads->len; thread++) {
+        const Usage *usage = &profile_thread(selection->profile, thread)->usage;
+        if ((usage->cpu_ns || usage->queued_ns) &&
+            filter_has_thread(selection->filter, selection->catalog, thread)) {
+            queued_ns += (double)usage->queued_ns;
+            cpu_ns += (double)usage->cpu_ns;
+        }
+    }
+    return ratio(queued_ns, queued_ns + cpu_ns);
+}

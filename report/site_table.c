@@ -1,0 +1,329 @@
+#include "report/site_table.h"
+
+#include "report/budget.h"
+#include "report/holders.h"
+#include "report/listing.h"
+#include "report/names.h"
+
+enum {
+    THREADS = 14,
+    STATE = 21,
+    WHERE = 33,
+    DETAIL = 8,
+    GAP = 2
+};
+
+/* What one screen has room for. */
+enum {
+    USUAL_ROWS = 7,
+    DETAILED_ROWS = 4,
+    RUNNING_ROWS = 3,
+    FOLDED_ROWS = 3,
+    CALLER_DEPTH = 4
+};
+
+static const Site *site_at(const Report *report, guint index)
+{
+    return report->sites->pdata[index];
+}
+
+unsigned site_table_rows(const Report *report)
+{
+    unsigned limit =
+        report_rows(report, budget_exists(report->profile) ? USUAL_ROWS - 2 : USUAL_ROWS);
+    unsigned rows = 0;
+    while (rows < MIN(limit, report->sites->len) && site_at(report, rows)->rank &&
+           (report->options->top || !rows || site_at(report, rows)->share.value >= 0.01))
+        rows++;
+    return rows;
+}
+
+static double share_of_running(const Report *report, const Site *site)
+{
+    return ratio((double)site->tally.ns, (double)report->selection->classes[CLASS_RUNNING].ns);
+}
+
+static char *describe_object(const Report *report, const Site *site)
+{
+    g_autofree char *object = name_object(site->sample);
+    GString *text = g_string_new(object);
+    if (site->key.wait_class == CLASS_RUNNING) {
+        if (!site->sample->site)
+            g_string_printf(text, "thread %s", site->thread_name);
+        if (!text->len && share_of_running(report, site) > 1.5 * site->share.value)
+            g_string_printf(text, "%s of running",
+                            text_percent(share_of_running(report, site)).text);
+    } else if (site->object_count > 1 && site->sample->object) {
+        g_string_append_printf(text, " and %s more", text_count(site->object_count - 1).text);
+    }
+    if (site->state == 'D' && site->sample->wchan)
+        g_string_append_printf(text, " [%s]", site->sample->wchan);
+    return g_string_free(text, false);
+}
+
+/* The state, the site and its object, which moves to a line of its own rather than be cut. */
+static void write_place(Page *page, const Report *report, const Site *site, int on_column)
+{
+    g_autofree char *state = name_state(site->sample, site->state);
+    g_autofree char *where = name_site(report->catalog, site->sample, page->width - WHERE);
+    g_autofree char *raw = describe_object(report, site);
+    g_autofree char *object = text_clean(raw);
+    page_pad(page, STATE);
+    page_add_class(page, site->key.wait_class, state);
+    page_pad(page, WHERE);
+    page_add(page, site->rank ? STYLE_BOLD : STYLE_PLAIN, "%s", where);
+    int column = MAX(on_column, page_column(page) + GAP);
+    if (column + text_width(object) > page->width)
+        column = page_column(page) + GAP;
+    if (*object && column + text_width(object) > page->width) {
+        page_end_line(page);
+        column = DETAIL;
+    }
+    page_pad(page, column);
+    g_autofree char *fitted = text_fit_middle(object, page_room(page));
+    page_line(page, STYLE_PLAIN, "%s", *object ? fitted : "");
+}
+
+/* Gives how many frames fitted. */
+static unsigned add_chain(GString *text, const Catalog *catalog, uint32_t callers,
+                          bool keep_runtime, unsigned depth, int width)
+{
+    unsigned shown = 0;
+    for (uint32_t at = site_next_caller(catalog, callers, keep_runtime); at && shown < depth;
+         at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime)) {
+        g_autofree char *frame =
+            name_location(catalog, catalog_innermost_frame(catalog, at), width - 2);
+        if (shown && text_width(text->str) + text_width(frame) + 3 > width)
+            break;
+        g_string_append_printf(text, "%s← %s", shown++ ? " " : "", frame);
+    }
+    return shown;
+}
+
+static void write_callers(Page *page, const Catalog *catalog, const Site *site)
+{
+    bool keep_runtime = catalog_innermost_frame(catalog, site->sample->site)->flags & FRAME_RUNTIME;
+    /* The share must be that of the very frames that are shown. */
+    for (unsigned depth = CALLER_DEPTH; depth > 0; depth--) {
+        double share;
+        guint others;
+        uint32_t callers = site_find_callers(site, catalog, depth, &share, &others);
+        g_autofree char *suffix =
+            others ? g_strdup_printf("  (%s; %s other path%s)", text_percent(share).text,
+                                     text_count(others).text, text_plural(others))
+                   : g_strdup("");
+        g_autoptr(GString) chain = g_string_new(NULL);
+        unsigned shown = add_chain(chain, catalog, callers, keep_runtime, depth,
+                                   page->width - DETAIL - text_width(suffix));
+        if (others && shown < depth && shown > 0)
+            continue;
+        if (shown) {
+            page_pad(page, DETAIL);
+            page_line(page, STYLE_DIM, "%s%s", chain->str, suffix);
+        }
+        return;
+    }
+}
+
+static void add_doing(GString *text, const Catalog *catalog, const Sample *sample, const Site *row)
+{
+    enum {
+        SITE_WIDTH = 48
+    };
+    g_autofree char *where = name_site(catalog, sample, SITE_WIDTH);
+    if (sample->wait_class == CLASS_RUNNING)
+        g_string_append_printf(text, "running %s", where);
+    else
+        g_string_append_printf(text, "at %s, in %s", where, text_class(sample->wait_class));
+    if (row && row->rank)
+        g_string_append_printf(text, " (#%u)", row->rank);
+}
+
+static void write_holder(Page *page, const Catalog *catalog, const Site *site, const Holder *holder,
+                         bool is_first, unsigned rows)
+{
+    g_autoptr(GString) text = g_string_new(is_first ? holders_noun(site->sample) : "or");
+    if (holder->command)
+        g_string_append_printf(text, is_first ? ", %s," : " %s", holder->command);
+    g_string_append(text, is_first || holder->command ? " was " : " ");
+    add_doing(text, catalog, holder->sample,
+              holder->site && holder->site->rank <= rows ? holder->site : NULL);
+    g_string_append_printf(text, ", %s of the time",
+                           text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
+    if (holder->root) {
+        g_string_append(text, ", waiting in the end for a thread ");
+        add_doing(text, catalog, holder->root, NULL);
+    }
+    page_pad(page, DETAIL);
+    page_paragraph(page, STYLE_PLAIN, text->str);
+}
+
+static void write_holders(Page *page, const Report *report, const Site *site, unsigned rows)
+{
+    enum {
+        MAX_HOLDERS = 2,
+        WORTH_SAYING = 6
+    }; /* a sixth of the site's time */
+    int64_t least_ns = site->tally.ns / WORTH_SAYING;
+    for (guint i = 0; i < MIN(site->holders->len, MAX_HOLDERS); i++) {
+        const Holder *holder = site->holders->pdata[i];
+        if (i == 0 || holder->ns >= least_ns)
+            write_holder(page, report->catalog, site, holder, i == 0, rows);
+    }
+    for (Link link = 0; link < LINK_COUNT; link++) {
+        const char *explanation = holders_explain(link, site->sample);
+        double share = ratio((double)site->link_ns[link], (double)site->tally.ns);
+        if (!explanation || !site->link_ns[link] || site->link_ns[link] < least_ns)
+            continue;
+        page_pad(page, DETAIL);
+        if (share > 0.95)
+            page_line(page, STYLE_DIM, "%s", explanation);
+        else
+            page_line(page, STYLE_DIM, "%s, %s of the time", explanation, text_percent(share).text);
+    }
+}
+
+static void write_row(Page *page, const Report *report, const Site *site, int on_column,
+                      unsigned rows)
+{
+    bool unbroken = site_is_unbroken(site);
+    page_add(page, STYLE_PLAIN, "%3u ", site->rank);
+    if (unbroken)
+        page_add(page, STYLE_BOLD, "%4s", text_percent(site->share.value).text);
+    else
+        listing_add_share(page, &site->tally, site->share);
+    page_pad(page, THREADS);
+    page_add(page, STYLE_PLAIN, "%5s",
+             text_threads(tally_threads(&site->tally, report->profile)).text);
+    write_place(page, report, site, on_column);
+    bool detailed = report->options->top || site->rank <= DETAILED_ROWS;
+    if (unbroken) {
+        page_pad(page, DETAIL);
+        if (site->episodes == 1)
+            page_line(page, STYLE_PLAIN, "one unbroken wait of %s",
+                      text_duration(site->longest_ns).text);
+        else
+            page_line(page, STYLE_PLAIN, "%s threads, each in one unbroken wait of up to %s",
+                      text_count(site->episodes).text, text_duration(site->longest_ns).text);
+    }
+    if (detailed)
+        write_callers(page, report->catalog, site);
+    if (detailed || site->key.wait_class == CLASS_LOCK)
+        write_holders(page, report, site, rows);
+}
+
+static void write_rest(Page *page, const Report *report, unsigned rows)
+{
+    double share = 0;
+    guint count = 0;
+    for (guint i = rows; i < report->sites->len && site_at(report, i)->rank; i++, count++)
+        share += site_at(report, i)->share.value;
+    if (count)
+        page_line(page, STYLE_DIM, "    %4s in %s more site%s (--top N shows them)",
+                  text_percent(share).text, text_count(count).text, text_plural(count));
+    page_end_line(page);
+}
+
+/* A lightly loaded program mostly waits, which pushes its work down the table. */
+static void write_running(Page *page, const Report *report, unsigned rows, int on_column)
+{
+    const Tally *running = &report->selection->classes[CLASS_RUNNING];
+    g_autoptr(GPtrArray) top = g_ptr_array_new();
+    bool any_hidden = false;
+    for (guint i = 0; i < report->sites->len && top->len < RUNNING_ROWS; i++) {
+        const Site *site = site_at(report, i);
+        if (site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 &&
+            (!top->len || share_of_running(report, site) >= 0.1)) {
+            g_ptr_array_add(top, (void *)site);
+            any_hidden |= i >= rows;
+        }
+    }
+    if (!any_hidden)
+        return;
+    page_line(page, STYLE_BOLD, "  when running (%s samples)", text_count(running->samples).text);
+    for (guint i = 0; i < top->len; i++) {
+        Site site = *(Site *)top->pdata[i];
+        site.share = tally_share(&site.tally, running, report->profile);
+        page_pad(page, 4);
+        listing_add_share(page, &site.tally, site.share);
+        write_place(page, report, &site, on_column);
+    }
+    page_end_line(page);
+}
+
+static void write_folded_row(Page *page, const Report *report, const Site *site, int on_column)
+{
+    g_autofree char *pool =
+        site->thread_count > 1 ? name_pool(site->thread_name) : g_strdup(site->thread_name);
+    page_add(page, STYLE_PLAIN, "%5s × ", text_count(site->thread_count).text);
+    g_autofree char *fitted = text_fit(pool, STATE - 1 - page_column(page));
+    page_add(page, STYLE_PLAIN, "%s", fitted);
+    write_place(page, report, site, on_column);
+}
+
+static void write_folded(Page *page, const Report *report, int on_column)
+{
+    static const char *const words[] = {[STANDING_JOIN] = "waiting for others",
+                                        [STANDING_NOT_RUN] = "did not run",
+                                        [STANDING_KNOWN_IDLE] = "known to be idle"};
+    g_autoptr(GPtrArray) folded = g_ptr_array_new();
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+    for (guint i = 0; i < report->sites->len; i++) {
+        const Site *site = site_at(report, i);
+        if (site->rank ||
+            (!report->options->top && tally_threads(&site->tally, report->profile) < 0.05))
+            continue;
+        g_ptr_array_add(folded, (void *)site);
+        if (!g_ptr_array_find(reasons, words[site->key.standing], NULL))
+            g_ptr_array_add(reasons, (void *)words[site->key.standing]);
+    }
+    if (!folded->len)
+        return;
+    g_ptr_array_add(reasons, NULL);
+    g_autofree char *why = g_strjoinv(", ", (char **)reasons->pdata);
+    page_add(page, STYLE_BOLD, "  not ranked: %s", why);
+    page_line(page, STYLE_DIM, "%s", page_room(page) > 20 ? " (--idle ranks them)" : "");
+    guint shown = report_rows(report, FOLDED_ROWS);
+    shown = folded->len == shown + 1 ? folded->len : MIN(shown, folded->len);
+    guint threads = 0;
+    for (guint i = 0; i < folded->len; i++) {
+        if (i < shown)
+            write_folded_row(page, report, folded->pdata[i], on_column);
+        else
+            threads += ((const Site *)folded->pdata[i])->thread_count;
+    }
+    if (threads)
+        page_line(page, STYLE_DIM, "%5s × at %u more sites (--top N shows them)",
+                  text_count(threads).text, folded->len - shown);
+    page_end_line(page);
+}
+
+/* Objects line up, as far as the sites' widths allow. */
+static int find_on_column(const Page *page, const Report *report, unsigned rows)
+{
+    enum {
+        LEAST_OBJECT = 20,
+        LEAST_SITE = 16
+    };
+    int widest = LEAST_SITE;
+    for (guint i = 0; i < rows; i++) {
+        g_autofree char *where =
+            name_site(report->catalog, site_at(report, i)->sample, page->width);
+        if (WHERE + text_width(where) + GAP + LEAST_OBJECT <= page->width)
+            widest = MAX(widest, text_width(where));
+    }
+    return WHERE + widest + GAP;
+}
+
+void site_table_write(Page *page, const Report *report)
+{
+    unsigned rows = site_table_rows(report);
+    int on_column = find_on_column(page, report, rows);
+    page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # samples threads  state", on_column - WHERE,
+              "where", "on");
+    for (guint i = 0; i < rows; i++)
+        write_row(page, report, site_at(report, i), on_column, rows);
+    write_rest(page, report, rows);
+    write_running(page, report, rows, on_column);
+    write_folded(page, report, on_column);
+}

@@ -1,0 +1,30 @@
+/* A sum of cells, and its share of another with a 95% interval. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef struct {
+    uint64_t samples;
+    int64_t ns;
+    double batch_ns[PROFILE_BATCHES];
+} Tally;
+
+typedef struct {
+    double value; /* 0 to 1 */
+    double low;
+    double high;
+} Share;
+
+void tally_add(Tally *tally, const Cell *cell);
+
+/* 0 if `whole` is. */
+static inline double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
+
+/* The interval is over pauses and not over samples, since threads that queue move together. */
+Share tally_share(const Tally *part, const Tally *whole, const Profile *profile);
+
+/* Samples per pause: 1.0 is one thread for the whole run. */
+double tally_threads(const Tally *tally, const Profile *profile);

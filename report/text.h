@@ -1,0 +1,59 @@
+/* Text for a terminal: made harmless, measured in columns, and numbers as people read them. */
+#pragma once
+
+#include "profile/sample.h"
+
+typedef struct {
+    GString *text;
+    int width; /* in columns */
+    bool colour;
+} Page;
+
+typedef enum {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_ALARM
+} Style;
+
+/* Control characters, and those that reorder text, become visible escapes such as \x1b. */
+char *text_clean(const char *text);
+
+int text_width(const char *text);
+
+/* Cleaned, and cut to `width` with an ellipsis: at the end, or in the middle to keep a path's. */
+char *text_fit(const char *text, int width);
+char *text_fit_middle(const char *text, int width);
+
+/* Everything below cleans what it is given. */
+void page_add(Page *page, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void page_add_class(Page *page, WaitClass wait_class, const char *text);
+
+/* Spaces up to `column`, and at least one. */
+void page_pad(Page *page, int column);
+int page_column(const Page *page);
+int page_room(const Page *page);
+void page_end_line(Page *page);
+
+/* A whole line, cut to the page's width. */
+void page_line(Page *page, Style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Wraps at spaces; later lines start where the first did. */
+void page_paragraph(Page *page, Style style, const char *text);
+
+void page_bar(Page *page, WaitClass wait_class, double share, int width);
+
+/* These are returned by value, for use within one expression: text_count(n).text. */
+typedef struct {
+    char text[32];
+} Number;
+
+Number text_count(uint64_t count);   /* 1,000 */
+Number text_percent(double share);   /* 60%, 0.4%; never 0% or 100% unless it is */
+Number text_duration(int64_t ns);    /* 60 µs, 2.0 s */
+Number text_threads(double threads); /* 3.0, 0.04, 300 */
+
+const char *text_plural(uint64_t count);
+
+/* As the listing spells it: "I/O" for io. */
+const char *text_class(WaitClass wait_class);

@@ -1,0 +1,30 @@
+/* Time in nanoseconds, and a way to ration costly work. */
+#pragma once
+
+#include "profile/sample.h"
+
+#include <time.h>
+
+/* -1 if the clock is that of a process that has gone. */
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+    return clock_gettime(clock, &now) == 0 ? now.tv_sec * NS_PER_SECOND + now.tv_nsec : -1;
+}
+
+static inline int64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec clock_timespec(int64_t ns)
+{
+    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+}
+
+/* When work that began at `began_ns` may be repeated, so that it takes at most 2% of a core. */
+static inline int64_t clock_ration(int64_t began_ns)
+{
+    int64_t now_ns = clock_now();
+    return now_ns + 50 * (now_ns - began_ns);
+}

@@ -1,0 +1,129 @@
+#include "sampler/descriptors.h"
+
+#include "sampler/clock.h"
+#include "sampler/guard.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+/* Reading one takes about 15 us, and a pause waits meanwhile. */
+enum {
+    MAX_TABLE_SIZE = 512
+};
+
+GArray *descriptors_new(void)
+{
+    GArray *descriptors = g_array_new(false, false, sizeof(Descriptor));
+    g_array_set_clear_func(descriptors, (GDestroyNotify)descriptor_clear);
+    return descriptors;
+}
+
+void descriptor_clear(Descriptor *descriptor)
+{
+    g_clear_pointer(&descriptor->path, g_free);
+}
+
+static DescriptorType device_type(unsigned major, unsigned minor)
+{
+    enum {
+        ZERO = 5,
+        FULL = 7,
+        URANDOM = 9,
+        USB_SERIAL_MAJOR = 188
+    };
+    if (major == MEM_MAJOR && (minor == ZERO || (minor >= FULL && minor <= URANDOM)))
+        return DESCRIPTOR_ENDLESS;
+    bool is_pty = major - UNIX98_PTY_SLAVE_MAJOR < UNIX98_PTY_MAJOR_COUNT;
+    return is_pty || major == TTY_MAJOR || major == TTYAUX_MAJOR || major == USB_SERIAL_MAJOR
+               ? DESCRIPTOR_TTY
+               : DESCRIPTOR_DEVICE;
+}
+
+static void identify_file(Task task, const char *name, Descriptor *descriptor)
+{
+    char path[PROC_PATH_MAX];
+    struct statx status;
+    procfs_path(path, task, name);
+    descriptor->type = DESCRIPTOR_FILE;
+    if (!guard_enter(GUARD_FILES, task.pid, task.pid))
+        return;
+    /* From the cache: the file's server may be the very thing that hangs. */
+    int failed = statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status);
+    guard_leave();
+    if (failed)
+        return;
+    descriptor->device = makedev(status.stx_dev_major, status.stx_dev_minor);
+    descriptor->inode = status.stx_ino;
+    if (S_ISFIFO(status.stx_mode))
+        descriptor->type = DESCRIPTOR_PIPE;
+    else if (S_ISCHR(status.stx_mode))
+        descriptor->type = device_type(status.stx_rdev_major, status.stx_rdev_minor);
+}
+
+Descriptor descriptor_read(Task task, int fd)
+{
+    char name[32];
+    g_snprintf(name, sizeof name, "fd/%d", fd);
+    Descriptor descriptor = {.fd = fd, .path = fd < 0 ? NULL : procfs_read_link(task, name)};
+    const char *path = descriptor.path;
+    if (!path)
+        return descriptor;
+    if (path[0] == '/') {
+        identify_file(task, name, &descriptor);
+    } else if (g_str_has_prefix(path, "pipe:[") || g_str_has_prefix(path, "socket:[")) {
+        descriptor.type = path[0] == 'p' ? DESCRIPTOR_PIPE : DESCRIPTOR_SOCKET;
+        descriptor.inode = strtoull(path + strcspn(path, "[") + 1, NULL, 10);
+    } else {
+        descriptor.type = DESCRIPTOR_EVENT;
+    }
+    return descriptor;
+}
+
+bool descriptor_read_info(Task task, int fd, char *text, size_t size)
+{
+    char name[32];
+    g_snprintf(name, sizeof name, "fdinfo/%d", fd);
+    return procfs_read(task, name, NULL, text, size);
+}
+
+void descriptor_read_mode(Task task, Descriptor *descriptor)
+{
+    char info[128];
+    descriptor_read_info(task, descriptor->fd, info, sizeof info);
+    uint64_t flags = procfs_field(info, "flags:", 8, O_RDWR);
+    descriptor->reading = (flags & O_ACCMODE) != O_WRONLY;
+    descriptor->writing = (flags & O_ACCMODE) != O_RDONLY;
+    descriptor->blocking = !(flags & O_NONBLOCK);
+}
+
+void descriptor_table_update(DescriptorTable *table, Task task)
+{
+    int64_t began_ns = clock_now();
+    if (table->descriptors && (!table->outdated || began_ns < table->next_read_ns))
+        return;
+    char path[PROC_PATH_MAX];
+    procfs_path(path, task, "fd");
+    g_autoptr(GArray) numbers = procfs_list_numbers(task.pid, path, MAX_TABLE_SIZE);
+    GArray *descriptors = descriptors_new();
+    for (guint i = 0; numbers && i < numbers->len; i++) {
+        Descriptor descriptor = descriptor_read(task, g_array_index(numbers, int, i));
+        /* An epoll's fdinfo lists its whole set. */
+        if (descriptor.type != DESCRIPTOR_EVENT)
+            descriptor_read_mode(task, &descriptor);
+        g_array_append_val(descriptors, descriptor);
+    }
+    descriptor_table_clear(table);
+    table->descriptors = descriptors;
+    table->partial = descriptors->len == MAX_TABLE_SIZE;
+    table->next_read_ns = clock_ration(began_ns);
+}
+
+void descriptor_table_clear(DescriptorTable *table)
+{
+    g_clear_pointer(&table->descriptors, g_array_unref);
+    *table = (DescriptorTable){0};
+}

@@ -1,0 +1,36 @@
+/* Lets the pause thread be replaced when a read of the target never returns.
+ *
+ * Such a read can wait on the target's memory lock, its exec lock, or a dead file system, and no
+ * signal but SIGKILL ends it. The thread is then abandoned. If the call does return, the thread
+ * jumps to its exit without touching shared state, so a guarded call may only write to memory
+ * that no other thread can reach. Until then, calls like the stuck one fail at once. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdbool.h>
+
+typedef enum {
+    GUARD_MEMORY,
+    GUARD_PROC,
+    GUARD_FILES,
+    GUARD_TRACE
+} GuardKind;
+
+typedef struct Guard Guard;
+
+Guard *guard_new(void);
+void guard_free(Guard *guard);
+
+/* Called by the thread itself. `leave` is where it goes once it has been abandoned. */
+void guard_install(Guard *guard, jmp_buf *leave);
+
+/* Around a call that may block. False, with errno EWOULDBLOCK, if one like it is stuck. Neither
+ * does anything on a thread with no guard. */
+bool guard_enter(GuardKind kind, int pid, int tid);
+void guard_leave(void);
+
+bool guard_is_stuck(GuardKind kind, int pid, int tid);
+
+/* Called at a steady beat by another thread. True if the guarded thread has been in one call for
+ * `beats` of them: it is now abandoned, and `guard` is no longer the caller's. */
+bool guard_abandon_if_stuck(Guard *guard, unsigned beats, int *pid);

@@ -1,0 +1,16 @@
+/* Decides which threads must not be stopped.
+ *
+ * A stop ends a blocking write to a pipe, socket or terminal early, and that cannot be undone.
+ * The program sees a short count, which many take for an error, and some do not look at. */
+#pragma once
+
+#include "sampler/target.h"
+
+/* Learns from a call that the thread is blocked in. */
+void hazard_note_blocked(Thread *thread, const Snapshot *snapshot);
+
+/* Learns from a stop, and reports any harm that it did. */
+void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop);
+
+/* For a thread that is running. May watch it for a moment first. */
+bool hazard_forbids_stop(Target *target, Thread *thread);

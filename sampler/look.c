@@ -1,0 +1,169 @@
+#include "sampler/look.h"
+
+#include "sampler/clock.h"
+#include "sampler/hazard.h"
+#include "sampler/stack_copy.h"
+#include "sampler/stops.h"
+#include "sampler/wait_facts.h"
+
+#include <errno.h>
+
+/* A woken thread that is still queued for a CPU looks asleep in its counters. Asking the kernel
+ * doubles the cost of a look, so it is done for threads that have run this recently. */
+#define HOT_NS NS_PER_SECOND
+
+static Snapshot *new_snapshot(const Thread *thread, char state)
+{
+    return snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+}
+
+static bool read_syscall(Thread *thread, ProcSyscall *call)
+{
+    /* Most threads never run again, and need not keep the file open. */
+    return procfs_read_syscall(thread->task, thread->wakes ? &thread->files.syscall : NULL, call);
+}
+
+/* Whether the thread has stayed off the CPU since `thread->counters` were read. */
+static bool stayed_blocked(const Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    Schedstat after;
+    /* Context switches count departures, so they miss a thread that is running now. */
+    if (!target->has_schedstat && (!read_syscall(thread, &call) || call.running))
+        return false;
+    return thread_read_counters(target, thread, &after) &&
+           after.arrivals == thread->counters.arrivals;
+}
+
+static void copy_in_place(const Target *target, Thread *thread, const ProcSyscall *call)
+{
+    Snapshot *snapshot = thread->snapshot;
+    Registers registers = registers_from_syscall(call, snapshot->is_32_bit);
+    stack_copy_take(snapshot, &registers);
+    snapshot->after_call = call->number >= 0;
+    snapshot->torn = !stayed_blocked(target, thread);
+}
+
+/* A torn reading still counts as the wait that it was. Dropping it, or trying again, would make
+ * short waits look rarer than they are. */
+static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call)
+{
+    Snapshot *snapshot = new_snapshot(thread, 'S');
+    thread_touch(thread, snapshot);
+    bool first = !thread->id && thread->stat.state != 'R';
+    copy_in_place(target, thread, call);
+    snapshot->call = call_decode(thread->task, call, snapshot->is_32_bit);
+    wait_facts_read(snapshot);
+    if (!first && !thread_read_stat(target, thread))
+        return;
+    if (thread->stat.state != 'R')
+        snapshot->state = thread->stat.state;
+    else if (call->number < 0 || wait_facts_suggest_disk(snapshot))
+        snapshot->state = 'D';
+    if (thread->stat.state == 'D' || snapshot->path)
+        wait_facts_read_wchan(snapshot);
+    hazard_note_blocked(thread, snapshot);
+    /* A reading that the worker has to cut would stand for the whole wait. */
+    thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc);
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
+static void read_without_access(Target *target, Thread *thread, int cause)
+{
+    if (!thread_read_stat(target, thread))
+        return;
+    Process *process = thread->process;
+    bool denied = (cause == EACCES || cause == EPERM) && !(thread->stat.flags & TASK_EXITING);
+    if (denied && !process->denied && !process->execed) {
+        process->denied = true;
+        batch_note(target->batch, "denied",
+                   "%s could not be read: it is setuid, another user's, or not dumpable. It keeps "
+                   "its privileges; run stackpause as root to see its stacks.",
+                   thread->stat.name);
+    }
+    thread_touch(thread, new_snapshot(thread, thread->stat.state));
+    thread->settled = denied && thread->stat.state != 'R';
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
+static bool seems_unchanged(const Thread *thread)
+{
+    return thread->settled && thread->counters.arrivals <= thread->settled_arrivals &&
+           !thread->hints->read_again;
+}
+
+static bool may_be_queued(const Target *target, const Thread *thread)
+{
+    /* Below the mark, it is still on its way back from a stop of ours. */
+    if (thread->process->denied || thread->counters.arrivals < thread->settled_arrivals)
+        return false;
+    return !target->has_schedstat || (thread->wakes && target->now_ns - thread->ran_ns < HOT_NS);
+}
+
+static void note_activity(const Target *target, Thread *thread, bool running)
+{
+    bool first = !thread->id;
+    if (first || running || thread->counters.arrivals > thread->settled_arrivals ||
+        thread->was_running) {
+        thread->ran = true;
+        thread->ran_ns = target->now_ns;
+        thread->wakes += running || !first;
+        thread->process->descriptors.outdated = true;
+    }
+    thread->was_running = running;
+    thread->settled = false;
+    thread->hints->read_again = false;
+    thread_set_recent(thread, true);
+}
+
+void look_at_thread(Target *target, Thread *thread)
+{
+    thread->looked_at = target->serial;
+    if (!thread_read_counters(target, thread, &thread->counters) && errno != EWOULDBLOCK) {
+        thread_set_gone(target, thread);
+        return;
+    }
+    bool unchanged = seems_unchanged(thread);
+    if (unchanged && !may_be_queued(target, thread))
+        return;
+    if (!thread->id && !thread_read_stat(target, thread))
+        return;
+    ProcSyscall call;
+    if (!read_syscall(thread, &call)) {
+        int cause = errno;
+        note_activity(target, thread, false);
+        read_without_access(target, thread, cause);
+    } else if (call.running) {
+        int64_t seen_ns = clock_now();
+        note_activity(target, thread, true);
+        thread_touch(thread, new_snapshot(thread, 'R'));
+        stops_begin(target, thread, seen_ns);
+    } else if (!unchanged) {
+        note_activity(target, thread, false);
+        read_blocked(target, thread, &call);
+    }
+}
+
+static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)
+{
+    return thread_read_counters(target, thread, &thread->counters) && read_syscall(thread, call) &&
+           !call->running;
+}
+
+bool look_at_late_sleeper(Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    if (!is_blocked(target, thread, &call))
+        return false;
+    copy_in_place(target, thread, &call);
+    return true;
+}
+
+bool look_again_at_sleeper(Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    if (!is_blocked(target, thread, &call) || !seems_unchanged(thread))
+        return false;
+    read_blocked(target, thread, &call);
+    return thread->snapshot;
+}

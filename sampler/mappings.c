@@ -1,0 +1,201 @@
+#include "sampler/mappings.h"
+
+#include "sampler/memory.h"
+#include "sampler/module_store.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+/* glibc's guard is a page, and the JVM's a few. A larger hole is an allocator's reserve. */
+enum {
+    MAX_GUARD_SIZE = 1 << 17
+};
+
+/* Splits `text` in place. */
+static GArray *parse_maps(char *text)
+{
+    GArray *lines = g_array_new(false, false, sizeof(MapsLine));
+    for (char *at; (at = strsep(&text, "\n")) && strlen(at) > strlen("0-0 rwxp ");) {
+        MapsLine line;
+        line.start = strtoull(at, &at, 16);
+        line.end = strtoull(at + 1, &at, 16);
+        line.permissions = at + 1;
+        line.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+        unsigned major = strtoul(at, &at, 16);
+        line.device = makedev(major, strtoul(at + 1, &at, 16));
+        line.inode = strtoull(at, &at, 10);
+        line.path = at + strspn(at, " ");
+        g_array_append_val(lines, line);
+    }
+    return lines;
+}
+
+static bool is_stack(const MapsLine *line, const MapsLine *below)
+{
+    if (strcmp(line->path, "[stack]") == 0)
+        return true;
+    return below && !line->inode && line->permissions[1] == 'w' && below->end == line->start &&
+           g_str_has_prefix(below->permissions, "---") &&
+           below->end - below->start <= MAX_GUARD_SIZE;
+}
+
+static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const GArray *lines,
+                     const MapsLine *line)
+{
+    CodeRegion region = {.range = {line->start, line->end}};
+    bool is_file = line->inode && !g_str_has_prefix(line->path, "/dev/zero") &&
+                   !g_str_has_prefix(line->path, "/anon_hugepage");
+    if (is_file || strcmp(line->path, "[vdso]") == 0) {
+        uint64_t address;
+        const Module *module = module_store_open(modules, task, lines, line);
+        if (module && module_code_address(module, line->offset, &address)) {
+            region.module = module;
+            region.bias = line->start - address;
+            mappings->is_32_bit = module_is_32_bit(module);
+        }
+        /* Some runtimes map generated code twice, through a memfd. */
+        if (region.module || !g_str_has_prefix(line->path, "/memfd:"))
+            region.path = g_strdup(line->path);
+    }
+    g_array_append_val(mappings->code, region);
+}
+
+/* What the target has in memory is the reference, and not the file: it may have been patched. */
+static void add_fingerprint(Mappings *mappings, Task task, const CodeRegion *region)
+{
+    MemoryRange range;
+    uint8_t bytes[MODULE_FINGERPRINT_MAX];
+    if (!region->module || !module_fingerprint(region->module, &range.address, &range.size))
+        return;
+    range.address += region->bias;
+    if (memory_read(task, range.address, bytes, range.size) != range.size)
+        return;
+    g_array_append_val(mappings->fingerprint_ranges, range);
+    g_byte_array_append(mappings->fingerprints, bytes, range.size);
+    /* A mismatch means that another file came between `maps` and here: read them again. */
+    const uint8_t *expected = module_fingerprint(region->module, &range.address, &range.size);
+    if (module_build_id(region->module) && memcmp(bytes, expected, range.size) != 0)
+        mappings->code_kb = 0;
+}
+
+static void code_region_clear(void *region)
+{
+    g_free(((CodeRegion *)region)->path);
+}
+
+Mappings *mappings_read(Task task, ModuleStore *modules)
+{
+    ProcStatus status;
+    if (!procfs_read_status(task, NULL, &status))
+        return NULL;
+    g_autofree char *text = procfs_read_whole(task, "maps");
+    if (!text || !*text)
+        return NULL;
+    g_autoptr(GArray) lines = parse_maps(text);
+
+    Mappings *mappings = g_atomic_rc_box_new0(Mappings);
+    mappings->code = g_array_new(false, false, sizeof(CodeRegion));
+    g_array_set_clear_func(mappings->code, code_region_clear);
+    mappings->stacks = g_array_new(false, false, sizeof(Range));
+    mappings->fingerprint_ranges = g_array_new(false, false, sizeof(MemoryRange));
+    mappings->fingerprints = g_byte_array_new();
+    mappings->code_kb = status.code_kb;
+    uint64_t reached = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const MapsLine *line = &g_array_index(lines, MapsLine, i);
+        if (line->start < reached) /* the file repeats itself when it changes under a reader */
+            continue;
+        reached = line->end;
+        if (is_stack(line, i ? line - 1 : NULL))
+            g_array_append_vals(mappings->stacks, &(Range){line->start, line->end}, 1);
+        else if (line->permissions[2] == 'x')
+            add_code(mappings, task, modules, lines, line);
+    }
+    for (guint i = 0; i < mappings->code->len; i++)
+        add_fingerprint(mappings, task, &g_array_index(mappings->code, CodeRegion, i));
+    return mappings;
+}
+
+Mappings *mappings_ref(Mappings *mappings)
+{
+    return mappings ? g_atomic_rc_box_acquire(mappings) : NULL;
+}
+
+static void mappings_clear(void *data)
+{
+    Mappings *mappings = data;
+    g_array_unref(mappings->code);
+    g_array_unref(mappings->stacks);
+    g_array_unref(mappings->fingerprint_ranges);
+    g_byte_array_unref(mappings->fingerprints);
+}
+
+void mappings_unref(Mappings *mappings)
+{
+    if (mappings)
+        g_atomic_rc_box_release_full(mappings, mappings_clear);
+}
+
+bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status_file)
+{
+    ProcStatus status;
+    if (!procfs_read_status(task, status_file, &status) || !status.code_kb)
+        return false;
+    if (status.code_kb != mappings->code_kb)
+        return true;
+    const GArray *ranges = mappings->fingerprint_ranges;
+    size_t size = mappings->fingerprints->len;
+    g_autofree uint8_t *now = g_malloc(size + 1);
+    errno = 0;
+    if (memory_read_ranges(task, (const MemoryRange *)ranges->data, ranges->len, now) != size)
+        return errno == 0 || errno == EFAULT;
+    return size && memcmp(now, mappings->fingerprints->data, size) != 0;
+}
+
+bool mappings_extend(const Mappings *newer, const Mappings *older)
+{
+    for (guint i = 0; i < older->code->len; i++) {
+        const CodeRegion *was = &g_array_index(older->code, CodeRegion, i);
+        const CodeRegion *is = mappings_find_code(newer, was->range.start);
+        if (was->module && (!is || is->module != was->module || is->bias != was->bias))
+            return false;
+    }
+    return true;
+}
+
+static int compare_to_range(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const Range *range = element;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+static const void *find_range(GArray *ranges, uint64_t address)
+{
+    return ranges->len ? bsearch(&address, ranges->data, ranges->len,
+                                 g_array_get_element_size(ranges), compare_to_range)
+                       : NULL;
+}
+
+const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address)
+{
+    return find_range(mappings->code, address);
+}
+
+const Range *mappings_find_stack(const Mappings *mappings, uint64_t address)
+{
+    return find_range(mappings->stacks, address);
+}
+
+const CodeRegion *mappings_find_owner(const Mappings *mappings, uint64_t address)
+{
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
+        if (region->module && address >= region->range.start &&
+            address - region->bias < module_end(region->module))
+            return region;
+    }
+    return NULL;
+}

@@ -1,0 +1,57 @@
+/* A process's code and stacks at one time. It never changes, so snapshots share it. */
+#pragma once
+
+#include "sampler/procfs.h"
+#include "symbolize/module.h"
+
+/* One line of /proc/PID/maps. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    const char *permissions;
+    const char *path; /* "" if anonymous */
+} MapsLine;
+
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+} Range;
+
+typedef struct {
+    Range range;
+    const Module *module; /* NULL for generated code, or a file that cannot be read */
+    uint64_t bias;        /* an address here, minus the module's own for it */
+    char *path;           /* NULL for generated code */
+} CodeRegion;
+
+typedef struct {
+    GArray *code;   /* of CodeRegion, in order */
+    GArray *stacks; /* of Range, in order: the main stack, and memory just above a guard page */
+    uint64_t code_kb;
+    bool is_32_bit;
+
+    GArray *fingerprint_ranges; /* of MemoryRange */
+    GByteArray *fingerprints;
+} Mappings;
+
+typedef struct ModuleStore ModuleStore;
+
+/* NULL if the process has gone, or its memory cannot be read. */
+Mappings *mappings_read(Task task, ModuleStore *modules);
+Mappings *mappings_ref(Mappings *mappings);
+void mappings_unref(Mappings *mappings);
+
+/* Whether code has been mapped, unmapped or replaced since. Far cheaper than reading again. */
+bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status);
+
+/* Whether all files' code in `older` is still there in `newer`. */
+bool mappings_extend(const Mappings *newer, const Mappings *older);
+
+const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address);
+const Range *mappings_find_stack(const Mappings *mappings, uint64_t address);
+
+/* The code of the module whose variables include `address`. */
+const CodeRegion *mappings_find_owner(const Mappings *mappings, uint64_t address);

@@ -1,0 +1,16 @@
+/* Copies from the target's memory, without stopping it. */
+#pragma once
+
+#include "sampler/procfs.h"
+
+typedef struct {
+    uint64_t address;
+    size_t size;
+} MemoryRange;
+
+/* The bytes read, which end early at an unmapped page. `buffer` must be one that only this thread
+ * can reach: see guard.h. */
+size_t memory_read(Task task, uint64_t address, void *buffer, size_t size);
+
+/* Packs the ranges into `buffer`, and stops at the first byte that cannot be read. */
+size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer);

@@ -1,0 +1,108 @@
+/* Reads the files of /proc/PID/task/TID. On failure errno says why. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    int pid;
+    int tid;
+} Task;
+
+/* A file that stays open between reads while descriptors last, which makes a read four times
+ * cheaper. Zero is closed. Functions below take NULL for a single read. */
+typedef struct {
+    int fd_plus_one;
+} ProcFile;
+
+/* Raises the soft limit on descriptors, and sizes the table before there are threads: growing it
+ * later waits for an RCU grace period, in the middle of a pause. */
+void procfs_reserve_descriptors(void);
+
+/* For other descriptors that are kept open. False when there are none to spare. */
+bool procfs_take_descriptor(void);
+void procfs_return_descriptor(void);
+
+void proc_file_close(ProcFile *file);
+
+enum {
+    PROC_PATH_MAX = 96
+};
+void procfs_path(char path[PROC_PATH_MAX], Task task, const char *name);
+
+/* The start of a file, NUL-terminated. */
+bool procfs_read(Task task, const char *name, ProcFile *file, char *text, size_t size);
+
+/* All of a file of any length, or NULL. */
+char *procfs_read_whole(Task task, const char *name);
+
+/* Where a link such as "exe" or "fd/3" points, or NULL. */
+char *procfs_read_link(Task task, const char *name);
+
+/* The names in a folder that are numbers, as int, up to `limit` of them; or NULL. */
+GArray *procfs_list_numbers(int pid, const char *path, guint limit);
+
+/* Threads, a zombie leader included; 0 if the process has gone. */
+unsigned procfs_count_threads(int pid);
+
+/* The number after `label` at the start of a line, or `fallback`. */
+uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fallback);
+
+typedef struct {
+    int64_t cpu_ns;
+    int64_t queued_ns;
+    uint64_t arrivals; /* on a CPU. No other counter proves that a thread has not run. */
+} Schedstat;
+
+bool procfs_has_schedstat(void);
+bool procfs_read_schedstat(Task task, ProcFile *file, Schedstat *schedstat);
+
+/* For kernels without schedstat: `arrivals` is the number of context switches. */
+bool procfs_read_switches(Task task, ProcFile *file, Schedstat *schedstat);
+
+enum {
+    CALL_ARGUMENTS = 6
+};
+typedef struct {
+    bool running; /* or runnable; the rest is then unknown */
+    long number;  /* -1 if it is blocked outside a system call */
+    uint64_t arguments[CALL_ARGUMENTS];
+    uint64_t sp;
+    uint64_t pc;
+} ProcSyscall;
+
+bool procfs_read_syscall(Task task, ProcFile *file, ProcSyscall *call);
+
+enum {
+    THREAD_NAME_MAX = 64,
+    TASK_EXITING = 0x4,
+    TASK_IO_WORKER = 0x10,
+    TASK_FORKED_WITHOUT_EXEC = 0x40,
+    TASK_KERNEL_THREAD = 0x200000,
+};
+typedef struct {
+    char name[THREAD_NAME_MAX];
+    char state;
+    int parent;
+    int cpu;
+    unsigned flags;
+    int64_t user_ns;
+    int64_t system_ns;
+    int64_t started_ns; /* on CLOCK_BOOTTIME */
+    uint64_t image;     /* changes at exec; 0 while exec or exit is under way */
+} ProcStat;
+
+bool procfs_parse_stat(const char *text, ProcStat *stat);
+bool procfs_read_stat(Task task, ProcFile *file, ProcStat *stat);
+
+typedef struct {
+    int pid;
+    int inner_tid; /* in its own PID namespace */
+    int tracer;
+    unsigned uid;
+    bool is_nested;   /* in a PID namespace below ours */
+    uint64_t code_kb; /* all executable mappings */
+} ProcStatus;
+
+bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status);

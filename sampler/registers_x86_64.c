@@ -1,0 +1,80 @@
+#include "sampler/registers_x86_64.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+static const Register argument_registers[2][CALL_ARGUMENTS] = {
+    {X86_DI, X86_SI, X86_DX, X86_R10, X86_R8, X86_R9},
+    {X86_BX, X86_CX, X86_DX, X86_SI, X86_DI, X86_BP},
+};
+
+Registers registers_from_ptrace(const struct user_regs_struct *user)
+{
+    return (Registers){
+        .values = {user->rax, user->rdx, user->rcx, user->rbx, user->rsi, user->rdi, user->rbp,
+                   user->rsp, user->r8, user->r9, user->r10, user->r11, user->r12, user->r13,
+                   user->r14, user->r15, user->rip},
+        .known = (1U << REGISTER_COUNT) - 1,
+    };
+}
+
+Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit)
+{
+    Registers registers = {0};
+    registers_set(&registers, X86_SP, call->sp);
+    registers_set(&registers, X86_PC, call->pc);
+    for (int i = 0; call->number >= 0 && i < CALL_ARGUMENTS; i++)
+        registers_set(&registers, argument_registers[is_32_bit][i], call->arguments[i]);
+    return registers;
+}
+
+void registers_get_arguments(const Registers *registers, bool is_32_bit,
+                             uint64_t arguments[CALL_ARGUMENTS])
+{
+    for (int i = 0; i < CALL_ARGUMENTS; i++) {
+        uint64_t value = registers->values[argument_registers[is_32_bit][i]];
+        arguments[i] = is_32_bit ? (uint32_t)value : value;
+    }
+}
+
+static Registers registers_in_order(const Register order[REGISTER_COUNT], const uint64_t *values)
+{
+    Registers registers = {0};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers_set(&registers, order[i], values[i]);
+    return registers;
+}
+
+uint64_t registers_perf_mask(void)
+{
+    return 0xff01ff; /* ax to ip, and r8 to r15, in <asm/perf_regs.h> */
+}
+
+Registers registers_from_perf(const uint64_t values[REGISTER_COUNT])
+{
+    static const Register order[REGISTER_COUNT] = {
+        X86_AX, X86_BX, X86_CX,  X86_DX,  X86_SI,  X86_DI,  X86_BP,  X86_SP,  X86_PC,
+        X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15,
+    };
+    return registers_in_order(order, values);
+}
+
+#define CONTEXT_WORD(field) (offsetof(ucontext_t, field) / sizeof(uint64_t))
+
+Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORDS])
+{
+    static const Register order[REGISTER_COUNT] = {
+        X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15, X86_DI,
+        X86_SI, X86_BP, X86_BX,  X86_DX,  X86_AX,  X86_CX,  X86_SP,  X86_PC,
+    };
+    return registers_in_order(order, words + CONTEXT_WORD(uc_mcontext));
+}
+
+bool signal_context_is_on_alternate_stack(const uint64_t words[SIGNAL_CONTEXT_WORDS], uint64_t sp)
+{
+    const uint64_t *saved = words + CONTEXT_WORD(uc_mcontext);
+    uint64_t base = words[CONTEXT_WORD(uc_stack.ss_sp)];
+    uint64_t size = words[CONTEXT_WORD(uc_stack.ss_size)];
+    return (uint16_t)saved[REG_CSGSFS] == CODE_SEGMENT_64 && !words[CONTEXT_WORD(uc_link)] &&
+           sp - base < size && saved[REG_RSP] - base >= size;
+}

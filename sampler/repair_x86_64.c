@@ -1,0 +1,137 @@
+#include "sampler/repair.h"
+
+#include "sampler/descriptors.h"
+#include "sampler/memory.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+
+/* The kernel's own codes, which it turns into a restart on the way back to user space. The first
+ * always restarts. The second becomes EINTR if a signal handler runs, as it would have anyway. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
+    ERESTART_LAST = 516
+};
+
+static uint64_t word_at(const uint8_t *words, size_t index, size_t word_size)
+{
+    uint64_t word = 0;
+    memcpy(&word, words + index * word_size, word_size);
+    return word;
+}
+
+static uint64_t vector_size(Task task, uint64_t address, uint64_t count, size_t word_size)
+{
+    enum {
+        MAX_ENTRIES = 1024
+    };
+    uint8_t entries[sizeof(struct iovec) * MAX_ENTRIES];
+    size_t length = memory_read(task, address, entries, MIN(count, MAX_ENTRIES) * 2 * word_size);
+    uint64_t size = 0;
+    for (size_t i = 0; i < length / (2 * word_size); i++)
+        size += word_at(entries, 2 * i + 1, word_size);
+    return size;
+}
+
+uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit)
+{
+    enum {
+        MESSAGE_VECTOR = 2,
+        MESSAGE_COUNT = 3
+    };
+    size_t word_size = is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+    const Syscall *syscall = call->syscall;
+    if (syscall->flags & CALL_MESSAGE) {
+        uint8_t header[sizeof(struct msghdr)] = {0};
+        memory_read(task, call->arguments[1], header, (MESSAGE_COUNT + 1) * word_size);
+        return vector_size(task, word_at(header, MESSAGE_VECTOR, word_size),
+                           word_at(header, MESSAGE_COUNT, word_size), word_size);
+    }
+    uint64_t size = syscall->size_argument ? call->arguments[syscall->size_argument] : 0;
+    return syscall->flags & CALL_VECTOR ? vector_size(task, call->arguments[1], size, word_size)
+                                        : size;
+}
+
+bool call_moves_everything(const Call *call)
+{
+    const Syscall *syscall = call->syscall;
+    uint64_t flags =
+        syscall && syscall->flags_argument ? call->arguments[syscall->flags_argument] : 0;
+    if (flags & MSG_DONTWAIT)
+        return false;
+    switch (call_role(call)) {
+    case CALL_WRITE:
+    case CALL_TRANSFER:
+        return true;
+    case CALL_READ:
+        return flags & MSG_WAITALL;
+    default:
+        return false;
+    }
+}
+
+/* These sources have no position, so reading again loses nothing. The kernel looks for signals
+ * between whole blocks of them. */
+static bool is_cut_endless_read(Task task, const Call *call, int64_t result)
+{
+    enum {
+        SMALLEST_BLOCK = 16
+    };
+    if (call_role(call) == CALL_RANDOM)
+        return true;
+    if (call_role(call) != CALL_READ || call->syscall->flags_argument || result % SMALLEST_BLOCK)
+        return false;
+    g_auto(Descriptor) descriptor = descriptor_read(task, (int)call->arguments[0]);
+    return descriptor.type == DESCRIPTOR_ENDLESS;
+}
+
+static void set_result(Task task, long result)
+{
+    ptrace(PTRACE_POKEUSER, task.tid, offsetof(struct user_regs_struct, rax), result);
+}
+
+static Effect repair_transfer(Task task, StopEffect *stop, int64_t result)
+{
+    const Call *call = &stop->call;
+    CallRole role = call_role(call);
+    if (role != CALL_READ && role != CALL_RANDOM && !call_moves_everything(call))
+        return EFFECT_NONE;
+    stop->size = call_transfer_size(task, call, stop->is_32_bit);
+    if (result <= 0 || (uint64_t)result >= stop->size)
+        return EFFECT_NONE;
+    if (is_cut_endless_read(task, call, result)) {
+        set_result(task, -ERESTARTNOINTR);
+        return EFFECT_REISSUED;
+    }
+    /* splice moves only what a pipe has, so less than it was asked to is its normal result. */
+    return role != CALL_TRANSFER && call_moves_everything(call) ? EFFECT_SHORT : EFFECT_NONE;
+}
+
+StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool is_job_control)
+{
+    StopEffect stop = {.is_32_bit = registers->cs == CODE_SEGMENT_32};
+    ProcSyscall raw = {.number = (int32_t)registers->orig_rax, .pc = registers->rip};
+    if (raw.number < 0)
+        return stop;
+    int64_t result = stop.is_32_bit ? (int32_t)registers->rax : (int64_t)registers->rax;
+    stop.completed = result != -EINTR && (result > -ERESTARTSYS || result < -ERESTART_LAST);
+    Registers all = registers_from_ptrace(registers);
+    registers_get_arguments(&all, stop.is_32_bit, raw.arguments);
+    stop.call = call_decode(task, &raw, stop.is_32_bit);
+    if (is_job_control)
+        return stop;
+    if (result != -EINTR) {
+        stop.effect = repair_transfer(task, &stop, result);
+    } else if (stop.call.syscall->flags & CALL_REPEATABLE) {
+        set_result(task, -ERESTARTNOHAND);
+        stop.effect = EFFECT_RESTARTED;
+    } else if (call_role(&stop.call) == CALL_CONNECT || call_is(&stop.call, "close")) {
+        stop.effect = EFFECT_FAILED;
+    }
+    return stop;
+}

@@ -1,0 +1,309 @@
+#include "sampler/sampler.h"
+
+#include "sampler/clock.h"
+#include "sampler/guard.h"
+#include "sampler/pause.h"
+#include "sampler/placement.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Beats of supervision in one call, before the pause thread is given up. */
+enum {
+    STUCK_BEATS = 4
+};
+
+/* While sampling is off, the target's exit is still noticed. */
+#define OFF_CHECK_NS (100 * NS_PER_MS)
+
+struct Sampler {
+    SamplerOptions options;
+    Target *target;
+    Interpreter *interpreter;
+    Cgroup *cgroup;
+    Worker *worker;
+    int event_fd;
+
+    /* The pause thread's. */
+    Schedule schedule;
+    int64_t origin_ns;
+    int64_t sampled_ns;
+    bool has_schedule;
+
+    /* The supervisor's. */
+    pthread_t thread;
+    Guard *guard; /* NULL while there is no pause thread */
+    int64_t next_beat_ns;
+    bool any_abandoned;
+
+    atomic_bool on;
+    atomic_bool leaving;
+    atomic_bool left;
+    atomic_bool ended;
+    atomic_bool target_ended;
+    _Atomic uint64_t pauses;
+};
+
+void sampler_add_signals(sigset_t *signals)
+{
+    sigaddset(signals, SIGCHLD);
+    sigaddset(signals, FREEZER_WAKE_SIGNAL);
+}
+
+static int find_rank(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    guint64 rank;
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        const char *value = g_getenv(variables[i]);
+        if (value && g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &rank, NULL))
+            return (int)rank;
+    }
+    return -1;
+}
+
+static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *command)
+{
+    const SamplerOptions *options = &sampler->options;
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *started_at = g_date_time_format_iso8601(now);
+    RunInfo run = {
+        .command = command,
+        .host = g_get_host_name(),
+        .freeze = freeze_mode_names[options->freeze],
+        .started_at = started_at,
+        .interval_ns = options->schedule.interval_ns,
+        .cpus = cgroup_cpus(sampler->cgroup),
+        .pid = options->pids[0],
+        .rank = find_rank(),
+        .launched = options->launched,
+        .eased = options->schedule.ease,
+    };
+    return catalog_add_run(catalog, &run);
+}
+
+Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char *command)
+{
+    Sampler *sampler = g_new0(Sampler, 1);
+    sampler->options = *options;
+    sampler->on = !options->paused;
+    sampler->origin_ns = clock_now() + options->delay_ns;
+    procfs_reserve_descriptors();
+    sampler->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    sampler->target = target_new(&(TargetOptions){
+        .freeze = options->freeze,
+        .children = options->children,
+        .launched_pid = options->launched ? options->pids[0] : 0,
+        .interval_ns = options->schedule.interval_ns,
+    });
+    sampler->target->boot_origin_ns = clock_read(CLOCK_BOOTTIME) + options->delay_ns;
+    sampler->target->after_gap = !options->launched || options->delay_ns || options->paused;
+    for (size_t i = 0; i < options->pid_count; i++)
+        target_add_process(sampler->target, options->pids[i]);
+    sampler->cgroup = cgroup_new(options->pids[0]);
+    sampler->interpreter = interpreter_new(catalog, add_run(sampler, catalog, command),
+                                           options->rules, &options->symbols);
+    sampler->worker = worker_start(sampler->interpreter, sampler->cgroup, &options->listener,
+                                   &sampler->target->hinted);
+    return sampler;
+}
+
+static int64_t elapsed(const Sampler *sampler)
+{
+    return clock_now() - sampler->origin_ns;
+}
+
+static void pause_once(Sampler *sampler)
+{
+    int64_t began_ns = elapsed(sampler);
+    schedule_arrive(&sampler->schedule, began_ns);
+    Batch *batch = worker_has_room(sampler->worker) ? pause_take(sampler->target) : NULL;
+    if (!batch) {
+        schedule_skip(&sampler->schedule);
+        return;
+    }
+    schedule_complete(&sampler->schedule, &batch->pause, began_ns, elapsed(sampler));
+    sampler->sampled_ns += batch->pause.weight_ns;
+    sampler->pauses++;
+    worker_push(sampler->worker, batch);
+}
+
+static void wait_while_off(Sampler *sampler)
+{
+    Target *target = sampler->target;
+    int64_t until_ns = clock_now() + OFF_CHECK_NS;
+    sampler->has_schedule = false;
+    target->after_gap = true;
+    freezer_sleep(target->freezer, sampler->on ? MIN(until_ns, sampler->origin_ns) : until_ns);
+    bool any_alive = false;
+    for (guint i = 0; i < target->processes->len && !any_alive; i++)
+        any_alive = process_is_alive(target->processes->pdata[i]);
+    sampler->target_ended = !any_alive && !sampler->options.launched;
+}
+
+static bool is_finished(const Sampler *sampler)
+{
+    const SamplerOptions *options = &sampler->options;
+    return sampler->target_ended ||
+           (options->max_pauses && sampler->pauses >= options->max_pauses) ||
+           (options->duration_ns && sampler->sampled_ns >= options->duration_ns);
+}
+
+static void keep_schedule(Sampler *sampler)
+{
+    Target *target = sampler->target;
+    Placement placement;
+    placement_begin(&placement);
+    while (!is_finished(sampler) && !sampler->leaving && !freezer_must_retire(target->freezer)) {
+        if (!sampler->on || elapsed(sampler) < 0) {
+            wait_while_off(sampler);
+            continue;
+        }
+        if (!sampler->has_schedule) {
+            /* A first interval that has only just begun is taken whole. */
+            int64_t now_ns = elapsed(sampler);
+            bool is_start = !sampler->pauses && now_ns < sampler->options.schedule.interval_ns;
+            sampler->schedule = schedule_begin(&sampler->options.schedule, is_start ? 0 : now_ns);
+        }
+        sampler->has_schedule = true;
+        if (freezer_sleep(target->freezer, sampler->origin_ns + sampler->schedule.due_ns)) {
+            pause_once(sampler);
+            placement_update(&placement, target);
+            sampler->target_ended = !target->processes->len;
+        }
+    }
+    sampler->ended = is_finished(sampler);
+}
+
+static void *run_pause_thread(void *data)
+{
+    Sampler *sampler = data;
+    jmp_buf abandoned;
+    if (setjmp(abandoned))
+        return NULL;
+    pthread_setname_np(pthread_self(), "sp-pause");
+    guard_install(sampler->guard, &abandoned);
+    freezer_reset(sampler->target->freezer);
+    keep_schedule(sampler);
+    sampler->left = true;
+    eventfd_write(sampler->event_fd, 1);
+    return NULL;
+}
+
+void sampler_resume(Sampler *sampler)
+{
+    if (sampler->guard || sampler->ended)
+        return;
+    sampler->leaving = sampler->left = false;
+    sampler->guard = guard_new();
+    if (pthread_create(&sampler->thread, NULL, run_pause_thread, sampler) != 0) {
+        g_clear_pointer(&sampler->guard, guard_free);
+        sampler->ended = true;
+    }
+}
+
+/* A thread that dies while it is traced waits for its tracer to notice, and so does a sibling in
+ * exec, whom the pause thread may be waiting for in turn. A launch's orphans end here too. */
+static void reap_others(const Sampler *sampler)
+{
+    const int options = WEXITED | WNOHANG | __WALL;
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, options | WNOWAIT) != 0 || !info.si_pid ||
+            info.si_code == CLD_TRAPPED || info.si_pid == sampler->target->options.launched_pid)
+            return;
+        waitid(P_PID, info.si_pid, &info, options);
+    }
+}
+
+static void check_pause_thread(Sampler *sampler)
+{
+    eventfd_t count;
+    eventfd_read(sampler->event_fd, &count);
+    reap_others(sampler);
+    if (!sampler->guard)
+        return;
+    int pid;
+    if (sampler->left) {
+        pthread_join(sampler->thread, NULL);
+        g_clear_pointer(&sampler->guard, guard_free);
+    } else if (clock_now() >= sampler->next_beat_ns) {
+        sampler->next_beat_ns = clock_now() + SAMPLER_SUPERVISE_MS * NS_PER_MS;
+        if (!guard_abandon_if_stuck(sampler->guard, STUCK_BEATS, &pid))
+            return;
+        pthread_detach(sampler->thread);
+        sampler->guard = NULL;
+        sampler->any_abandoned = true;
+        batch_note(sampler->target->batch, "stuck",
+                   "A read of process %d hung in the kernel, which holds its memory or its files. "
+                   "Stacks that needed it are missing.",
+                   pid);
+    }
+}
+
+bool sampler_supervise(Sampler *sampler)
+{
+    check_pause_thread(sampler);
+    if (!sampler->leaving)
+        sampler_resume(sampler);
+    return !sampler->ended;
+}
+
+void sampler_suspend(Sampler *sampler)
+{
+    sampler->leaving = true;
+    if (sampler->guard)
+        pthread_kill(sampler->thread, FREEZER_WAKE_SIGNAL);
+    while (sampler->guard) {
+        poll(&(struct pollfd){.fd = sampler->event_fd, .events = POLLIN}, 1, SAMPLER_SUPERVISE_MS);
+        check_pause_thread(sampler);
+    }
+    sampler->has_schedule = false;
+    sampler->target->after_gap = true;
+}
+
+bool sampler_toggle(Sampler *sampler)
+{
+    sampler->on = !sampler->on;
+    if (sampler->guard)
+        pthread_kill(sampler->thread, FREEZER_WAKE_SIGNAL);
+    return sampler->on;
+}
+
+int sampler_event_fd(const Sampler *sampler)
+{
+    return sampler->event_fd;
+}
+
+uint64_t sampler_pauses(const Sampler *sampler)
+{
+    return sampler->pauses;
+}
+
+bool sampler_target_ended(const Sampler *sampler)
+{
+    return sampler->target_ended;
+}
+
+void sampler_finish(Sampler *sampler)
+{
+    sampler_suspend(sampler);
+    sampler->ended = true;
+    g_clear_pointer(&sampler->worker, worker_finish);
+}
+
+void sampler_free(Sampler *sampler)
+{
+    sampler_finish(sampler);
+    interpreter_free(sampler->interpreter);
+    cgroup_free(sampler->cgroup);
+    /* An abandoned thread may yet return into a module. */
+    if (!sampler->any_abandoned)
+        target_free(sampler->target);
+    close(sampler->event_fd);
+    g_free(sampler);
+}

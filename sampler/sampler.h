@@ -1,0 +1,56 @@
+/* Samples processes on threads of its own, and tells a listener of each pause. */
+#pragma once
+
+#include "sampler/freeze_mode.h"
+#include "sampler/schedule.h"
+#include "sampler/worker.h"
+
+#include <signal.h>
+
+typedef struct {
+    const int *pids;
+    size_t pid_count;
+    bool launched; /* the one pid is our child */
+    bool children;
+    FreezeMode freeze;
+    ScheduleOptions schedule;
+    uint64_t max_pauses; /* 0 for no limit */
+    int64_t duration_ns; /* of sampled time; 0 for no limit */
+    int64_t delay_ns;
+    bool paused;
+    const Rules *rules;
+    SymbolizerOptions symbols;
+    Listener listener;
+} SamplerOptions;
+
+typedef struct Sampler Sampler;
+
+/* Adds the signals that must be blocked in every thread, before any is started. */
+void sampler_add_signals(sigset_t *signals);
+
+/* Adds a run to the catalog, which must be empty. Nothing is sampled before sampler_resume(). */
+Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char *command);
+
+/* Starts or continues the pauses. */
+void sampler_resume(Sampler *sampler);
+
+/* On return no thread is traced, and none will be: we may now be stopped ourselves. */
+void sampler_suspend(Sampler *sampler);
+
+/* Switches sampling on or off. Gives the new state. */
+bool sampler_toggle(Sampler *sampler);
+
+/* To be called this often, and whenever the descriptor is readable. It replaces a pause thread
+ * that is stuck. False once sampling has ended: the limit is reached, or the target has exited. */
+enum {
+    SAMPLER_SUPERVISE_MS = 50
+};
+int sampler_event_fd(const Sampler *sampler);
+bool sampler_supervise(Sampler *sampler);
+
+uint64_t sampler_pauses(const Sampler *sampler);
+bool sampler_target_ended(const Sampler *sampler);
+
+/* Ends sampling, and returns when the listener has had every pause. */
+void sampler_finish(Sampler *sampler);
+void sampler_free(Sampler *sampler);

@@ -1,0 +1,35 @@
+/* When to pause: once in each interval, at a random point, so that no beat of the target's can
+ * keep step with it. Times count from when sampling began. */
+#pragma once
+
+#include "profile/event.h"
+
+typedef struct {
+    int64_t interval_ns;
+    bool ease; /* start with short intervals, for short commands */
+    bool jitter;
+} ScheduleOptions;
+
+typedef struct {
+    ScheduleOptions options;
+    int64_t start_ns; /* the current interval */
+    int64_t end_ns;
+    int64_t due_ns;
+    int64_t covered_ns; /* up to where pauses account for the time */
+    uint32_t missed;
+} Schedule;
+
+/* Also after a gap, which no pause will account for. */
+Schedule schedule_begin(const ScheduleOptions *options, int64_t now_ns);
+
+/* A pause is about to be made. If it is very late, it is a later interval's. */
+void schedule_arrive(Schedule *schedule, int64_t now_ns);
+
+/* It was made: sets its time, weight and misses, and moves on.
+ *
+ * A pause weighs its whole interval. Weighing it by the time since the last one would favour late
+ * points in the interval, and so whatever the target does then. */
+void schedule_complete(Schedule *schedule, Pause *pause, int64_t began_ns, int64_t now_ns);
+
+/* It was not made. */
+void schedule_skip(Schedule *schedule);

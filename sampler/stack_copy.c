@@ -1,0 +1,66 @@
+#include "sampler/stack_copy.h"
+
+#include "sampler/memory.h"
+
+#include <errno.h>
+
+/* The main stack's mapping grows downward after we have read it. */
+static const Range *find_stack(const Mappings *mappings, uint64_t sp)
+{
+    const Range *stack = mappings_find_stack(mappings, sp);
+    if (stack || !mappings->stacks->len)
+        return stack;
+    const Range *highest = &g_array_index(mappings->stacks, Range, mappings->stacks->len - 1);
+    return sp < highest->start && highest->end - sp <= STACK_COPY_LIMIT ? highest : NULL;
+}
+
+static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
+{
+    const Range *stack = find_stack(snapshot->mappings, sp);
+    uint64_t top = snapshot->hints->top;
+    uint64_t end = sp + MAX(snapshot->hints->size, STACK_COPY_FIRST_SIZE);
+    if (stack && top > sp && top <= stack->end)
+        end = top;
+    else if (stack && stack->end - sp <= STACK_COPY_LIMIT)
+        end = MAX(stack->end, sp + snapshot->hints->size);
+    end = sp + MIN(end - sp, STACK_COPY_LIMIT);
+
+    StackCopy copy = {.start = sp - RED_ZONE, .bytes = g_malloc(end - sp + RED_ZONE)};
+    copy.size = memory_read(snapshot->task, copy.start, copy.bytes, end - copy.start);
+    if (!copy.size && errno == EFAULT) {
+        copy.start = sp;
+        copy.size = memory_read(snapshot->task, copy.start, copy.bytes, end - copy.start);
+    }
+    copy.is_whole = copy.start + copy.size < end;
+    return copy;
+}
+
+/* Where a signal handler on an alternate stack interrupted the thread, or 0. */
+static uint64_t find_interrupted_stack(const StackCopy *copy, uint64_t sp)
+{
+    if (copy->start % sizeof(uint64_t))
+        return 0;
+    const uint64_t *words = (const uint64_t *)copy->bytes;
+    size_t count = copy->size / sizeof *words;
+    for (size_t at = (sp - copy->start) / sizeof *words; at + SIGNAL_CONTEXT_WORDS <= count; at++) {
+        if (signal_context_is_on_alternate_stack(words + at, sp))
+            return registers_from_signal_context(words + at).values[X86_SP];
+    }
+    return 0;
+}
+
+void stack_copy_take(Snapshot *snapshot, const Registers *registers)
+{
+    snapshot_drop_stack(snapshot, STACK_UNREADABLE);
+    snapshot->registers = *registers;
+    uint64_t sp = registers->values[X86_SP];
+    if (!snapshot->mappings || !registers->values[X86_PC])
+        return;
+    snapshot->absence = STACK_COMPLETE;
+    snapshot->copies[0] = copy_from(snapshot, sp);
+    uint64_t other = find_interrupted_stack(&snapshot->copies[0], sp);
+    if (!other)
+        other = snapshot->hints->other_stack;
+    if (other)
+        snapshot->copies[1] = copy_from(snapshot, other);
+}

@@ -1,0 +1,182 @@
+/* The processes and threads being sampled, as the pause thread knows them. */
+#pragma once
+
+#include "sampler/batch.h"
+#include "sampler/freeze_mode.h"
+#include "sampler/freezer.h"
+#include "sampler/perf.h"
+#include "sampler/unwind/live_walk.h"
+
+enum {
+    MAX_THREADS = 100000
+};
+
+typedef struct Process Process;
+
+/* Why stopping a thread might harm it. See hazard.c. */
+typedef struct {
+    bool for_good;
+    bool watched;
+    int64_t until_ns;
+    unsigned reissues;
+    uint64_t written;
+    uint64_t writes;
+} Hazard;
+
+/* A wait that has a holder, who can change while the waiter sleeps on. See holders.c. */
+typedef struct {
+    Call call;
+    GArray *descriptors;
+    int64_t since_ns;
+    int64_t resolved_ns;
+    uint64_t resolved_generation;
+    int outside_pid;
+    bool asked_kernel;
+} Wait;
+
+typedef struct {
+    Process *process;
+    Task task;
+    int inner_tid;
+    uint32_t id; /* 0 until the worker has been told of it */
+    char announced_name[THREAD_NAME_MAX];
+    StackHints *hints;
+    struct {
+        ProcFile counters, syscall, stat, io, children;
+    } files;
+
+    Schedstat counters;
+    ProcStat stat; /* state 0 until first read */
+    Usage reported;
+    bool settled;              /* blocked, and the worker has its sample */
+    uint64_t settled_arrivals; /* until the counter passes this, it has not run */
+    int64_t ran_ns;            /* when it was last seen to have run */
+    unsigned wakes;
+    bool was_running;
+    bool recent; /* read at every pause */
+    bool gone;
+
+    /* This pause. */
+    uint64_t looked_at;
+    Snapshot *snapshot;
+    bool touched;
+    bool ran;
+
+    Hazard hazard;
+    PerfRing *perf;
+    Wait wait;
+    Claim claim;
+} Thread;
+
+struct Process {
+    int pid;
+    int inner_pid;
+    int parent;
+    uint32_t id; /* 0 until the worker has been told of it */
+    bool is_nested;
+    bool zombie_leader;
+    bool ended;
+    bool denied;
+    int64_t started_ns;
+    uint64_t image;
+
+    GPtrArray *threads;
+    GPtrArray *recent;
+    GHashTable *by_inner_tid;
+    ProcFile status;
+    int status_tid;
+
+    Mappings *mappings;
+    int64_t next_mappings_ns;
+    bool wants_mappings;
+    LiveWalker *live_walker;
+    DescriptorTable descriptors;
+    GHashTable *locks;  /* address -> Lock; see locks.c */
+    GPtrArray *watched; /* the few of them that are read while a thread is frozen */
+    bool shares_locks;
+
+    /* For skipping long sleepers; see scan.c. */
+    clockid_t clock;
+    bool has_clock;
+    int64_t sleepers_cpu_ns;
+    int64_t scan_until_ns;
+
+    /* This pause. */
+    GPtrArray *touched;
+    bool lost_thread;
+    bool execed;
+};
+
+typedef struct {
+    FreezeMode freeze;
+    bool children;
+    int launched_pid; /* or 0 */
+    int64_t interval_ns;
+} TargetOptions;
+
+typedef struct {
+    TargetOptions options;
+    bool has_schedstat;
+    bool has_children_files;
+    bool perf_denied;
+    int64_t boot_origin_ns; /* when sampling began, on CLOCK_BOOTTIME */
+
+    GPtrArray *processes;
+    GHashTable *by_pid;
+    GHashTable *by_tid;
+    GHashTable *waiters;     /* a set of Thread with a Wait */
+    uint64_t generation;     /* changes with the set of processes */
+    uint64_t thread_lost_at; /* a serial */
+    uint32_t process_ids;
+    uint32_t thread_ids;
+    unsigned announced; /* live threads that the worker knows */
+    ModuleStore *modules;
+    Freezer *freezer;
+    atomic_bool hinted; /* the worker has set a hint that asks for a new reading */
+    ProcFile own_children;
+    int64_t next_children_ns;
+    int64_t next_kernel_locks_ns;
+
+    /* This pause. */
+    Batch *batch;
+    uint64_t serial;
+    int64_t now_ns;
+    bool after_gap; /* what the counters gained since the last pause was not sampled */
+} Target;
+
+Target *target_new(const TargetOptions *options);
+void target_free(Target *target);
+
+/* Does nothing for a process that is known already, or has gone. */
+void target_add_process(Target *target, int pid);
+void target_remove_process(Target *target, guint index);
+
+Process *target_find_process(const Target *target, int pid);
+Thread *target_find_thread(const Target *target, int tid);
+
+/* Adds the threads that are new. */
+void process_list_threads(Target *target, Process *process);
+
+bool process_is_alive(const Process *process);
+
+/* Some live thread, through which the process's memory and descriptors can be read. */
+Task process_task(const Process *process);
+
+void process_read_mappings(Target *target, Process *process);
+
+/* After exec: it and its threads are new to the worker. */
+void process_renew(Target *target, Process *process);
+
+/* Frees the threads that have gone. */
+void process_sweep(Target *target, Process *process);
+
+void thread_set_recent(Thread *thread, bool recent);
+void thread_set_gone(Target *target, Thread *thread);
+
+/* The thread has news for this pause. It takes `snapshot`, which may be NULL. */
+void thread_touch(Thread *thread, Snapshot *snapshot);
+
+bool thread_read_counters(const Target *target, Thread *thread, Schedstat *counters);
+
+/* False, and the thread is gone, if it has exited or its id now means another. */
+bool thread_read_stat(Target *target, Thread *thread);

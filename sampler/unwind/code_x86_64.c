@@ -1,0 +1,102 @@
+#include "sampler/unwind/code_x86_64.h"
+
+#include "sampler/unwind/decode_x86_64.h"
+
+#include <elf.h>
+#include <string.h>
+
+static const uint8_t *bytes_at(const Module *module, uint64_t address, size_t size)
+{
+    size_t available;
+    const uint8_t *bytes = module_bytes(module, address, &available);
+    return bytes && available >= size ? bytes : NULL;
+}
+
+#define HAS(module, address, code) has_bytes(module, address, code, sizeof(code) - 1)
+static bool has_bytes(const Module *module, uint64_t address, const char *code, size_t size)
+{
+    const uint8_t *bytes = bytes_at(module, address, size);
+    return bytes && memcmp(bytes, code, size) == 0;
+}
+
+/* Calls are encoded alike in 32-bit code. */
+Preceded code_before(const Module *module, uint64_t address, uint64_t *target)
+{
+    static const unsigned lengths[] = {5, 2, 3, 6, 4, 7};
+    for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
+        Instruction call;
+        const uint8_t *code = bytes_at(module, address - lengths[i], lengths[i]);
+        if (!code || !instruction_decode(code, lengths[i], &call) || call.length != lengths[i])
+            continue;
+        if (call.operation == OP_CALL_INDIRECT)
+            return PRECEDED_BY_INDIRECT_CALL;
+        if (call.operation == OP_CALL && bytes_at(module, address + call.value, 1)) {
+            *target = address + call.value;
+            return PRECEDED_BY_CALL;
+        }
+    }
+    return PRECEDED_BY_NOTHING;
+}
+
+bool code_follows_system_call(const Module *module, uint64_t address)
+{
+    return HAS(module, address - 2, "\x0f\x05") || HAS(module, address - 2, "\xcd\x80");
+}
+
+bool code_is_signal_return(const Module *module, uint64_t address)
+{
+    if (module_is_32_bit(module))
+        return HAS(module, address, "\xb8\xad\0\0\0\xcd\x80") ||
+               HAS(module, address, "\x58\xb8\x77\0\0\0\xcd\x80");
+    return HAS(module, address, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+           HAS(module, address, "\xb8\x0f\0\0\0\x0f\x05");
+}
+
+bool code_is_context_end(const Module *module, uint64_t address)
+{
+    if (HAS(module, address, "\xf3\x0f\x1e\xfa")) /* endbr64 */
+        address += 4;
+    /* glibc's puts the stack pointer back from rbx. */
+    return module_is_32_bit(module) ? HAS(module, address, "\x8d\x24\x9c")
+                                    : HAS(module, address, "\x48\x89\xdc");
+}
+
+static bool follows_entry_point(const Module *module, uint64_t address)
+{
+    enum {
+        NEAR = 96
+    }; /* the dynamic loader runs constructors from its entry code */
+    Elf64_Ehdr header;
+    const uint8_t *bytes = bytes_at(module, 0, sizeof header);
+    if (!bytes || module_is_32_bit(module))
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    return header.e_entry && address - header.e_entry < NEAR;
+}
+
+/* The ABI has the outermost frame clear rbp. Nothing between that and the call may save it,
+ * return, or make another call. */
+bool code_is_outermost_call(const Module *module, uint64_t address)
+{
+    enum {
+        REACH = 32
+    };
+    for (uint64_t start = address - 2; start + REACH >= address && start < address; start--) {
+        if (!HAS(module, start, "\x31\xed"))
+            continue;
+        size_t available;
+        const uint8_t *code = module_bytes(module, start, &available);
+        Instruction next = {0};
+        bool aligns = false;
+        uint64_t at = 0;
+        while (start + at < address && next.operation < OP_CALL &&
+               instruction_decode(code + at, available - at, &next)) {
+            at += next.length;
+            aligns |=
+                next.operation == OP_CLOBBER_SP || (next.operation == OP_MOVE_SP && next.value > 0);
+        }
+        if (start + at == address && aligns)
+            return true;
+    }
+    return follows_entry_point(module, address);
+}

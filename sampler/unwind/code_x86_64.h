@@ -1,0 +1,24 @@
+/* Recognises the few pieces of machine code that a walk has to know. */
+#pragma once
+
+#include "symbolize/module.h"
+
+typedef enum {
+    PRECEDED_BY_NOTHING,
+    PRECEDED_BY_CALL,
+    PRECEDED_BY_INDIRECT_CALL
+} Preceded;
+
+/* Whether `address` can be a return address. A direct call also gives its target. */
+Preceded code_before(const Module *module, uint64_t address, uint64_t *target);
+
+bool code_follows_system_call(const Module *module, uint64_t address);
+
+/* What a 64-bit signal handler returns to, and a 32-bit one. */
+bool code_is_signal_return(const Module *module, uint64_t address);
+
+/* What the function given to makecontext returns to. */
+bool code_is_context_end(const Module *module, uint64_t address);
+
+/* For code with no unwind rules: the call before `address` is a thread's or a program's first. */
+bool code_is_outermost_call(const Module *module, uint64_t address);

@@ -1,0 +1,280 @@
+#include "sampler/unwind/decode_x86_64.h"
+
+#include <string.h>
+
+/* What follows each opcode. m: ModRM. 1, 2: an immediate of that many bytes. z: one of operand
+ * size. M, Z: ModRM, then 1 or z. j: a 4-byte distance. v: up to 8 bytes. a: an address.
+ * t: ModRM, and an immediate for TEST only. 3: ENTER's. p: a prefix. !: invalid. */
+static const char one_byte_forms[] = "mmmm1z!!mmmm1z!!" /* 00 */
+                                     "mmmm1z!!mmmm1z!!" /* 10 */
+                                     "mmmm1zp!mmmm1zp!" /* 20 */
+                                     "mmmm1zp!mmmm1zp!" /* 30 */
+                                     "pppppppppppppppp" /* 40 */
+                                     "................" /* 50 */
+                                     "!!!mppppzZ1M...." /* 60 */
+                                     "1111111111111111" /* 70 */
+                                     "MZ!Mmmmmmmmmmmmm" /* 80 */
+                                     "..........!....." /* 90 */
+                                     "aaaa....1z......" /* a0 */
+                                     "11111111vvvvvvvv" /* b0 */
+                                     "MM2.!!MZ3.2..1!." /* c0 */
+                                     "mmmm!!!.mmmmmmmm" /* d0 */
+                                     "11111111jj!1...." /* e0 */
+                                     "p.pp..tt......mm";
+static const char two_byte_forms[] = "mmmm!.....!.!m.M" /* 00 */
+                                     "mmmmmmmmmmmmmmmm" /* 10 */
+                                     "mmmm!!!!mmmmmmmm" /* 20 */
+                                     "......!.!!!!!!!!" /* 30 */
+                                     "mmmmmmmmmmmmmmmm" /* 40 */
+                                     "mmmmmmmmmmmmmmmm" /* 50 */
+                                     "mmmmmmmmmmmmmmmm" /* 60 */
+                                     "MMMMmmm.mm!!mmmm" /* 70 */
+                                     "jjjjjjjjjjjjjjjj" /* 80 */
+                                     "mmmmmmmmmmmmmmmm" /* 90 */
+                                     "...mMmmm...mMmmm" /* a0 */
+                                     "mmmmmmmmmmMmmmmm" /* b0 */
+                                     "mmMmMMMm........" /* c0 */
+                                     "mmmmmmmmmmmmmmmm" /* d0 */
+                                     "mmmmmmmmmmmmmmmm" /* e0 */
+                                     "mmmmmmmmmmmmmmmm";
+
+enum {
+    SP = 4,
+    BP = 5,
+    NONE = -1,
+    REX_W = 8,
+    REX_R = 4,
+    REX_X = 2,
+    REX_B = 1,
+    WORD = 8
+};
+enum {
+    MAP_ONE_BYTE,
+    MAP_0F,
+    MAP_0F38,
+    MAP_0F3A
+};
+
+typedef struct {
+    uint8_t bytes[4 * MAX_INSTRUCTION_LENGTH]; /* padded, so that no read needs a check */
+    unsigned at;
+    unsigned rex;
+    bool short_operand;
+    bool short_address;
+    int map;
+    uint8_t opcode;
+    int extension; /* ModRM's middle field, as part of the opcode */
+    int reg;       /* the same field, as a register */
+    int rm;        /* the other operand if it is a register */
+    int base;      /* if it is memory at one register plus `displacement` */
+    int64_t displacement;
+    int64_t immediate;
+} Decoder;
+
+static int64_t take(Decoder *decoder, unsigned size)
+{
+    uint64_t value = 0;
+    memcpy(&value, decoder->bytes + decoder->at, size);
+    decoder->at += size;
+    uint64_t sign = size ? UINT64_C(1) << (8 * size - 1) : 0;
+    return (int64_t)((value ^ sign) - sign);
+}
+
+static uint8_t take_byte(Decoder *decoder)
+{
+    return decoder->bytes[decoder->at++];
+}
+
+static void take_prefixes(Decoder *decoder)
+{
+    while (decoder->at < MAX_INSTRUCTION_LENGTH &&
+           one_byte_forms[decoder->bytes[decoder->at]] == 'p') {
+        uint8_t prefix = take_byte(decoder);
+        decoder->rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
+        decoder->short_operand |= prefix == 0x66;
+        decoder->short_address |= prefix == 0x67;
+    }
+}
+
+static char take_opcode(Decoder *decoder)
+{
+    uint8_t first = take_byte(decoder);
+    if (first == 0xc5) { /* VEX, and below it the longer VEX and EVEX */
+        decoder->map = MAP_0F;
+        decoder->at++;
+    } else if (first == 0xc4 || first == 0x62) {
+        decoder->map = take_byte(decoder) & 7;
+        decoder->at += first == 0xc4 ? 1 : 2;
+    } else if (first == 0x0f) {
+        uint8_t second = decoder->bytes[decoder->at];
+        decoder->map = second == 0x38 ? MAP_0F38 : second == 0x3a ? MAP_0F3A : MAP_0F;
+        decoder->at += decoder->map != MAP_0F;
+    } else {
+        decoder->opcode = first;
+        return one_byte_forms[first];
+    }
+    decoder->opcode = take_byte(decoder);
+    if (decoder->map == MAP_0F && (first == 0x0f || two_byte_forms[decoder->opcode] != '!'))
+        return two_byte_forms[decoder->opcode];
+    return decoder->map == MAP_0F3A ? 'M' : 'm';
+}
+
+static void take_operands(Decoder *decoder)
+{
+    uint8_t modrm = take_byte(decoder);
+    int mode = modrm >> 6;
+    int low = modrm & 7;
+    int high = decoder->rex & REX_B ? 8 : 0;
+    decoder->extension = modrm >> 3 & 7;
+    decoder->reg = decoder->extension + (decoder->rex & REX_R ? 8 : 0);
+    if (mode == 3) {
+        decoder->rm = low + high;
+        return;
+    }
+    bool indexed = false;
+    if (low == SP) {
+        uint8_t sib = take_byte(decoder);
+        indexed = (sib >> 3 & 7) != SP || decoder->rex & REX_X;
+        low = sib & 7;
+    }
+    bool has_base = mode != 0 || low != BP;
+    decoder->base = has_base && !indexed ? low + high : NONE;
+    decoder->displacement = take(decoder, mode == 1 ? 1 : mode == 2 || !has_base ? 4 : 0);
+}
+
+static unsigned immediate_size(const Decoder *decoder, char form)
+{
+    unsigned operand = decoder->short_operand && !(decoder->rex & REX_W) ? 2 : 4;
+    switch (form) {
+    case '1':
+    case '2':
+    case '3':
+        return form - '0';
+    case 'M':
+        return 1;
+    case 'z':
+    case 'Z':
+        return operand;
+    case 'j':
+        return 4;
+    case 'v':
+        return decoder->rex & REX_W ? 8 : operand;
+    case 'a':
+        return decoder->short_address ? 4 : 8;
+    case 't':
+        return decoder->extension > 1 ? 0 : decoder->opcode & 1 ? operand : 1;
+    default:
+        return 0;
+    }
+}
+
+static Instruction doing(Operation operation, int64_t value)
+{
+    return (Instruction){.operation = operation, .value = value};
+}
+
+/* A register receives `source` plus `offset`; `source` is NONE for anything else. */
+static Instruction assigning(int destination, int source, int64_t offset)
+{
+    if (destination == SP)
+        return doing(source == SP   ? OP_MOVE_SP
+                     : source == BP ? OP_SP_FROM_BP
+                                    : OP_CLOBBER_SP,
+                     offset);
+    if (destination == BP)
+        return doing(source == SP ? OP_BP_FROM_SP : OP_CLOBBER_BP, offset);
+    return doing(OP_OTHER, 0);
+}
+
+static Instruction describe_arithmetic(const Decoder *decoder)
+{
+    enum {
+        ADD = 0,
+        SUBTRACT = 5,
+        COMPARE = 7
+    };
+    uint8_t opcode = decoder->opcode;
+    bool wide = decoder->rex & REX_W;
+    if (opcode == 0x81 || opcode == 0x83) {
+        int64_t amount = decoder->extension == ADD ? decoder->immediate : -decoder->immediate;
+        bool adds = wide && (decoder->extension == ADD || decoder->extension == SUBTRACT);
+        return assigning(decoder->extension == COMPARE ? NONE : decoder->rm,
+                         adds ? decoder->rm : NONE, amount);
+    }
+    if (opcode == 0x89)
+        return assigning(decoder->rm, wide ? decoder->reg : NONE, 0);
+    if (opcode == 0x8b)
+        return assigning(decoder->reg, wide ? decoder->rm : NONE, 0);
+    if (opcode == 0x8d)
+        return assigning(decoder->reg, wide ? decoder->base : NONE, decoder->displacement);
+    if (opcode < 0x38 && (opcode & 5) == 1)
+        return assigning(opcode & 2 ? decoder->reg : decoder->rm, NONE, 0);
+    if (opcode == 0x87)
+        return assigning(decoder->reg == SP ? SP : decoder->rm, NONE, 0);
+    return doing(OP_OTHER, 0);
+}
+
+static Instruction describe(const Decoder *decoder)
+{
+    uint8_t opcode = decoder->opcode;
+    int embedded = (opcode & 7) + (decoder->rex & REX_B ? 8 : 0);
+    if (decoder->map == MAP_0F && (opcode & 0xf0) == 0x80)
+        return doing(OP_BRANCH, decoder->immediate);
+    if (decoder->map != MAP_ONE_BYTE)
+        return doing(decoder->map == MAP_0F && opcode == 0x0b ? OP_TRAP : OP_OTHER, 0);
+    switch (opcode) {
+    case 0x50 ... 0x57:
+        return doing(embedded == BP ? OP_PUSH_BP : OP_MOVE_SP, -WORD);
+    case 0x58 ... 0x5f:
+        return doing(embedded == BP   ? OP_POP_BP
+                     : embedded == SP ? OP_CLOBBER_SP
+                                      : OP_MOVE_SP,
+                     WORD);
+    case 0x68:
+    case 0x6a:
+    case 0x9c:
+        return doing(OP_MOVE_SP, -WORD);
+    case 0x8f:
+    case 0x9d:
+        return doing(OP_MOVE_SP, WORD);
+    case 0x70 ... 0x7f:
+    case 0xe0 ... 0xe3:
+        return doing(OP_BRANCH, decoder->immediate);
+    case 0xc2:
+    case 0xc3:
+        return doing(OP_RETURN, 0);
+    case 0xc8:
+        return doing(OP_CLOBBER_SP, 0);
+    case 0xc9:
+        return doing(OP_LEAVE, 0);
+    case 0xcc:
+    case 0xf4:
+        return doing(OP_TRAP, 0);
+    case 0xe8:
+        return doing(OP_CALL, decoder->immediate);
+    case 0xe9:
+    case 0xeb:
+        return doing(OP_JUMP, decoder->immediate);
+    case 0xff:
+        if (decoder->extension == 2 || decoder->extension == 4)
+            return doing(decoder->extension == 2 ? OP_CALL_INDIRECT : OP_JUMP_INDIRECT, 0);
+        return doing(decoder->extension == 6 ? OP_MOVE_SP : OP_OTHER, -WORD);
+    default:
+        return describe_arithmetic(decoder);
+    }
+}
+
+bool instruction_decode(const uint8_t *code, size_t available, Instruction *instruction)
+{
+    Decoder decoder = {.reg = NONE, .rm = NONE, .base = NONE};
+    size_t size = available < MAX_INSTRUCTION_LENGTH ? available : MAX_INSTRUCTION_LENGTH;
+    memcpy(decoder.bytes, code, size);
+    take_prefixes(&decoder);
+    char form = take_opcode(&decoder);
+    if (strchr("mMZt", form))
+        take_operands(&decoder);
+    decoder.immediate = take(&decoder, immediate_size(&decoder, form));
+    *instruction = describe(&decoder);
+    instruction->length = decoder.at;
+    return form != '!' && form != 'p' && decoder.at <= size;
+}

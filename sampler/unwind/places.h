@@ -1,0 +1,59 @@
+/* What has been learnt about each address that a walk has met, shared by all processes. */
+#pragma once
+
+#include "sampler/unwind/code_x86_64.h"
+#include "sampler/unwind/frame_layout.h"
+#include "sampler/unwind/table_step.h"
+#include "symbolize/symbolizer.h"
+
+typedef enum {
+    ROLE_PLAIN,
+    ROLE_SIGNAL_RETURN,
+    ROLE_OUTERMOST,
+    ROLE_GO_VDSO_CALL,  /* Go has left the goroutine's stack pointer in r12 */
+    ROLE_GO_SWITCH,     /* its caller is on another stack */
+    ROLE_GO_INJECTED,   /* entered as if called, from any instruction */
+    ROLE_FRAME_POINTER, /* hand-written code that keeps rbp, and obeys no other convention */
+} Role;
+
+/* A program counter, as the innermost frame has it or as a return address. */
+typedef struct {
+    const Module *module;
+    uint64_t pc;
+    uint32_t is_return_address;
+
+    uint64_t address; /* inside the frame's own instruction */
+    Role role;
+    Preceded preceded;
+    uint64_t callee; /* of the direct call before it */
+
+    bool table_failed;
+    bool has_rules;
+    Dwarf_Frame *rules;
+    bool has_layouts;
+    Range function; /* empty if unknown */
+    FrameLayout from_entry;
+    FrameLayout from_return;
+    unsigned searches; /* for its entry, among the calls on a stack; they are costly */
+
+    GArray *frames; /* the namer's: the ids of its frames, outermost first */
+    GArray *inferred_frames;
+} Place;
+
+typedef struct {
+    Symbolizer *symbolizer;
+    TableStepper *tables;
+    GHashTable *known;
+} Places;
+
+Places *places_new(Symbolizer *symbolizer);
+void places_free(Places *places);
+
+Place *places_get(Places *places, const Module *module, uint64_t pc, bool is_return_address);
+
+/* These are worked out when first asked for. */
+Dwarf_Frame *place_rules(Places *places, Place *place);
+void place_read_layouts(Places *places, Place *place);
+
+/* By its unwind entry or its symbol. */
+bool places_find_function(Places *places, const Module *module, uint64_t address, Range *function);

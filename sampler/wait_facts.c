@@ -1,0 +1,143 @@
+#include "sampler/wait_facts.h"
+
+#include "sampler/memory.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/select.h>
+
+static void add_descriptor(Snapshot *snapshot, int fd, bool writing)
+{
+    if (snapshot->descriptor_count++ >= SNAPSHOT_MAX_DESCRIPTORS)
+        return;
+    Descriptor descriptor = descriptor_read(snapshot->task, fd);
+    descriptor.writing = writing;
+    descriptor.reading = !writing;
+    if (!snapshot->descriptors)
+        snapshot->descriptors = descriptors_new();
+    g_array_append_val(snapshot->descriptors, descriptor);
+}
+
+static void read_poll_set(Snapshot *snapshot, uint64_t address, uint32_t count)
+{
+    struct pollfd set[4 * SNAPSHOT_MAX_DESCRIPTORS];
+    size_t wanted = MIN(count, G_N_ELEMENTS(set));
+    size_t read = memory_read(snapshot->task, address, set, wanted * sizeof *set) / sizeof *set;
+    for (size_t i = 0; i < read; i++) {
+        if (set[i].fd >= 0)
+            add_descriptor(snapshot, set[i].fd, set[i].events & POLLOUT);
+    }
+    snapshot->descriptor_count += count - read;
+}
+
+static void read_select_sets(Snapshot *snapshot, const uint64_t *arguments)
+{
+    uint8_t sets[2][FD_SETSIZE / CHAR_BIT] = {{0}};
+    int limit = CLAMP((int)arguments[0], 0, FD_SETSIZE);
+    for (int i = 0; i < 2; i++) {
+        if (arguments[1 + i])
+            memory_read(snapshot->task, arguments[1 + i], sets[i],
+                        (limit + CHAR_BIT - 1) / CHAR_BIT);
+    }
+    for (int fd = 0; fd < limit; fd++) {
+        bool reading = sets[0][fd / CHAR_BIT] >> fd % CHAR_BIT & 1;
+        bool writing = sets[1][fd / CHAR_BIT] >> fd % CHAR_BIT & 1;
+        if (reading || writing)
+            add_descriptor(snapshot, fd, writing);
+    }
+}
+
+static void read_epoll_set(Snapshot *snapshot, int epoll)
+{
+    char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
+    if (!descriptor_read_info(snapshot->task, epoll, info, sizeof info) ||
+        strlen(info) == sizeof info - 1) {
+        snapshot->descriptor_count = UINT_MAX;
+        return;
+    }
+    for (char *at = info; (at = strstr(at, "tfd:"));) {
+        int fd = (int)strtol(at + strlen("tfd:"), &at, 10);
+        const char *events = strstr(at, "events:");
+        add_descriptor(snapshot, fd,
+                       events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+    }
+}
+
+static void read_path(Snapshot *snapshot, uint64_t address)
+{
+    char path[PATH_MAX];
+    size_t length = memory_read(snapshot->task, address, path, sizeof path);
+    if (length && path[0])
+        snapshot->path = g_strndup(path, length);
+}
+
+static bool is_vfork(const Snapshot *snapshot)
+{
+    uint64_t flags = snapshot->call.arguments[0];
+    if (call_is(&snapshot->call, "clone3"))
+        memory_read(snapshot->task, snapshot->call.arguments[0], &flags, sizeof flags);
+    return call_is(&snapshot->call, "vfork") || flags & CLONE_VFORK;
+}
+
+void wait_facts_read(Snapshot *snapshot)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    CallRole role = call_role(&snapshot->call);
+    switch (role) {
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_FILE:
+    case CALL_ACCEPT:
+    case CALL_CONNECT:
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+        add_descriptor(snapshot, (int)arguments[0], role == CALL_WRITE || role == CALL_CONNECT);
+        break;
+    case CALL_TRANSFER:
+        add_descriptor(snapshot, (int)arguments[0], false);
+        add_descriptor(snapshot, (int)arguments[2], true);
+        break;
+    case CALL_POLL:
+        read_poll_set(snapshot, arguments[0], arguments[1]);
+        break;
+    case CALL_SELECT:
+        read_select_sets(snapshot, arguments);
+        break;
+    case CALL_EPOLL:
+        read_epoll_set(snapshot, (int)arguments[0]);
+        break;
+    case CALL_PATH:
+    case CALL_EXEC:
+        read_path(snapshot, arguments[0]);
+        break;
+    case CALL_PATH_AT:
+        read_path(snapshot, arguments[1]);
+        break;
+    case CALL_FORK:
+        snapshot->is_vfork = is_vfork(snapshot);
+        break;
+    default:
+        break;
+    }
+}
+
+void wait_facts_read_wchan(Snapshot *snapshot)
+{
+    char name[128];
+    if (procfs_read(snapshot->task, "wchan", NULL, name, sizeof name) && strcmp(name, "0") != 0)
+        snapshot->wchan = g_strndup(name, strcspn(name, ".\n"));
+    snapshot->opens_pipe = g_strcmp0(snapshot->wchan, "wait_for_partner") == 0 ||
+                           g_strcmp0(snapshot->wchan, "fifo_open") == 0;
+}
+
+bool wait_facts_suggest_disk(const Snapshot *snapshot)
+{
+    CallRole role = call_role(&snapshot->call);
+    if (role == CALL_READ || role == CALL_WRITE || role == CALL_FILE || role == CALL_TRANSFER)
+        return g_array_index(snapshot->descriptors, Descriptor, 0).type == DESCRIPTOR_FILE;
+    return role == CALL_PATH || role == CALL_PATH_AT || role == CALL_DISK || role == CALL_MEMORY ||
+           role == CALL_EXEC || role == CALL_FORK;
+}

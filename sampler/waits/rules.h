@@ -1,0 +1,41 @@
+/* Frame rules: which frames are only wrappers, and what a wait under a frame means. The format
+ * is in docs/rules.md. */
+#pragma once
+
+#include "profile/sample.h"
+
+typedef enum {
+    RULE_SKIP,
+    RULE_RUNTIME,
+    RULE_IDLE,
+    RULE_NOTE,
+    RULE_CLASS,
+} RuleAction;
+
+typedef struct {
+    RuleAction action;
+    WaitClass wait_class;
+    char *kind;           /* for a note, its topic */
+    char *text;           /* a note's; or the object's name, where an address would say nothing */
+    GPtrArray *functions; /* of GPatternSpec; NULL matches anything */
+    GPtrArray *modules;
+    GPtrArray *files;
+    GPtrArray *calls;
+    bool direct;    /* only with nothing but skipped frames below it */
+    bool ownerless; /* the lock does not record its owner as glibc's do */
+    bool is_users;
+    unsigned order; /* the lowest wins */
+} Rule;
+
+typedef struct Rules Rules;
+
+/* The user's files, which may be NULL, come before the built-in rules. */
+Rules *rules_load(const char *const *paths, GError **error);
+void rules_free(Rules *rules);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_free)
+
+/* Appends the rules that match a frame, as `const Rule *`. Any name may be NULL. */
+void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
+                 GPtrArray *matches);
+
+bool rule_allows_call(const Rule *rule, const char *call);

@@ -1,0 +1,114 @@
+#include "sampler/worker.h"
+
+#include "sampler/clock.h"
+
+/* Half a minute of ordinary pauses: enough for the largest debug files to load. */
+enum {
+    MAX_QUEUED_BYTES = 64 << 20
+};
+
+/* Waking a thread costs as much as a small pause, so several pauses are handled at once. */
+#define NAP_US (50 * G_TIME_SPAN_MILLISECOND)
+
+struct Worker {
+    Interpreter *interpreter;
+    Cgroup *cgroup;
+    Listener listener;
+    atomic_bool *hinted;
+    GThread *thread;
+    int64_t cpu_ns;
+
+    GMutex mutex;
+    GCond finishing_changed;
+    GQueue batches;
+    size_t queued_bytes;
+    bool finishing;
+};
+
+static void handle(Worker *worker, const Batch *batch, bool is_last)
+{
+    const Listener *listener = &worker->listener;
+    bool hinted = false;
+    g_mutex_lock(listener->mutex);
+    Pause pause = interpreter_read(worker->interpreter, batch, &hinted);
+    if (hinted)
+        *worker->hinted = true;
+    if (is_last) {
+        int64_t cpu_ns = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+        pause.sampler_cpu_ns = cpu_ns - worker->cpu_ns;
+        pause.throttled_ns = cgroup_take_throttled(worker->cgroup);
+        worker->cpu_ns = cpu_ns;
+    }
+    listener->on_pause(&pause, listener->data);
+    if (is_last && listener->on_idle)
+        listener->on_idle(listener->data);
+    g_mutex_unlock(listener->mutex);
+}
+
+/* NULL when there will be no more. */
+static Batch *take(Worker *worker, size_t done_bytes, bool *is_last)
+{
+    g_mutex_lock(&worker->mutex);
+    worker->queued_bytes -= done_bytes;
+    while (!worker->finishing && (*is_last || !worker->batches.length)) {
+        g_cond_wait_until(&worker->finishing_changed, &worker->mutex,
+                          g_get_monotonic_time() + NAP_US);
+        *is_last = false;
+    }
+    Batch *batch = g_queue_pop_head(&worker->batches);
+    *is_last = !worker->batches.length;
+    g_mutex_unlock(&worker->mutex);
+    return batch;
+}
+
+static void *run(void *data)
+{
+    Worker *worker = data;
+    size_t done_bytes = 0;
+    bool is_last = false;
+    for (Batch *batch; (batch = take(worker, done_bytes, &is_last)); batch_free(batch)) {
+        handle(worker, batch, is_last);
+        done_bytes = batch->size;
+    }
+    return NULL;
+}
+
+Worker *worker_start(Interpreter *interpreter, Cgroup *cgroup, const Listener *listener,
+                     atomic_bool *hinted)
+{
+    Worker *worker = g_new0(Worker, 1);
+    worker->interpreter = interpreter;
+    worker->cgroup = cgroup;
+    worker->listener = *listener;
+    worker->hinted = hinted;
+    worker->thread = g_thread_new("sp-worker", run, worker);
+    return worker;
+}
+
+bool worker_has_room(Worker *worker)
+{
+    g_mutex_lock(&worker->mutex);
+    bool has_room = worker->queued_bytes < MAX_QUEUED_BYTES;
+    g_mutex_unlock(&worker->mutex);
+    return has_room;
+}
+
+void worker_push(Worker *worker, Batch *batch)
+{
+    g_mutex_lock(&worker->mutex);
+    worker->queued_bytes += batch->size;
+    g_queue_push_tail(&worker->batches, batch);
+    g_mutex_unlock(&worker->mutex);
+}
+
+void worker_finish(Worker *worker)
+{
+    g_mutex_lock(&worker->mutex);
+    worker->finishing = true;
+    g_cond_signal(&worker->finishing_changed);
+    g_mutex_unlock(&worker->mutex);
+    g_thread_join(worker->thread);
+    g_mutex_clear(&worker->mutex);
+    g_cond_clear(&worker->finishing_changed);
+    g_free(worker);
+}

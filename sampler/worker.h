@@ -1,0 +1,24 @@
+/* The thread that takes batches off a bounded queue, so that loading symbols or writing output
+ * never delays a pause. */
+#pragma once
+
+#include "sampler/cgroup.h"
+#include "sampler/interpreter.h"
+
+typedef struct {
+    PauseFunc on_pause;
+    void (*on_idle)(void *data); /* whenever the queue is empty; may be NULL */
+    void *data;
+    GMutex *mutex; /* held around both, and around every change to the catalog */
+} Listener;
+
+typedef struct Worker Worker;
+
+Worker *worker_start(Interpreter *interpreter, Cgroup *cgroup, const Listener *listener,
+                     atomic_bool *hinted);
+
+bool worker_has_room(Worker *worker);
+void worker_push(Worker *worker, Batch *batch);
+
+/* Returns when the queue is empty, and frees the worker. */
+void worker_finish(Worker *worker);

@@ -2,11 +2,12 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma
+PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma \
+	ncursesw libprotobuf-c
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-PROJECT_FLAGS := -std=gnu11 -pthread -I. -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
+PROJECT_FLAGS := -std=gnu11 -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
@@ -17,8 +18,17 @@ ARCHIVE := $(BUILD)/libstackpause.a
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c tests/unit/*/*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: all clean libraries print-flags unit unit-sanitized
+.PHONY: all clean generated libraries print-flags test-programs unit unit-sanitized
 all: $(BUILD)/stackpause
+
+# Parts with generated or embedded files, and installation, bring their own rules.
+include $(wildcard report/*/build.mk packaging/build.mk)
+
+# Headers that must exist before anything is compiled or linted.
+generated: $(GENERATED)
+
+# What the end-to-end tests run.
+test-programs: all $(BUILD)/convoy $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 
 $(BUILD)/stackpause: $(BUILD)/cli/main.o $(ARCHIVE)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -27,7 +37,7 @@ $(ARCHIVE): $(filter-out $(BUILD)/cli/main.o,$(OBJECTS))
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c | libraries
+$(BUILD)/%.o: %.c | libraries $(GENERATED)
 	@mkdir -p $(@D)
 	@echo "  CC $<"
 	@$(COMPILE) -MMD -MP -c -o $@ $<

@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/values.h"
 
@@ -13,33 +14,52 @@ enum {
     POSITIONAL = 1
 };
 
+static const Command commands[] = {
+    {NULL, COMMAND_SAMPLE, command_sample},
+    {"dump", COMMAND_DUMP, command_dump},
+    {"top", COMMAND_TOP, command_top},
+};
+
 static const struct {
-    const char *name;
-    Command command;
-} commands[] = {{"dump", COMMAND_DUMP}};
+    const char *heading; /* starts a section of --help; or NULL */
+    const Option *options;
+} groups[] = {
+    {"Sampling", sampling_options},
+    {NULL, recording_options},
+    {"Selecting (percentages are of what is selected)", selecting_options},
+    {"Viewing", viewing_options},
+    {NULL, output_options},
+};
 
 static const char usage[] =
     "Usage: stackpause -p PID [options]            sample a running process\n"
     "       stackpause [options] -- COMMAND...     run a command and sample it\n"
     "       stackpause dump -p PID                 every thread's state and stack, once\n"
+    "       stackpause top -p PID                  the listing, live\n"
     "\n"
     "Pauses a program at random moments, and ranks the lines where its wall-clock\n"
     "time goes: running, waiting for I/O, or waiting for a lock.\n";
 
-char *arguments_help(void)
+static void add_help(GString *text, const Option *option)
 {
     enum {
         HELP_COLUMN = 28
     };
+    g_autofree char *letter =
+        option->letter ? g_strdup_printf("-%c,", option->letter) : g_strdup("");
+    g_autofree char *form =
+        g_strdup_printf("  %3s --%s %s", letter, option->name, option->value ? option->value : "");
+    g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN, form, option->help);
+}
+
+char *arguments_help(void)
+{
     GString *text = g_string_new(usage);
-    for (const Option *option = options; option->name; option++) {
-        if (option->heading)
-            g_string_append_printf(text, "\n%s:\n", option->heading);
-        g_autofree char *letter =
-            option->letter ? g_strdup_printf("-%c,", option->letter) : g_strdup("");
-        g_autofree char *form = g_strdup_printf("  %3s --%s %s", letter, option->name,
-                                                option->value ? option->value : "");
-        g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN, form, option->help);
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        if (groups[i].heading)
+            g_string_append_printf(text, "\n%s:\n", groups[i].heading);
+        for (const Option *option = groups[i].options; option->name; option++)
+            add_help(text, option);
     }
     g_string_append(
         text, "\nCtrl-C ends sampling and prints the listing. On a launch the listing goes to\n"
@@ -53,7 +73,7 @@ void settings_clear(Settings *settings)
     g_array_unref(settings->pids);
     g_strv_builder_unref(settings->rules_files);
     g_strv_builder_unref(settings->debug_directories);
-    filter_clear(&settings->report.filter);
+    report_options_clear(&settings->report);
 }
 
 /* sudo has a PATH of its own, so the program is given in full. */
@@ -73,22 +93,34 @@ static char *quote_command_line(char **arguments)
     return g_string_free(line, false);
 }
 
-static int option_code(const Option *option)
+/* Every group's, and then an entry with no name. */
+static Option *join_options(void)
+{
+    GArray *all = g_array_new(true, true, sizeof(Option));
+    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
+        for (const Option *option = groups[i].options; option->name; option++)
+            g_array_append_vals(all, option, 1);
+    }
+    return (Option *)g_array_free(all, false);
+}
+
+static int option_code(const Option *options, const Option *option)
 {
     return option->letter ? option->letter : FIRST_LONG_CODE + (int)(option - options);
 }
 
-static const Option *find_option(int code)
+static const Option *find_option(const Option *options, int code)
 {
     const Option *option = options;
-    while (option->name && option_code(option) != code)
+    while (option->name && option_code(options, option) != code)
         option++;
     return option->name ? option : NULL;
 }
 
-static bool apply_option(Settings *settings, int code, char **arguments, GError **error)
+static bool apply_option(Settings *settings, const Option *options, int code, char **arguments,
+                         GError **error)
 {
-    const Option *option = find_option(code == ':' || code == '?' ? optopt : code);
+    const Option *option = find_option(options, code == ':' || code == '?' ? optopt : code);
     if (!option && optopt)
         return FAIL(error, ERROR_USAGE, "there is no option -%c; see stackpause --help", optopt);
     if (!option)
@@ -100,7 +132,7 @@ static bool apply_option(Settings *settings, int code, char **arguments, GError 
         return FAIL(error, ERROR_USAGE, "%s takes no value; leave it out", name);
     if (code == ':' && option->letter != 'p')
         return FAIL(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
-    if (!(option->commands & settings->command))
+    if (!(option->commands & settings->command->bit))
         return FAIL(error, ERROR_USAGE, "%s does not apply to this command; leave it out", name);
     if (option->apply(settings, code == ':' ? "" : optarg, error))
         return true;
@@ -111,10 +143,12 @@ static bool apply_option(Settings *settings, int code, char **arguments, GError 
 
 static bool parse_options(char **arguments, Settings *settings, GError **error)
 {
+    g_autofree Option *options = join_options();
     g_autoptr(GString) letters = g_string_new("-:");
     g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
     for (const Option *option = options; option->name; option++) {
-        struct option entry = {option->name, option->value != NULL, NULL, option_code(option)};
+        struct option entry = {option->name, option->value != NULL, NULL,
+                               option_code(options, option)};
         g_array_append_val(names, entry);
         if (option->letter)
             g_string_append_printf(letters, option->value ? "%c:" : "%c", option->letter);
@@ -131,7 +165,7 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
             optind--;
             break;
         }
-        if (!apply_option(settings, code, arguments, error))
+        if (!apply_option(settings, options, code, arguments, error))
             return false;
     }
     settings->launch = arguments[optind] ? arguments + optind : NULL;
@@ -140,8 +174,9 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
 
 static bool check_target(const Settings *settings, GError **error)
 {
-    if (settings->launch && settings->command == COMMAND_DUMP)
-        return FAIL(error, ERROR_USAGE, "dump needs a running process: stackpause dump -p PID");
+    if (settings->launch && settings->command->name)
+        return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
+                    settings->command->name, settings->command->name);
     if (settings->launch && settings->pids->len)
         return FAIL(error, ERROR_USAGE, "both -p and the command '%s' were given; give one",
                     settings->launch[0]);
@@ -188,7 +223,7 @@ static void fill_defaults(Settings *settings)
 bool arguments_parse(char **arguments, Settings *settings, GError **error)
 {
     *settings = (Settings){
-        .command = COMMAND_SAMPLE,
+        .command = commands,
         .command_line = quote_command_line(arguments),
         .pids = g_array_new(false, false, sizeof(int)),
         .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
@@ -196,11 +231,11 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .debug_directories = g_strv_builder_new(),
         .report.view = report_views,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+    for (size_t i = 1; i < G_N_ELEMENTS(commands); i++) {
         if (g_strcmp0(arguments[1], commands[i].name) == 0)
-            settings->command = commands[i].command;
+            settings->command = &commands[i];
     }
-    if (!parse_options(arguments + (settings->command != COMMAND_SAMPLE), settings, error))
+    if (!parse_options(arguments + (settings->command != commands), settings, error))
         return false;
     fill_defaults(settings);
     return settings->help || settings->version || check_target(settings, error);

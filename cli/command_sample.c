@@ -20,7 +20,8 @@ int command_sample(Settings *settings, GError **error)
         !output_open(&output, settings->output, settings->launch ? STDERR_FILENO : STDOUT_FILENO,
                      error))
         return EXIT_FAILURE;
-    profile = profile_new(session.catalog, &(ProfileOptions){0});
+    ProfileOptions folding = report_profile_options(&settings->report);
+    profile = profile_new(session.catalog, &folding);
     if (!session_start(&session, (Listener){.on_pause = add_pause, .data = profile}, error))
         return EXIT_FAILURE;
     while (session_step(&session, -1) != SESSION_ENDED)

@@ -1,4 +1,4 @@
-/* The commands. Each gives the exit status, or sets `error`. */
+/* The commands, each in a file of its own. */
 #pragma once
 
 #include "cli/settings.h"
@@ -10,5 +10,13 @@ enum {
     EXIT_NOT_FOUND = 127
 };
 
+struct Command {
+    const char *name; /* NULL for the default */
+    CommandBit bit;
+    /* Gives the exit status, or sets `error`. */
+    int (*run)(Settings *settings, GError **error);
+};
+
 int command_sample(Settings *settings, GError **error);
 int command_dump(Settings *settings, GError **error);
+int command_top(Settings *settings, GError **error);

@@ -18,8 +18,7 @@ static int run(Settings *settings, GError **error)
     }
     if (settings->version)
         return print("stackpause " STACKPAUSE_VERSION "\n");
-    return settings->command == COMMAND_DUMP ? command_dump(settings, error)
-                                             : command_sample(settings, error);
+    return settings->command->run(settings, error);
 }
 
 static int status_for(const GError *error, bool launching)

@@ -1,4 +1,4 @@
-/* The table of options, from which both parsing and --help are made. */
+/* The tables of options, from which both parsing and --help are made. */
 #pragma once
 
 #include "cli/settings.h"
@@ -7,11 +7,22 @@ typedef struct {
     const char *name;
     char letter;       /* or 0 */
     const char *value; /* what --help calls its value; NULL for a flag */
-    unsigned commands; /* the Command bits that take it */
+    unsigned commands; /* the CommandBit of each that takes it */
     bool (*apply)(Settings *settings, const char *value, GError **error);
     const char *help;
-    const char *heading; /* starts a section of --help; or NULL */
 } Option;
 
-/* Ends in an entry with no name. */
-extern const Option options[];
+/* Each ends in an entry with no name. */
+extern const Option sampling_options[];
+extern const Option recording_options[];
+extern const Option selecting_options[];
+extern const Option viewing_options[];
+extern const Option output_options[];
+
+#define DEFINE_FLAG(name, field, state)                                                            \
+    static bool name(Settings *settings, const char *value, GError **error)                        \
+    {                                                                                              \
+        (void)value, (void)error;                                                                  \
+        settings->field = state;                                                                   \
+        return true;                                                                               \
+    }

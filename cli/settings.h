@@ -7,10 +7,16 @@
 typedef enum {
     COMMAND_SAMPLE = 1 << 0, /* attach or launch */
     COMMAND_DUMP = 1 << 1,
-} Command;
+    COMMAND_TOP = 1 << 2,
+    COMMAND_REPORT = 1 << 3,
+    COMMAND_DIFF = 1 << 4,
+    COMMAND_ANY = (1 << 5) - 1,
+} CommandBit;
+
+typedef struct Command Command;
 
 typedef struct {
-    Command command;
+    const Command *command;
     char *command_line; /* ours, quoted for a shell */
     bool help;
     bool version;

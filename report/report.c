@@ -1,28 +1,27 @@
 #include "report/report.h"
 
 #include "report/dump.h"
-#include "report/export/folded.h"
-#include "report/json.h"
-#include "report/listing.h"
 #include "report/site_table.h"
 #include "report/stacks.h"
 
 const View report_views[] = {
-    {"site", site_table_write, NULL},
-    {"stack", stacks_write_text, stacks_add_json},
-    {NULL, NULL, NULL},
+    {"site", site_table_write, NULL, false},
+    {"stack", stacks_write_text, stacks_add_json, false},
+    {0},
 };
 
-const View report_dump_view = {"dump", dump_write_text, dump_add_json};
+const View report_dump_view = {"dump", dump_write_text, dump_add_json, false};
 
-#define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
+ProfileOptions report_profile_options(const ReportOptions *options)
+{
+    return (ProfileOptions){options->from_ns, options->to_ns,
+                            options->view->needs_timeline || options->format->needs_timeline};
+}
 
-const Format report_formats[] = {
-    {"text", EXTENSIONS(".txt"), listing_write},
-    {"json", EXTENSIONS(".json"), json_write_report},
-    {"folded", EXTENSIONS(".folded", ".collapsed"), folded_write},
-    {NULL, NULL, NULL},
-};
+void report_options_clear(ReportOptions *options)
+{
+    filter_clear(&options->filter);
+}
 
 void report_write(Page *page, Profile *profile, const ReportOptions *options)
 {

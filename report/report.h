@@ -14,12 +14,15 @@ typedef struct {
     void (*write_text)(Page *page, const Report *report);
     /* Adds its own fields, beside those that every view has. May be NULL. */
     void (*add_json)(json_t *root, const Report *report);
+    bool needs_timeline;
 } View;
 
 typedef struct {
     const char *name;
     const char *const *extensions; /* NULL-terminated, with their dots */
     void (*write)(Page *page, const Report *report);
+    bool needs_timeline;
+    bool is_binary;
 } Format;
 
 typedef struct {
@@ -27,7 +30,14 @@ typedef struct {
     const View *view;
     const Format *format;
     unsigned top; /* rows; 0 for as many as suit one screen */
+    int64_t from_ns;
+    int64_t to_ns; /* 0 for no end */
 } ReportOptions;
+
+/* How a profile must be folded for these options. */
+ProfileOptions report_profile_options(const ReportOptions *options);
+
+void report_options_clear(ReportOptions *options);
 
 struct Report {
     const ReportOptions *options;

@@ -1,0 +1,92 @@
+/* What to sample, and how. */
+#include "cli/options.h"
+#include "cli/values.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A pause takes about this long by itself. */
+#define LEAST_INTERVAL_NS (100 * NS_PER_US)
+#define MAX_PAUSES 1000000000
+
+static bool add_pids(Settings *settings, const char *value, GError **error)
+{
+    return value_pids(value, settings->pids, error);
+}
+
+static bool set_samples(Settings *settings, const char *value, GError **error)
+{
+    return value_count(value, MAX_PAUSES, &settings->sampling.max_pauses, error);
+}
+
+static bool set_duration(Settings *settings, const char *value, GError **error)
+{
+    return value_duration(value, NS_PER_MS, &settings->sampling.duration_ns, error);
+}
+
+static bool set_delay(Settings *settings, const char *value, GError **error)
+{
+    return value_duration(value, 0, &settings->sampling.delay_ns, error);
+}
+
+static bool set_interval(Settings *settings, const char *value, GError **error)
+{
+    settings->has_interval = true;
+    return value_duration(value, LEAST_INTERVAL_NS, &settings->sampling.schedule.interval_ns,
+                          error);
+}
+
+static bool set_freeze(Settings *settings, const char *value, GError **error)
+{
+    const char *const *mode = value_choice(value, freeze_mode_names, sizeof *mode, error);
+    settings->sampling.freeze = mode ? mode - freeze_mode_names : FREEZE_RUNNING;
+    return mode;
+}
+
+static bool add_rules(Settings *settings, const char *value, GError **error)
+{
+    g_strv_builder_add(settings->rules_files, value);
+    return access(value, R_OK) == 0 ||
+           FAIL(error, ERROR_USAGE, "cannot read %s: %s; check the path", value, g_strerror(errno));
+}
+
+static bool add_debug_directory(Settings *settings, const char *value, GError **error)
+{
+    g_strv_builder_add(settings->debug_directories, value);
+    return g_file_test(value, G_FILE_TEST_IS_DIR) ||
+           FAIL(error, ERROR_USAGE, "%s is not a folder; give the one that holds the debug files",
+                value);
+}
+
+static bool set_debuginfod(Settings *settings, const char *value, GError **error)
+{
+    (void)value;
+    settings->sampling.symbols.debuginfod = true;
+    return symbolizer_check_debuginfod(error);
+}
+
+DEFINE_FLAG(set_children, children, true)
+DEFINE_FLAG(set_no_children, no_children, true)
+DEFINE_FLAG(set_no_jitter, sampling.schedule.jitter, false)
+
+#define SAMPLE COMMAND_SAMPLE
+#define REPEATING (COMMAND_SAMPLE | COMMAND_TOP)
+#define LIVE (COMMAND_SAMPLE | COMMAND_TOP | COMMAND_DUMP)
+
+/* clang-format off */
+const Option sampling_options[] = {
+    {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a thread's id selects that thread"},
+    {"children", 'c', NULL, LIVE, set_children, "sample descendants too (a launch always does)"},
+    {"no-children", 0, NULL, LIVE, set_no_children, "sample only the launched command itself"},
+    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 on attach)"},
+    {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
+    {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
+    {"interval", 'i', "T", REPEATING, set_interval, "one pause in each T (10ms; a launch starts at 1ms)"},
+    {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause on the beat, not at a random point"},
+    {"freeze", 0, "WHICH", LIVE, set_freeze, "threads to stop: running (default), all or none"},
+    {"rules", 0, "FILE", LIVE, add_rules, "more frame rules"},
+    {"debug-dir", 0, "DIR", LIVE, add_debug_directory, "look for debug files here, not in /usr/lib/debug"},
+    {"debuginfod", 0, NULL, LIVE, set_debuginfod, "allow downloads from DEBUGINFOD_URLS"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,34 @@
+import contextlib
+import shutil
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+import harness  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="for CI, which lacks nothing")
+
+
+def pytest_sessionfinish(session):
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and session.config.getoption("--fail-on-skip"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def start():
+    """Starts a harness.Process that ends with the test."""
+    with contextlib.ExitStack() as processes:
+        yield lambda *command, **options: processes.enter_context(
+            harness.Process(*command, **options))
+
+
+@pytest.fixture
+def folder():
+    """Unlike tmp_path, it is on a disk, open to other users, and short enough for a socket."""
+    path = harness.scratch_folder()
+    yield path
+    shutil.rmtree(path, ignore_errors=True)

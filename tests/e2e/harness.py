@@ -1,0 +1,153 @@
+"""Builds targets, starts them, and runs stackpause on them. Benchmarks use it too."""
+
+import atexit
+import functools
+import json
+import math
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+TARGETS = REPOSITORY / "tests/targets"
+BUILD = REPOSITORY / os.environ.get("STACKPAUSE_BUILD", "build")
+STACKPAUSE = BUILD / "stackpause"
+COMPILERS = {".c": "gcc", ".cpp": "g++"}
+
+# Only a broken test waits this long.
+PATIENCE = 120
+
+
+def need(*programs):
+    """Gives the last one's path."""
+    for program in programs:
+        path = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+        if not path:
+            pytest.skip(f"{program} is not installed")
+    return path
+
+
+def need_root(reason):
+    if os.geteuid() != 0:
+        pytest.skip(f"needs root, {reason}")
+
+
+def words(command):
+    return [word if isinstance(word, bytes) else str(word) for word in command]
+
+
+def run(*command, status=0, **options):
+    """`status` is the one expected, or None for any."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True,
+               "timeout": PATIENCE, **options}
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run(words(command), **options)
+    assert status in (None, result.returncode), (result.returncode, result.stderr)
+    return result
+
+
+def scratch_folder():
+    """On a disk, since /tmp may be in memory; open to other users; removed at exit."""
+    folder = Path(tempfile.mkdtemp(prefix="sp-", dir="/var/tmp"))
+    folder.chmod(0o755)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@functools.lru_cache(maxsize=None)
+def build(source, *flags, compiler=None):
+    """Compiles a file of tests/targets, once for each set of flags."""
+    source = TARGETS / source
+    program = scratch_folder() / source.stem
+    run(need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-pthread", "-D_GNU_SOURCE",
+        f"-I{REPOSITORY}", source, *flags, "-o", program)
+    return program
+
+
+def line_of(source, mark):
+    """The number of the line that has the comment "line: MARK"."""
+    lines = (TARGETS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"line: {mark} " in line + " ")
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.005)
+    return result
+
+
+class Process(subprocess.Popen):
+    """Leads a process group of its own, which ends with it. Speaks target.h's protocol."""
+
+    def __init__(self, *command, ready=True, **options):
+        super().__init__(words(command), **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
+                                            "bufsize": 0, "start_new_session": True, **options})
+        try:
+            assert not ready or self.read_line() == "ready"
+        except BaseException:
+            self.end()
+            raise
+
+    def read_line(self):
+        assert select.select([self.stdout], [], [], PATIENCE)[0], "it printed nothing"
+        return self.stdout.readline().decode().rstrip("\n")
+
+    def ask(self, question=""):
+        self.stdin.write(f"{question}\n".encode())
+        return json.loads(self.read_line())
+
+    def threads(self, name):
+        """Maps each thread's id to its file of that name in /proc."""
+        texts = {}
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            try:
+                texts[int(task.name)] = (task / name).read_text(errors="replace")
+            except (FileNotFoundError, ProcessLookupError):
+                pass
+        return texts
+
+    def states(self):
+        return [text.rpartition(") ")[2][0] for text in self.threads("stat").values()]
+
+    def await_sleepers(self, count):
+        wait_until(lambda: self.states().count("S") >= count, f"{count} threads sleep")
+
+    def end(self):
+        try:
+            os.killpg(self.pid, signal.SIGKILL)
+        except ProcessLookupError:
+            pass
+        for stream in filter(None, (self.stdin, self.stdout, self.stderr)):
+            stream.close()
+        self.wait()
+
+    def __exit__(self, *failure):
+        self.end()
+
+
+def stackpause(*arguments, **options):
+    return run(STACKPAUSE, *arguments, **options)
+
+
+def profile(*arguments, **options):
+    """Its JSON. A launched command must not write to standard output."""
+    return json.loads(stackpause("-f", "json", "-o", "-", *arguments, **options).stdout)
+
+
+def gained(before, after):
+    return {name: after[name] - before[name] for name in after}
+
+
+def margin(share, pauses):
+    """Four standard errors: chance alone exceeds it once in 16,000 times."""
+    return 4 * math.sqrt(share * (1 - share) / pauses)

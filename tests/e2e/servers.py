@@ -99,7 +99,7 @@ def postgresql(*settings, scale=1):
         command = [tools / "postgres", "-D", "data", "-k", folder, "-h", "", *settings]
         with serving(folder, command, lambda: succeeds(tools / "pg_isready", *client),
                      **user) as server:
-            server.pgbench = [tools / "pgbench", *client]
+            server.pgbench = ["env", "PGDATABASE=postgres", tools / "pgbench", *client]
             server.psql = [tools / "psql", *client, "-XAt"]
             try:
                 run(*server.pgbench, "-i", "-s", scale)

@@ -104,6 +104,8 @@ static SessionState handle_signal(Session *session, int number)
     case SIGTTOU:
         sampler_suspend(session->sampler);
         progress_clear(&session->progress);
+        if (session->before_stop)
+            session->before_stop();
         signals_stop_self(number);
         sampler_resume(session->sampler);
         return SESSION_SAMPLING;

@@ -18,6 +18,7 @@ typedef struct {
     Sampler *sampler;
     Progress progress;
     int signal_fd;
+    void (*before_stop)(void); /* called before job control stops us; may be NULL */
 } Session;
 
 /* Finds whatever could go wrong before there is a target. Starts nothing. */

@@ -32,6 +32,7 @@ typedef struct {
 
     ReportOptions report; /* `format` is NULL until the output is known */
     const char *output;
+    int64_t window_ns; /* how far back top looks; 0 for its default */
 } Settings;
 
 void settings_clear(Settings *settings);

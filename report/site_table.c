@@ -187,6 +187,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
                       unsigned rows)
 {
     bool unbroken = site_is_unbroken(site);
+    page_mark(page, site);
     page_add(page, STYLE_PLAIN, "%3u ", site->rank);
     if (unbroken)
         page_add(page, STYLE_BOLD, "%4s", text_percent(site->share.value).text);
@@ -255,6 +256,7 @@ static void write_folded_row(Page *page, const Report *report, const Site *site,
 {
     g_autofree char *pool =
         site->thread_count > 1 ? name_pool(site->thread_name) : g_strdup(site->thread_name);
+    page_mark(page, site);
     page_add(page, STYLE_PLAIN, "%5s × ", text_count(site->thread_count).text);
     g_autofree char *fitted = text_fit(pool, STATE - 1 - page_column(page));
     page_add(page, STYLE_PLAIN, "%s", fitted);

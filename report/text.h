@@ -7,7 +7,20 @@ typedef struct {
     GString *text;
     int width; /* in columns */
     bool colour;
+    GArray *marks; /* of Mark; NULL unless the page is for the live view */
 } Page;
+
+/* Where a site's row starts, so that a cursor can rest on it. */
+typedef struct {
+    size_t offset;
+    const struct Site *site;
+} Mark;
+
+static inline void page_mark(Page *page, const struct Site *site)
+{
+    if (page->marks)
+        g_array_append_vals(page->marks, &(Mark){page->text->len, site}, 1);
+}
 
 typedef enum {
     STYLE_PLAIN,

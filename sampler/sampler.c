@@ -274,6 +274,11 @@ bool sampler_toggle(Sampler *sampler)
     return sampler->on;
 }
 
+bool sampler_is_on(const Sampler *sampler)
+{
+    return sampler->on;
+}
+
 int sampler_event_fd(const Sampler *sampler)
 {
     return sampler->event_fd;

@@ -39,6 +39,7 @@ void sampler_suspend(Sampler *sampler);
 
 /* Switches sampling on or off. Gives the new state. */
 bool sampler_toggle(Sampler *sampler);
+bool sampler_is_on(const Sampler *sampler);
 
 /* To be called this often, and whenever the descriptor is readable. It replaces a pause thread
  * that is stuck. False once sampling has ended: the limit is reached, or the target has exited. */

@@ -126,6 +126,18 @@ static void find_root(Profile *profile, ThreadState *start)
         thread->root = root;
 }
 
+static void add_to_timeline(Profile *profile, Holding *holding)
+{
+    GArray *spans = profile->holding_spans;
+    uint32_t pause = profile->pauses->len - 1;
+    HoldingSpan *latest =
+        holding->span_count ? &g_array_index(spans, HoldingSpan, holding->span_count - 1) : NULL;
+    if (latest && latest->first_pause + latest->pause_count == pause)
+        latest->pause_count++;
+    else
+        holding->span_count = g_array_append_vals(spans, &(HoldingSpan){holding, pause, 1}, 1)->len;
+}
+
 static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_ns)
 {
     Holding wanted = {.cell = fold_cell(profile, waiter), .link = waiter->now.link};
@@ -144,6 +156,8 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
         waiter->holding = key_intern(profile->holdings, &wanted, sizeof wanted);
     waiter->holding->ns += weight_ns;
+    if (profile->options.timeline)
+        add_to_timeline(profile, waiter->holding);
 }
 
 static void review_deadlocks(Profile *profile)

@@ -44,6 +44,8 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     profile->stops = g_hash_table_new(NULL, NULL);
     profile->spans = zeroed_array(sizeof(Span));
     profile->usages = zeroed_array(sizeof(TimedUsage));
+    profile->pauses = zeroed_array(sizeof(TimedPause));
+    profile->holding_spans = zeroed_array(sizeof(HoldingSpan));
     return profile;
 }
 
@@ -65,6 +67,8 @@ void profile_free(Profile *profile)
     g_hash_table_unref(profile->stops);
     g_array_unref(profile->spans);
     g_array_unref(profile->usages);
+    g_array_unref(profile->pauses);
+    g_array_unref(profile->holding_spans);
     g_free(profile);
 }
 
@@ -123,7 +127,8 @@ static void close_span(Profile *profile, ThreadState *thread)
     totals->observed_ns += ns;
     totals->last_seen_ns = profile->fold->time_ns;
     if (profile->options.timeline) {
-        Span span = {cell, thread->since_time_ns, profile->fold->time_ns};
+        Span span = {cell, thread->since_time_ns, profile->fold->time_ns,
+                     profile->pauses->len - samples, samples};
         g_array_append_val(profile->spans, span);
     }
     open_span(profile, thread);
@@ -206,6 +211,8 @@ static void advance_clock(Profile *profile, const Pause *pause)
     int64_t start_ns = pause->time_ns - pause->weight_ns;
     profile->start_ns = profile->total.pauses ? MIN(profile->start_ns, start_ns) : start_ns;
     profile->end_ns = MAX(profile->end_ns, pause->time_ns);
+    if (profile->options.timeline)
+        g_array_append_vals(profile->pauses, &(TimedPause){start_ns, pause->time_ns}, 1);
     fold->time_ns = pause->time_ns;
     run->wall_ns += pause->weight_ns;
     profile->total.wall_ns = MAX(profile->total.wall_ns, run->wall_ns);
@@ -296,7 +303,8 @@ void profile_clear(Profile *profile)
     g_hash_table_remove_all(profile->stops);
     g_ptr_array_set_size(profile->cells, 0);
     g_ptr_array_set_size(profile->deadlocks, 0);
-    GArray *totals[] = {profile->threads, profile->runs, profile->spans, profile->usages};
+    GArray *totals[] = {profile->threads, profile->runs,   profile->spans,
+                        profile->usages,  profile->pauses, profile->holding_spans};
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
         g_array_set_size(totals[i], 0);
     fit_catalog(profile);

@@ -32,6 +32,7 @@ typedef struct {
     uint32_t holder_sample;
     uint32_t root_sample; /* the end of the chain if the holder waits in turn, or 0 */
     int64_t ns;
+    guint span_count; /* timeline: how many holding spans there were, up to its latest */
 } Holding;
 
 typedef struct {
@@ -57,7 +58,22 @@ typedef struct {
     const Cell *cell;
     int64_t start_ns;
     int64_t end_ns;
+    uint32_t first_pause; /* in Profile.pauses */
+    uint32_t pause_count;
 } Span;
+
+/* Timeline: consecutive pauses at which a waiter's holder did the same. */
+typedef struct {
+    const Holding *holding;
+    uint32_t first_pause;
+    uint32_t pause_count;
+} HoldingSpan;
+
+/* Timeline: the wall time that a pause stands for. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+} TimedPause;
 
 /* Timeline: counters that were reported at time_ns. */
 typedef struct {
@@ -96,6 +112,8 @@ typedef struct {
     int64_t start_ns;     /* of the first pause counted */
     int64_t end_ns;       /* of the last */
     unsigned batch_count;
+    GArray *pauses;        /* of TimedPause, one run after another */
+    GArray *holding_spans; /* of HoldingSpan, by first pause */
     Fold *fold;
 } Profile;
 

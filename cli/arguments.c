@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/values.h"
+#include "cli/windows.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -18,6 +19,7 @@ static const Command commands[] = {
     {NULL, COMMAND_SAMPLE, command_sample},
     {"dump", COMMAND_DUMP, command_dump},
     {"top", COMMAND_TOP, command_top},
+    {"report", COMMAND_REPORT, command_report},
 };
 
 static const struct {
@@ -36,6 +38,7 @@ static const char usage[] =
     "       stackpause [options] -- COMMAND...     run a command and sample it\n"
     "       stackpause dump -p PID                 every thread's state and stack, once\n"
     "       stackpause top -p PID                  the listing, live\n"
+    "       stackpause report [options] FILE...    read recordings; several are merged\n"
     "\n"
     "Pauses a program at random moments, and ranks the lines where its wall-clock\n"
     "time goes: running, waiting for I/O, or waiting for a lock.\n";
@@ -71,6 +74,7 @@ void settings_clear(Settings *settings)
 {
     g_free(settings->command_line);
     g_array_unref(settings->pids);
+    g_ptr_array_unref(settings->inputs);
     g_strv_builder_unref(settings->rules_files);
     g_strv_builder_unref(settings->debug_directories);
     report_options_clear(&settings->report);
@@ -141,6 +145,11 @@ static bool apply_option(Settings *settings, const Option *options, int code, ch
     return false;
 }
 
+static bool reads_recordings(const Settings *settings)
+{
+    return settings->command->bit & (COMMAND_REPORT | COMMAND_DIFF);
+}
+
 static bool parse_options(char **arguments, Settings *settings, GError **error)
 {
     g_autofree Option *options = join_options();
@@ -158,6 +167,10 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
     for (int code, last = 0; (code = getopt_long(count, arguments, letters->str,
                                                  (struct option *)names->data, NULL)) != -1;
          last = code) {
+        if (code == POSITIONAL && reads_recordings(settings)) {
+            g_ptr_array_add(settings->inputs, optarg);
+            continue;
+        }
         /* -p $(pidof x), unquoted, gives several words. */
         if (code == POSITIONAL && last == 'p' && g_ascii_isdigit(optarg[0])) {
             code = 'p';
@@ -168,6 +181,8 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
         if (!apply_option(settings, options, code, arguments, error))
             return false;
     }
+    while (reads_recordings(settings) && arguments[optind])
+        g_ptr_array_add(settings->inputs, arguments[optind++]);
     settings->launch = arguments[optind] ? arguments + optind : NULL;
     return true;
 }
@@ -190,6 +205,15 @@ static bool check_target(const Settings *settings, GError **error)
     if (settings->children && settings->no_children)
         return FAIL(error, ERROR_USAGE, "-c and --no-children contradict each other; give one");
     return true;
+}
+
+static bool check_streams(const Settings *settings, GError **error)
+{
+    if (g_strcmp0(settings->save, "-") == 0 &&
+        (settings->launch || g_strcmp0(settings->output, "-") == 0))
+        return FAIL(error, ERROR_USAGE, "--save -: standard output is taken by %s; give a file",
+                    settings->launch ? "the command" : "-o");
+    return !settings->every_ns || windows_check(&settings->report, error);
 }
 
 static const Format *format_for_file(const char *path)
@@ -226,6 +250,7 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .command = commands,
         .command_line = quote_command_line(arguments),
         .pids = g_array_new(false, false, sizeof(int)),
+        .inputs = g_ptr_array_new(),
         .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
         .rules_files = g_strv_builder_new(),
         .debug_directories = g_strv_builder_new(),
@@ -238,5 +263,8 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
     if (!parse_options(arguments + (settings->command != commands), settings, error))
         return false;
     fill_defaults(settings);
-    return settings->help || settings->version || check_target(settings, error);
+    if (settings->help || settings->version)
+        return true;
+    return (reads_recordings(settings) || check_target(settings, error)) &&
+           check_streams(settings, error);
 }

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -52,7 +51,7 @@ bool output_open(Output *output, const char *path, int usual_fd, GError **error)
         output->fd = open(path, flags, 0666);
     if (output->fd < 0)
         return FAIL(error, ERROR_FAILED, "cannot write %s: %s; %s", path, g_strerror(errno),
-                    errno == ENOENT ? "create its folder first" : "give -o another file");
+                    errno == ENOENT ? "create its folder first" : "give another file");
     output->path = path;
     return true;
 }
@@ -81,20 +80,34 @@ static Page new_page(int fd)
     };
 }
 
-/* /dev/stdout and its like lead to a file that others write too. */
-static bool is_own_file(const Output *output)
+bool output_is_own_file(const Output *output)
 {
     struct stat file;
-    return output->path && !g_str_has_prefix(output->path, "/dev/") &&
-           fstat(output->fd, &file) == 0 && S_ISREG(file.st_mode);
+    /* /dev/stdout and its like lead to a file that others write too. */
+    return output->path && !g_str_has_prefix(output->path, "/dev/std") &&
+           !g_str_has_prefix(output->path, "/dev/fd/") && fstat(output->fd, &file) == 0 &&
+           S_ISREG(file.st_mode);
 }
 
-static bool write_to(const Output *output, Profile *profile, const ReportOptions *options)
+bool output_empty(const Output *output)
+{
+    return !output_is_own_file(output) || ftruncate(output->fd, 0) == 0;
+}
+
+bool output_is_file(const Output *output, const struct stat *file)
+{
+    struct stat own;
+    return fstat(output->fd, &own) == 0 && S_ISREG(own.st_mode) && own.st_dev == file->st_dev &&
+           own.st_ino == file->st_ino;
+}
+
+static bool write_to(const Output *output, Profile *profile, const ReportOptions *options,
+                     bool append)
 {
     Page page = new_page(output->fd);
     g_autoptr(GString) text = page.text;
     report_write(&page, profile, options);
-    if (is_own_file(output) && ftruncate(output->fd, 0) != 0)
+    if (!append && !output_empty(output))
         return false;
     if (output->path)
         lseek(output->fd, 0, SEEK_END);
@@ -102,18 +115,42 @@ static bool write_to(const Output *output, Profile *profile, const ReportOptions
     return output_write_all(output->fd, text->str, text->len) && close(dup(output->fd)) == 0;
 }
 
-bool output_write_report(Output *output, Profile *profile, const ReportOptions *options)
+static void write_listing_instead(const Output *output, Profile *profile,
+                                  const ReportOptions *options)
 {
-    if (write_to(output, profile, options))
-        return output->written = true;
-    if (errno == EPIPE && !output->path)
-        return true; /* its reader, such as head, has had enough */
-    output_message("cannot write %s: %s; here is the listing instead",
-                   output->path ? output->path : "the output", g_strerror(errno));
     ReportOptions listing = *options;
     listing.format = report_formats;
     Output stream = {.fd = output->path ? output->usual_fd
                                         : STDOUT_FILENO + STDERR_FILENO - output->fd};
-    write_to(&stream, profile, &listing);
-    return false;
+    if (!write_to(&stream, profile, &listing, true) && stream.fd != STDERR_FILENO)
+        write_to(&(Output){.fd = STDERR_FILENO}, profile, &listing, true);
+}
+
+static bool deliver(Output *output, Profile *profile, const ReportOptions *options, bool append)
+{
+    /* Nothing is added after a part that may be half written. */
+    if (!(append && output->failed)) {
+        output->failed = !write_to(output, profile, options, append);
+        output->written |= !output->failed;
+        if (output->failed && errno == EPIPE && !output->path) {
+            output->failed = false;
+            output->abandoned = true;
+        }
+        if (output->failed)
+            output_message("cannot write %s: %s; here is the listing instead",
+                           output->path ? output->path : "the output", g_strerror(errno));
+    }
+    if (output->failed)
+        write_listing_instead(output, profile, options);
+    return !output->failed;
+}
+
+bool output_write_report(Output *output, Profile *profile, const ReportOptions *options)
+{
+    return deliver(output, profile, options, false);
+}
+
+bool output_append_report(Output *output, Profile *profile, const ReportOptions *options)
+{
+    return deliver(output, profile, options, output->written || output->failed);
 }

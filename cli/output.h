@@ -4,12 +4,16 @@
 
 #include "report/report.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     const char *path; /* NULL for a standard stream */
     int fd;
     int usual_fd;
     bool created;
     bool written;
+    bool failed;
+    bool abandoned; /* its reader, such as head, has had enough */
 } Output;
 
 /* `path` may be NULL for `usual_fd`, or "-" for standard output. */
@@ -17,6 +21,16 @@ bool output_open(Output *output, const char *path, int usual_fd, GError **error)
 
 /* If that fails it says so, prints the listing on a standard stream instead, and is false. */
 bool output_write_report(Output *output, Profile *profile, const ReportOptions *options);
+
+/* The same, but after what it wrote before. */
+bool output_append_report(Output *output, Profile *profile, const ReportOptions *options);
+
+/* Whether it is an ordinary file that was named, and so ours to empty. */
+bool output_is_own_file(const Output *output);
+bool output_empty(const Output *output);
+
+/* Whether it is that ordinary file. */
+bool output_is_file(const Output *output, const struct stat *file);
 
 /* Removes a file that it created and never wrote. */
 void output_close(Output *output);

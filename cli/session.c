@@ -78,6 +78,7 @@ bool session_start(Session *session, Listener listener, GError **error)
     options->listener = listener;
     options->listener.mutex = &session->mutex;
     session->sampler = sampler_new(options, session->catalog, session->command);
+    session->off = options->paused;
     session->progress = progress_begin(options);
     sampler_resume(session->sampler);
     return true;
@@ -117,7 +118,7 @@ static SessionState handle_signal(Session *session, int number)
     case SIGQUIT:
         return launched ? SESSION_SAMPLING : SESSION_ENDED;
     case SIGUSR1:
-        sampler_toggle(session->sampler);
+        session->off = !sampler_toggle(session->sampler);
         return SESSION_SAMPLING;
     case SIGUSR2:
         return SESSION_ASKS_REPORT;

@@ -18,6 +18,7 @@ typedef struct {
     Sampler *sampler;
     Progress progress;
     int signal_fd;
+    bool off;                  /* by --paused or SIGUSR1 */
     void (*before_stop)(void); /* called before job control stops us; may be NULL */
 } Session;
 

@@ -30,6 +30,10 @@ typedef struct {
     GStrvBuilder *rules_files;
     GStrvBuilder *debug_directories;
 
+    const char *save;  /* a recording's name, with its placeholders; or NULL */
+    int64_t every_ns;  /* 0 for one result at the end */
+    GPtrArray *inputs; /* the names of the recordings to read */
+
     ReportOptions report; /* `format` is NULL until the output is known */
     const char *output;
     int64_t window_ns; /* how far back top looks; 0 for its default */

@@ -12,6 +12,7 @@ typedef struct {
 struct Catalog {
     GStringChunk *strings;
     Table tables[TABLE_COUNT];
+    GArray *renamed;
 };
 
 DEFINE_KEY(module, ModuleInfo, wanted_debug_file)
@@ -39,6 +40,7 @@ Catalog *catalog_new(void)
 {
     Catalog *catalog = g_new0(Catalog, 1);
     catalog->strings = g_string_chunk_new(1 << 16);
+    catalog->renamed = g_array_new(false, false, sizeof(uint32_t));
     for (CatalogTable each = 0; each < TABLE_COUNT; each++) {
         Table *table = &catalog->tables[each];
         table->entries = g_ptr_array_new_with_free_func(g_free);
@@ -55,6 +57,7 @@ void catalog_free(Catalog *catalog)
         g_clear_pointer(&catalog->tables[each].ids, g_hash_table_unref);
         g_ptr_array_unref(catalog->tables[each].entries);
     }
+    g_array_unref(catalog->renamed);
     g_string_chunk_free(catalog->strings);
     g_free(catalog);
 }
@@ -155,6 +158,12 @@ void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name)
 {
     ThreadInfo *entry = get(catalog, TABLE_THREADS, thread);
     entry->name = catalog_string(catalog, name);
+    g_array_append_val(catalog->renamed, thread);
+}
+
+const GArray *catalog_renamed_threads(const Catalog *catalog)
+{
+    return catalog->renamed;
 }
 
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
@@ -169,6 +178,11 @@ void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t us
 uint32_t catalog_count(const Catalog *catalog, CatalogTable table)
 {
     return catalog->tables[table].entries->len - 1;
+}
+
+const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id)
+{
+    return get(catalog, table, id);
 }
 
 const ModuleInfo *catalog_module(const Catalog *catalog, uint32_t id)

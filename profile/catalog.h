@@ -107,10 +107,14 @@ void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name);
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
                      int64_t system_ns);
 
+/* Of uint32_t: a thread's id for each renaming so far. */
+const GArray *catalog_renamed_threads(const Catalog *catalog);
+
 /* The highest id in `table`. */
 uint32_t catalog_count(const Catalog *catalog, CatalogTable table);
 
 /* Id 0 gives an entry of zeros. */
+const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id);
 const ModuleInfo *catalog_module(const Catalog *catalog, uint32_t id);
 const Frame *catalog_frame(const Catalog *catalog, uint32_t id);
 const Stack *catalog_stack(const Catalog *catalog, uint32_t id);

@@ -275,8 +275,14 @@ void json_write_report(Page *page, const Report *report)
                         "notes", json_of_notes(report)));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
+    if (report->options->is_window)
+        json_object_set_new(root, "window",
+                            json_pack("{soso}", "start_seconds",
+                                      json_of_seconds(report->profile->start_ns), "end_seconds",
+                                      json_of_seconds(report->profile->end_ns)));
+    size_t layout = report->options->is_window ? JSON_COMPACT : JSON_INDENT(2);
     /* As ASCII, so that no name can steer a terminal. */
-    char *text = json_dumps(root, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    char *text = json_dumps(root, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     g_string_append_printf(page->text, "%s\n", text);
     free(text);
 }

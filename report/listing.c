@@ -159,6 +159,15 @@ static void write_notes(Page *page, const Report *report, bool is_dump)
     }
 }
 
+static void write_window(Page *page, const Profile *profile)
+{
+    page_add(page, STYLE_BOLD, "── %.3f s to %.3f s ", (double)profile->start_ns / NS_PER_SECOND,
+             (double)profile->end_ns / NS_PER_SECOND);
+    for (int room = page_room(page); room > 0; room--)
+        page_add(page, STYLE_DIM, "─");
+    page_end_line(page);
+}
+
 /* True if there is nothing more to show. */
 static bool write_why_empty(Page *page, const Report *report)
 {
@@ -188,6 +197,8 @@ void listing_write(Page *page, const Report *report)
 {
     const View *view = report->options->view;
     bool is_dump = view == &report_dump_view;
+    if (report->options->is_window && report->profile->total.pauses)
+        write_window(page, report->profile);
     if (write_why_empty(page, report))
         return;
     if (!is_dump)

@@ -32,6 +32,7 @@ typedef struct {
     unsigned top; /* rows; 0 for as many as suit one screen */
     int64_t from_ns;
     int64_t to_ns; /* 0 for no end */
+    bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;
 
 /* How a profile must be folded for these options. */

@@ -53,7 +53,7 @@ void sampler_add_signals(sigset_t *signals)
     sigaddset(signals, FREEZER_WAKE_SIGNAL);
 }
 
-static int find_rank(void)
+int sampler_find_rank(void)
 {
     static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
                                             "SLURM_PROCID"};
@@ -79,7 +79,7 @@ static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *co
         .interval_ns = options->schedule.interval_ns,
         .cpus = cgroup_cpus(sampler->cgroup),
         .pid = options->pids[0],
-        .rank = find_rank(),
+        .rank = sampler_find_rank(),
         .launched = options->launched,
         .eased = options->schedule.ease,
     };

@@ -28,6 +28,9 @@ typedef struct Sampler Sampler;
 /* Adds the signals that must be blocked in every thread, before any is started. */
 void sampler_add_signals(sigset_t *signals);
 
+/* Ours in an MPI or Slurm job, or -1. */
+int sampler_find_rank(void);
+
 /* Adds a run to the catalog, which must be empty. Nothing is sampled before sampler_resume(). */
 Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char *command);
 

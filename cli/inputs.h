@@ -1,0 +1,15 @@
+/* Reads the recordings that a command names. */
+#pragma once
+
+#include "cli/output.h"
+#include "profile/recording_reader.h"
+
+/* Refuses a file that is named twice, or that `output` would overwrite. */
+bool inputs_check(const GPtrArray *paths, const Output *output, bool may_repeat, GError **error);
+
+/* "-" is standard input. Warns of a recording that is cut short. */
+bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,
+                 GError **error);
+
+/* Folds each run into the profile. */
+RecordingListener inputs_listener(Profile *profile);

@@ -1,0 +1,37 @@
+/* Writes --save's recording during a run. A failed write costs the recording's rest, not the run.
+ */
+#pragma once
+
+#include "cli/output.h"
+#include "cli/settings.h"
+#include "profile/recording_writer.h"
+
+/* All zeros, it saves nothing. */
+typedef struct {
+    const char *pattern;
+    char *path;
+    Output file;
+    RecordingWriter *writer;
+    int64_t flush_at_ns; /* 0 while there is nothing to flush */
+    bool failed;
+} Saver;
+
+/* Fills in %p, %h, %r and %%. */
+char *saver_expand(const char *pattern, int pid, GError **error);
+
+/* Checks that the file can be written, and leaves its contents alone. `pid` is 0 before a launch.
+ */
+bool saver_prepare(Saver *saver, const char *pattern, int pid, GError **error);
+
+/* Replaces the file's contents, now that the catalog has its run. */
+void saver_begin(Saver *saver, const Catalog *catalog);
+
+void saver_add_pause(Saver *saver, const Pause *pause);
+
+/* To be called several times a second, so that the last pauses do not wait for another. */
+void saver_tick(Saver *saver);
+
+/* False if any write failed, which it has then reported. */
+bool saver_finish(Saver *saver);
+
+void saver_clear(Saver *saver);

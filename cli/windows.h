@@ -1,0 +1,30 @@
+/* Prints the view for each window of --every, as it ends. */
+#pragma once
+
+#include "cli/output.h"
+#include "profile/error.h"
+
+typedef struct {
+    Output *output;
+    ReportOptions options;
+    Profile *profile; /* of the open window */
+    int64_t length_ns;
+    int64_t end_ns;
+    bool any_printed;
+} Windows;
+
+/* Refuses a format that cannot follow itself in one file. */
+bool windows_check(const ReportOptions *options, GError **error);
+
+Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions *options,
+                     int64_t length_ns);
+void windows_free(Windows *windows);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windows, windows_free)
+
+void windows_add_pause(Windows *windows, const Pause *pause);
+
+/* Prints the open window early, if it has a pause. */
+void windows_end(Windows *windows);
+
+/* Prints what is left. False if any write failed. */
+bool windows_finish(Windows *windows);

@@ -1,9 +1,101 @@
 /* The listing over the last few seconds, live. */
 #include "cli/commands.h"
-#include "profile/error.h"
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/session.h"
+#include "cli/signals.h"
+#include "cli/values.h"
+#include "report/live/live.h"
+#include "report/live/terminal.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
+
+static bool select_threads(Filter *filter, const char *text, GError **error)
+{
+    const Option *option = value_choice("thread", selecting_options, sizeof(Option), NULL);
+    Settings scratch = {0};
+    Filter *parsed = &scratch.report.filter;
+    bool valid = !*text || option->apply(&scratch, text, error);
+    if (valid) {
+        Filter old = *filter;
+        filter->thread_names = parsed->thread_names;
+        filter->tids = parsed->tids;
+        filter->pids = NULL;
+        *parsed = (Filter){.thread_names = old.thread_names, .tids = old.tids, .pids = old.pids};
+    }
+    filter_clear(parsed);
+    return valid;
+}
+
+/* True if it ended because the target did. */
+static bool show_sampling(Session *session, Live *live)
+{
+    do {
+        LiveRequest request =
+            live_step(live, sampler_is_on(session->sampler) ? LIVE_SAMPLING : LIVE_PAUSED);
+        if (request == LIVE_QUITS)
+            return false;
+        if (request == LIVE_ASKS_TOGGLE)
+            sampler_toggle(session->sampler);
+    } while (session_step(session, live_key_fd(live)) != SESSION_ENDED);
+    return sampler_target_ended(session->sampler);
+}
+
+/* A target's last seconds are often the ones that matter, so they stay open to every key. */
+static void show_last_seconds(const Session *session, Live *live)
+{
+    while (live_step(live, LIVE_EXITED) != LIVE_QUITS) {
+        struct pollfd events[] = {{.fd = session->signal_fd, .events = POLLIN},
+                                  {.fd = live_key_fd(live), .events = POLLIN}};
+        poll(events, G_N_ELEMENTS(events), SAMPLER_SUPERVISE_MS);
+        int number = signals_read(session->signal_fd);
+        if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
+            terminal_release();
+            signals_stop_self(number);
+        } else if (number && number != SIGUSR1 && number != SIGUSR2) {
+            return;
+        }
+    }
+}
+
+static bool run(Session *session, Live *live, GError **error)
+{
+    if (!session_start(session, (Listener){.on_pause = live_add_pause, .data = live}, error))
+        return false;
+    session->progress.enabled = false;
+    session->before_stop = terminal_release;
+    bool has_exited = show_sampling(session, live);
+    session_finish(session);
+    if (has_exited)
+        show_last_seconds(session, live);
+    return true;
+}
 
 int command_top(Settings *settings, GError **error)
 {
-    (void)settings;
-    return FAIL(error, ERROR_USAGE, "top is not built yet");
+    g_auto(Output) output = {0};
+    g_auto(Session) session;
+    settings->sampling.max_pauses = 0;
+    if (!session_prepare(&session, settings, error) ||
+        !output_open(&output, NULL, STDOUT_FILENO, error) || !terminal_open(error))
+        return EXIT_FAILURE;
+    g_autoptr(Live) live = live_new(&(LiveOptions){
+        .catalog = session.catalog,
+        .mutex = &session.mutex,
+        .options = &settings->report,
+        .window_ns = settings->window_ns ? settings->window_ns : DEFAULT_WINDOW_NS,
+        .select_threads = select_threads,
+    });
+    bool ran = run(&session, live, error);
+    terminal_close();
+    if (!ran)
+        return EXIT_FAILURE;
+    /* After a hang-up it is no terminal any more, and nobody is reading. */
+    if (!isatty(STDOUT_FILENO))
+        return EXIT_SUCCESS;
+    return output_write_report(&output, live_profile(live), &settings->report) ? EXIT_SUCCESS
+                                                                               : EXIT_FAILURE;
 }

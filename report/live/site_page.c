@@ -1,0 +1,64 @@
+#include "report/live/site_page.h"
+
+#include "report/holders.h"
+#include "report/names.h"
+#include "report/stacks.h"
+
+enum {
+    MOST_HOLDERS = 3
+};
+
+static void write_heading(Page *page, const Report *report, const Site *site)
+{
+    g_autofree char *where = name_site(report->catalog, site->sample, page->width);
+    page_line(page, STYLE_BOLD, "%s", where);
+    if (site->rank)
+        page_add(page, STYLE_PLAIN, "#%u, with %s of the ranked samples", site->rank,
+                 text_percent(site->share.value).text);
+    else
+        page_add(page, STYLE_PLAIN, "not ranked");
+    page_line(page, STYLE_PLAIN, "; seen in %s thread%s, such as %s",
+              text_count(site->thread_count).text, text_plural(site->thread_count),
+              site->thread_name);
+    page_end_line(page);
+}
+
+/* The stack view, of a selection that holds this site alone. */
+static void write_stacks(Page *page, const Report *report, const Site *site)
+{
+    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Entry));
+    for (guint i = 0; i < site->entries->len; i++) {
+        Entry entry = *(const Entry *)site->entries->pdata[i];
+        entry.standing = STANDING_RANKED;
+        g_array_append_val(entries, entry);
+    }
+    Selection selection = *report->selection;
+    selection.entries = entries;
+    selection.ranked = site->tally;
+    Report narrowed = *report;
+    narrowed.selection = &selection;
+    page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s sample%s",
+              text_count(site->tally.samples).text, text_plural(site->tally.samples));
+    stacks_write_text(page, &narrowed);
+}
+
+static void write_holder(Page *page, const Report *report, const Site *site, const Holder *holder)
+{
+    g_autofree char *state = name_state(holder->sample, holder->sample->state);
+    g_autofree char *object = name_object(holder->sample);
+    page_add(page, STYLE_BOLD, "  %s, %s of the time", holders_noun(site->sample),
+             text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
+    page_add(page, STYLE_PLAIN, "  ");
+    page_add_class(page, holder->sample->wait_class, state);
+    page_line(page, STYLE_PLAIN, "  %s", object);
+    stacks_write_frames(page, report->catalog, holder->sample);
+    page_end_line(page);
+}
+
+void site_page_write(Page *page, const Report *report, const Site *site)
+{
+    write_heading(page, report, site);
+    write_stacks(page, report, site);
+    for (guint i = 0; i < MIN(site->holders->len, report_rows(report, MOST_HOLDERS)); i++)
+        write_holder(page, report, site, site->holders->pdata[i]);
+}

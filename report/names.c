@@ -43,7 +43,21 @@ static size_t operator_length(const char *at)
     return length + (g_str_has_prefix(at + length, "()") ? 2 : strspn(at + length, "<>=-"));
 }
 
-char *name_shorten(const char *function)
+/* Rust's "<Type as Trait>::method" is shown as "Type::method". Gives the end of the type, or NULL
+ * if `at` is no such name. */
+static const char *find_end_of_rust_type(const char *at)
+{
+    const char *end = *at == '<' ? skip_brackets(at) : NULL;
+    if (!end || !g_str_has_prefix(end, "::"))
+        return NULL;
+    for (at++; at < end - 1 && !g_str_has_prefix(at, " as ");) {
+        const char *inner_end = *at == '<' || *at == '(' ? skip_brackets(at) : NULL;
+        at = inner_end ? inner_end : at + 1;
+    }
+    return MIN(at, end - 1);
+}
+
+static char *shorten_arguments(const char *function)
 {
     enum {
         SHORT_ARGUMENTS = 8
@@ -51,12 +65,14 @@ char *name_shorten(const char *function)
     static const char anonymous[] = "(anonymous namespace)::";
     GString *name = g_string_new(NULL);
     for (const char *at = function; *at;) {
-        /* Rust's "<T as Trait>::f" and Go's "pkg.(*T).f" are names, and not arguments. */
+        /* Go's "pkg.(*T).f" is a name, and not arguments. */
         bool opens = (*at == '<' || *at == '(') && name->len && at[-1] != '.' && at[-1] != ' ';
         const char *end = opens ? skip_brackets(at) : NULL;
         size_t length = MAX(operator_length(at), 1);
         if (g_str_has_prefix(at, anonymous)) {
             at += strlen(anonymous);
+        } else if (g_str_has_prefix(at, "[abi:") && strchr(at, ']')) {
+            at = strchr(at, ']') + 1;
         } else if (end && *at == '(') {
             at = end + (g_str_has_prefix(end, " const") ? strlen(" const") : 0);
         } else if (end && end - at > SHORT_ARGUMENTS) {
@@ -68,6 +84,16 @@ char *name_shorten(const char *function)
         }
     }
     return g_string_free(name, false);
+}
+
+char *name_shorten(const char *function)
+{
+    const char *type_end = find_end_of_rust_type(function);
+    if (!type_end)
+        return shorten_arguments(function);
+    g_autofree char *plain = g_strdup_printf("%.*s%s", (int)(type_end - function - 1), function + 1,
+                                             skip_brackets(function));
+    return shorten_arguments(plain);
 }
 
 char *name_location(const Catalog *catalog, const Frame *frame, int width)
@@ -140,6 +166,10 @@ char *name_object(const Sample *sample)
     case CLASS_SYNC:
         if (sample_has_kind(sample, "gil"))
             return g_strdup(sample->object);
+        if (sample->object && !sample_has_kind(sample, "file")) {
+            g_autofree char *variable = name_shorten(sample->object);
+            return join_words(sample->kind, variable);
+        }
         return join_words(sample->kind, sample->object);
     case CLASS_JOIN:
         return join_words("waits for", sample->object                     ? sample->object

@@ -164,6 +164,11 @@ bool look_again_at_sleeper(Target *target, Thread *thread)
     ProcSyscall call;
     if (!is_blocked(target, thread, &call) || !seems_unchanged(thread))
         return false;
+    /* It will not be stopped again, and what its one stop read is better than this would be. */
+    const Syscall *syscall =
+        call_decode(thread->task, &call, thread->process->mappings->is_32_bit).syscall;
+    if (syscall && syscall->flags & CALL_REPEATABLE)
+        return false;
     read_blocked(target, thread, &call);
     return thread->snapshot;
 }

@@ -54,6 +54,7 @@ static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const 
             region.module = module;
             region.bias = line->start - address;
             mappings->is_32_bit = module_is_32_bit(module);
+            mappings->has_go |= module_has_go_note(module);
         }
         /* Some runtimes map generated code twice, through a memfd. */
         if (region.module || !g_str_has_prefix(line->path, "/memfd:"))
@@ -110,7 +111,8 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
         reached = line->end;
         if (is_stack(line, i ? line - 1 : NULL))
             g_array_append_vals(mappings->stacks, &(Range){line->start, line->end}, 1);
-        else if (line->permissions[2] == 'x')
+        /* Generated code has guard pages too. */
+        if (line->permissions[2] == 'x' && strcmp(line->path, "[stack]") != 0)
             add_code(mappings, task, modules, lines, line);
     }
     for (guint i = 0; i < mappings->code->len; i++)

@@ -32,6 +32,7 @@ typedef struct {
     GArray *stacks; /* of Range, in order: the main stack, and memory just above a guard page */
     uint64_t code_kb;
     bool is_32_bit;
+    bool has_go;
 
     GArray *fingerprint_ranges; /* of MemoryRange */
     GByteArray *fingerprints;

@@ -1,6 +1,15 @@
 #include "sampler/namer.h"
 
+#include "symbolize/jit_name.h"
+
 #include <inttypes.h>
+
+/* A place's frames on top of one stack give another. */
+typedef struct {
+    const GArray *frames;
+    uint32_t parent;
+    uint32_t stack;
+} Level;
 
 struct Namer {
     Catalog *catalog;
@@ -10,6 +19,7 @@ struct Namer {
     GHashTable *modules;  /* Module -> id */
     GHashTable *unplaced; /* a frame outside any module, as text -> id */
     GArray *locations;
+    Level *latest; /* by depth: the next stack is likely to begin as the last one did */
 };
 
 static void frame_rules_clear(void *rules)
@@ -26,6 +36,7 @@ Namer *namer_new(Catalog *catalog, Places *places, const Rules *rules)
     namer->modules = g_hash_table_new(NULL, NULL);
     namer->unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     namer->locations = g_array_new(false, false, sizeof(SourceLocation));
+    namer->latest = g_new0(Level, MAX_FRAMES);
     return namer;
 }
 
@@ -35,6 +46,7 @@ void namer_free(Namer *namer)
     g_hash_table_unref(namer->modules);
     g_hash_table_unref(namer->unplaced);
     g_array_unref(namer->locations);
+    g_free(namer->latest);
     g_free(namer);
 }
 
@@ -100,7 +112,7 @@ static GArray *name_place(Namer *namer, const Place *place, bool inferred)
             .module = add_module(namer, place->module),
             .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),
         };
-        if (!frame.function && place->role == ROLE_SIGNAL_RETURN) {
+        if (place->role == ROLE_SIGNAL_RETURN) {
             frame.function = "[signal handler called]";
         } else if (!frame.function) {
             Range function = {.start = place->address};
@@ -128,8 +140,11 @@ static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_inn
     g_autofree char *name = g_path_get_basename(function ? "[jit]" : path);
     g_autofree char *anonymous =
         region && region->path ? g_strdup_printf("[%s]", name) : g_strdup(name);
+    g_autofree char *file = NULL;
+    g_autofree char *readable = function ? jit_name_parse(function, &file) : NULL;
     Frame frame = {
-        .function = function ? function : anonymous,
+        .function = readable ? readable : anonymous,
+        .file = file,
         .module = catalog_add_module(namer->catalog, &(ModuleInfo){.name = name, .path = path}),
         .flags = walked->inferred ? FRAME_INFERRED : 0,
     };
@@ -138,25 +153,40 @@ static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_inn
     return id;
 }
 
+static const GArray *frames_of(Namer *namer, const WalkFrame *walked)
+{
+    GArray **ids = walked->inferred ? &walked->place->inferred_frames : &walked->place->frames;
+    if (!*ids)
+        *ids = name_place(namer, walked->place, walked->inferred);
+    return *ids;
+}
+
+static uint32_t add_level(Namer *namer, Level *level, uint32_t parent, const GArray *frames)
+{
+    if (level->frames != frames || level->parent != parent) {
+        *level = (Level){frames, parent, parent};
+        for (guint i = 0; i < frames->len; i++)
+            level->stack =
+                catalog_add_stack(namer->catalog, level->stack, g_array_index(frames, uint32_t, i));
+    }
+    return level->stack;
+}
+
 uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit)
 {
     uint32_t stack = 0;
     bool refreshed = false;
     for (guint i = walk->len; i-- > 0;) {
         const WalkFrame *walked = &g_array_index(walk, WalkFrame, i);
-        if (!walked->place) {
-            if (!refreshed)
-                jit_map_refresh(jit);
-            refreshed = true;
-            stack =
-                catalog_add_stack(namer->catalog, stack, name_unplaced(namer, walked, i == 0, jit));
+        if (walked->place) {
+            stack = add_level(namer, &namer->latest[walk->len - 1 - i], stack,
+                              frames_of(namer, walked));
             continue;
         }
-        GArray **ids = walked->inferred ? &walked->place->inferred_frames : &walked->place->frames;
-        if (!*ids)
-            *ids = name_place(namer, walked->place, walked->inferred);
-        for (guint each = 0; each < (*ids)->len; each++)
-            stack = catalog_add_stack(namer->catalog, stack, g_array_index(*ids, uint32_t, each));
+        if (!refreshed)
+            jit_map_refresh(jit);
+        refreshed = true;
+        stack = catalog_add_stack(namer->catalog, stack, name_unplaced(namer, walked, i == 0, jit));
     }
     return stack;
 }

@@ -70,11 +70,32 @@ Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORD
     return registers_in_order(order, words + CONTEXT_WORD(uc_mcontext));
 }
 
-bool signal_context_is_on_alternate_stack(const uint64_t words[SIGNAL_CONTEXT_WORDS], uint64_t sp)
+static uint64_t find_other_stack_64(const uint64_t *words, uint64_t sp)
 {
     const uint64_t *saved = words + CONTEXT_WORD(uc_mcontext);
     uint64_t base = words[CONTEXT_WORD(uc_stack.ss_sp)];
     uint64_t size = words[CONTEXT_WORD(uc_stack.ss_size)];
-    return (uint16_t)saved[REG_CSGSFS] == CODE_SEGMENT_64 && !words[CONTEXT_WORD(uc_link)] &&
-           sp - base < size && saved[REG_RSP] - base >= size;
+    bool found = (uint16_t)saved[REG_CSGSFS] == CODE_SEGMENT_64 && !words[CONTEXT_WORD(uc_link)] &&
+                 sp - base < size && saved[REG_RSP] - base >= size;
+    return found ? saved[REG_RSP] : 0;
+}
+
+static uint64_t find_other_stack_32(const uint32_t *words, uint64_t sp)
+{
+    enum {
+        LINK = 1,
+        STACK_BASE = 2,
+        STACK_SIZE = 4,
+        SAVED_SP = 12,
+        SAVED_CS = 20
+    };
+    bool found = (uint16_t)words[SAVED_CS] == CODE_SEGMENT_32 && !words[LINK] &&
+                 sp - words[STACK_BASE] < words[STACK_SIZE] &&
+                 words[SAVED_SP] - words[STACK_BASE] >= words[STACK_SIZE];
+    return found ? words[SAVED_SP] : 0;
+}
+
+uint64_t signal_context_find_other_stack(const void *context, bool is_32_bit, uint64_t sp)
+{
+    return is_32_bit ? find_other_stack_32(context, sp) : find_other_stack_64(context, sp);
 }

@@ -30,9 +30,9 @@ typedef enum {
 #define CALLEE_SAVED_64 (1U << X86_BX | 1U << X86_BP | 0xfU << X86_R12)
 #define CALLEE_SAVED_32 (1U << X86_BX | 1U << X86_BP | 1U << X86_SI | 1U << X86_DI)
 
-/* Bytes below the stack pointer that a function may use, and that unwind rules may point at. */
 enum {
-    RED_ZONE = 128,
+    RED_ZONE = 128, /* bytes below the stack pointer that a function may use */
+    DWARF_SP_32 = 4,
     CODE_SEGMENT_32 = 0x23,
     CODE_SEGMENT_64 = 0x33
 };
@@ -71,5 +71,6 @@ enum {
 };
 Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORDS]);
 
-/* Whether those words are the context of a handler that runs, at `sp`, on an alternate stack. */
-bool signal_context_is_on_alternate_stack(const uint64_t words[SIGNAL_CONTEXT_WORDS], uint64_t sp);
+/* If `context`, of as many bytes, is that of a handler that runs at `sp` on an alternate stack:
+ * the stack pointer that the signal interrupted. Otherwise 0. */
+uint64_t signal_context_find_other_stack(const void *context, bool is_32_bit, uint64_t sp);

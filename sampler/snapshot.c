@@ -41,8 +41,13 @@ bool snapshot_read_word(const Snapshot *snapshot, uint64_t address, uint64_t *wo
     for (int i = 0; i < SNAPSHOT_COPIES; i++) {
         const StackCopy *copy = &snapshot->copies[i];
         if (copy->size >= size && address - copy->start <= copy->size - size) {
+            const uint8_t *bytes = copy->bytes + (address - copy->start);
             *word = 0;
-            memcpy(word, copy->bytes + (address - copy->start), size);
+            /* Constant sizes, so that neither is a call. */
+            if (snapshot->is_32_bit)
+                memcpy(word, bytes, sizeof(uint32_t));
+            else
+                memcpy(word, bytes, sizeof(uint64_t));
             return true;
         }
     }

@@ -4,6 +4,10 @@
 
 #include <errno.h>
 
+enum {
+    MAX_VDSO_DEPTH = 4
+};
+
 /* The main stack's mapping grows downward after we have read it. */
 static const Range *find_stack(const Mappings *mappings, uint64_t sp)
 {
@@ -35,16 +39,32 @@ static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
     return copy;
 }
 
-/* Where a signal handler on an alternate stack interrupted the thread, or 0. */
-static uint64_t find_interrupted_stack(const StackCopy *copy, uint64_t sp)
+/* Where a signal handler on an alternate stack interrupted the thread, or 0. The thread may be
+ * stopped meanwhile, so no more is searched than such a stack is likely to hold. */
+static uint64_t find_interrupted_stack(const Snapshot *snapshot, uint64_t sp)
 {
-    if (copy->start % sizeof(uint64_t))
+    const StackCopy *copy = &snapshot->copies[0];
+    size_t word = snapshot_word_size(snapshot);
+    size_t end = MIN(copy->size, STACK_COPY_FIRST_SIZE);
+    uint64_t found = 0;
+    if (sp % word)
         return 0;
-    const uint64_t *words = (const uint64_t *)copy->bytes;
-    size_t count = copy->size / sizeof *words;
-    for (size_t at = (sp - copy->start) / sizeof *words; at + SIGNAL_CONTEXT_WORDS <= count; at++) {
-        if (signal_context_is_on_alternate_stack(words + at, sp))
-            return registers_from_signal_context(words + at).values[X86_SP];
+    for (size_t at = sp - copy->start; !found && at + SIGNAL_CONTEXT_WORDS * word <= end;
+         at += word)
+        found = signal_context_find_other_stack(copy->bytes + at, snapshot->is_32_bit, sp);
+    return found;
+}
+
+/* Go calls the vdso on the thread's own stack, and its frame pointers lead back to the
+ * goroutine's. */
+static uint64_t find_goroutine_stack(const Snapshot *snapshot)
+{
+    uint64_t bp = snapshot->registers.values[X86_BP];
+    if (!snapshot->mappings->has_go || !registers_know(&snapshot->registers, X86_BP))
+        return 0;
+    for (int depth = 0; depth < MAX_VDSO_DEPTH; depth++) {
+        if (!snapshot_read_word(snapshot, bp, &bp))
+            return bp;
     }
     return 0;
 }
@@ -58,7 +78,9 @@ void stack_copy_take(Snapshot *snapshot, const Registers *registers)
         return;
     snapshot->absence = STACK_COMPLETE;
     snapshot->copies[0] = copy_from(snapshot, sp);
-    uint64_t other = find_interrupted_stack(&snapshot->copies[0], sp);
+    uint64_t other = find_interrupted_stack(snapshot, sp);
+    if (!other)
+        other = find_goroutine_stack(snapshot);
     if (!other)
         other = snapshot->hints->other_stack;
     if (other)

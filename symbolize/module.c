@@ -24,6 +24,7 @@ struct Module {
     GArray *segments;
     bool is_32_bit;
     bool is_fixed;
+    bool has_go_note;
     uint64_t unwind_table;
     uint64_t dynamic_section;
     uint64_t image_bias; /* what the loader may have added to addresses inside `image` */
@@ -44,16 +45,18 @@ static void set_fingerprint(Module *module, uint64_t address, const uint8_t *byt
     memcpy(module->fingerprint, bytes, module->fingerprint_size);
 }
 
-static void read_build_id(Module *module, Elf *elf, const GElf_Phdr *notes)
+static void read_notes(Module *module, Elf *elf, const GElf_Phdr *notes)
 {
     Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)notes->p_offset, notes->p_filesz,
                                           notes->p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR);
     GElf_Nhdr note;
     size_t next = 0, name, contents;
-    while (data && !module->build_id &&
-           (next = gelf_getnote(data, next, &note, &name, &contents))) {
+    while (data && (next = gelf_getnote(data, next, &note, &name, &contents))) {
         const uint8_t *bytes = data->d_buf;
-        if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof ELF_NOTE_GNU ||
+        module->has_go_note |=
+            note.n_namesz >= sizeof "Go" && memcmp(bytes + name, "Go", sizeof "Go") == 0;
+        if (module->build_id || note.n_type != NT_GNU_BUILD_ID ||
+            note.n_namesz != sizeof ELF_NOTE_GNU ||
             memcmp(bytes + name, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) != 0 ||
             note.n_descsz < BUILD_ID_MIN)
             continue;
@@ -96,7 +99,7 @@ static void read_program_headers(Module *module, Elf *elf)
         if (header.p_type == PT_LOAD)
             add_segment(module, &header);
         else if (header.p_type == PT_NOTE)
-            read_build_id(module, elf, &header);
+            read_notes(module, elf, &header);
         else if (header.p_type == PT_GNU_EH_FRAME)
             module->unwind_table = header.p_vaddr;
         else if (header.p_type == PT_DYNAMIC)
@@ -189,6 +192,11 @@ bool module_is_32_bit(const Module *module)
 bool module_is_fixed(const Module *module)
 {
     return module->is_fixed;
+}
+
+bool module_has_go_note(const Module *module)
+{
+    return module->has_go_note;
 }
 
 bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)

@@ -29,6 +29,7 @@ const char *module_name(const Module *module);     /* the path's last part */
 const char *module_build_id(const Module *module); /* lower-case hex, or NULL */
 bool module_is_32_bit(const Module *module);
 bool module_is_fixed(const Module *module); /* not position-independent */
+bool module_has_go_note(const Module *module);
 
 /* The address of the executable segment's byte at `offset`. A mapping's offset is rounded down
  * to a page, so it may lie just before the segment. */

@@ -1,7 +1,5 @@
 #include "sampler/unwind/code_x86_64.h"
 
-#include "sampler/unwind/decode_x86_64.h"
-
 #include <elf.h>
 #include <string.h>
 
@@ -19,14 +17,19 @@ static bool has_bytes(const Module *module, uint64_t address, const char *code, 
     return bytes && memcmp(bytes, code, size) == 0;
 }
 
-/* Calls are encoded alike in 32-bit code. */
+bool code_decode(const Module *module, uint64_t address, Instruction *instruction)
+{
+    size_t available;
+    const uint8_t *code = module_bytes(module, address, &available);
+    return code && instruction_decode(code, available, code_word_size(module), instruction);
+}
+
 Preceded code_before(const Module *module, uint64_t address, uint64_t *target)
 {
     static const unsigned lengths[] = {5, 2, 3, 6, 4, 7};
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
         Instruction call;
-        const uint8_t *code = bytes_at(module, address - lengths[i], lengths[i]);
-        if (!code || !instruction_decode(code, lengths[i], &call) || call.length != lengths[i])
+        if (!code_decode(module, address - lengths[i], &call) || call.length != lengths[i])
             continue;
         if (call.operation == OP_CALL_INDIRECT)
             return PRECEDED_BY_INDIRECT_CALL;
@@ -63,9 +66,10 @@ bool code_is_context_end(const Module *module, uint64_t address)
 
 static bool follows_entry_point(const Module *module, uint64_t address)
 {
+    /* The dynamic loader runs constructors from its entry code. */
     enum {
         NEAR = 96
-    }; /* the dynamic loader runs constructors from its entry code */
+    };
     Elf64_Ehdr header;
     const uint8_t *bytes = bytes_at(module, 0, sizeof header);
     if (!bytes || module_is_32_bit(module))
@@ -84,13 +88,11 @@ bool code_is_outermost_call(const Module *module, uint64_t address)
     for (uint64_t start = address - 2; start + REACH >= address && start < address; start--) {
         if (!HAS(module, start, "\x31\xed"))
             continue;
-        size_t available;
-        const uint8_t *code = module_bytes(module, start, &available);
         Instruction next = {0};
         bool aligns = false;
         uint64_t at = 0;
         while (start + at < address && next.operation < OP_CALL &&
-               instruction_decode(code + at, available - at, &next)) {
+               code_decode(module, start + at, &next)) {
             at += next.length;
             aligns |=
                 next.operation == OP_CLOBBER_SP || (next.operation == OP_MOVE_SP && next.value > 0);

@@ -1,7 +1,15 @@
 /* Recognises the few pieces of machine code that a walk has to know. */
 #pragma once
 
+#include "sampler/unwind/decode_x86_64.h"
 #include "symbolize/module.h"
+
+static inline int code_word_size(const Module *module)
+{
+    return module_is_32_bit(module) ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+bool code_decode(const Module *module, uint64_t address, Instruction *instruction);
 
 typedef enum {
     PRECEDED_BY_NOTHING,

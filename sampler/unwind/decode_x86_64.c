@@ -45,8 +45,7 @@ enum {
     REX_W = 8,
     REX_R = 4,
     REX_X = 2,
-    REX_B = 1,
-    WORD = 8
+    REX_B = 1
 };
 enum {
     MAP_ONE_BYTE,
@@ -58,9 +57,11 @@ enum {
 typedef struct {
     uint8_t bytes[4 * MAX_INSTRUCTION_LENGTH]; /* padded, so that no read needs a check */
     unsigned at;
+    int word;
     unsigned rex;
     bool short_operand;
     bool short_address;
+    bool is_vector;
     int map;
     uint8_t opcode;
     int extension; /* ModRM's middle field, as part of the opcode */
@@ -85,10 +86,16 @@ static uint8_t take_byte(Decoder *decoder)
     return decoder->bytes[decoder->at++];
 }
 
+static char one_byte_form(const Decoder *decoder, uint8_t opcode)
+{
+    bool is_inc_or_dec = decoder->word == 4 && (opcode & 0xf0) == 0x40;
+    return is_inc_or_dec ? '.' : one_byte_forms[opcode];
+}
+
 static void take_prefixes(Decoder *decoder)
 {
     while (decoder->at < MAX_INSTRUCTION_LENGTH &&
-           one_byte_forms[decoder->bytes[decoder->at]] == 'p') {
+           one_byte_form(decoder, decoder->bytes[decoder->at]) == 'p') {
         uint8_t prefix = take_byte(decoder);
         decoder->rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
         decoder->short_operand |= prefix == 0x66;
@@ -99,6 +106,7 @@ static void take_prefixes(Decoder *decoder)
 static char take_opcode(Decoder *decoder)
 {
     uint8_t first = take_byte(decoder);
+    decoder->is_vector = first == 0xc5 || first == 0xc4 || first == 0x62;
     if (first == 0xc5) { /* VEX, and below it the longer VEX and EVEX */
         decoder->map = MAP_0F;
         decoder->at++;
@@ -111,7 +119,7 @@ static char take_opcode(Decoder *decoder)
         decoder->at += decoder->map != MAP_0F;
     } else {
         decoder->opcode = first;
-        return one_byte_forms[first];
+        return one_byte_form(decoder, first);
     }
     decoder->opcode = take_byte(decoder);
     if (decoder->map == MAP_0F && (first == 0x0f || two_byte_forms[decoder->opcode] != '!'))
@@ -160,7 +168,7 @@ static unsigned immediate_size(const Decoder *decoder, char form)
     case 'v':
         return decoder->rex & REX_W ? 8 : operand;
     case 'a':
-        return decoder->short_address ? 4 : 8;
+        return decoder->short_address ? decoder->word / 2 : decoder->word;
     case 't':
         return decoder->extension > 1 ? 0 : decoder->opcode & 1 ? operand : 1;
     default:
@@ -194,7 +202,7 @@ static Instruction describe_arithmetic(const Decoder *decoder)
         COMPARE = 7
     };
     uint8_t opcode = decoder->opcode;
-    bool wide = decoder->rex & REX_W;
+    bool wide = decoder->rex & REX_W || (decoder->word == 4 && !decoder->short_operand);
     if (opcode == 0x81 || opcode == 0x83) {
         int64_t amount = decoder->extension == ADD ? decoder->immediate : -decoder->immediate;
         bool adds = wide && (decoder->extension == ADD || decoder->extension == SUBTRACT);
@@ -207,11 +215,25 @@ static Instruction describe_arithmetic(const Decoder *decoder)
         return assigning(decoder->reg, wide ? decoder->rm : NONE, 0);
     if (opcode == 0x8d)
         return assigning(decoder->reg, wide ? decoder->base : NONE, decoder->displacement);
-    if (opcode < 0x38 && (opcode & 5) == 1)
+    /* With REX, the byte forms reach the low ends of rsp and rbp: gcc aligns by "xor spl, spl". */
+    bool is_low_byte = decoder->rex && !(opcode & 1);
+    if (is_low_byte && opcode == 0x80)
+        return assigning(decoder->extension == COMPARE ? NONE : decoder->rm, NONE, 0);
+    if (((opcode < 0x38 && !(opcode & 4)) || opcode == 0x88 || opcode == 0x8a) &&
+        (opcode & 1 || is_low_byte))
         return assigning(opcode & 2 ? decoder->reg : decoder->rm, NONE, 0);
+    if (opcode == 0xc7 || opcode == 0xc1 || opcode == 0xd1 || opcode == 0xd3)
+        return assigning(decoder->rm, NONE, 0);
+    if (opcode == 0x63 || opcode == 0x69 || opcode == 0x6b)
+        return assigning(decoder->reg, NONE, 0);
     if (opcode == 0x87)
         return assigning(decoder->reg == SP ? SP : decoder->rm, NONE, 0);
     return doing(OP_OTHER, 0);
+}
+
+static bool is_conditional_or_widening_move(uint8_t second_byte)
+{
+    return (second_byte & 0xf0) == 0x40 || (second_byte & 0xf6) == 0xb6;
 }
 
 static Instruction describe(const Decoder *decoder)
@@ -220,26 +242,30 @@ static Instruction describe(const Decoder *decoder)
     int embedded = (opcode & 7) + (decoder->rex & REX_B ? 8 : 0);
     if (decoder->map == MAP_0F && (opcode & 0xf0) == 0x80)
         return doing(OP_BRANCH, decoder->immediate);
+    if (decoder->map == MAP_0F && !decoder->is_vector && is_conditional_or_widening_move(opcode))
+        return assigning(decoder->reg, NONE, 0);
     if (decoder->map != MAP_ONE_BYTE)
         return doing(decoder->map == MAP_0F && opcode == 0x0b ? OP_TRAP : OP_OTHER, 0);
     switch (opcode) {
     case 0x50 ... 0x57:
-        return doing(embedded == BP ? OP_PUSH_BP : OP_MOVE_SP, -WORD);
+        return doing(embedded == BP ? OP_PUSH_BP : OP_MOVE_SP, -decoder->word);
     case 0x58 ... 0x5f:
         return doing(embedded == BP   ? OP_POP_BP
                      : embedded == SP ? OP_CLOBBER_SP
                                       : OP_MOVE_SP,
-                     WORD);
+                     decoder->word);
     case 0x68:
     case 0x6a:
     case 0x9c:
-        return doing(OP_MOVE_SP, -WORD);
+        return doing(OP_MOVE_SP, -decoder->word);
     case 0x8f:
     case 0x9d:
-        return doing(OP_MOVE_SP, WORD);
+        return doing(OP_MOVE_SP, decoder->word);
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
         return doing(OP_BRANCH, decoder->immediate);
+    case 0xb8 ... 0xbf:
+        return assigning(embedded, NONE, 0);
     case 0xc2:
     case 0xc3:
         return doing(OP_RETURN, 0);
@@ -250,23 +276,24 @@ static Instruction describe(const Decoder *decoder)
     case 0xcc:
     case 0xf4:
         return doing(OP_TRAP, 0);
-    case 0xe8:
-        return doing(OP_CALL, decoder->immediate);
+    case 0xe8: /* 32-bit code calls the next instruction, to pop its own address */
+        return decoder->immediate || decoder->word == 8 ? doing(OP_CALL, decoder->immediate)
+                                                        : doing(OP_MOVE_SP, -decoder->word);
     case 0xe9:
     case 0xeb:
         return doing(OP_JUMP, decoder->immediate);
     case 0xff:
         if (decoder->extension == 2 || decoder->extension == 4)
             return doing(decoder->extension == 2 ? OP_CALL_INDIRECT : OP_JUMP_INDIRECT, 0);
-        return doing(decoder->extension == 6 ? OP_MOVE_SP : OP_OTHER, -WORD);
+        return doing(decoder->extension == 6 ? OP_MOVE_SP : OP_OTHER, -decoder->word);
     default:
         return describe_arithmetic(decoder);
     }
 }
 
-bool instruction_decode(const uint8_t *code, size_t available, Instruction *instruction)
+bool instruction_decode(const uint8_t *code, size_t available, int word, Instruction *instruction)
 {
-    Decoder decoder = {.reg = NONE, .rm = NONE, .base = NONE};
+    Decoder decoder = {.word = word, .reg = NONE, .rm = NONE, .base = NONE};
     size_t size = available < MAX_INSTRUCTION_LENGTH ? available : MAX_INSTRUCTION_LENGTH;
     memcpy(decoder.bytes, code, size);
     take_prefixes(&decoder);

@@ -34,5 +34,6 @@ enum {
     MAX_INSTRUCTION_LENGTH = 15
 };
 
-/* False if the bytes are not a 64-bit instruction, or end inside one. */
-bool instruction_decode(const uint8_t *code, size_t available, Instruction *instruction);
+/* False if the bytes are not an instruction, or end inside one. `word` is 8, or 4 for 32-bit code,
+ * of which only what is valid in 64-bit code too is known, with inc and dec. */
+bool instruction_decode(const uint8_t *code, size_t available, int word, Instruction *instruction);

@@ -1,12 +1,11 @@
 #include "sampler/unwind/frame_layout.h"
 
-#include "sampler/unwind/decode_x86_64.h"
+#include "sampler/unwind/code_x86_64.h"
 
 /* Bounds on one search; the largest functions of a database have 20,000 instructions. */
 enum {
     MAX_INSTRUCTIONS = 100000,
-    MAX_INSTRUCTIONS_AHEAD = 4000,
-    WORD = 8
+    MAX_INSTRUCTIONS_AHEAD = 4000
 };
 
 /* An offset from the stack pointer, or from rbp, as they were where the search began. */
@@ -17,13 +16,13 @@ typedef struct {
         FROM_BP
     } base;
     int64_t offset;
-} Place;
+} Offset;
 
 typedef struct {
     uint64_t address;
-    Place sp;
-    Place bp;
-    Place saved_bp;      /* where the first rbp was pushed; or going forward, popped from */
+    Offset sp;
+    Offset bp;
+    Offset saved_bp;     /* where the first rbp was pushed; or going forward, popped from */
     int64_t least_depth; /* the last known depth, once sp is unknown */
     unsigned calls;
 } State;
@@ -57,13 +56,6 @@ static void fork_path(Search *search, const State *state, uint64_t address, bool
     (first ? g_queue_push_head : g_queue_push_tail)(&search->paths, path);
 }
 
-static bool decode_at(const Module *module, uint64_t address, Instruction *instruction)
-{
-    size_t available;
-    const uint8_t *code = module_bytes(module, address, &available);
-    return code && instruction_decode(code, available, instruction);
-}
-
 /* False if the path has been here. Being here with another depth means a loop that allocates. */
 static bool visit(Search *search, const State *state)
 {
@@ -76,12 +68,12 @@ static bool visit(Search *search, const State *state)
     return false;
 }
 
-static Place moved(Place place, int64_t by)
+static Offset moved(Offset from, int64_t by)
 {
-    return (Place){place.base, place.offset + by};
+    return (Offset){from.base, from.offset + by};
 }
 
-static void execute(State *state, const Instruction *instruction)
+static void execute(const Search *search, State *state, const Instruction *instruction)
 {
     bool has_first_bp = state->bp.base == FROM_BP && state->bp.offset == 0;
     Operation operation = instruction->operation;
@@ -90,7 +82,7 @@ static void execute(State *state, const Instruction *instruction)
     if (operation == OP_LEAVE || operation == OP_POP_BP) {
         state->saved_bp = state->sp;
         state->bp.base = FROM_NOTHING;
-        state->sp.offset += WORD;
+        state->sp.offset += code_word_size(search->module);
     } else if (operation == OP_MOVE_SP || operation == OP_PUSH_BP) {
         state->sp.offset += instruction->value;
         if (operation == OP_PUSH_BP && has_first_bp && !state->saved_bp.base)
@@ -143,7 +135,7 @@ static void follow_from_entry(Search *search, Goal *goal, State *state)
     Instruction next;
     bool bounded = goal->function.end > goal->function.start;
     while (g_hash_table_size(search->seen) < MAX_INSTRUCTIONS && visit(search, state) &&
-           decode_at(search->module, state->address, &next)) {
+           code_decode(search->module, state->address, &next)) {
         bool is_goal = goal->is_return_address ? state->address + next.length == goal->address
                                                : state->address == goal->address;
         if (is_goal && !goal->reached) {
@@ -152,7 +144,7 @@ static void follow_from_entry(Search *search, Goal *goal, State *state)
         }
         search->dynamic |= next.operation == OP_CLOBBER_SP;
         note_body(goal, state, next.operation);
-        execute(state, &next);
+        execute(search, state, &next);
         uint64_t target = state->address + next.value;
         /* With nothing on the stack, a jump out of the function is a call. */
         if ((next.operation == OP_JUMP || next.operation == OP_BRANCH) &&
@@ -177,7 +169,7 @@ static void follow_unreached(Search *search, Goal *goal)
     Instruction next;
     for (uint64_t at = goal->function.start;
          !goal->reached && goal->has_body && at < goal->function.end &&
-         decode_at(search->module, at, &next);
+         code_decode(search->module, at, &next);
          at += next.length) {
         if (g_hash_table_contains(search->seen, GSIZE_TO_POINTER(at)))
             continue;
@@ -221,6 +213,7 @@ static FrameLayout layout_at_return(const State *state)
         .depth = from_sp ? state->sp.offset : 0,
         .sets_frame_pointer = !from_sp,
         .frame_pointer_depth = state->sp.offset,
+        .passes_calls = state->calls > 0,
         .saves_bp = state->saved_bp.base == state->sp.base,
         .saved_bp_depth = state->sp.offset - state->saved_bp.offset,
     };
@@ -234,14 +227,14 @@ FrameLayout frame_layout_from_return(const Module *module, uint64_t address)
     while (search.paths.length && g_hash_table_size(search.seen) < MAX_INSTRUCTIONS_AHEAD) {
         g_autofree State *state = g_queue_pop_head(&search.paths);
         Instruction next;
-        if (!visit(&search, state) || !decode_at(module, state->address, &next))
+        if (!visit(&search, state) || !code_decode(module, state->address, &next))
             continue;
         if (next.operation == OP_RETURN)
             return layout_at_return(state);
         /* Only a prologue saves rbp. */
         if (next.operation == OP_PUSH_BP && state->calls)
             continue;
-        execute(state, &next);
+        execute(&search, state, &next);
         if (next.operation == OP_JUMP || next.operation == OP_BRANCH)
             fork_path(&search, state, state->address + next.value, true);
         if (falls_through(next.operation))
@@ -251,14 +244,43 @@ FrameLayout frame_layout_from_return(const Module *module, uint64_t address)
     return (FrameLayout){LAYOUT_UNKNOWN};
 }
 
-uint64_t frame_layout_find_exit(const Module *module, Range part)
+/* The target of the next jump out of `part`, from `*at` on; or 0. */
+static uint64_t find_next_exit(const Module *module, Range part, uint64_t *at)
 {
     Instruction next;
-    for (uint64_t at = part.start; at < part.end && decode_at(module, at, &next);
-         at += next.length) {
-        uint64_t target = at + next.length + next.value;
+    while (*at < part.end && code_decode(module, *at, &next)) {
+        *at += next.length;
+        uint64_t target = *at + next.value;
         if ((next.operation == OP_JUMP || next.operation == OP_BRANCH) && !contains(part, target))
             return target;
     }
     return 0;
+}
+
+uint64_t frame_layout_find_exit(const Module *module, Range part)
+{
+    uint64_t at = part.start;
+    return find_next_exit(module, part, &at);
+}
+
+bool frame_layout_is_closed(const Module *module, Range function)
+{
+    Instruction next = {0};
+    uint64_t at = function.start;
+    for (; at < function.end && code_decode(module, at, &next); at += next.length) {
+        if (next.operation == OP_JUMP_INDIRECT)
+            return false;
+    }
+    return at == function.end && !falls_through(next.operation) &&
+           !frame_layout_find_exit(module, function);
+}
+
+bool frame_layout_jumps_to(const Module *module, Range function, uint64_t target)
+{
+    uint64_t at = function.start;
+    for (uint64_t exit; (exit = find_next_exit(module, function, &at));) {
+        if (exit == target)
+            return true;
+    }
+    return false;
 }

@@ -10,9 +10,16 @@ typedef enum {
     INFERRED_NOTHING,
     INFERRED_FROM_CODE,
     INFERRED_FROM_STACK, /* to be believed only if the walk then reaches the outermost frame */
+    INFERRED_BY_SEARCH,  /* and only if the calls beyond it are confirmed */
 } Inference;
 
 Inference infer_step(Places *places, Place *place, Step *step);
+
+/* A search can find an earlier call's return address, whose old callers lead on to live frames.
+ * Where the two join, the call does not name the function before it. So in the module of the
+ * searched frame, every call has to. */
+bool infer_confirms_call(Places *places, const Place *caller, Place *callee,
+                         const Module *searched);
 
 /* For generated code, which has no rules but links its frames through rbp. */
 StepResult frame_pointer_step(Step *step);

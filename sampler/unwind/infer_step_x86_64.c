@@ -1,15 +1,19 @@
 #include "sampler/unwind/infer_step.h"
 
 enum {
-    WORD = 8,
     CALL_ALIGNMENT = 16,
     MAX_SEARCHED_BYTES = 1 << 20,
     MAX_CALLEES_TRIED = 8,
     MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
 };
 
+static uint64_t word_size(const Step *step)
+{
+    return snapshot_word_size(step->snapshot);
+}
+
 /* The place that the word at `slot` would return to, or NULL if it is no return address. */
-static const Place *return_place(Places *places, const Step *step, uint64_t slot)
+static Place *return_place(Places *places, const Step *step, uint64_t slot)
 {
     uint64_t word;
     if (!snapshot_read_word(step->snapshot, slot, &word))
@@ -40,7 +44,7 @@ static void return_through(Step *step, uint64_t slot, const FrameLayout *layout)
     step->caller = (Registers){0};
     snapshot_read_word(step->snapshot, slot, &word);
     registers_set(&step->caller, X86_PC, word);
-    registers_set(&step->caller, X86_SP, slot + WORD);
+    registers_set(&step->caller, X86_SP, slot + word_size(step));
     if (layout->saves_bp &&
         snapshot_read_word(step->snapshot, slot - layout->saved_bp_depth, &word))
         registers_set(&step->caller, X86_BP, word);
@@ -48,7 +52,7 @@ static void return_through(Step *step, uint64_t slot, const FrameLayout *layout)
         registers_set(&step->caller, X86_BP, step->registers.values[X86_BP]);
 }
 
-static bool try_layout(Places *places, Step *step, const FrameLayout *layout)
+static bool try_layout(Places *places, const Place *place, Step *step, const FrameLayout *layout)
 {
     const uint64_t *values = step->registers.values;
     uint64_t slot = values[X86_SP] + layout->depth;
@@ -57,7 +61,8 @@ static bool try_layout(Places *places, Step *step, const FrameLayout *layout)
         slot = values[X86_BP] + layout->frame_pointer_depth;
     else if (layout->kind != LAYOUT_FIXED)
         return false;
-    if (!return_place(places, step, slot) && !returns_to_generated_code(step, slot))
+    Place *caller = return_place(places, step, slot);
+    if (caller ? !place_may_call(places, caller, place) : !returns_to_generated_code(step, slot))
         return false;
     return_through(step, slot, layout);
     return true;
@@ -73,9 +78,10 @@ static uint64_t search_end(const Step *step, uint64_t from)
     return from;
 }
 
-static uint64_t first_aligned_slot(uint64_t from)
+/* A call leaves its return address just below an aligned stack pointer. */
+static uint64_t first_aligned_slot(const Step *step, uint64_t from)
 {
-    return from + (from % CALL_ALIGNMENT == WORD ? 0 : WORD);
+    return from + -(from + word_size(step)) % CALL_ALIGNMENT;
 }
 
 static bool calls_function(Places *places, const Place *caller, const Place *place)
@@ -97,7 +103,8 @@ static bool calls_function(Places *places, const Place *caller, const Place *pla
  * first return address of all, and libc's first function's. */
 static bool find_only_call(Places *places, const Place *place, Step *step)
 {
-    uint64_t from = first_aligned_slot(step->registers.values[X86_SP] + place->from_entry.depth);
+    uint64_t from =
+        first_aligned_slot(step, step->registers.values[X86_SP] + place->from_entry.depth);
     uint64_t end = search_end(step, from);
     uint64_t found = 0;
     uint64_t first_indirect = 0;
@@ -132,7 +139,7 @@ static bool find_call_leading_here(Places *places, Place *place, Step *step)
     uint64_t sp = step->registers.values[X86_SP];
     uint64_t end = search_end(step, sp);
     unsigned tried = 0;
-    for (uint64_t slot = sp; slot < end && tried < MAX_CALLEES_TRIED; slot += WORD) {
+    for (uint64_t slot = sp; slot < end && tried < MAX_CALLEES_TRIED; slot += word_size(step)) {
         const Place *caller = return_place(places, step, slot);
         if (!caller || caller->preceded != PRECEDED_BY_CALL || caller->module != place->module)
             continue;
@@ -154,7 +161,7 @@ static bool find_call_leading_here(Places *places, Place *place, Step *step)
 static bool find_outermost_call(Places *places, Step *step)
 {
     uint64_t sp = step->registers.values[X86_SP];
-    for (uint64_t slot = sp; slot < sp + MAX_OUTERMOST_FRAME; slot += WORD) {
+    for (uint64_t slot = sp; slot < sp + MAX_OUTERMOST_FRAME; slot += word_size(step)) {
         const Place *caller = return_place(places, step, slot);
         if (!caller)
             continue;
@@ -168,17 +175,15 @@ static bool find_outermost_call(Places *places, Step *step)
 
 Inference infer_step(Places *places, Place *place, Step *step)
 {
-    if (step->snapshot->is_32_bit)
-        return INFERRED_NOTHING;
     place_read_layouts(places, place);
-    if (try_layout(places, step, &place->from_entry))
+    if (try_layout(places, place, step, &place->from_entry))
         return INFERRED_FROM_CODE;
     if (place->from_entry.kind == LAYOUT_FIXED)
         return INFERRED_NOTHING;
     if (place->from_entry.kind == LAYOUT_DYNAMIC)
-        return find_only_call(places, place, step) ? INFERRED_FROM_STACK : INFERRED_NOTHING;
-    if (try_layout(places, step, &place->from_return))
-        return INFERRED_FROM_STACK;
+        return find_only_call(places, place, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
+    if (try_layout(places, place, step, &place->from_return))
+        return place->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;
     if (place->is_return_address && find_outermost_call(places, step))
         return INFERRED_FROM_STACK;
     if (place->searches++ < MAX_CALLEES_TRIED && find_call_leading_here(places, place, step))
@@ -186,24 +191,39 @@ Inference infer_step(Places *places, Place *place, Step *step)
     return INFERRED_NOTHING;
 }
 
+bool infer_confirms_call(Places *places, const Place *caller, Place *callee, const Module *searched)
+{
+    if (caller->module != searched || callee->role != ROLE_PLAIN || caller->role != ROLE_PLAIN)
+        return true;
+    Range called;
+    Symbol symbol;
+    if (symbolizer_find_function(places->symbolizer, callee->module, callee->address, &symbol) &&
+        (g_str_equal(symbol.name, "main") || g_str_has_prefix(symbol.name, "__libc_start_")))
+        return true;
+    place_read_layouts(places, callee);
+    return calls_function(places, caller, callee) ||
+           (caller->preceded == PRECEDED_BY_CALL && caller->module == callee->module &&
+            places_find_function(places, caller->module, caller->callee, &called) &&
+            frame_layout_jumps_to(caller->module, called, callee->function.start));
+}
+
 StepResult frame_pointer_step(Step *step)
 {
     uint64_t bp = step->registers.values[X86_BP];
-    uint64_t word_size = snapshot_word_size(step->snapshot);
     uint64_t saved_bp;
     uint64_t pc;
     if (!registers_know(&step->registers, X86_BP))
         return STEP_NEEDS_FRAME_POINTER;
-    if (bp - step->registers.values[X86_SP] > STACK_COPY_LIMIT || bp % word_size)
+    if (bp - step->registers.values[X86_SP] > STACK_COPY_LIMIT || bp % word_size(step))
         return STEP_NO_RULES;
     if (!snapshot_read_word(step->snapshot, bp, &saved_bp) ||
-        !snapshot_read_word(step->snapshot, bp + word_size, &pc)) {
-        step->missing = bp + word_size;
+        !snapshot_read_word(step->snapshot, bp + word_size(step), &pc)) {
+        step->missing = bp + word_size(step);
         return STEP_OUTSIDE_COPY;
     }
     step->caller = (Registers){0};
     registers_set(&step->caller, X86_PC, pc);
-    registers_set(&step->caller, X86_SP, bp + 2 * word_size);
+    registers_set(&step->caller, X86_SP, bp + 2 * word_size(step));
     registers_set(&step->caller, X86_BP, saved_bp);
     return STEP_DONE;
 }

@@ -122,8 +122,10 @@ static bool is_cold_part(Places *places, const Module *module, Range part)
     Dwarf_Op *ops;
     size_t count;
     Dwarf_Frame *rules = symbolizer_find_frame_rules(places->symbolizer, module, part.start);
-    bool is_cold = rules && dwarf_frame_cfa(rules, &ops, &count) == 0 &&
-                   (count != 1 || ops[0].number != X86_SP || ops[0].number2 != sizeof(uint64_t));
+    uint64_t sp = module_is_32_bit(module) ? DWARF_SP_32 : X86_SP;
+    bool is_cold =
+        rules && dwarf_frame_cfa(rules, &ops, &count) == 0 &&
+        (count != 1 || ops[0].number != sp || ops[0].number2 != (uint64_t)code_word_size(module));
     free(rules);
     return is_cold;
 }
@@ -131,7 +133,7 @@ static bool is_cold_part(Places *places, const Module *module, Range part)
 void place_read_layouts(Places *places, Place *place)
 {
     const Module *module = place->module;
-    if (place->has_layouts || module_is_32_bit(module))
+    if (place->has_layouts)
         return;
     place->has_layouts = true;
     Range function;
@@ -144,4 +146,17 @@ void place_read_layouts(Places *places, Place *place)
             frame_layout_from_entry(module, function, place->pc, place->is_return_address);
     }
     place->from_return = frame_layout_from_return(module, place->pc);
+}
+
+bool place_may_call(Places *places, Place *caller, const Place *place)
+{
+    Range called;
+    if (!caller->has_closed_callee && caller->preceded == PRECEDED_BY_CALL &&
+        places_find_function(places, caller->module, caller->callee, &called) &&
+        frame_layout_is_closed(caller->module, called))
+        caller->closed_callee = called;
+    caller->has_closed_callee = true;
+    called = caller->closed_callee;
+    return !called.end || (place->module == caller->module && place->address >= called.start &&
+                           place->address < called.end);
 }

@@ -17,7 +17,7 @@ typedef enum {
 } Role;
 
 /* A program counter, as the innermost frame has it or as a return address. */
-typedef struct {
+typedef struct Place {
     const Module *module;
     uint64_t pc;
     uint32_t is_return_address;
@@ -27,14 +27,19 @@ typedef struct {
     Preceded preceded;
     uint64_t callee; /* of the direct call before it */
 
+    struct Place *last_caller; /* likely to be the next one too */
+    bool has_met_table;
     bool table_failed;
+    Shortcut shortcut;
     bool has_rules;
     Dwarf_Frame *rules;
     bool has_layouts;
     Range function; /* empty if unknown */
     FrameLayout from_entry;
     FrameLayout from_return;
-    unsigned searches; /* for its entry, among the calls on a stack; they are costly */
+    bool has_closed_callee;
+    Range closed_callee; /* `callee`, unless it may pass control on to another function */
+    unsigned searches;   /* for its entry, among the calls on a stack; they are costly */
 
     GArray *frames; /* the namer's: the ids of its frames, outermost first */
     GArray *inferred_frames;
@@ -54,6 +59,9 @@ Place *places_get(Places *places, const Module *module, uint64_t pc, bool is_ret
 /* These are worked out when first asked for. */
 Dwarf_Frame *place_rules(Places *places, Place *place);
 void place_read_layouts(Places *places, Place *place);
+
+/* False if `caller` is a call that cannot have led to `place`. */
+bool place_may_call(Places *places, Place *caller, const Place *place);
 
 /* By its unwind entry or its symbol. */
 bool places_find_function(Places *places, const Module *module, uint64_t address, Range *function);

@@ -11,7 +11,8 @@
 enum {
     MODULE_BITS = 32,
     MAX_MODULES = 1 << 14,
-    CACHED_RULES = 4096
+    CACHED_RULES = 256, /* only the rules that have no shortcut are needed twice */
+    MAX_READS = 1 << 20 /* in one step; a garbled expression may loop for ever */
 };
 
 struct TableStepper {
@@ -24,7 +25,26 @@ typedef struct {
     uint64_t base;
     Step *step;
     StepResult failure;
+    unsigned reads;
 } Access;
+
+/* To learn a rule, libunwind takes one step with no snapshot. Each register holds a tracer, and
+ * each word of memory its own address, so that the results show how they came about. A tracer's
+ * low bits are all set: a rule that aligns it gives an odd offset, and so no shortcut. */
+enum {
+    TRACER_SHIFT = 40
+};
+#define TRACER_LOADED (UINT64_C(1) << 46)
+
+static uint64_t tracer_of(Register which)
+{
+    return ((uint64_t)(which + 1) << TRACER_SHIFT) + (UINT64_C(1) << (TRACER_SHIFT - 1)) - 1;
+}
+
+static bool is_near_tracer(uint64_t value)
+{
+    return (value >> TRACER_SHIFT) - 1 < REGISTER_COUNT;
+}
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
@@ -61,11 +81,16 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
 {
     (void)space;
     Access *access = argument;
-    if (write)
+    if (write || access->reads++ > MAX_READS)
         return -UNW_EINVAL;
     if ((address - access->base) >> MODULE_BITS == 0)
         return read_module(access->module, address - access->base, value) ? 0 : -UNW_EINVAL;
-    if (access->step && snapshot_read_word(access->step->snapshot, address, value))
+    if (access->step && !access->step->snapshot && is_near_tracer(address)) {
+        *value = address | TRACER_LOADED;
+        return 0;
+    }
+    if (access->step && access->step->snapshot &&
+        snapshot_read_word(access->step->snapshot, address, value))
         return 0;
     /* A file with a fixed address may point at its personality routine's address absolutely. */
     if (module_is_fixed(access->module) && read_module(access->module, address, value))
@@ -156,6 +181,53 @@ StepResult table_step(TableStepper *stepper, Step *step)
             registers_set(&step->caller, which, value);
     }
     return registers_know(&step->caller, X86_SP) ? STEP_DONE : STEP_NO_RULES;
+}
+
+Shortcut table_find_shortcut(TableStepper *stepper, const Step *step)
+{
+    Step trial = {.region = step->region, .address = step->address};
+    for (Register which = 0; which < REGISTER_COUNT; which++)
+        registers_set(&trial.registers, which, tracer_of(which));
+    const uint64_t *results = trial.caller.values;
+    if (table_step(stepper, &trial) != STEP_DONE || !is_near_tracer(results[X86_SP]))
+        return (Shortcut){0};
+    Register base = (results[X86_SP] >> TRACER_SHIFT) - 1;
+    int64_t offset = (int64_t)(results[X86_SP] - tracer_of(base));
+    Shortcut shortcut = {.base = base, .offset = (int32_t)offset};
+    for (Register which = 0; which < REGISTER_COUNT; which++) {
+        int64_t at = (int64_t)((results[which] ^ TRACER_LOADED) - results[X86_SP]);
+        if (which == X86_SP || !registers_know(&trial.caller, which))
+            continue;
+        if (results[which] == tracer_of(which)) {
+            shortcut.kept |= 1U << which;
+        } else if (at == (int16_t)at && at % sizeof(uint64_t) == 0) {
+            shortcut.saved |= 1U << which;
+            shortcut.saved_at[which] = (int16_t)at;
+        } else {
+            return (Shortcut){0};
+        }
+    }
+    shortcut.exists = base != X86_PC && offset == shortcut.offset &&
+                      offset % sizeof(uint64_t) == 0 && shortcut.saved & 1U << X86_PC;
+    return shortcut;
+}
+
+StepResult shortcut_step(const Shortcut *shortcut, Step *step)
+{
+    if (!registers_know(&step->registers, shortcut->base))
+        return step_lacks_register(shortcut->base);
+    uint64_t sp = step->registers.values[shortcut->base] + shortcut->offset;
+    step->caller = step->registers;
+    step->caller.known &= shortcut->kept;
+    registers_set(&step->caller, X86_SP, sp);
+    for (uint32_t left = shortcut->saved; left; left &= left - 1) {
+        Register which = __builtin_ctz(left);
+        uint64_t value;
+        step->missing = sp + shortcut->saved_at[which];
+        if (snapshot_read_word(step->snapshot, step->missing, &value))
+            registers_set(&step->caller, which, value);
+    }
+    return registers_know(&step->caller, X86_PC) ? STEP_DONE : STEP_OUTSIDE_COPY;
 }
 
 bool table_find_function(TableStepper *stepper, const Module *module, uint64_t address,

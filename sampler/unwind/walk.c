@@ -4,16 +4,23 @@
 #include "sampler/unwind/infer_step.h"
 #include "sampler/unwind/rule_step.h"
 
+enum {
+    THREAD_START_FRAMES = 2, /* libc's, which call a thread's function through a pointer */
+    SLACK = 256              /* bytes to copy beyond the outermost frame's stack pointer */
+};
+
 typedef struct {
     Places *places;
     const Snapshot *snapshot;
     GArray *frames;
     Step step;
-    bool inferred;    /* the step just taken */
-    bool interrupted; /* it led to an instruction about to run, and not to a return address */
-    bool switched;    /* it led to another stack */
-    guint certain;    /* frames before the first doubtful step; 0 if there was none */
-    StackEnd doubt;   /* how the stack ends without that step */
+    bool inferred;          /* the step just taken */
+    bool interrupted;       /* it led to an instruction about to run, and not to a return address */
+    bool switched;          /* it led to another stack */
+    guint certain;          /* frames before the first doubtful step; 0 if there was none */
+    StackEnd doubt;         /* how the stack ends without that step */
+    const Module *searched; /* of a frame whose return address was searched for */
+    guint unconfirmed;      /* frames before the first call beyond it that names no callee */
     bool *hinted;
 } Walk;
 
@@ -25,6 +32,21 @@ static WalkFrame locate(const Walk *walk, uint64_t pc, bool is_return_address)
         frame.place =
             places_get(walk->places, region->module, pc - region->bias, is_return_address);
     return frame;
+}
+
+/* Most frames have the caller that they had last time, and most callers are in the same file. */
+static WalkFrame locate_caller(const Walk *walk, const WalkFrame *callee)
+{
+    uint64_t pc = walk->step.caller.values[X86_PC];
+    const CodeRegion *region = callee->region;
+    Place *last = callee->place ? callee->place->last_caller : NULL;
+    if (last && !walk->interrupted && last->module == region->module &&
+        last->pc == pc - region->bias && pc > region->range.start && pc <= region->range.end)
+        return (WalkFrame){pc, region, last, walk->inferred};
+    WalkFrame caller = locate(walk, pc, !walk->interrupted);
+    if (callee->place && !walk->interrupted)
+        callee->place->last_caller = caller.place;
+    return caller;
 }
 
 /* In a system call, the program counter is past the instruction, as a return address is. */
@@ -53,6 +75,11 @@ static StepResult signal_step(Walk *walk)
 
 static StepResult step_by_rules(Walk *walk, Place *place)
 {
+    if (!place->has_met_table)
+        place->shortcut = table_find_shortcut(walk->places->tables, &walk->step);
+    place->has_met_table = true;
+    if (place->shortcut.exists)
+        return shortcut_step(&place->shortcut, &walk->step);
     StepResult result =
         place->table_failed ? STEP_NO_RULES : table_step(walk->places->tables, &walk->step);
     if (result != STEP_NO_RULES)
@@ -99,7 +126,9 @@ static StepResult step_in_module(Walk *walk, Place *place)
         code_is_outermost_call(place->module, place->pc))
         return STEP_OUTERMOST;
     Inference inference = infer_step(walk->places, place, &walk->step);
-    if (inference == INFERRED_FROM_STACK && !walk->certain) {
+    if (inference == INFERRED_BY_SEARCH)
+        walk->searched = place->module;
+    if (inference >= INFERRED_FROM_STACK && !walk->certain) {
         walk->certain = walk->frames->len;
         walk->doubt = result == STEP_NO_RULES ? STACK_NO_UNWIND_INFO : STACK_NO_FRAME_POINTER;
     }
@@ -198,11 +227,14 @@ static StackEnd walk_copy(Walk *walk)
             return STACK_TOO_DEEP;
         walk->interrupted =
             walk->step.is_signal_frame || (frame.place && frame.place->role == ROLE_GO_INJECTED);
-        WalkFrame caller = locate(walk, walk->step.caller.values[X86_PC], !walk->interrupted);
+        WalkFrame caller = locate_caller(walk, &frame);
         if (!caller.region)
             walk->snapshot->hints->unknown_code = true;
         if (!is_plausible(walk, &frame, &caller))
             return frame.place ? STACK_BAD_FRAME : STACK_NO_UNWIND_INFO;
+        if (walk->searched && !walk->unconfirmed && caller.place && frame.place &&
+            !infer_confirms_call(walk->places, caller.place, frame.place, walk->searched))
+            walk->unconfirmed = walk->frames->len;
         walk->step.registers = walk->step.caller;
         frame = caller;
     }
@@ -237,13 +269,11 @@ StackEnd walk_snapshot(Places *places, const Snapshot *snapshot, GArray *frames,
         return STACK_COMPLETE;
     g_array_set_size(frames, 0);
     StackEnd end = walk_copy(&walk);
-    if (end != STACK_COMPLETE && walk.certain && end != STACK_TOO_DEEP) {
+    bool is_confirmed = !walk.unconfirmed || frames->len - walk.unconfirmed <= THREAD_START_FRAMES;
+    if (walk.certain && (!is_confirmed || (end != STACK_COMPLETE && end != STACK_TOO_DEEP))) {
         g_array_set_size(frames, walk.certain);
         return walk.doubt;
     }
-    enum {
-        SLACK = 256
-    };
     if (end == STACK_COMPLETE && !snapshot->torn)
         snapshot->hints->top = walk.step.registers.values[X86_SP] + SLACK;
     return end;

@@ -1,0 +1,55 @@
+"""Compares sampled stacks with the chain of calls that a target is known to be in."""
+
+import re
+from collections import Counter, defaultdict, namedtuple
+
+from harness import stackpause
+
+# `frames` is a string of names, outermost first, each followed by ";".
+Stack = namedtuple("Stack", "frames is_cut")
+
+NAMELESS = r"[\w.+-]+\+0x[0-9a-f]+"
+LIBC = r"(?:libc\.so\.6|libc\.so|ld-musl-x86_64\.so\.1)\+0x[0-9a-f]+"
+THREAD_START = rf"(?:{LIBC}|_*clone3?);(?:{LIBC}|start_thread|start);"
+VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_vsyscall);)*"
+# musl's, and glibc's with and without its inlined parts.
+READ = rf"(?:_*(?:libc_)?read;){{1,2}}(?:(?:{LIBC}|_*syscall_cp\w*|__cp_\w+|sccp);)*{VDSO}"
+
+
+def sample_stacks(*arguments, **options):
+    """Maps each thread's name to a Counter of its Stacks."""
+    folded = stackpause("--idle", "-f", "folded", "-o", "-", *arguments, **options).stdout
+    threads = defaultdict(Counter)
+    for line in folded.splitlines():
+        text, count = line.rsplit(" ", 1)
+        thread, *frames, _ = text.split(";")
+        names = "".join(f"{name};" for name in frames if name != "[cut]")
+        threads[thread][Stack(names, "[cut]" in frames)] += int(count)
+    return threads
+
+
+def sample_process(process, *options, pauses=5, **run_options):
+    return sample_stacks("-p", process.pid, "-n", pauses, "-i", "1ms", *options, **run_options)
+
+
+def matches(stack, chain):
+    return not stack.is_cut and re.fullmatch(chain, stack.frames)
+
+
+def check_chain(stacks, chain, whole=0.97):
+    """That share of the stacks match `chain`. The rest are marked as cut, and have only frames
+    that a whole stack has there. A thread that got no CPU in time has no stack to judge."""
+    read = Counter({stack: count for stack, count in stacks.items() if stack.frames})
+    assert read, stacks
+    right = Counter({stack: count for stack, count in read.items() if matches(stack, chain)})
+    assert right.total() >= whole * read.total(), (read - right).most_common(3)
+    outer_parts = {stack.frames[:end.end()] for stack in right
+                   for end in re.finditer(";", stack.frames)}
+    for stack in read - right:
+        assert stack.is_cut, stack
+        assert any(re.fullmatch(chain, outer + stack.frames) for outer in outer_parts), stack
+
+
+def only_stack(stacks):
+    (stack,) = stacks
+    return stack

@@ -1,0 +1,73 @@
+"""Frames that are hard to walk through give the true chain, or a cut one."""
+
+import pytest
+
+from harness import build
+from stack_checks import (LIBC, READ, THREAD_START, VDSO, Stack, check_chain, only_stack,
+                          sample_process)
+
+OUTER = THREAD_START + "outer;"
+HANDLER = r"interrupted;\[signal handler called\];handler;"
+CHAINS = {
+    "alloca": OUTER + "with_alloca;",
+    "alignment": OUTER + "with_alignment;",
+    "large_frame": OUTER + "with_large_frame;",
+    "switch": OUTER + "with_switch;",
+    "cold_part": OUTER + "with_cold_part;rarely;",
+    "last_call": OUTER + "with_last_call;never_returns;",
+    "signal": OUTER + "with_signal;" + HANDLER,
+    "siginfo": OUTER + "with_siginfo;" + HANDLER,
+    "alternate_stack": OUTER + "with_alternate_stack;" + HANDLER,
+    "coroutine": rf"(?:{LIBC}|__start_context|makecontext);coroutine;",
+    "stale_call": OUTER + "with_stale_call;twice_called;",
+    "stale_call_only": OUTER + "with_stale_call_only;twice_called;",
+}
+# Without rbp, the size of these frames is unknown, and no call on the stack settles it.
+MAY_BE_CUT_ASLEEP = {"stale_call", "stale_call_only"}
+YIELD = rf"(?:(?:_*sched_yield(?:@plt)?|{LIBC}|__x86\.get_pc_thunk\.\w+);)*{VDSO}"
+
+TOOLCHAINS = ["gcc", "gcc -O0", "gcc -fno-omit-frame-pointer -fstack-clash-protection", "clang",
+              "clang -O0", "gcc -static", "musl-gcc", "gcc -m32"]
+
+
+def start_frames(start, toolchain, *arguments):
+    compiler, *flags = toolchain.split()
+    return start(build("stacks/hard_frames.c", *flags, compiler=compiler), *arguments)
+
+
+def kinds_for(toolchain):
+    return [kind for kind in CHAINS if (kind, toolchain) != ("coroutine", "musl-gcc")]
+
+
+@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+def test_blocked_beyond_a_hard_frame(start, toolchain):
+    kinds = kinds_for(toolchain)
+    target = start_frames(start, toolchain, "block", *kinds)
+    target.await_sleepers(len(kinds) + 1)
+    in_place = sample_process(target)
+    frozen = sample_process(target, "--freeze", "all")
+    for kind in kinds:
+        check_chain(frozen[kind], CHAINS[kind] + "stay;" + READ, whole=1)
+        whole, read = only_stack(frozen[kind]), only_stack(in_place[kind])
+        if read.is_cut and kind in MAY_BE_CUT_ASLEEP:
+            assert whole.frames.endswith(";" + read.frames) and "stay;" in read.frames
+        else:
+            assert read == Stack(whole.frames, is_cut=False)
+
+
+@pytest.mark.parametrize("toolchain", TOOLCHAINS)
+def test_running_beyond_a_hard_frame(start, toolchain):
+    kinds = kinds_for(toolchain)
+    threads = sample_process(start_frames(start, toolchain, "spin", *kinds), pauses=10)
+    for kind in kinds:
+        check_chain(threads[kind], CHAINS[kind] + "stay;" + YIELD, whole=1)
+
+
+@pytest.mark.parametrize("toolchain", [
+    "gcc", "gcc -O0", "gcc -fuse-ld=lld", "gcc -fuse-ld=mold", "gcc -static", "musl-gcc",
+    "gcc -fno-asynchronous-unwind-tables -g0", "gcc -m32", "gcc -m32 -fuse-ld=lld",
+])
+def test_prologues_epilogues_and_stubs(start, toolchain):
+    threads = sample_process(start_frames(start, toolchain, "spin", "short_calls"), pauses=300)
+    callee = rf"(?:(?:\w*strlen\w*(?:@plt)?|{LIBC}|__x86\.get_pc_thunk\.\w+);)?"
+    check_chain(threads["short_calls"], OUTER + f"with_short_calls;(?:short_function;{callee})?")

@@ -1,0 +1,22 @@
+// Spins at the end of a chain of calls. Run with inlining off, each has a frame.
+"use strict";
+const fs = require("fs");
+
+function spin(rounds) {
+    let sum = 0;
+    for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) | 0;
+    return sum;
+}
+
+function middle(rounds) {
+    return spin(rounds) + 1;
+}
+
+function outer(rounds) {
+    return middle(rounds) + 1;
+}
+
+// Until they are compiled, all three are the interpreter's one function.
+for (let i = 0; i < 300000; i++) outer(10);
+fs.writeSync(1, "ready\n");
+for (;;) outer(10000000);

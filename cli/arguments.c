@@ -266,5 +266,6 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
     if (settings->help || settings->version)
         return true;
     return (reads_recordings(settings) || check_target(settings, error)) &&
+           selecting_options_check(settings, error) && viewing_options_check(settings, error) &&
            check_streams(settings, error);
 }

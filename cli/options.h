@@ -19,6 +19,13 @@ extern const Option selecting_options[];
 extern const Option viewing_options[];
 extern const Option output_options[];
 
+/* These refuse combinations that make no sense, once the defaults are filled in. */
+bool selecting_options_check(const Settings *settings, GError **error);
+bool viewing_options_check(const Settings *settings, GError **error);
+
+/* Appends a GRegex, to an array that is made on first use. */
+bool options_add_pattern(GPtrArray **patterns, const char *value, GError **error);
+
 #define DEFINE_FLAG(name, field, state)                                                            \
     static bool name(Settings *settings, const char *value, GError **error)                        \
     {                                                                                              \

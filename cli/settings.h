@@ -35,6 +35,7 @@ typedef struct {
     GPtrArray *inputs; /* the names of the recordings to read */
 
     ReportOptions report; /* `format` is NULL until the output is known */
+    bool has_view;
     const char *output;
     int64_t window_ns; /* how far back top looks; 0 for its default */
 } Settings;

@@ -229,13 +229,10 @@ static void add_counters(Profile *profile, const Pause *pause)
 {
     for (uint32_t i = 0; i < pause->usage_count; i++) {
         const Usage *usage = &pause->usages[i];
-        Usage *sum = &thread_totals(profile, usage->thread)->usage;
-        sum->cpu_ns += usage->cpu_ns;
-        sum->queued_ns += usage->queued_ns;
-        sum->user_ns += usage->user_ns;
-        sum->system_ns += usage->system_ns;
+        usage_add(&thread_totals(profile, usage->thread)->usage, usage);
         if (profile->options.timeline)
-            g_array_append_vals(profile->usages, &(TimedUsage){pause->time_ns, *usage}, 1);
+            g_array_append_vals(profile->usages,
+                                &(TimedUsage){pause->time_ns, pause->weight_ns, *usage}, 1);
     }
     for (uint32_t i = 0; i < pause->stop_count; i++) {
         void *held = GUINT_TO_POINTER(pause->stops_us[i]);
@@ -267,6 +264,7 @@ void profile_add_pause(Profile *profile, const Pause *pause)
 {
     const ProfileOptions *window = &profile->options;
     int64_t middle_ns = pause->time_ns - pause->weight_ns / 2;
+    profile->reached_ns = MAX(profile->reached_ns, pause->time_ns);
     if (window->to_ns && middle_ns >= window->to_ns)
         return;
     bool counted = middle_ns >= window->from_ns;

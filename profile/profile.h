@@ -78,6 +78,7 @@ typedef struct {
 /* Timeline: counters that were reported at time_ns. */
 typedef struct {
     int64_t time_ns;
+    int64_t weight_ns; /* of that pause */
     Usage usage;
 } TimedUsage;
 
@@ -111,6 +112,7 @@ typedef struct {
     RunTotals total;      /* sums over runs, but wall_ns is the longest run's */
     int64_t start_ns;     /* of the first pause counted */
     int64_t end_ns;       /* of the last */
+    int64_t reached_ns;   /* of the latest pause, counted or not */
     unsigned batch_count;
     GArray *pauses;        /* of TimedPause, one run after another */
     GArray *holding_spans; /* of HoldingSpan, by first pause */
@@ -137,3 +139,11 @@ void profile_clear(Profile *profile);
 GArray *profile_current(const Profile *profile);
 
 const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread);
+
+static inline void usage_add(Usage *sum, const Usage *usage)
+{
+    sum->cpu_ns += usage->cpu_ns;
+    sum->queued_ns += usage->queued_ns;
+    sum->user_ns += usage->user_ns;
+    sum->system_ns += usage->system_ns;
+}

@@ -26,6 +26,19 @@ json_t *json_of_percent(double share)
     return rounded(100 * share, 1e3);
 }
 
+json_t *json_of_number(double value)
+{
+    return isfinite(value) ? rounded(value, 1e4) : json_null();
+}
+
+json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT])
+{
+    json_t *seconds = json_object();
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        json_object_set_new(seconds, wait_class_names[each], json_of_seconds(class_ns[each]));
+    return seconds;
+}
+
 json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
 {
     g_autofree char *function = frame->module ? name_frame(catalog, frame) : NULL;
@@ -34,15 +47,20 @@ json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
                      catalog_module(catalog, frame->module)->name);
 }
 
+json_t *json_of_function(const Catalog *catalog, const Frame *frame)
+{
+    Frame start = *frame;
+    start.offset = frame->entry;
+    return json_of_frame(catalog, &start);
+}
+
 json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
 {
     bool running = sample->wait_class == CLASS_RUNNING;
-    Frame frame = *catalog_innermost_frame(catalog, sample->site);
-    if (running)
-        frame.offset = frame.entry;
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
     json_t *object =
         json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind", sample->kind);
-    json_object_update_new(object, json_of_frame(catalog, &frame));
+    json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
     json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
                                              "call", running ? sample->object : sample->call));
     return object;
@@ -64,8 +82,39 @@ void json_add_share(json_t *object, const Tally *tally, const Tally *whole, cons
                                      "percent", whole ? json_of_percent(share.value) : json_null(),
                                      "low", whole ? json_of_percent(share.low) : json_null(),
                                      "high", whole ? json_of_percent(share.high) : json_null(),
-                                     "threads", rounded(tally_threads(tally, profile), 1e4),
+                                     "threads", json_of_number(tally_threads(tally, profile)),
                                      "seconds", json_of_seconds(tally->ns)));
+}
+
+void json_add_group(json_t *object, const Report *report, const Group *group)
+{
+    json_add_share(object, &group->tally, &report->selection->ranked, report->profile);
+    json_object_set_new(object, "class_seconds", json_of_class_seconds(group->class_ns));
+}
+
+void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns)
+{
+    double share = ratio((double)ns, (double)report->selection->ranked.ns);
+    json_object_update_new(object, json_pack("{sI so}", "self_samples", (json_int_t)samples,
+                                             "self_percent", json_of_percent(share)));
+}
+
+void json_add_usage(json_t *object, const Usage *usage)
+{
+    json_object_update_new(object,
+                           json_pack("{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
+                                     "system_seconds", json_of_seconds(usage->system_ns),
+                                     "queued_seconds", json_of_seconds(usage->queued_ns)));
+}
+
+void json_add_thread_sum(json_t *object, const ThreadSum *sum)
+{
+    json_object_update_new(object,
+                           json_pack("{sI so so so}", "samples", (json_int_t)sum->samples,
+                                     "seconds", json_of_class_seconds(sum->class_ns), "age_seconds",
+                                     json_of_seconds(sum->age_ns), "observed_seconds",
+                                     json_of_seconds(sum->observed_ns)));
+    json_add_usage(object, &sum->usage);
 }
 
 static json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
@@ -153,44 +202,17 @@ static json_t *json_of_site(const Report *report, const Site *site)
     return object;
 }
 
-static json_t *json_of_thread_totals(const Report *report, uint32_t thread, uint64_t samples,
-                                     const int64_t *class_ns)
-{
-    const ThreadTotals *totals = profile_thread(report->profile, thread);
-    int64_t age_ns = totals->last_seen_ns - catalog_thread(report->catalog, thread)->started_ns;
-    json_t *seconds = json_object();
-    for (WaitClass each = 0; each < CLASS_COUNT; each++)
-        json_object_set_new(seconds, wait_class_names[each], json_of_seconds(class_ns[each]));
-    json_t *object = json_of_thread(report->catalog, thread);
-    json_object_update_new(
-        object, json_pack("{sI so so so so so so}", "samples", (json_int_t)samples, "seconds",
-                          seconds, "user_seconds", json_of_seconds(totals->usage.user_ns),
-                          "system_seconds", json_of_seconds(totals->usage.system_ns),
-                          "queued_seconds", json_of_seconds(totals->usage.queued_ns), "age_seconds",
-                          json_of_seconds(MAX(age_ns, totals->observed_ns)), "observed_seconds",
-                          json_of_seconds(totals->observed_ns)));
-    return object;
-}
-
 static json_t *json_of_threads(const Report *report)
 {
-    typedef struct {
-        uint64_t samples;
-        int64_t class_ns[CLASS_COUNT];
-    } Sums;
-    uint32_t count = catalog_count(report->catalog, TABLE_THREADS);
-    g_autofree Sums *sums = g_new0(Sums, count + 1);
-    for (guint i = 0; i < report->selection->entries->len; i++) {
-        const Entry *entry = selection_entry(report->selection, i);
-        sums[entry->cell->thread].samples += entry->cell->samples;
-        sums[entry->cell->thread].class_ns[entry->sample->wait_class] += entry->cell->ns;
-    }
+    g_autoptr(GArray) sums = pools_sum_threads(report->selection);
     json_t *threads = json_array();
-    for (uint32_t thread = 1; thread <= count; thread++) {
-        if (sums[thread].samples)
-            json_array_append_new(
-                threads,
-                json_of_thread_totals(report, thread, sums[thread].samples, sums[thread].class_ns));
+    for (uint32_t thread = 1; thread < sums->len; thread++) {
+        const ThreadSum *sum = &g_array_index(sums, ThreadSum, thread);
+        if (!sum->samples)
+            continue;
+        json_t *object = json_of_thread(report->catalog, thread);
+        json_add_thread_sum(object, sum);
+        json_array_append_new(threads, object);
     }
     return threads;
 }

@@ -2,6 +2,7 @@
 
 #include "report/budget.h"
 #include "report/deadlocks.h"
+#include "report/names.h"
 #include "report/notes.h"
 #include "report/site_table.h"
 
@@ -31,8 +32,80 @@ void listing_add_share(Page *page, const Tally *tally, Share share)
     page_add(page, STYLE_BOLD, "%4s", text_percent(share.value).text);
     if (tally->samples == 1)
         page_add(page, STYLE_DIM, " once");
-    else
+    else if (tally->samples)
         page_add(page, STYLE_DIM, " ±%.*f", margin < 0.95, MAX(margin, 0.1));
+}
+
+void listing_add_ranked_share(Page *page, const Report *report, const Tally *tally)
+{
+    listing_add_share(page, tally, tally_share(tally, &report->selection->ranked, report->profile));
+}
+
+void listing_add_main_class(Page *page, const Group *group)
+{
+    WaitClass wait_class = group_main_class(group);
+    double share = ratio((double)group->class_ns[wait_class], (double)group->tally.ns);
+    page_add_class(page, wait_class, text_class(wait_class));
+    if (share < 0.995)
+        page_add(page, STYLE_DIM, " %s", text_percent(share).text);
+}
+
+void listing_write_rest(Page *page, double share, guint count, const char *noun)
+{
+    if (count)
+        page_line(page, STYLE_DIM, "    %4s %s %s more %s%s (--top N shows them)",
+                  share < 0 ? "" : text_percent(share).text, share < 0 ? "and" : "in",
+                  text_count(count).text, noun, text_plural(count));
+}
+
+bool listing_shows_class(const Selection *selection, WaitClass wait_class)
+{
+    return wait_class <= CLASS_LOCK || selection->classes[wait_class].samples;
+}
+
+char *listing_name_function(const Catalog *catalog, const Frame *frame)
+{
+    if (!frame->function && !frame->module)
+        return g_strdup("(no stack)");
+    g_autofree char *function = name_function(catalog, frame);
+    return name_shorten(function);
+}
+
+static void add_patterns(GString *text, const char *option, const GPtrArray *patterns)
+{
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        g_string_append_printf(text, " %s %s", option, g_regex_get_pattern(patterns->pdata[i]));
+}
+
+/* So that a listing that is pasted somewhere still says what its percentages are of. */
+static void write_selection(Page *page, const Report *report)
+{
+    const Selection *selection = report->selection;
+    const Filter *filter = selection->filter;
+    g_autoptr(GString) text = g_string_new(NULL);
+    add_patterns(text, "-t", filter->thread_names);
+    for (guint i = 0; filter->tids && i < filter->tids->len; i++)
+        g_string_append_printf(text, "%s%d", i ? "," : " -t ", g_array_index(filter->tids, int, i));
+    for (WaitClass each = 0, shown = 0; each < CLASS_COUNT; each++) {
+        if (filter->classes >> each & 1)
+            g_string_append_printf(text, "%s%s", shown++ ? "," : " --only ",
+                                   wait_class_names[each]);
+    }
+    add_patterns(text, "--focus", filter->focus);
+    add_patterns(text, "--ignore", filter->ignore);
+    if (report->options->from_ns || report->options->to_ns)
+        g_string_append_printf(text, " from %s s to %s s",
+                               text_seconds(report->profile->start_ns).text,
+                               text_seconds(report->profile->end_ns).text);
+    if (filter_splits_threads(filter))
+        g_string_append_printf(
+            text, " (%s of %s active time)",
+            text_percent(ratio((double)selection->ranked.ns, (double)selection->whole.ns)).text,
+            selection->whole_thread_count == 1 ? "this thread's" : "these threads'");
+    if (text->len) {
+        page_add(page, STYLE_DIM, "selected: ");
+        page_paragraph(page, STYLE_PLAIN, text->str + 1);
+    }
 }
 
 static void write_heading(Page *page, const Report *report)
@@ -51,6 +124,7 @@ static void write_heading(Page *page, const Report *report)
     if (page_room(page) < text_width(threads) + 3)
         page_end_line(page);
     page_line(page, STYLE_PLAIN, "%s%s", page_column(page) ? "   " : "", threads);
+    write_selection(page, report);
     page_end_line(page);
 }
 
@@ -105,7 +179,7 @@ static void write_histogram(Page *page, const Selection *selection)
                         text_plural(selection->ranked.samples));
     for (WaitClass each = 0; each < CLASS_COUNT; each++) {
         double share = ratio((double)selection->classes[each].ns, (double)selection->ranked.ns);
-        if (each > CLASS_LOCK && !selection->classes[each].samples)
+        if (!listing_shows_class(selection, each))
             continue;
         page_add(page, STYLE_PLAIN, "  %s", text_class(each));
         page_pad(page, BAR_COLUMN);
@@ -174,19 +248,23 @@ static bool write_why_empty(Page *page, const Report *report)
     const RunInfo *run = catalog_run(report->catalog, 1);
     uint64_t pauses = report->profile->total.pauses;
     g_autofree char *text = NULL;
-    if (run->real_ns >= 0 && pauses < TOO_FEW_PAUSES &&
-        run->real_ns < TOO_FEW_PAUSES * 4 * run->interval_ns)
-        text =
-            g_strdup_printf("%s ended after %s: too short to sample. Give it more work, or run it "
-                            "in a loop.",
-                            run->command, text_duration(run->real_ns).text);
+    const ReportOptions *options = report->options;
+    int64_t reached_ns = report->profile->reached_ns;
+    if (!pauses && reached_ns && (options->from_ns || options->to_ns))
+        text = g_strdup_printf("%s: no pause lies between --from and --to. Sampling ended at %s.",
+                               run->command, text_duration(reached_ns).text);
+    else if (run->real_ns >= 0 && pauses < TOO_FEW_PAUSES &&
+             run->real_ns < TOO_FEW_PAUSES * 4 * run->interval_ns)
+        text = g_strdup_printf(
+            "%s ended after %s: too short to sample. Give it more work, or loop it.", run->command,
+            text_duration(run->real_ns).text);
     else if (!pauses)
         text = g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
                                run->command);
     else if (!report->selection->entries->len)
         text =
-            g_strdup_printf("%s: none of the samples of %s pause%s matches the selection. Without "
-                            "it, -f json lists the threads and classes.",
+            g_strdup_printf("%s: no sample of %s pause%s matches the selection. Without it, --by "
+                            "thread and --by function list what there is.",
                             run->command, text_count(pauses).text, text_plural(pauses));
     if (text)
         page_paragraph(page, STYLE_PLAIN, text);

@@ -29,9 +29,13 @@ typedef struct {
     Filter filter;
     const View *view;
     const Format *format;
-    unsigned top; /* rows; 0 for as many as suit one screen */
+    unsigned top;       /* rows; 0 for as many as suit one screen */
+    char *around;       /* FUNCTION or FILE:LINE */
+    GPtrArray *charges; /* of GRegex */
+    unsigned raw;       /* how many samples */
+    int64_t step_ns;    /* 0 for the usual */
     int64_t from_ns;
-    int64_t to_ns; /* 0 for no end */
+    int64_t to_ns;  /* 0 for no end */
     bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;
 
@@ -51,6 +55,11 @@ struct Report {
 /* Each ends in an entry with no name. The first is the default. */
 extern const View report_views[];
 extern const Format report_formats[];
+
+/* The views that an option of their own selects, rather than --by. */
+extern const View report_around_view;
+extern const View report_raw_view;
+extern const View report_charge_view;
 
 /* Every thread at the latest pause: the dump command's view. */
 extern const View report_dump_view;

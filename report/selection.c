@@ -1,5 +1,7 @@
 #include "report/selection.h"
 
+#include "report/matcher.h"
+
 /* Housekeeping threads wake about once a second. */
 #define IDLE_WAKES_PER_SECOND 1.5
 
@@ -27,9 +29,14 @@ bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t th
            has_number(filter->pids, catalog_process(catalog, info->process)->pid);
 }
 
+bool filter_splits_threads(const Filter *filter)
+{
+    return filter->classes || filter->focus || filter->ignore;
+}
+
 bool filter_narrows(const Filter *filter)
 {
-    return filter->thread_names || filter->tids || filter->classes;
+    return filter->thread_names || filter->tids || filter_splits_threads(filter);
 }
 
 void filter_clear(Filter *filter)
@@ -37,6 +44,8 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->thread_names, g_ptr_array_unref);
     g_clear_pointer(&filter->tids, g_array_unref);
     g_clear_pointer(&filter->pids, g_array_unref);
+    g_clear_pointer(&filter->focus, g_ptr_array_unref);
+    g_clear_pointer(&filter->ignore, g_ptr_array_unref);
 }
 
 static bool hardly_ran(const Profile *profile, uint32_t thread)
@@ -71,6 +80,13 @@ static Standing judge(const Profile *profile, const Cell *cell, const Sample *sa
                                                                           : STANDING_RANKED;
 }
 
+static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const Sample *sample)
+{
+    return (!filter->classes || filter->classes >> sample->wait_class & 1) &&
+           (!filter->focus || matcher_find(focus, sample->stack) >= 0) &&
+           (!filter->ignore || matcher_find(ignore, sample->stack) < 0);
+}
+
 static void select_entries(Selection *selection)
 {
     enum {
@@ -82,6 +98,8 @@ static void select_entries(Selection *selection)
     const Profile *profile = selection->profile;
     const Filter *filter = selection->filter;
     g_autofree uint8_t *threads = g_malloc0(catalog_count(selection->catalog, TABLE_THREADS) + 1);
+    g_autoptr(Matcher) focus = matcher_new(selection->catalog, filter->focus);
+    g_autoptr(Matcher) ignore = matcher_new(selection->catalog, filter->ignore);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->cells->len; i++) {
@@ -91,8 +109,7 @@ static void select_entries(Selection *selection)
         if (*thread == UNASKED)
             *thread =
                 filter_has_thread(filter, selection->catalog, cell->thread) ? SELECTED : LEFT_OUT;
-        if (*thread == LEFT_OUT || !cell->samples ||
-            (filter->classes && !(filter->classes >> sample->wait_class & 1)))
+        if (*thread == LEFT_OUT || !cell->samples || !passes(filter, focus, ignore, sample))
             continue;
         if (*thread == SELECTED) {
             /* By the kernel's ids, so that exec does not count as one more. */
@@ -136,8 +153,32 @@ static void rank_entries(Selection *selection, bool idle, bool joins)
             entry->standing = STANDING_RANKED;
         if (entry->standing != STANDING_RANKED)
             continue;
+        g_ptr_array_add(selection->ranked_entries, entry);
         tally_add(&selection->ranked, entry->cell);
         tally_add(&selection->classes[entry->sample->wait_class], entry->cell);
+    }
+}
+
+static void measure_whole(Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ranked = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < selection->ranked_entries->len; i++) {
+        const Cell *cell = ((const Entry *)selection->ranked_entries->pdata[i])->cell;
+        g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
+        g_hash_table_add(ranked, (void *)cell);
+    }
+    selection->whole_thread_count = g_hash_table_size(threads);
+    for (guint i = 0; i < profile->cells->len; i++) {
+        const Cell *cell = profile->cells->pdata[i];
+        if (!g_hash_table_contains(threads, GUINT_TO_POINTER(cell->thread)))
+            continue;
+        Standing standing = judge(profile, cell, catalog_sample(selection->catalog, cell->sample));
+        if (standing == STANDING_RANKED || selection->filter->idle ||
+            g_hash_table_contains(ranked, cell) ||
+            (standing == STANDING_JOIN && selection->whole_thread_count == 1))
+            tally_add(&selection->whole, cell);
     }
 }
 
@@ -148,18 +189,21 @@ Selection *selection_new(const Profile *profile, const Filter *filter)
     selection->catalog = profile->catalog;
     selection->filter = filter;
     selection->entries = g_array_new(false, false, sizeof(Entry));
+    selection->ranked_entries = g_ptr_array_new();
     select_entries(selection);
     selection->nothing_active = !has_activity(selection);
     rank_entries(selection, filter->idle || selection->nothing_active,
                  filter->idle || filter->classes & 1U << CLASS_JOIN);
     if (!selection->ranked.samples)
         rank_entries(selection, true, true);
+    measure_whole(selection);
     return selection;
 }
 
 void selection_free(Selection *selection)
 {
     g_array_unref(selection->entries);
+    g_ptr_array_unref(selection->ranked_entries);
     g_free(selection);
 }
 

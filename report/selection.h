@@ -8,6 +8,8 @@ typedef struct {
     GArray *tids;            /* of int */
     GArray *pids;            /* of int: processes that are selected whole, beside those */
     unsigned classes;        /* a bit for each WaitClass; 0 selects all */
+    GPtrArray *focus;        /* of GRegex: a sample must have a frame that matches one; or NULL */
+    GPtrArray *ignore;       /* of GRegex: it must have none; or NULL */
     bool idle;               /* rank idle samples too */
 } Filter;
 
@@ -30,8 +32,13 @@ typedef struct {
     const Catalog *catalog;
     const Filter *filter;
     GArray *entries; /* of Entry */
-    Tally ranked;    /* what percentages are of */
+    GPtrArray *ranked_entries;
+    Tally ranked; /* what percentages are of */
     Tally classes[CLASS_COUNT];
+    /* The active time of the threads that have ranked samples, whatever --only, --focus and
+     * --ignore leave out. Of a single thread, also the time that it waits for others. */
+    Tally whole;
+    guint whole_thread_count;
     guint thread_count;
     guint process_count;
     bool nothing_active; /* so idle samples are ranked */
@@ -49,6 +56,8 @@ static inline const Entry *selection_entry(const Selection *selection, guint ind
 
 bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread);
 bool filter_narrows(const Filter *filter);
+/* Whether it selects only a part of a thread's time. */
+bool filter_splits_threads(const Filter *filter);
 void filter_clear(Filter *filter);
 
 /* The share of the selected threads' runnable time that they spent queued for a CPU. */

@@ -43,16 +43,13 @@ static double share_of_running(const Report *report, const Site *site)
     return ratio((double)site->tally.ns, (double)report->selection->classes[CLASS_RUNNING].ns);
 }
 
-static char *describe_object(const Report *report, const Site *site)
+static char *describe_object(const Site *site)
 {
     g_autofree char *object = name_object(site->sample);
     GString *text = g_string_new(object);
     if (site->key.wait_class == CLASS_RUNNING) {
         if (!site->sample->site)
             g_string_printf(text, "thread %s", site->thread_name);
-        if (!text->len && share_of_running(report, site) > 1.5 * site->share.value)
-            g_string_printf(text, "%s of running",
-                            text_percent(share_of_running(report, site)).text);
     } else if (site->object_count > 1 && site->sample->object) {
         g_string_append_printf(text, " and %s more", text_count(site->object_count - 1).text);
     }
@@ -66,7 +63,7 @@ static void write_place(Page *page, const Report *report, const Site *site, int 
 {
     g_autofree char *state = name_state(site->sample, site->state);
     g_autofree char *where = name_site(report->catalog, site->sample, page->width - WHERE);
-    g_autofree char *raw = describe_object(report, site);
+    g_autofree char *raw = describe_object(site);
     g_autofree char *object = text_clean(raw);
     page_pad(page, STATE);
     page_add_class(page, site->key.wait_class, state);
@@ -219,9 +216,7 @@ static void write_rest(Page *page, const Report *report, unsigned rows)
     guint count = 0;
     for (guint i = rows; i < report->sites->len && site_at(report, i)->rank; i++, count++)
         share += site_at(report, i)->share.value;
-    if (count)
-        page_line(page, STYLE_DIM, "    %4s in %s more site%s (--top N shows them)",
-                  text_percent(share).text, text_count(count).text, text_plural(count));
+    listing_write_rest(page, share, count, "site");
     page_end_line(page);
 }
 

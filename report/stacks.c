@@ -6,7 +6,7 @@
 #include "report/names.h"
 
 enum {
-    USUAL_STACKS = 5,
+    USUAL_LINES = 16, /* after which no further stack is begun */
     INDENT = 6
 };
 
@@ -53,99 +53,106 @@ static void write_frame(Page *page, const Catalog *catalog, const Frame *frame, 
     page_line(page, STYLE_DIM, "%s", tail);
 }
 
-void stacks_write_frames(Page *page, const Catalog *catalog, const Sample *sample)
+static void write_source(Page *page, Sources *sources, const Frame *frame)
 {
-    for (uint32_t at = sample->stack; at;) {
+    g_autofree char *source =
+        sources && !(frame->flags & FRAME_RUNTIME) ? sources_line(sources, frame) : NULL;
+    if (source)
+        page_line(page, STYLE_DIM, "%*s%s", INDENT + 4, "", source);
+}
+
+/* Up to, but without, the stack `end`. */
+static void write_frames(Page *page, const Catalog *catalog, const Sample *sample, uint32_t end,
+                         Sources *sources)
+{
+    for (uint32_t at = sample->stack; at != end;) {
         uint32_t frame = catalog_stack(catalog, at)->frame;
         unsigned repeats = 0;
         bool is_site = false;
-        for (; at && catalog_stack(catalog, at)->frame == frame; repeats++) {
+        for (; at != end && catalog_stack(catalog, at)->frame == frame; repeats++) {
             is_site |= at == sample->site;
             at = catalog_stack(catalog, at)->parent;
         }
         write_frame(page, catalog, catalog_frame(catalog, frame), is_site, repeats);
+        write_source(page, sources, catalog_frame(catalog, frame));
     }
     if (sample->end != STACK_COMPLETE)
         page_line(page, STYLE_PLAIN, "%*s[%s: %s]", INDENT, "", sample->stack ? "cut" : "no stack",
                   name_stack_end(sample->end));
 }
 
-typedef struct {
-    Tally tally;
-    const Entry *commonest;
-} StackRow;
-
-static int compare_rows(const void *a, const void *b)
+void stacks_write_frames(Page *page, const Catalog *catalog, const Sample *sample)
 {
-    int64_t first = (*(StackRow *const *)a)->tally.ns;
-    int64_t second = (*(StackRow *const *)b)->tally.ns;
-    return (first < second) - (first > second);
+    write_frames(page, catalog, sample, 0, NULL);
 }
 
-static GPtrArray *rank_stacks(const Selection *selection)
+void stacks_write_sample(Page *page, const Catalog *catalog, const Sample *sample, Sources *sources)
 {
-    GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) keys = stacks_new_keys();
-    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing != STANDING_RANKED)
-            continue;
-        const void *key = stacks_key(keys, entry->sample);
-        StackRow *row = g_hash_table_lookup(by_key, key);
-        if (!row) {
-            row = g_new0(StackRow, 1);
-            g_hash_table_insert(by_key, (void *)key, row);
-            g_ptr_array_add(rows, row);
-        }
-        tally_add(&row->tally, entry->cell);
-        if (!row->commonest || entry->cell->ns > row->commonest->cell->ns)
-            row->commonest = entry;
+    g_autofree char *state = name_state(sample, sample->state);
+    g_autofree char *object = name_object(sample);
+    page_add(page, STYLE_PLAIN, "  ");
+    page_add_class(page, sample->wait_class, state);
+    g_autofree char *fitted = text_fit_middle(object, page_room(page) - 2);
+    page_line(page, STYLE_PLAIN, "%s%s", *object ? "  " : "", fitted);
+    uint32_t start_up = 0;
+    for (uint32_t at = sample->stack; at && !sample->end; at = catalog_stack(catalog, at)->parent) {
+        if (!(catalog_innermost_frame(catalog, at)->flags & FRAME_RUNTIME))
+            start_up = catalog_stack(catalog, at)->parent;
     }
-    g_ptr_array_sort(rows, compare_rows);
-    return rows;
+    write_frames(page, catalog, sample, start_up, sources);
+    page_end_line(page);
+}
+
+/* Each one's examples are its samples. */
+static Groups *rank_stacks(const Selection *selection)
+{
+    Groups *stacks = groups_new();
+    for (guint i = 0; i < selection->ranked_entries->len; i++) {
+        const Entry *entry = selection->ranked_entries->pdata[i];
+        const Sample *sample = entry->sample;
+        GroupKey key = {.detail = sample->kind,
+                        .number = sample->stack,
+                        .variant = sample->wait_class * STACK_END_COUNT + sample->end};
+        groups_add(stacks, key, entry, sample);
+    }
+    groups_sort(stacks);
+    return stacks;
 }
 
 void stacks_write_text(Page *page, const Report *report)
 {
-    g_autoptr(GPtrArray) rows = rank_stacks(report->selection);
-    guint shown = MIN(rows->len, report_rows(report, USUAL_STACKS));
-    double rest = 1;
-    for (guint i = 0; i < shown; i++) {
-        const StackRow *row = rows->pdata[i];
-        const Sample *sample = row->commonest->sample;
-        Share share = tally_share(&row->tally, &report->selection->ranked, report->profile);
-        g_autofree char *state = name_state(sample, sample->state);
-        g_autofree char *object = name_object(sample);
-        page_add(page, STYLE_PLAIN, "%3u ", i + 1);
-        listing_add_share(page, &row->tally, share);
-        page_add(page, STYLE_PLAIN, "  %s threads  ",
-                 text_threads(tally_threads(&row->tally, report->profile)).text);
-        page_add_class(page, sample->wait_class, state);
-        g_autofree char *fitted = text_fit_middle(object, page_room(page) - 2);
-        page_line(page, STYLE_PLAIN, "%s%s", *object ? "  " : "", fitted);
-        stacks_write_frames(page, report->catalog, sample);
-        page_end_line(page);
-        rest -= share.value;
+    g_autoptr(Groups) stacks = rank_stacks(report->selection);
+    unsigned top = report->options->top;
+    unsigned first_line = page_lines(page);
+    int64_t rest_ns = report->selection->ranked.ns;
+    guint shown = 0;
+    while (shown < stacks->all->len &&
+           (top ? shown < top : page_lines(page) - first_line < USUAL_LINES)) {
+        const Group *stack = groups_at(stacks, shown++);
+        page_add(page, STYLE_PLAIN, "%3u ", shown);
+        listing_add_ranked_share(page, report, &stack->tally);
+        page_add(page, STYLE_PLAIN, "  %s threads",
+                 text_threads(tally_threads(&stack->tally, report->profile)).text);
+        stacks_write_sample(page, report->catalog, group_example(stack), NULL);
+        rest_ns -= stack->tally.ns;
     }
-    if (rows->len > shown) {
-        page_line(page, STYLE_DIM, "    %4s in %s more stack%s (--top N shows them)",
-                  text_percent(rest).text, text_count(rows->len - shown).text,
-                  text_plural(rows->len - shown));
+    if (shown < stacks->all->len) {
+        listing_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
+                           stacks->all->len - shown, "stack");
         page_end_line(page);
     }
 }
 
 void stacks_add_json(json_t *root, const Report *report)
 {
-    g_autoptr(GPtrArray) rows = rank_stacks(report->selection);
-    json_t *stacks = json_array();
-    for (guint i = 0; i < rows->len; i++) {
-        const StackRow *row = rows->pdata[i];
-        json_t *stack = json_of_sample(report->catalog, row->commonest->sample);
-        json_add_share(stack, &row->tally, &report->selection->ranked, report->profile);
-        json_add_frames(stack, report->catalog, row->commonest->sample);
-        json_array_append_new(stacks, stack);
+    g_autoptr(Groups) stacks = rank_stacks(report->selection);
+    json_t *rows = json_array();
+    for (guint i = 0; i < stacks->all->len; i++) {
+        const Group *stack = groups_at(stacks, i);
+        json_t *row = json_of_sample(report->catalog, group_example(stack));
+        json_add_share(row, &stack->tally, &report->selection->ranked, report->profile);
+        json_add_frames(row, report->catalog, group_example(stack));
+        json_array_append_new(rows, row);
     }
-    json_object_set_new(root, "stacks", stacks);
+    json_object_set_new(root, "stacks", rows);
 }

@@ -75,7 +75,7 @@ char *text_fit_middle(const char *text, int width)
 static void add_coloured(Page *page, const char *code, const char *text)
 {
     g_autofree char *clean = text_clean(text);
-    if (page->colour && code)
+    if (page->colour && code && *clean)
         g_string_append_printf(page->text, "\033[%sm%s\033[0m", code, clean);
     else
         g_string_append(page->text, clean);
@@ -109,6 +109,14 @@ int page_room(const Page *page)
     return page->width - page_column(page);
 }
 
+unsigned page_lines(const Page *page)
+{
+    unsigned lines = 0;
+    for (const char *at = page->text->str; (at = strchr(at, '\n')); at++)
+        lines++;
+    return lines;
+}
+
 void page_pad(Page *page, int column)
 {
     g_string_append_printf(page->text, "%*s", MAX(column - page_column(page), 1), "");
@@ -138,10 +146,12 @@ void page_paragraph(Page *page, Style style, const char *text)
     g_auto(GStrv) words = g_strsplit(clean, " ", -1);
     int indent = page_column(page);
     for (char **word = words; *word; word++) {
-        if (word != words && text_width(*word) >= page_room(page))
+        if (word != words && text_width(*word) >= page_room(page)) {
             page_end_line(page);
-        if (word != words)
-            page_pad(page, indent);
+            g_string_append_printf(page->text, "%*s", indent, "");
+        } else if (word != words) {
+            g_string_append_c(page->text, ' ');
+        }
         add_coloured(page, style_codes[style], *word);
     }
     page_end_line(page);
@@ -194,6 +204,18 @@ Number text_duration(int64_t ns)
     return number(ms < 99950 ? "%.1f s" : "%.0f s", ms / 1000);
 }
 
+Number text_seconds(int64_t ns)
+{
+    double seconds = (double)ns / NS_PER_SECOND;
+    if (seconds >= 9999500)
+        return number("%.0fM", seconds / 1e6);
+    if (seconds >= 99999.5)
+        return number("%.0fk", seconds / 1e3);
+    if (ns > 0 && seconds < 0.005)
+        return number("<0.01");
+    return number("%.*f", seconds < 9.995 ? 2 : seconds < 99.95, seconds);
+}
+
 Number text_threads(double threads)
 {
     if (threads > 0 && threads < 0.005)
@@ -209,4 +231,11 @@ const char *text_plural(uint64_t count)
 const char *text_class(WaitClass wait_class)
 {
     return wait_class == CLASS_IO ? "I/O" : wait_class_names[wait_class];
+}
+
+const char *text_short_class(WaitClass wait_class)
+{
+    return wait_class == CLASS_RUNNING   ? "run"
+           : wait_class == CLASS_STOPPED ? "stop"
+                                         : text_class(wait_class);
 }

@@ -46,6 +46,7 @@ void page_add_class(Page *page, WaitClass wait_class, const char *text);
 void page_pad(Page *page, int column);
 int page_column(const Page *page);
 int page_room(const Page *page);
+unsigned page_lines(const Page *page);
 void page_end_line(Page *page);
 
 /* A whole line, cut to the page's width. */
@@ -64,9 +65,13 @@ typedef struct {
 Number text_count(uint64_t count);   /* 1,000 */
 Number text_percent(double share);   /* 60%, 0.4%; never 0% or 100% unless it is */
 Number text_duration(int64_t ns);    /* 60 µs, 2.0 s */
+Number text_seconds(int64_t ns);     /* 0.04, 12.3, 1234, 56k: five columns at most */
 Number text_threads(double threads); /* 3.0, 0.04, 300 */
 
 const char *text_plural(uint64_t count);
 
 /* As the listing spells it: "I/O" for io. */
 const char *text_class(WaitClass wait_class);
+
+/* For a column's heading: five letters at most. */
+const char *text_short_class(WaitClass wait_class);

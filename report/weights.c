@@ -39,6 +39,13 @@ GPtrArray *weights_sorted(Weights *weights)
 
 const Weight *weights_heaviest(Weights *weights)
 {
-    g_autoptr(GPtrArray) sorted = weights_sorted(weights);
-    return sorted->len ? sorted->pdata[0] : NULL;
+    void *heaviest = NULL;
+    GHashTableIter each;
+    void *weight;
+    g_hash_table_iter_init(&each, weights);
+    while (g_hash_table_iter_next(&each, NULL, &weight)) {
+        if (!heaviest || compare_weights(&weight, &heaviest) < 0)
+            heaviest = weight;
+    }
+    return heaviest;
 }

@@ -1,0 +1,210 @@
+#include "report/views/threads.h"
+
+#include "report/json.h"
+#include "report/listing.h"
+#include "report/names.h"
+#include "report/views/sizing.h"
+
+#include <math.h>
+
+enum {
+    FIGURE = 6,
+    COUNTERS = 3, /* user, system, queued */
+    LEAST_NAME = 18,
+    MOST_NAME = 40,
+    USUAL_ROWS = 10,
+    SIZED_POOLS = 2
+};
+
+typedef struct {
+    const Report *report;
+    const GPtrArray *pools;
+    unsigned classes; /* a bit for each that has a column */
+    int name_width;
+    bool is_split; /* the counters have a table of their own */
+} Table;
+
+/* The entry function tells apart pools that share a name. */
+static char *label_pool(const Table *table, const Pool *pool)
+{
+    const Catalog *catalog = table->report->catalog;
+    guint namesakes = 0;
+    for (guint i = 0; i < table->pools->len; i++)
+        namesakes += g_str_equal(((const Pool *)table->pools->pdata[i])->name, pool->name);
+    g_autofree char *name = namesakes > 1 && pool->entry_frame
+                                ? listing_name_function(catalog, pool->entry_frame)
+                                : g_strdup(pool->name);
+    return pool->members->len > 1
+               ? g_strdup_printf("%s × %s", text_count(pool->members->len).text, name)
+               : g_steal_pointer(&name);
+}
+
+static void add_figure(Page *page, int64_t ns)
+{
+    page_add(page, ns ? STYLE_PLAIN : STYLE_DIM, " %*s", FIGURE - 1,
+             ns ? text_seconds(ns).text : "-");
+}
+
+static void write_header(Page *page, const Table *table, bool classes)
+{
+    page_add(page, STYLE_DIM, "%-*s", table->name_width, "  thread-seconds");
+    if (classes)
+        page_add(page, STYLE_DIM, "%*s%*s", FIGURE, "age", FIGURE, "seen");
+    for (WaitClass each = 0; classes && each < CLASS_COUNT; each++) {
+        if (table->classes >> each & 1)
+            page_add(page, STYLE_DIM, "%*s", FIGURE, text_short_class(each));
+    }
+    if (!classes || !table->is_split)
+        page_add(page, STYLE_DIM, "%*s%*s%*s", FIGURE, "user", FIGURE, "sys", FIGURE, "queue");
+    page_end_line(page);
+}
+
+static void write_row(Page *page, const Table *table, const ThreadSum *sum, const char *label,
+                      bool classes)
+{
+    g_autofree char *fitted = text_fit_middle(label, table->name_width - 2);
+    page_add(page, STYLE_PLAIN, "  %s%*s", fitted, table->name_width - 2 - text_width(fitted), "");
+    if (classes) {
+        add_figure(page, sum->age_ns);
+        add_figure(page, sum->observed_ns);
+    }
+    for (WaitClass each = 0; classes && each < CLASS_COUNT; each++) {
+        if (table->classes >> each & 1)
+            add_figure(page, sum->class_ns[each]);
+    }
+    if (!classes || !table->is_split) {
+        add_figure(page, sum->usage.user_ns);
+        add_figure(page, sum->usage.system_ns);
+        add_figure(page, sum->usage.queued_ns);
+    }
+    page_end_line(page);
+}
+
+/* Rows that the pools leave free go to the threads of those that fit whole. */
+static void write_table(Page *page, const Table *table, guint rows, bool classes)
+{
+    guint shown = MIN(table->pools->len, rows);
+    guint spare = rows - shown;
+    write_header(page, table, classes);
+    for (guint i = 0; i < shown; i++) {
+        const Pool *pool = table->pools->pdata[i];
+        g_autofree char *label = label_pool(table, pool);
+        write_row(page, table, &pool->sum, label, classes);
+        if (pool->members->len == 1 || pool->members->len > spare)
+            continue;
+        spare -= pool->members->len;
+        for (guint m = 0; m < pool->members->len; m++) {
+            const ThreadSum *member = &g_array_index(pool->members, ThreadSum, m);
+            const ThreadInfo *info = catalog_thread(table->report->catalog, member->thread);
+            g_autofree char *name = g_strdup_printf(
+                "  %d %s", info->tid, g_str_equal(info->name, pool->name) ? "" : info->name);
+            write_row(page, table, member, g_strchomp(name), classes);
+        }
+    }
+}
+
+static void write_sizing(Page *page, const Table *table, const Pool *pool, const Sizing *sizing)
+{
+    g_autofree char *label = label_pool(table, pool);
+    g_autofree char *fitted = text_fit_middle(label, LEAST_NAME);
+    page_add(page, STYLE_BOLD, "  %s", fitted);
+    page_add(page, STYLE_PLAIN, ": %.3g CPU%s × (1 + %s s wait / %s s service) = ", sizing->cpus,
+             sizing->cpus == 1 ? "" : "s", text_seconds(sizing->wait_ns).text,
+             text_seconds(sizing->service_ns).text);
+    uint64_t threads = MAX(llround(sizing->threads), 1);
+    page_line(page, STYLE_BOLD, "%s thread%s", text_count(threads).text, text_plural(threads));
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (sizing->next_job) {
+        g_autofree char *where = name_site(table->report->catalog, sizing->next_job, MOST_NAME);
+        g_string_printf(text, "left out: %s s waiting for a job at %s",
+                        text_seconds(sizing->next_job_ns).text, where);
+    }
+    if (sizing->lock_ns)
+        g_string_append_printf(text, "%s %s s on locks",
+                               text->len ? ";" : "left out:", text_seconds(sizing->lock_ns).text);
+    if (text->len) {
+        page_pad(page, 4);
+        page_paragraph(page, STYLE_DIM, text->str);
+    }
+    if (sizing->locks_dominate)
+        page_line(page, STYLE_PLAIN, "    locks dominate: more threads would only queue on them");
+}
+
+static void write_sizings(Page *page, const Table *table)
+{
+    const Selection *selection = table->report->selection;
+    guint sized = 0;
+    for (guint i = 0; i < table->pools->len && sized < report_rows(table->report, SIZED_POOLS);
+         i++) {
+        const Pool *pool = table->pools->pdata[i];
+        Sizing sizing;
+        if ((pool->members->len == 1 && !filter_narrows(selection->filter)) ||
+            !sizing_measure(&sizing, pool, selection))
+            continue;
+        if (!sized++)
+            page_line(page, STYLE_DIM, "  pool size that would keep the CPUs busy");
+        write_sizing(page, table, pool, &sizing);
+    }
+    if (sized)
+        page_end_line(page);
+}
+
+void threads_write_text(Page *page, const Report *report)
+{
+    g_autoptr(GPtrArray) pools = pools_new(report->selection);
+    Table table = {report, pools, 1 << CLASS_RUNNING | 1 << CLASS_IO | 1 << CLASS_LOCK, 0, false};
+    for (guint i = 0; i < report->selection->entries->len; i++)
+        table.classes |= 1U << selection_entry(report->selection, i)->sample->wait_class;
+    int room = page->width - FIGURE * (2 + __builtin_popcount(table.classes));
+    table.is_split = room - FIGURE * COUNTERS < LEAST_NAME;
+    table.name_width = MIN(table.is_split ? room : room - FIGURE * COUNTERS, MOST_NAME);
+    guint rows = report_rows(report, table.is_split ? USUAL_ROWS / 2 : USUAL_ROWS);
+    write_table(page, &table, rows, true);
+    if (table.is_split)
+        write_table(page, &table, rows, false);
+    guint hidden = 0;
+    for (guint i = rows; i < pools->len; i++)
+        hidden += ((const Pool *)pools->pdata[i])->members->len;
+    listing_write_rest(page, -1, hidden, "thread");
+    page_line(page, STYLE_DIM,
+              "  user, sys and queue (for a CPU) are the kernel's; a pool's age is its oldest's");
+    page_end_line(page);
+    write_sizings(page, &table);
+}
+
+static json_t *json_of_sizing(const Report *report, const Pool *pool)
+{
+    Sizing sizing;
+    if (!sizing_measure(&sizing, pool, report->selection))
+        return json_null();
+    return json_pack(
+        "{so so so so so so so so sb}", "cpus", json_of_number(sizing.cpus), "wait_seconds",
+        json_of_seconds(sizing.wait_ns), "service_seconds", json_of_seconds(sizing.service_ns),
+        "wait_per_service", json_of_number(sizing.wait_per_service), "threads",
+        json_of_number(sizing.threads), "lock_seconds", json_of_seconds(sizing.lock_ns),
+        "next_job_seconds", json_of_seconds(sizing.next_job_ns), "next_job",
+        sizing.next_job ? json_of_sample(report->catalog, sizing.next_job) : json_null(),
+        "locks_dominate", sizing.locks_dominate);
+}
+
+void threads_add_json(json_t *root, const Report *report)
+{
+    g_autoptr(GPtrArray) pools = pools_new(report->selection);
+    json_t *rows = json_array();
+    for (guint i = 0; i < pools->len; i++) {
+        const Pool *pool = pools->pdata[i];
+        json_t *tids = json_array();
+        for (guint m = 0; m < pool->members->len; m++) {
+            uint32_t thread = g_array_index(pool->members, ThreadSum, m).thread;
+            json_array_append_new(tids, json_integer(catalog_thread(report->catalog, thread)->tid));
+        }
+        g_autofree char *function =
+            pool->entry_frame ? name_function(report->catalog, pool->entry_frame) : NULL;
+        json_t *row = json_pack("{ss ss ss? so}", "name", pool->name, "command", pool->command,
+                                "function", function, "tids", tids);
+        json_add_thread_sum(row, &pool->sum);
+        json_object_set_new(row, "sizing", json_of_sizing(report, pool));
+        json_array_append_new(rows, row);
+    }
+    json_object_set_new(root, "pools", rows);
+}

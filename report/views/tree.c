@@ -1,0 +1,217 @@
+#include "report/views/tree.h"
+
+#include "report/groups.h"
+#include "report/json.h"
+#include "report/listing.h"
+#include "report/names.h"
+
+enum {
+    SELF = 11,
+    CALLS = 18,
+    CLASS_WIDTH = 14,
+    MAX_INDENT = 10,
+    USUAL_ROWS = 14
+};
+
+/* A callee with this much of its caller's time shares its row. */
+#define CHAIN_SHARE 0.98
+
+typedef struct Node Node;
+struct Node {
+    const Group *group; /* NULL for the root */
+    Node *parent;
+    Node *child; /* the largest */
+    Node *next;  /* the next largest sibling */
+    unsigned depth;
+    uint64_t self_samples;
+    int64_t self_ns;
+    bool shown;
+};
+
+typedef struct {
+    Groups *groups;
+    Node *nodes; /* the root, and then by the groups' order */
+} Tree;
+
+static void tree_clear(Tree *tree)
+{
+    groups_free(tree->groups);
+    g_free(tree->nodes);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
+
+/* Stands for the unknown callers of a cut stack. */
+static const Frame cut_frame = {.function = "[cut]"};
+
+/* Innermost first. `brief` keeps of the runtime only the function that the site called. */
+static void list_frames(GPtrArray *frames, const Catalog *catalog, const Sample *sample, bool brief)
+{
+    brief &= !(catalog_innermost_frame(catalog, sample->site)->flags & FRAME_RUNTIME);
+    g_ptr_array_set_size(frames, 0);
+    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, at);
+        if (!brief || !(frame->flags & FRAME_RUNTIME) ||
+            catalog_stack(catalog, at)->parent == sample->site)
+            g_ptr_array_add(frames, (void *)frame);
+    }
+    if (sample->end != STACK_COMPLETE || !sample->stack)
+        g_ptr_array_add(frames, (void *)&cut_frame);
+}
+
+static Node *node_of(const Tree *tree, const Group *group)
+{
+    return &tree->nodes[group ? group->order + 1 : 0];
+}
+
+static void link_nodes(Tree *tree)
+{
+    guint count = tree->groups->all->len;
+    tree->nodes = g_new0(Node, count + 1);
+    for (guint i = 0; i < count; i++) {
+        const Group *group = groups_at(tree->groups, i);
+        Node *parent = node_of(tree, group->key.parent);
+        *node_of(tree, group) = (Node){.group = group,
+                                       .parent = parent,
+                                       .depth = parent->group ? parent->depth + 1 : 0,
+                                       .self_samples = group->tally.samples,
+                                       .self_ns = group->tally.ns};
+        parent->self_samples -= group->tally.samples;
+        parent->self_ns -= group->tally.ns;
+    }
+    groups_sort(tree->groups);
+    for (guint i = count; i-- > 0;) {
+        Node *node = node_of(tree, groups_at(tree->groups, i));
+        node->next = node->parent->child;
+        node->parent->child = node;
+    }
+}
+
+static Tree build_tree(const Selection *selection, bool brief)
+{
+    Tree tree = {groups_new(), NULL};
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint i = 0; i < selection->ranked_entries->len; i++) {
+        const Entry *entry = selection->ranked_entries->pdata[i];
+        list_frames(frames, selection->catalog, entry->sample, brief);
+        const Group *parent = NULL;
+        for (guint depth = frames->len; depth-- > 0;) {
+            GroupKey key = group_key_function(frames->pdata[depth]);
+            key.parent = parent;
+            parent = groups_add(tree.groups, key, entry, frames->pdata[depth]);
+        }
+    }
+    link_nodes(&tree);
+    return tree;
+}
+
+/* Callers before callees, without recursion: stacks may be thousands of frames deep. */
+static Node *next_node(Node *node)
+{
+    if (node->child)
+        return node->child;
+    while (node && !node->next)
+        node = node->parent;
+    return node ? node->next : NULL;
+}
+
+static Node *end_of_row(Node *first)
+{
+    Node *last = first;
+    while (last->child &&
+           (double)last->child->group->tally.ns >= CHAIN_SHARE * (double)first->group->tally.ns)
+        last = last->child;
+    return last;
+}
+
+/* Marks the first node of each of the largest rows. A caller sorts before its callees. */
+static void choose_rows(const Tree *tree, unsigned rows)
+{
+    g_autoptr(GHashTable) row_ends = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(row_ends, tree->nodes);
+    for (guint i = 0; i < tree->groups->all->len && g_hash_table_size(row_ends) <= rows; i++) {
+        Node *node = node_of(tree, groups_at(tree->groups, i));
+        node->shown = g_hash_table_contains(row_ends, node->parent);
+        if (node->shown)
+            g_hash_table_add(row_ends, end_of_row(node));
+    }
+}
+
+/* "main → run → … → step": the innermost calls are the last to go. */
+static char *name_chain(const Catalog *catalog, const Node *first, const Node *last, int width)
+{
+    g_autofree char *head = listing_name_function(catalog, group_example(first->group));
+    g_autoptr(GString) tail = g_string_new(NULL);
+    for (const Node *node = last; node != first; node = node->parent) {
+        g_autofree char *name = listing_name_function(catalog, group_example(node->group));
+        int elision = node->parent == first ? 0 : text_width(" → …");
+        if (node != last &&
+            text_width(head) + elision + 3 + text_width(name) + text_width(tail->str) > width) {
+            g_string_prepend(tail, " → …");
+            break;
+        }
+        g_string_prepend(g_string_prepend(tail, name), " → ");
+    }
+    g_autofree char *fitted = text_fit(head, MAX(width - text_width(tail->str), width / 3));
+    g_autofree char *chain = g_strconcat(fitted, tail->str, NULL);
+    return text_fit_middle(chain, width);
+}
+
+static void write_row(Page *page, const Report *report, Node *first)
+{
+    unsigned level = 0;
+    for (const Node *above = first->parent; above; above = above->parent)
+        level += above->shown;
+    const Node *last = end_of_row(first);
+    page_pad(page, 2);
+    listing_add_ranked_share(page, report, &first->group->tally);
+    page_pad(page, SELF);
+    double self = ratio((double)last->self_ns, (double)report->selection->ranked.ns);
+    page_add(page, STYLE_PLAIN, "%5s", last->self_ns ? text_percent(self).text : "");
+    page_pad(page, CALLS);
+    for (unsigned i = 0; i < MIN(level, MAX_INDENT); i++)
+        page_add(page, STYLE_DIM, "· ");
+    if (level > MAX_INDENT)
+        page_add(page, STYLE_DIM, "[%u] ", level);
+    g_autofree char *chain =
+        name_chain(report->catalog, first, last, page_room(page) - CLASS_WIDTH);
+    page_add(page, STYLE_PLAIN, "%s", chain);
+    page_pad(page, page->width - CLASS_WIDTH + 2);
+    listing_add_main_class(page, first->group);
+    page_end_line(page);
+}
+
+void tree_write_text(Page *page, const Report *report)
+{
+    g_auto(Tree) tree = build_tree(report->selection, true);
+    choose_rows(&tree, report_rows(report, USUAL_ROWS));
+    page_line(page, STYLE_DIM, "%-*s%s", page->width - CLASS_WIDTH + 2, "  inclusive self  calls",
+              "spent in");
+    guint hidden = tree.groups->all->len;
+    for (Node *node = next_node(tree.nodes); node; node = next_node(node)) {
+        if (node->shown) {
+            write_row(page, report, node);
+            hidden -= end_of_row(node)->depth - node->depth + 1;
+        }
+    }
+    listing_write_rest(page, -1, hidden, "call");
+    page_end_line(page);
+}
+
+/* A flat list, since JSON readers limit nesting. */
+void tree_add_json(json_t *root, const Report *report)
+{
+    g_auto(Tree) tree = build_tree(report->selection, false);
+    json_t *nodes = json_array();
+    for (Node *node = next_node(tree.nodes); node; node = next_node(node)) {
+        const Frame *frame = group_example(node->group);
+        json_t *row = json_of_function(report->catalog, frame);
+        if (frame == &cut_frame)
+            json_object_set_new(row, "function", json_string(frame->function));
+        json_object_set_new(row, "depth", json_integer(node->depth));
+        json_add_group(row, report, node->group);
+        json_add_self(row, report, node->self_samples, node->self_ns);
+        json_array_append_new(nodes, row);
+    }
+    json_object_set_new(root, "tree", nodes);
+}

@@ -2,6 +2,7 @@
 
 #include "profile/key.h"
 #include "report/names.h"
+#include "report/notes.h"
 
 typedef struct {
     const char *command;
@@ -106,33 +107,61 @@ static void write_heading(Page *page, const Profile *profile, int decimals)
     page_end_line(page);
 }
 
-static void write_row(Page *page, const Catalog *catalog, const BudgetRow *row, int decimals)
+enum {
+    COMMAND = 13,
+    CLASS = 26,
+    WHERE = 37
+};
+
+static void begin_line(Page *page, const char *command, int64_t ns, int decimals)
 {
-    enum {
-        COMMAND = 13,
-        CLASS = 26,
-        WHERE = 37
-    };
-    g_autofree char *command = text_fit(row->command, CLASS - COMMAND - 1);
-    g_autofree char *state = name_state(row->sample, ' ');
-    page_add(page, STYLE_PLAIN, "  %7.*f s", decimals, seconds(row->ns));
+    g_autofree char *fitted = text_fit(command, CLASS - COMMAND - 1);
+    page_add(page, STYLE_PLAIN, "  %7.*f s", decimals, seconds(ns));
     page_pad(page, COMMAND);
-    page_add(page, STYLE_PLAIN, "%s", command);
+    page_add(page, STYLE_PLAIN, "%s", fitted);
     page_pad(page, CLASS);
-    page_add_class(page, row->sample->wait_class, g_strchug(state));
-    page_pad(page, WHERE);
-    g_autofree char *more = NULL;
-    if (row->queued_ns >= row->ns / 10)
-        more = g_strdup_printf(", %.*f s queued", decimals, seconds(row->queued_ns));
-    else if (row->sample_ns < row->ns - row->ns / 5)
-        more = g_strdup(" and others");
-    g_autofree char *site =
-        name_site(catalog, row->sample, page_room(page) - (more ? text_width(more) : 0));
-    page_line(page, STYLE_PLAIN, "%s%s", site, more ? more : "");
 }
 
-void budget_write_text(Page *page, const Profile *profile, unsigned rows)
+/* The site, and its object if there is room for that too. */
+static void add_place(Page *page, const Catalog *catalog, const BudgetRow *row)
 {
+    enum {
+        LEAST_OBJECT = 14
+    };
+    const char *more = row->sample_ns < row->ns - row->ns / 5 ? " and others" : "";
+    g_autofree char *site = name_site(catalog, row->sample, page_room(page) - text_width(more));
+    page_add(page, STYLE_PLAIN, "%s%s", site, more);
+    if (row->sample->wait_class == CLASS_RUNNING || !row->sample->object ||
+        page_room(page) < LEAST_OBJECT)
+        return;
+    g_autofree char *object = name_object(row->sample);
+    g_autofree char *fitted = text_fit_middle(object, page_room(page) - 2);
+    page_add(page, STYLE_PLAIN, "  %s", fitted);
+}
+
+static void write_row(Page *page, const Selection *selection, const BudgetRow *row, int decimals)
+{
+    const Profile *profile = selection->profile;
+    bool is_queued = row->queued_ns >= MAX(row->ns / 10, profile->total.wall_ns / 100);
+    g_autofree char *state = name_state(row->sample, ' ');
+    begin_line(page, row->command, row->ns - (is_queued ? row->queued_ns : 0), decimals);
+    page_add_class(page, row->sample->wait_class, g_strchug(state));
+    page_pad(page, WHERE);
+    add_place(page, profile->catalog, row);
+    page_end_line(page);
+    if (!is_queued)
+        return;
+    begin_line(page, row->command, row->queued_ns, decimals);
+    page_add_class(page, CLASS_RUNNING, "queued");
+    page_pad(page, WHERE);
+    page_line(page, STYLE_PLAIN, "%s",
+              notes_blame_cgroup(selection) ? "held back by its cgroup's CPU limit"
+                                            : "waiting for a CPU");
+}
+
+void budget_write_text(Page *page, const Selection *selection, unsigned rows)
+{
+    const Profile *profile = selection->profile;
     g_autoptr(GPtrArray) all = budget_rows(profile);
     g_autoptr(GPtrArray) merged = merge_running(all);
     int decimals = profile->total.wall_ns < NS_PER_SECOND ? 3 : 2;
@@ -141,7 +170,7 @@ void budget_write_text(Page *page, const Profile *profile, unsigned rows)
     for (guint i = 0; i < merged->len; i++) {
         const BudgetRow *row = merged->pdata[i];
         if (i < rows && row->ns >= profile->total.wall_ns / 100)
-            write_row(page, profile->catalog, row, decimals);
+            write_row(page, selection, row, decimals);
         else
             rest_ns += row->ns;
     }

@@ -17,4 +17,4 @@ bool budget_exists(const Profile *profile);
 /* Of BudgetRow, largest first: by command, class and site. */
 GPtrArray *budget_rows(const Profile *profile);
 
-void budget_write_text(Page *page, const Profile *profile, unsigned rows);
+void budget_write_text(Page *page, const Selection *selection, unsigned rows);

@@ -1,24 +1,39 @@
 #include "report/dump.h"
 
+#include "report/deadlocks.h"
 #include "report/holders.h"
 #include "report/json.h"
 #include "report/listing.h"
 #include "report/names.h"
 #include "report/stacks.h"
 
+static const char unknown_holders[] =
+    "Some locks' holders are unknown, so a deadlock among them cannot be ruled out.";
+
 /* The selected threads, as Change. */
 static GArray *select_threads(const Report *report, const GArray *current)
 {
-    const Filter *filter = &report->options->filter;
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < report->selection->entries->len; i++)
+        g_hash_table_add(ids,
+                         GUINT_TO_POINTER(selection_entry(report->selection, i)->cell->thread));
     GArray *selected = g_array_new(false, false, sizeof(Change));
     for (guint i = 0; i < current->len; i++) {
         const Change *thread = &g_array_index(current, Change, i);
-        WaitClass wait_class = catalog_sample(report->catalog, thread->sample)->wait_class;
-        if (filter_has_thread(filter, report->catalog, thread->thread) &&
-            (!filter->classes || filter->classes >> wait_class & 1))
+        if (g_hash_table_contains(ids, GUINT_TO_POINTER(thread->thread)))
             g_array_append_val(selected, *thread);
     }
     return selected;
+}
+
+static bool has_unknown_holders(const GArray *threads)
+{
+    for (guint i = 0; i < threads->len; i++) {
+        Link link = g_array_index(threads, Change, i).link;
+        if (link == LINK_UNKNOWN || link == LINK_OUTSIDE)
+            return true;
+    }
+    return false;
 }
 
 static const Sample *find_sample(const Catalog *catalog, const GArray *current, uint32_t thread)
@@ -30,49 +45,75 @@ static const Sample *find_sample(const Catalog *catalog, const GArray *current, 
     return NULL;
 }
 
-static char *describe_wait(const Catalog *catalog, const GArray *current, const Change *thread)
+/* NULL if there is nothing to add to the object. */
+static char *describe_holder(const Catalog *catalog, const GArray *current, const Change *thread)
 {
     enum {
-        SITE_WIDTH = 48
+        SITE_WIDTH = 60
     };
     const Sample *sample = catalog_sample(catalog, thread->sample);
     const ThreadInfo *holder = catalog_thread(catalog, thread->holder);
     const Sample *doing = thread->holder ? find_sample(catalog, current, thread->holder) : NULL;
-    const char *explanation = holders_explain(thread->link, sample);
-    g_autofree char *object = name_object(sample);
-    GString *text = g_string_new(object);
-    if (sample->wchan)
-        g_string_append_printf(text, " [%s]", sample->wchan);
-    if (thread->link == LINK_PROCESS && sample->wait_class != CLASS_JOIN) {
+    const char *relation = sample->wait_class == CLASS_LOCK ? "held by" : "its other end is";
+    if (sample->wait_class == CLASS_JOIN)
+        return NULL;
+    if (!doing)
+        return g_strdup(holders_explain(thread->link, sample));
+    if (thread->link == LINK_PROCESS) {
         const ProcessInfo *process = catalog_process(catalog, holder->process);
-        g_string_append_printf(text, "; %s is %s (pid %d)", holders_noun(sample), process->command,
+        return g_strdup_printf("%s some thread of %s (pid %d)", relation, process->command,
                                process->pid);
-    } else if (doing && sample->wait_class != CLASS_JOIN) {
-        g_autofree char *where = name_site(catalog, doing, SITE_WIDTH);
-        g_string_append_printf(
-            text, "; %s is %s (%d), %s%s at %s", holders_noun(sample), holder->name, holder->tid,
-            doing->wait_class == CLASS_RUNNING ? "" : "in ", text_class(doing->wait_class), where);
-    } else if (explanation) {
-        g_string_append_printf(text, "; %s", explanation);
     }
-    return g_string_free(text, false);
+    g_autofree char *where = name_site(catalog, doing, SITE_WIDTH);
+    return g_strdup_printf("%s %s (%d), %s at %s", relation, holder->name, holder->tid,
+                           holders_activity(doing->wait_class), where);
 }
 
-/* "worker (12, 13), main (11)" */
+static const ThreadInfo *info_at(const Catalog *catalog, const GPtrArray *threads, guint index)
+{
+    return catalog_thread(catalog, ((const Change *)threads->pdata[index])->thread);
+}
+
+/* "worker (12, 14-20), main (11)" */
 static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
 {
     GString *text = g_string_new(NULL);
     const char *name = NULL;
     for (guint i = 0; i < threads->len; i++) {
-        const ThreadInfo *info =
-            catalog_thread(catalog, ((const Change *)threads->pdata[i])->thread);
-        if (info->name == name)
-            g_string_append_printf(text, ", %d", info->tid);
+        const ThreadInfo *first = info_at(catalog, threads, i);
+        if (first->name == name)
+            g_string_append_printf(text, ", %d", first->tid);
         else
-            g_string_append_printf(text, "%s%s (%d", name ? "), " : "", info->name, info->tid);
-        name = info->name;
+            g_string_append_printf(text, "%s%s (%d", name ? "), " : "", first->name, first->tid);
+        name = first->name;
+        int last = first->tid;
+        for (; i + 1 < threads->len && info_at(catalog, threads, i + 1)->name == name &&
+               info_at(catalog, threads, i + 1)->tid == last + 1;
+             i++)
+            last++;
+        if (last > first->tid)
+            g_string_append_printf(text, "-%d", last);
     }
     return g_string_free(g_string_append_c(text, ')'), false);
+}
+
+/* Of threads that wait for the same thing. */
+static void write_wait(Page *page, const Catalog *catalog, const GArray *current,
+                       const GPtrArray *threads)
+{
+    const Change *first = threads->pdata[0];
+    const Sample *sample = catalog_sample(catalog, first->sample);
+    g_autofree char *names = list_threads(catalog, threads);
+    g_autofree char *object = name_object(sample);
+    g_autofree char *holder = describe_holder(catalog, current, first);
+    g_autofree char *text = g_strconcat(names, *object ? ": " : "", object,
+                                        sample->wchan ? " [" : NULL, sample->wchan, "]", NULL);
+    page_pad(page, 2);
+    page_paragraph(page, STYLE_PLAIN, text);
+    if (holder) {
+        page_pad(page, 4);
+        page_paragraph(page, STYLE_PLAIN, holder);
+    }
 }
 
 static void add_to_group(GPtrArray *groups, GHashTable *by_key, const void *key,
@@ -109,15 +150,12 @@ static void write_group(Page *page, const Catalog *catalog, const GArray *curren
         add_to_group(waits, by_wait,
                      GSIZE_TO_POINTER((size_t)thread->holder << 32 | thread->sample), thread);
     }
-    for (guint i = 0; i < waits->len; i++) {
-        const GPtrArray *alike = waits->pdata[i];
-        g_autofree char *names = list_threads(catalog, alike);
-        g_autofree char *wait = describe_wait(catalog, current, alike->pdata[0]);
-        g_autofree char *text = g_strconcat(names, *wait ? ": " : "", wait, NULL);
-        page_pad(page, 2);
-        page_paragraph(page, STYLE_PLAIN, text);
-    }
-    stacks_write_frames(page, catalog, sample);
+    for (guint i = 0; i < waits->len; i++)
+        write_wait(page, catalog, current, waits->pdata[i]);
+    /* A dump is searched and pasted into reports, so a long name is better than a cut one. */
+    Page wide = *page;
+    wide.width = G_MAXINT16;
+    stacks_write_frames(&wide, catalog, sample);
     page_end_line(page);
 }
 
@@ -153,8 +191,25 @@ void dump_write_text(Page *page, const Report *report)
               text_count(threads->len).text, text_plural(threads->len),
               text_count(groups->len).text, text_plural(groups->len));
     page_end_line(page);
+    deadlocks_write_text(page, report->profile);
     for (guint i = 0; i < groups->len; i++)
         write_group(page, report->catalog, current, groups->pdata[i]);
+    if (has_unknown_holders(threads)) {
+        page_add(page, STYLE_BOLD, "  ! ");
+        page_paragraph(page, STYLE_PLAIN, unknown_holders);
+    }
+}
+
+static void amend_notes(json_t *notes, const GArray *threads)
+{
+    for (size_t i = json_array_size(notes); i-- > 0;) {
+        const char *topic = json_string_value(json_object_get(json_array_get(notes, i), "topic"));
+        if (g_str_equal(topic, "few-pauses") || g_str_equal(topic, "missed"))
+            json_array_remove(notes, i);
+    }
+    if (has_unknown_holders(threads))
+        json_array_append_new(notes,
+                              json_pack("{ssss}", "topic", "holders", "text", unknown_holders));
 }
 
 void dump_add_json(json_t *root, const Report *report)
@@ -177,4 +232,5 @@ void dump_add_json(json_t *root, const Report *report)
         json_array_append_new(all, entry);
     }
     json_object_set_new(root, "dump", all);
+    amend_notes(json_object_get(root, "notes"), threads);
 }

@@ -18,6 +18,22 @@ static void copy_key(SiteKey *to, const Catalog *catalog, uint32_t sample)
 
 DEFINE_KEY(pairing, Pairing, command)
 
+/* A Holder while it is being summed. */
+typedef struct {
+    Holder *holder;
+    Weights *callers;
+} Sum;
+
+/* Threads may reach one line by several paths, and hold the lock on only one of them. */
+static void finish_sum(Sum *sum)
+{
+    const Weight *commonest = weights_heaviest(sum->callers);
+    if (commonest->ns >= sum->holder->ns - sum->holder->ns / 5)
+        sum->holder->caller = GPOINTER_TO_UINT(commonest->key);
+    g_hash_table_unref(sum->callers);
+    g_free(sum);
+}
+
 static int compare_holders(const void *a, const void *b)
 {
     const Holder *first = *(Holder *const *)a;
@@ -38,16 +54,23 @@ static void add_holding(const Catalog *catalog, const Holding *holding, Site *si
     copy_key(&pairing.root_key, catalog, holding->root_sample);
     if (process != catalog_process_of(catalog, holding->cell->thread))
         pairing.command = process->command;
-    Holder *holder = g_hash_table_lookup(pairings, &pairing);
-    if (!holder) {
-        holder = g_new0(Holder, 1);
+    Sum *sum = g_hash_table_lookup(pairings, &pairing);
+    Holder *holder = sum ? sum->holder : g_new0(Holder, 1);
+    if (!sum) {
+        sum = g_memdup2(&(Sum){holder, weights_new()}, sizeof *sum);
         holder->key = pairing.key;
         holder->command = pairing.command;
         holder->site = g_hash_table_lookup(by_key, &pairing.key);
-        g_hash_table_insert(pairings, g_memdup2(&pairing, sizeof pairing), holder);
+        holder->root_site =
+            holding->root_sample ? g_hash_table_lookup(by_key, &pairing.root_key) : NULL;
+        g_hash_table_insert(pairings, g_memdup2(&pairing, sizeof pairing), sum);
         g_ptr_array_add(site->holders, holder);
     }
     holder->ns += holding->ns;
+    uint32_t at = catalog_sample(catalog, holding->holder_sample)->site;
+    uint32_t caller = site_next_caller(catalog, catalog_stack(catalog, at)->parent, false);
+    weights_add(sum->callers, GUINT_TO_POINTER(catalog_stack(catalog, caller)->frame), NULL,
+                holding->ns);
     if (holding->ns > holder->sample_ns) {
         holder->sample_ns = holding->ns;
         holder->sample = catalog_sample(catalog, holding->holder_sample);
@@ -59,7 +82,7 @@ static void add_holding(const Catalog *catalog, const Holding *holding, Site *si
 void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTable *by_key)
 {
     g_autoptr(GHashTable) pairings =
-        g_hash_table_new_full(pairing_hash, pairing_equal, g_free, NULL);
+        g_hash_table_new_full(pairing_hash, pairing_equal, g_free, (GDestroyNotify)finish_sum);
     GHashTableIter each;
     void *value;
     g_hash_table_iter_init(&each, profile->holdings);
@@ -86,20 +109,28 @@ const char *holders_explain(Link link, const Sample *waiter)
         if (sample_has_kind(waiter, "file"))
             return "holder unknown";
         return sample_has_kind(waiter, "rwlock")
-                   ? "holder unknown: none is recorded, as for readers"
-                   : "holder unknown: this lock does not record one";
+                   ? "holder unknown: only glibc's writers are recorded"
+                   : "holder unknown: it cannot be read from this lock";
     case LINK_CHANGING:
-        return waiter->wait_class == CLASS_LOCK ? "the lock was changing hands" : NULL;
+        return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
     case LINK_EXITED:
         return "its holder has exited";
     case LINK_OUTSIDE:
-        return "its holder is not sampled: add it with -p";
+        return "its holder is not sampled: add its pid to -p";
     case LINK_CHILDREN:
         return waiter->wait_class == CLASS_IO ? "several sampled processes have its other end"
                                               : NULL;
     default:
         return NULL;
     }
+}
+
+const char *holders_activity(WaitClass wait_class)
+{
+    static const char *const phrases[CLASS_COUNT] = {
+        "running",   "in I/O", "in a lock wait", "in a sync wait",
+        "in a join", "asleep", "stopped",        "in the kernel"};
+    return phrases[wait_class];
 }
 
 const char *holders_noun(const Sample *waiter)

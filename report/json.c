@@ -162,6 +162,10 @@ static void add_holders(json_t *object, const Catalog *catalog, const Site *site
                       json_of_percent(ratio((double)holder->ns, (double)site->tally.ns)), "command",
                       catalog_process_of(catalog, holder->thread)->command, "chain_end",
                       holder->root ? json_of_sample(catalog, holder->root) : json_null()));
+        json_object_set_new(entry, "caller",
+                            holder->caller
+                                ? json_of_frame(catalog, catalog_frame(catalog, holder->caller))
+                                : json_null());
         json_array_append_new(holders, entry);
     }
     json_t *status = json_object();

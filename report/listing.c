@@ -279,15 +279,15 @@ void listing_write(Page *page, const Report *report)
         write_window(page, report->profile);
     if (write_why_empty(page, report))
         return;
-    if (!is_dump)
+    if (!is_dump) {
         write_heading(page, report);
-    deadlocks_write_text(page, report->profile);
-    if (!is_dump)
+        deadlocks_write_text(page, report->profile);
         write_histogram(page, report->selection);
+    }
     view->write_text(page, report);
     if (view == report_views && budget_exists(report->profile) &&
         !filter_narrows(&report->options->filter))
-        budget_write_text(page, report->profile, report_rows(report, BUDGET_ROWS));
+        budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
     if (!is_dump)
         write_cost(page, report);
     write_notes(page, report, is_dump);

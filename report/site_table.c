@@ -1,7 +1,7 @@
 #include "report/site_table.h"
 
 #include "report/budget.h"
-#include "report/holders.h"
+#include "report/holder_lines.h"
 #include "report/listing.h"
 #include "report/names.h"
 
@@ -45,6 +45,9 @@ static double share_of_running(const Report *report, const Site *site)
 
 static char *describe_object(const Site *site)
 {
+    char *summary = holder_lines_summarise(site);
+    if (summary)
+        return summary;
     g_autofree char *object = name_object(site->sample);
     GString *text = g_string_new(object);
     if (site->key.wait_class == CLASS_RUNNING) {
@@ -122,64 +125,6 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
     }
 }
 
-static void add_doing(GString *text, const Catalog *catalog, const Sample *sample, const Site *row)
-{
-    enum {
-        SITE_WIDTH = 48
-    };
-    g_autofree char *where = name_site(catalog, sample, SITE_WIDTH);
-    if (sample->wait_class == CLASS_RUNNING)
-        g_string_append_printf(text, "running %s", where);
-    else
-        g_string_append_printf(text, "at %s, in %s", where, text_class(sample->wait_class));
-    if (row && row->rank)
-        g_string_append_printf(text, " (#%u)", row->rank);
-}
-
-static void write_holder(Page *page, const Catalog *catalog, const Site *site, const Holder *holder,
-                         bool is_first, unsigned rows)
-{
-    g_autoptr(GString) text = g_string_new(is_first ? holders_noun(site->sample) : "or");
-    if (holder->command)
-        g_string_append_printf(text, is_first ? ", %s," : " %s", holder->command);
-    g_string_append(text, is_first || holder->command ? " was " : " ");
-    add_doing(text, catalog, holder->sample,
-              holder->site && holder->site->rank <= rows ? holder->site : NULL);
-    g_string_append_printf(text, ", %s of the time",
-                           text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
-    if (holder->root) {
-        g_string_append(text, ", waiting in the end for a thread ");
-        add_doing(text, catalog, holder->root, NULL);
-    }
-    page_pad(page, DETAIL);
-    page_paragraph(page, STYLE_PLAIN, text->str);
-}
-
-static void write_holders(Page *page, const Report *report, const Site *site, unsigned rows)
-{
-    enum {
-        MAX_HOLDERS = 2,
-        WORTH_SAYING = 6
-    }; /* a sixth of the site's time */
-    int64_t least_ns = site->tally.ns / WORTH_SAYING;
-    for (guint i = 0; i < MIN(site->holders->len, MAX_HOLDERS); i++) {
-        const Holder *holder = site->holders->pdata[i];
-        if (i == 0 || holder->ns >= least_ns)
-            write_holder(page, report->catalog, site, holder, i == 0, rows);
-    }
-    for (Link link = 0; link < LINK_COUNT; link++) {
-        const char *explanation = holders_explain(link, site->sample);
-        double share = ratio((double)site->link_ns[link], (double)site->tally.ns);
-        if (!explanation || !site->link_ns[link] || site->link_ns[link] < least_ns)
-            continue;
-        page_pad(page, DETAIL);
-        if (share > 0.95)
-            page_line(page, STYLE_DIM, "%s", explanation);
-        else
-            page_line(page, STYLE_DIM, "%s, %s of the time", explanation, text_percent(share).text);
-    }
-}
-
 static void write_row(Page *page, const Report *report, const Site *site, int on_column,
                       unsigned rows)
 {
@@ -207,7 +152,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     if (detailed)
         write_callers(page, report->catalog, site);
     if (detailed || site->key.wait_class == CLASS_LOCK)
-        write_holders(page, report, site, rows);
+        holder_lines_write(page, report, site, DETAIL, rows);
 }
 
 static void write_rest(Page *page, const Report *report, unsigned rows)

@@ -28,9 +28,11 @@ typedef struct {
     const Sample *sample;
     const Sample *root; /* where the chain ends, if the holder waits in turn; or NULL */
     const Site *site;   /* the holder's own row, or NULL */
-    uint32_t thread;    /* one of those that held it */
+    const Site *root_site;
+    uint32_t thread; /* one of those that held it */
     int64_t ns;
     int64_t sample_ns;
+    uint32_t caller; /* the frame that called it most of that time, or 0 */
 } Holder;
 
 struct Site {

@@ -1,13 +1,18 @@
 #include "sampler/cgroup.h"
 
-#include "profile/sample.h"
+#include "sampler/clock.h"
 #include "sampler/procfs.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* A launched command may move into a group, and a container's limit can be changed. */
+#define LIMIT_EXPIRES_NS (250 * NS_PER_MS)
+
 struct Cgroup {
+    int pid;
+    int64_t found_ns;
     double cpus;
     double quota;
     char *limited; /* the folder of the group with the tightest quota, or NULL */
@@ -49,10 +54,20 @@ static void find_tightest(Cgroup *cgroup, const char *mount, const char *path)
     }
 }
 
-Cgroup *cgroup_new(int pid)
+static int64_t read_throttled(const Cgroup *cgroup)
 {
-    Cgroup *cgroup = g_new0(Cgroup, 1);
-    g_autofree char *groups = procfs_read_whole((Task){pid, pid}, "cgroup");
+    g_autofree char *text = cgroup->limited ? read_in(cgroup->limited, "cpu.stat") : NULL;
+    if (!text)
+        return 0;
+    return (int64_t)(procfs_field(text, "throttled_time ", 10, 0) +
+                     procfs_field(text, "throttled_usec ", 10, 0) * NS_PER_US);
+}
+
+static void find_limit(Cgroup *cgroup)
+{
+    g_autofree char *groups = procfs_read_whole((Task){cgroup->pid, cgroup->pid}, "cgroup");
+    g_autofree char *before = g_steal_pointer(&cgroup->limited);
+    cgroup->found_ns = clock_now();
     for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
         g_auto(GStrv) fields = g_strsplit(line, ":", 3);
         if (g_strv_length(fields) < 3)
@@ -63,13 +78,21 @@ Cgroup *cgroup_new(int pid)
         else if (g_strv_contains((const char *const *)controllers, "cpu"))
             find_tightest(cgroup, "/sys/fs/cgroup/cpu", fields[2]);
     }
+    if (g_strcmp0(before, cgroup->limited) != 0)
+        cgroup->throttled_ns = read_throttled(cgroup);
+}
+
+Cgroup *cgroup_new(int pid)
+{
+    Cgroup *cgroup = g_new0(Cgroup, 1);
+    cgroup->pid = pid;
+    find_limit(cgroup);
     cpu_set_t allowed[8]; /* 8,192 CPUs */
     cgroup->cpus = sched_getaffinity(pid, sizeof allowed, allowed) == 0
                        ? CPU_COUNT_S(sizeof allowed, allowed)
                        : (int)g_get_num_processors();
     if (cgroup->limited)
         cgroup->cpus = MIN(cgroup->cpus, cgroup->quota);
-    cgroup_take_throttled(cgroup);
     return cgroup;
 }
 
@@ -86,11 +109,9 @@ double cgroup_cpus(const Cgroup *cgroup)
 
 int64_t cgroup_take_throttled(Cgroup *cgroup)
 {
-    g_autofree char *text = cgroup->limited ? read_in(cgroup->limited, "cpu.stat") : NULL;
-    if (!text)
-        return 0;
-    int64_t before_ns = cgroup->throttled_ns;
-    cgroup->throttled_ns = (int64_t)(procfs_field(text, "throttled_time ", 10, 0) +
-                                     procfs_field(text, "throttled_usec ", 10, 0) * NS_PER_US);
-    return MAX(cgroup->throttled_ns - before_ns, 0);
+    int64_t gained_ns = MAX(read_throttled(cgroup) - cgroup->throttled_ns, 0);
+    cgroup->throttled_ns += gained_ns;
+    if (clock_now() - cgroup->found_ns >= LIMIT_EXPIRES_NS)
+        find_limit(cgroup);
+    return gained_ns;
 }

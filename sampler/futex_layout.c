@@ -8,6 +8,8 @@ enum {
     MAX_TID = 1 << 22, /* the kernel's limit on pid_max */
     MUTEX_KIND_BITS = 0x3ff,
     LOCK_PI2 = 13,
+    MUSL_OWNED_TYPES = 0xf, /* recursive, error-checking, robust, priority-inheriting */
+    MUSL_SHARED = 0x80,
 };
 
 static unsigned operation(const Call *call)
@@ -45,17 +47,25 @@ bool futex_has_timeout(const Call *call)
     return call->arguments[3];
 }
 
-/* A robust mutex is always waited on as a shared futex. */
-static bool is_robust(const Call *call)
+/* As glibc's robust mutexes wait, and those of musl that record their owner. */
+static bool awaits_owned_word(const Call *call)
 {
-    return is_plain_wait(call) && !futex_is_private(call) && awaited_value(call) & FUTEX_WAITERS &&
+    return is_plain_wait(call) && awaited_value(call) & FUTEX_WAITERS &&
            is_tid(awaited_value(call) & FUTEX_TID_MASK);
+}
+
+/* musl's mutex has its type first and the futex word second. glibc's starts with the word. */
+uint64_t futex_lock_address(const Call *call, bool is_32_bit)
+{
+    bool may_be_musl =
+        !is_32_bit && (futex_is_priority_inheriting(call) || awaits_owned_word(call));
+    return call->arguments[0] - (may_be_musl ? call->arguments[0] % sizeof(uint64_t) : 0);
 }
 
 bool futex_may_be_lock(const Call *call)
 {
     uint32_t value = awaited_value(call);
-    return futex_is_priority_inheriting(call) || is_robust(call) ||
+    return futex_is_priority_inheriting(call) || awaits_owned_word(call) ||
            (is_plain_wait(call) && (value == CONTENDED || value == WRITE_PHASE));
 }
 
@@ -95,16 +105,37 @@ static FutexOwner find_rwlock_owner(const Call *call, const uint32_t words[FUTEX
 
 FutexOwner futex_find_owner(const Call *call, const uint32_t words[FUTEX_WORDS], bool is_32_bit)
 {
-    if (futex_is_priority_inheriting(call) || is_robust(call))
-        return owned(FUTEX_MUTEX, words[0] & FUTEX_TID_MASK);
+    bool is_musl = futex_lock_address(call, is_32_bit) != call->arguments[0];
+    uint32_t in_word = words[is_musl] & FUTEX_TID_MASK;
+    if (futex_is_priority_inheriting(call))
+        return owned(FUTEX_MUTEX, in_word);
+    /* Many locks keep a flag and a small number in their word, so the rest has to agree. */
+    if (is_musl) {
+        uint32_t type = words[0] & ~MUSL_SHARED;
+        return owned(FUTEX_MUTEX, type && type <= MUSL_OWNED_TYPES ? in_word : 0);
+    }
+    if (awaits_owned_word(call))
+        return owned(FUTEX_MUTEX, !futex_is_private(call) && words[2] == in_word ? in_word : 0);
     FutexOwner mutex = find_mutex_owner(words, is_32_bit);
     if (awaited_value(call) == CONTENDED && mutex.owner)
         return mutex;
     return find_rwlock_owner(call, words, is_32_bit);
 }
 
+uint64_t futex_stream_owner(const Call *call, const uint32_t words[FUTEX_WORDS], bool is_32_bit)
+{
+    enum {
+        DESCRIPTOR_ALIGNMENT = 64,
+        MOST_USERS = 0x1000 /* where a pointer has its upper half, a mutex counts its users */
+    };
+    bool plausible = !is_32_bit && operation(call) == FUTEX_WAIT &&
+                     awaited_value(call) == CONTENDED && words[2] % DESCRIPTOR_ALIGNMENT == 0 &&
+                     (!words[3] || words[3] >= MOST_USERS);
+    return plausible ? (uint64_t)words[3] << 32 | words[2] : 0;
+}
+
 bool futex_is_glibc_mutex_wait(const Call *call)
 {
     return (operation(call) == FUTEX_WAIT && awaited_value(call) == CONTENDED) ||
-           futex_is_priority_inheriting(call) || is_robust(call);
+           futex_is_priority_inheriting(call) || awaits_owned_word(call);
 }

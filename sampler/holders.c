@@ -133,6 +133,10 @@ void holders_update(Target *target)
             thread_touch(thread, NULL);
         thread->claim = claim;
     }
-    for (guint p = 0; p < target->processes->len; p++)
-        locks_end_pause(target, target->processes->pdata[p]);
+    target->shares_locks = false;
+    for (guint p = 0; p < target->processes->len; p++) {
+        Process *process = target->processes->pdata[p];
+        locks_end_pause(target, process);
+        target->shares_locks |= process->shares_locks;
+    }
 }

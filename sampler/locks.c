@@ -18,8 +18,8 @@ typedef struct {
     bool is_held_elsewhere; /* by another process, at times */
     uint64_t resolved_at;
     Claim claim;
-    uint64_t frozen_at;
-    int frozen_tid; /* held it while stopped */
+    uint64_t seen_held_at;
+    int seen_holder; /* held it while its stack was read */
 } Lock;
 
 bool locks_may_have_owner(const Call *call)
@@ -54,33 +54,78 @@ static Thread *find_owner(const Target *target, const Process *process, const Ca
     return found;
 }
 
-static void note_held(const Target *target, const Process *process, const Thread *thread)
+/* The start of glibc's descriptor of a thread, on x86-64. Its layout is not public, so it counts
+ * only if it points to itself and has the id of a live thread. */
+typedef struct {
+    uint64_t before_self[2];
+    uint64_t self;
+    uint8_t before_tid[0x2b8];
+    int tid;
+} ThreadDescriptor;
+
+static FutexOwner find_recorded_owner(const Process *process, const Call *call,
+                                      const uint32_t words[FUTEX_WORDS])
+{
+    uint64_t address = futex_stream_owner(call, words, is_32_bit(process));
+    ThreadDescriptor owner;
+    if (address &&
+        memory_read(process_task(process), address, &owner, sizeof owner) == sizeof owner &&
+        owner.self == address && find_inner(process, owner.tid))
+        return (FutexOwner){FUTEX_STREAM, owner.tid};
+    return futex_find_owner(call, words, is_32_bit(process));
+}
+
+/* If so, what is read now is of the same moment as its stack. */
+static bool is_still_blocked(const Target *target, Thread *thread)
+{
+    Schedstat counters;
+    return thread_read_counters(target, thread, &counters) &&
+           counters.arrivals == thread->counters.arrivals;
+}
+
+static void note_held(const Target *target, const Process *process, Thread *thread, bool frozen)
 {
     const GPtrArray *watched = process->watched;
     MemoryRange ranges[MAX_WATCHED];
     uint32_t words[MAX_WATCHED][FUTEX_WORDS];
-    for (guint i = 0; i < watched->len; i++)
-        ranges[i] = (MemoryRange){((Lock *)watched->pdata[i])->call.arguments[0], sizeof words[i]};
+    for (guint i = 0; i < watched->len; i++) {
+        const Lock *lock = watched->pdata[i];
+        ranges[i] =
+            (MemoryRange){futex_lock_address(&lock->call, is_32_bit(process)), sizeof words[i]};
+    }
     size_t count =
         memory_read_ranges(process_task(process), ranges, watched->len, words) / sizeof words[0];
     for (size_t i = 0; i < count; i++) {
         Lock *lock = watched->pdata[i];
-        FutexOwner found = futex_find_owner(&lock->call, words[i], is_32_bit(process));
+        FutexOwner found = find_recorded_owner(process, &lock->call, words[i]);
         if (found.owner == thread->inner_tid &&
-            (process == thread->process || lock->is_held_elsewhere)) {
-            lock->frozen_at = target->serial;
-            lock->frozen_tid = thread->task.tid;
+            (process == thread->process || lock->is_held_elsewhere) &&
+            (frozen || is_still_blocked(target, thread))) {
+            lock->seen_held_at = target->serial;
+            lock->seen_holder = thread->task.tid;
         }
     }
 }
 
-void locks_note_frozen(const Target *target, const Thread *thread)
+static void note_all_held(const Target *target, Thread *thread, bool frozen)
 {
-    for (guint i = 0; i < target->processes->len; i++) {
+    if (thread->process->watched->len)
+        note_held(target, thread->process, thread, frozen);
+    for (guint i = 0; target->shares_locks && i < target->processes->len; i++) {
         const Process *process = target->processes->pdata[i];
-        if (process->watched->len && (process == thread->process || process->shares_locks))
-            note_held(target, process, thread);
+        if (process != thread->process && process->shares_locks && process->watched->len)
+            note_held(target, process, thread, frozen);
     }
+}
+
+void locks_note_frozen(const Target *target, Thread *thread)
+{
+    note_all_held(target, thread, true);
+}
+
+void locks_note_blocked(const Target *target, Thread *thread)
+{
+    note_all_held(target, thread, false);
 }
 
 static Claim claim_thread(const Thread *holder)
@@ -116,8 +161,9 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
 {
     const Process *process = waiter->process;
     uint32_t words[FUTEX_WORDS] = {0};
-    memory_read(waiter->task, lock->call.arguments[0], words, sizeof words);
-    FutexOwner found = futex_find_owner(&lock->call, words, is_32_bit(process));
+    memory_read(waiter->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
+                sizeof words);
+    FutexOwner found = find_recorded_owner(process, &lock->call, words);
     Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
     if (found.owner)
         lock->shape = found.shape;
@@ -125,11 +171,12 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
     lock->is_held_elsewhere |= owner && owner->process != process;
     if (owner && is_where_it_was_seen(target, owner))
         return claim_thread(owner);
-    if (lock->frozen_at == target->serial)
-        return claim_thread(target_find_thread(target, lock->frozen_tid));
+    if (lock->seen_held_at == target->serial)
+        return claim_thread(target_find_thread(target, lock->seen_holder));
     if (found.owner && !owner)
         return claim_missing_owner(process, &lock->call, found.owner);
-    return (Claim){.link = owner || lock->shape == FUTEX_MUTEX ? LINK_CHANGING : LINK_UNKNOWN};
+    bool always_has_owner = lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
+    return (Claim){.link = owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
 }
 
 static Lock *resolve_lock(const Target *target, const Thread *waiter)

@@ -9,7 +9,10 @@
 bool locks_may_have_owner(const Call *call);
 
 /* While `thread` is stopped: notes which of the contended locks it holds. */
-void locks_note_frozen(const Target *target, const Thread *thread);
+void locks_note_frozen(const Target *target, Thread *thread);
+
+/* The same for a thread that has just been found blocked, and may move on at any moment. */
+void locks_note_blocked(const Target *target, Thread *thread);
 
 /* False once it is clear that the futex is not one that records an owner. */
 bool locks_resolve(const Target *target, Thread *waiter, Claim *claim);

@@ -2,6 +2,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/hazard.h"
+#include "sampler/locks.h"
 #include "sampler/stack_copy.h"
 #include "sampler/stops.h"
 #include "sampler/wait_facts.h"
@@ -39,6 +40,7 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
 {
     Snapshot *snapshot = thread->snapshot;
     Registers registers = registers_from_syscall(call, snapshot->is_32_bit);
+    locks_note_blocked(target, thread);
     stack_copy_take(snapshot, &registers);
     snapshot->after_call = call->number >= 0;
     snapshot->torn = !stayed_blocked(target, thread);

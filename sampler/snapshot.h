@@ -36,6 +36,7 @@ typedef enum {
     FUTEX_PLAIN,
     FUTEX_MUTEX,  /* glibc's, with an owner; or a PI or robust futex */
     FUTEX_RWLOCK, /* glibc's, held for writing */
+    FUTEX_STREAM, /* the lock of one of glibc's FILEs */
     FUTEX_JOIN,   /* it holds the id of a live thread */
 } FutexShape;
 

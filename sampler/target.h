@@ -136,6 +136,7 @@ typedef struct {
     ProcFile own_children;
     int64_t next_children_ns;
     int64_t next_kernel_locks_ns;
+    bool shares_locks; /* some process does */
 
     /* This pause. */
     Batch *batch;

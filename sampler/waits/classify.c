@@ -2,6 +2,7 @@
 
 #include "profile/key.h"
 #include "sampler/futex_layout.h"
+#include "sampler/waits/signatures.h"
 #include "sampler/waits/verdict.h"
 
 /* A site that waits on more objects than this, such as a server's connections, has the rest
@@ -18,7 +19,7 @@ typedef struct {
 
     const Rule *rule; /* NULL if none gives a class */
     uint32_t site;
-    bool idle;
+    uint32_t idle_at; /* the frame that an idle rule matches, or 0 */
 } Reading;
 
 DEFINE_KEY(reading, Reading, running)
@@ -97,7 +98,8 @@ static uint32_t find_rule(const Classifier *classifier, Reading *reading)
             if (is_for_running != reading->running || (rule->direct && !direct) ||
                 !rule_allows_call(rule, call))
                 continue;
-            reading->idle |= rule->action == RULE_IDLE;
+            if (rule->action == RULE_IDLE && !reading->idle_at)
+                reading->idle_at = at;
             if (rule->action == RULE_CLASS &&
                 (!reading->rule || rule->order <= reading->rule->order)) {
                 reading->rule = rule;
@@ -109,27 +111,50 @@ static uint32_t find_rule(const Classifier *classifier, Reading *reading)
     return found_at;
 }
 
-/* The innermost frame that is the user's own. Failing that, the innermost with a name, in a
- * language's runtime if there is one. */
+/* How well a frame names a site; lower is better. */
+typedef enum {
+    FIT_OWN,
+    FIT_IDLE_RULE,
+    FIT_RUNTIME,
+    FIT_LIBRARY, /* the library that called libc says more than libc does */
+    FIT_NAMED,
+    FIT_NONE,
+} Fit;
+
+static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uint32_t at)
+{
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
+    bool wrapper = is_wrapper(classifier, at, reading->running);
+    bool runtime = rules_of(classifier, at)->runtime;
+    /* All nameless generated code is one frame, which would make all its waits one site. */
+    if (!reading->running && g_strcmp0(frame->function, "[jit]") == 0)
+        return FIT_NAMED;
+    if (!wrapper && !runtime)
+        return FIT_OWN;
+    if (at == reading->idle_at)
+        return FIT_IDLE_RULE;
+    if (frame->function && runtime)
+        return FIT_RUNTIME;
+    if (!frame->function || frame->function[0] == '_' || frame->flags & FRAME_INLINED)
+        return FIT_NONE;
+    uint32_t innermost = catalog_innermost_frame(classifier->catalog, reading->stack)->module;
+    return !reading->running && frame->module != innermost ? FIT_LIBRARY : FIT_NAMED;
+}
+
+/* The innermost of the frames that fit best, outside the one that the rule matched. */
 static uint32_t find_site(const Classifier *classifier, const Reading *reading, uint32_t rule_at)
 {
-    uint32_t in_runtime = 0;
-    uint32_t named = 0;
-    bool beyond_rule = !rule_at;
-    for (uint32_t at = reading->stack; at; at = parent_of(classifier, at)) {
-        const FrameRules *rules = rules_of(classifier, at);
-        const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
-        bool wrapper = is_wrapper(classifier, at, reading->running);
-        if (beyond_rule && !wrapper && !rules->runtime)
-            return at;
-        beyond_rule |= at == rule_at;
-        if (frame->function && beyond_rule && !in_runtime && (rules->runtime || !wrapper))
-            in_runtime = at;
-        if (frame->function && beyond_rule && !named && frame->function[0] != '_' &&
-            !(frame->flags & FRAME_INLINED))
-            named = at;
+    uint32_t site = reading->stack;
+    Fit best = FIT_NONE;
+    for (uint32_t at = rule_at ? parent_of(classifier, rule_at) : site; at && best != FIT_OWN;
+         at = parent_of(classifier, at)) {
+        Fit fit = fit_as_site(classifier, reading, at);
+        if (fit < best) {
+            best = fit;
+            site = at;
+        }
     }
-    return in_runtime ? in_runtime : named ? named : reading->stack;
+    return best == FIT_NONE && rule_at ? rule_at : site;
 }
 
 static const Reading *read_stack(Classifier *classifier, const Snapshot *snapshot, uint32_t stack)
@@ -204,7 +229,38 @@ static bool takes_claim(const Snapshot *snapshot, const Rule *rule, const Sample
     if (sample->wait_class == CLASS_JOIN)
         return snapshot->futex == FUTEX_JOIN;
     return sample->wait_class == CLASS_LOCK && snapshot->futex != FUTEX_JOIN &&
-           !(rule && rule->ownerless);
+           (snapshot->futex == FUTEX_STREAM || !(rule && rule->ownerless));
+}
+
+/* A rule that names a function, or is the user's, knows better than a signature. */
+static const Rule *choose_rule(const Classifier *classifier, const Snapshot *snapshot,
+                               const Reading *reading, const Verdict *verdict)
+{
+    const Rule *rule = rule_applies(reading->rule, snapshot, verdict) ? reading->rule : NULL;
+    if (call_role(&snapshot->call) != CALL_FUTEX || verdict->wait_class != CLASS_SYNC ||
+        (rule && (rule->functions || rule->is_users)))
+        return rule;
+    uint32_t at = reading->stack;
+    if (g_strcmp0(catalog_innermost_frame(classifier->catalog, at)->function,
+                  "__kernel_vsyscall") == 0)
+        at = parent_of(classifier, at);
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
+    const char *module = catalog_module(classifier->catalog, frame->module)->name;
+    const Rule *signature = frame->function ? NULL : signatures_find(module, &snapshot->call);
+    return signature ? signature : rule;
+}
+
+/* Gives the rule that the name implies, if there is one. */
+static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, Verdict *verdict)
+{
+    if (call_role(&snapshot->call) != CALL_FUTEX || verdict->object ||
+        (verdict->wait_class != CLASS_LOCK && verdict->wait_class != CLASS_SYNC))
+        return NULL;
+    bool is_mutex = strcmp(verdict->kind, "mutex") == 0;
+    uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
+                                : snapshot->call.arguments[0];
+    verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
+    return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
 }
 
 Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
@@ -212,15 +268,14 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
 {
     const Reading *reading = read_stack(classifier, snapshot, stack);
     Verdict verdict = verdict_from_call(snapshot, classifier->sockets);
-    const Rule *rule = rule_applies(reading->rule, snapshot, &verdict) ? reading->rule : NULL;
+    const Rule *rule = choose_rule(classifier, snapshot, reading, &verdict);
     if (rule)
         apply_rule(rule, &verdict);
-    bool is_futex = call_role(&snapshot->call) == CALL_FUTEX;
-    if (is_futex && !verdict.object &&
-        (verdict.wait_class == CLASS_LOCK || verdict.wait_class == CLASS_SYNC))
-        verdict.object =
-            namer_name_address(classifier->namer, snapshot->mappings, snapshot->call.arguments[0],
-                               strcmp(verdict.kind, "mutex") == 0);
+    const Rule *implied = name_futex(classifier, snapshot, &verdict);
+    if (implied && !(rule && rule->is_users)) {
+        rule = implied;
+        apply_rule(rule, &verdict);
+    }
     g_autofree char *object = verdict.object;
     Sample sample = {
         .kind = verdict.kind,
@@ -237,7 +292,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     };
     if (verdict.wait_class == CLASS_RUNNING && !object)
         sample.object = find_callee(classifier, stack, reading->site);
-    if (reading->idle && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
+    if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
         sample.flags |= SAMPLE_IDLE_RULE;
     return (Classified){catalog_add_sample(classifier->catalog, &sample),
                         takes_claim(snapshot, rule, &sample)};
@@ -246,7 +301,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
 static char *describe_awaited(const Catalog *catalog, const Claim *claim)
 {
     if (!claim->holder)
-        return g_strdup(claim->link == LINK_CHILDREN ? "children" : NULL);
+        return g_strdup(claim->link == LINK_CHILDREN ? "its children" : NULL);
     const ThreadInfo *thread = catalog_thread(catalog, claim->holder);
     if (claim->is_child)
         return g_strdup(catalog_process(catalog, thread->process)->command);

@@ -117,6 +117,8 @@ static Verdict for_futex(const Snapshot *snapshot)
     unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     if (snapshot->futex == FUTEX_MUTEX || futex_is_priority_inheriting(&snapshot->call))
         return verdict(CLASS_LOCK, "mutex", NULL, timed);
+    if (snapshot->futex == FUTEX_STREAM)
+        return verdict(CLASS_LOCK, "libc", NULL, timed);
     if (snapshot->futex == FUTEX_JOIN)
         return verdict(CLASS_JOIN, "thread", NULL, timed);
     return verdict(CLASS_SYNC, "futex", NULL, timed);

@@ -1,0 +1,198 @@
+"""The built-in rules, each on its real runtime."""
+
+import os
+
+import pytest
+
+from harness import BUILD, TARGETS, build, need, profile, run, scratch_folder
+from waiting import by_name, check_waits, dump, holder_names, settle, site_at
+
+PTHREADS = "waits/pthreads.c"
+MUTEXES = {name: ("lock", "mutex", f"{name}_mu") for name in (
+    "plain", "recursive", "checked", "adaptive", "inherit", "robust", "shared", "retaken")}
+PRIMITIVES = {
+    **MUTEXES,
+    "timed": ("lock", "mutex", "plain_mu"),
+    "member": ("lock", "mutex", "cache+0xa0"),
+    "reader": ("lock", "rwlock", "written_rw"),
+    "writer": ("lock", "rwlock", "written_rw"),
+    "behind_reader": ("lock", "rwlock", "read_rw"),
+    "printer": ("lock", "libc"),
+    "second": ("lock", "once", "once"),
+    "condvar": ("sync", "condvar"),
+    "semaphore": ("sync", "semaphore", "tokens"),
+    "barrier": ("sync", "barrier"),
+    "joiner": ("join", "thread"),
+}
+
+# Most machines have no debug files, and having them hides mistakes in the rules.
+STRIPPED = ["--debug-dir", scratch_folder()]
+with_and_without_debug_files = pytest.mark.parametrize("names", [[], STRIPPED],
+                                                       ids=["installed", "stripped"])
+
+
+def threads_at_rest(target, *options):
+    settle(target.pid)
+    return by_name(dump("-p", target.pid, *options))
+
+
+def topics(report):
+    return {note["topic"] for note in report["notes"]}
+
+
+@pytest.mark.parametrize("flags, names", [((), []), ((), STRIPPED), (("-static",), STRIPPED),
+                                          (("-O0",), STRIPPED)],
+                         ids=["installed", "stripped", "static", "unoptimised"])
+def test_glibc(start, flags, names):
+    threads = threads_at_rest(start(build(PTHREADS, *flags)), *names)
+    check_waits(threads, PTHREADS, {**PRIMITIVES, "condvar": ("sync", "condvar", "jobs_ready"),
+                                    "barrier": ("sync", "barrier", "start_line")})
+    owned = [*MUTEXES, "timed", "member", "reader", "writer", "printer"]
+    assert holder_names(threads) == {**dict.fromkeys(owned, "pthreads"), "joiner": "plain"}
+    assert threads["behind_reader"]["holder_status"] == "unknown"
+
+
+def test_glibc_in_32_bits(start):
+    threads = threads_at_rest(start(build(PTHREADS, "-m32")), *STRIPPED)
+    check_waits(threads, PTHREADS, {**PRIMITIVES, "member": ("lock", "mutex", "cache+0x50")})
+    owned = [*MUTEXES, "timed", "member"]
+    assert holder_names(threads) == {**dict.fromkeys(owned, "pthreads"), "joiner": "plain"}
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+def test_musl(start, flags):
+    threads = threads_at_rest(start(build(PTHREADS, *flags, compiler="musl-gcc")), *STRIPPED)
+    check_waits(threads, PTHREADS, PRIMITIVES)
+    owned = ["recursive", "checked", "inherit", "robust"]
+    assert holder_names(threads) == dict.fromkeys(owned, "pthreads")
+    assert {threads[name]["holder_status"] for name in ("plain", "shared", "reader")} == {"unknown"}
+
+
+@with_and_without_debug_files
+def test_libstdcxx(start, names):
+    source = "waits/standard.cpp"
+    threads = threads_at_rest(start(build(source)), *names)
+    check_waits(threads, source, {
+        "mutex": ("lock", "mutex", "state_mu"),
+        "shared": ("lock", "rwlock", "table_mu"),
+        "initialiser": ("lock", "static-init"),
+        "condvar": ("sync", "condvar", "jobs_ready"),
+        "future": ("sync", "futex"),
+        "sleeper": ("sleep", "timer"),
+        "joiner": ("join", "thread"),
+    })
+    assert holder_names(threads) == {"mutex": "standard", "shared": "standard", "joiner": "mutex"}
+
+
+def test_rust(start, folder):
+    source = "waits/standard.rs"
+    run(need("rustc"), "-O", "-g", TARGETS / source, "-o", folder / "standard")
+    threads = threads_at_rest(start(folder / "standard"), *STRIPPED)
+    check_waits(threads, source, {
+        "mutex": ("lock", "mutex", "standard::STATE"),
+        "reader": ("lock", "rwlock", "standard::TABLE"),
+        "writer": ("lock", "rwlock", "standard::TABLE"),
+        "once": ("lock", "once"),
+        "condvar": ("sync", "condvar", "standard::JOBS_READY"),
+        "barrier": ("sync", "barrier"),
+        "channel": ("sync", "futex"),
+        "sleeper": ("sleep", "timer"),
+        "joiner": ("join", "thread"),
+    })
+    assert holder_names(threads) == {"joiner": "mutex"}
+
+
+OPENMP = "waits/openmp.c"
+
+
+def test_openmp_asleep(start):
+    target = start(build(OPENMP, "-fopenmp"), env={"OMP_WAIT_POLICY": "passive"})
+    check_waits(threads_at_rest(target, *STRIPPED), OPENMP, {
+        "critical": ("lock", "openmp"),
+        "lock": ("lock", "openmp"),
+        "barrier": ("sync", "barrier"),
+    })
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_openmp_spinning(start, compiler):
+    # libgomp spins only briefly when it has more threads than CPUs, unless it does not know that.
+    target = start(build(OPENMP, "-fopenmp", compiler=compiler),
+                   env={"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite",
+                        "OMP_THREAD_LIMIT": "2"})
+    top = profile("-p", target.pid, "-n", 30, "-t", "critical", *STRIPPED)["sites"][0]
+    assert (top["class"], top["kind"], os.path.basename(top["file"])) == (
+        "running", "spin", "openmp.c")
+
+
+def test_tbb(start):
+    source = "waits/tbb.cpp"
+    threads = threads_at_rest(start(build(source, "-ltbb")), *STRIPPED)
+    check_waits(threads, source, {"mutex": ("lock", "mutex")})
+    # It waits for the value 2, as a contended mutex does.
+    assert (threads["worker"]["class"], threads["worker"]["holder"]) == ("sync", None)
+
+
+def test_mpi(start):
+    source = "waits/mpi.c"
+    alone = {"OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "OMPI_MCA_ess_singleton_isolated": "1"}
+    target = start(build(source, compiler="mpicc"), env={**os.environ, **alone})
+    report = profile("-p", target.pid, "-n", 50, *STRIPPED)
+    site = site_at(report, source, "receive", "running")
+    assert (site["kind"], site["call"]) == ("spin", "MPI_Recv")
+    assert site["percent"] > 80
+
+
+def test_libuv(start):
+    source = "waits/libuv.c"
+    target = start(build(source, "-luv"), env={"UV_THREADPOOL_SIZE": "1"})
+    threads = threads_at_rest(target, *STRIPPED)
+    check_waits(threads, source, {
+        "loop": ("io", "poll", "events"),
+        "mutex": ("lock", "mutex", "state_mu"),
+        "semaphore": ("sync", "semaphore", "tokens"),
+    })
+    assert (threads["pool"]["class"], threads["pool"]["function"]) == ("sync", "uv_cond_wait")
+
+
+def test_go(start, folder):
+    source = "waits/goroutines.go"
+    # The cache is kept between runs: filling it takes the compiler many seconds.
+    run(need("go"), "build", "-o", folder / "goroutines", TARGETS / source,
+        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": "0"})
+    target = start(folder / "goroutines")
+    settle(target.pid)
+    report = profile("-p", target.pid, "-n", 10)
+    read = site_at(report, source, "read", "io")
+    assert (read["kind"], read["function"]) == ("pipe", "main.main")
+    others = [site for site in report["sites"] if site is not read]
+    assert all(site["idle"] and site["class"] != "lock" for site in others)
+    assert "runtime.sysmon" in {site["function"] for site in others}
+    assert "goroutines" in topics(report)
+
+
+def test_jvm(start, folder):
+    run(need("java", "javac"), "-d", folder, TARGETS / "waits/Monitors.java")
+    target = start("java", "-XX:-UsePerfData", "-cp", folder, "Monitors")
+    report = profile("-p", target.pid, "-n", 50, *STRIPPED)
+    mostly = {thread["name"]: max(thread["seconds"], key=thread["seconds"].get)
+              for thread in report["threads"]}
+    assert [mostly[name] for name in ("monitor", "waiter", "parked", "sleeper", "VM Thread")] == [
+        "lock", "sync", "sync", "sleep", "sync"]
+    top = report["sites"][0]
+    assert (top["kind"], top["holders"], top["module"]) == ("monitor", [], "libjvm.so")
+    assert top["percent"] > 80
+    assert "interpreter" in topics(report)
+
+
+def test_the_gil(start):
+    target = start(need("/usr/bin/python3"), TARGETS / "waits/gil.py")
+    report = profile("-p", target.pid, "-n", 100, *STRIPPED)
+    threads = {kind: sum(site["threads"] for site in report["sites"] if site["kind"] == kind)
+               for kind in ("gil", "cpu", "semaphore", "condvar")}
+    # A waiter wakes every 5 ms to ask for the GIL, and counts as running until it gets a CPU.
+    assert threads["gil"] > 0.5
+    assert threads["gil"] + threads["cpu"] == pytest.approx(3, abs=0.2)
+    assert threads["semaphore"] == pytest.approx(1, abs=0.2)
+    assert threads["condvar"] < 0.05
+    assert "interpreter" in topics(report)

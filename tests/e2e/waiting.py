@@ -1,0 +1,68 @@
+"""What the tests of waits share: reading dumps, and finding sites."""
+
+import json
+from pathlib import Path
+
+from harness import line_of, stackpause, wait_until
+
+
+def settle(*pids):
+    """Waits until every thread sleeps in a wait that is not a start-up loop's short nap."""
+    def look():
+        tasks = [task for pid in pids for task in Path(f"/proc/{pid}/task").iterdir()]
+        return [(task / "syscall").read_text() + (task / "schedstat").read_text()
+                for task in tasks]
+
+    readings = []
+
+    def is_still():
+        readings.append(look())
+        return readings[-5:] == [readings[-1]] * 5 and "running" not in "".join(readings[-1])
+
+    wait_until(is_still, "every thread is blocked")
+
+
+def children_of(pid, count=1):
+    def find():
+        found = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
+                 for child in (task / "children").read_text().split()]
+        return len(found) >= count and found
+
+    return wait_until(find, f"it has {count} children")
+
+
+def pids_option(pids):
+    return ["-p", ",".join(map(str, pids))]
+
+
+def dump(*arguments):
+    return json.loads(stackpause("dump", "-f", "json", *arguments).stdout)
+
+
+def by_name(report):
+    return {thread["name"]: thread for thread in report["dump"]}
+
+
+def flowing(text):
+    """Without the listing's line breaks and padding."""
+    return " ".join(text.split())
+
+
+def check_waits(threads, source, expected):
+    """`expected` maps a thread's name, which also marks its line, to (class, kind, object)."""
+    found = {name: tuple(threads[name][field] for field in ("class", "kind", "object"))[:len(wait)]
+             for name, wait in expected.items()}
+    assert found == expected
+    places = {name: (Path(threads[name]["file"] or "").name, threads[name]["line"])
+              for name in expected}
+    assert places == {name: (Path(source).name, line_of(source, name)) for name in expected}
+
+
+def holder_names(threads):
+    return {name: thread["holder"]["name"] for name, thread in threads.items() if thread["holder"]}
+
+
+def site_at(report, source, mark, wait_class):
+    line = line_of(source, mark)
+    return next(site for site in report["sites"] if site["class"] == wait_class
+                and site["line"] == line and site["file"].endswith(source))

@@ -20,6 +20,7 @@ static const Command commands[] = {
     {"dump", COMMAND_DUMP, command_dump},
     {"top", COMMAND_TOP, command_top},
     {"report", COMMAND_REPORT, command_report},
+    {"diff", COMMAND_DIFF, command_diff},
 };
 
 static const struct {
@@ -39,6 +40,7 @@ static const char usage[] =
     "       stackpause dump -p PID                 every thread's state and stack, once\n"
     "       stackpause top -p PID                  the listing, live\n"
     "       stackpause report [options] FILE...    read recordings; several are merged\n"
+    "       stackpause diff [options] BEFORE AFTER compare two recordings\n"
     "\n"
     "Pauses a program at random moments, and ranks the lines where its wall-clock\n"
     "time goes: running, waiting for I/O, or waiting for a lock.\n";

@@ -20,4 +20,5 @@ struct Command {
 int command_sample(Settings *settings, GError **error);
 int command_dump(Settings *settings, GError **error);
 int command_report(Settings *settings, GError **error);
+int command_diff(Settings *settings, GError **error);
 int command_top(Settings *settings, GError **error);

@@ -65,12 +65,12 @@ void output_close(Output *output)
     close(output->fd);
 }
 
-static Page new_page(int fd)
+Page output_new_page(const Output *output)
 {
     struct winsize window = {0};
     const char *no_colour = g_getenv("NO_COLOR");
     const char *columns = g_getenv("COLUMNS");
-    bool is_terminal = ioctl(fd, TIOCGWINSZ, &window) == 0;
+    bool is_terminal = ioctl(output->fd, TIOCGWINSZ, &window) == 0;
     gint64 width = is_terminal ? window.ws_col : columns ? g_ascii_strtoll(columns, NULL, 10) : 0;
     return (Page){
         .text = g_string_new(NULL),
@@ -101,18 +101,30 @@ bool output_is_file(const Output *output, const struct stat *file)
            own.st_ino == file->st_ino;
 }
 
-static bool write_to(const Output *output, Profile *profile, const ReportOptions *options,
-                     bool append)
+static bool write_text(const Output *output, const GString *text, bool append)
 {
-    Page page = new_page(output->fd);
-    g_autoptr(GString) text = page.text;
-    report_write(&page, profile, options);
     if (!append && !output_empty(output))
         return false;
     if (output->path)
         lseek(output->fd, 0, SEEK_END);
     /* On a network file system, only closing a descriptor reports the error. */
     return output_write_all(output->fd, text->str, text->len) && close(dup(output->fd)) == 0;
+}
+
+bool output_write_text(Output *output, const GString *text, GError **error)
+{
+    output->written = write_text(output, text, false) || errno == EPIPE;
+    return output->written || FAIL(error, ERROR_FAILED, "cannot write %s: %s; give -o another file",
+                                   output->path ? output->path : "the output", g_strerror(errno));
+}
+
+static bool write_to(const Output *output, Profile *profile, const ReportOptions *options,
+                     bool append)
+{
+    Page page = output_new_page(output);
+    g_autoptr(GString) text = page.text;
+    report_write(&page, profile, options);
+    return write_text(output, text, append);
 }
 
 static void write_listing_instead(const Output *output, Profile *profile,

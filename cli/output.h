@@ -25,6 +25,10 @@ bool output_write_report(Output *output, Profile *profile, const ReportOptions *
 /* The same, but after what it wrote before. */
 bool output_append_report(Output *output, Profile *profile, const ReportOptions *options);
 
+/* For a result that can be made again, and so needs no fallback. */
+Page output_new_page(const Output *output);
+bool output_write_text(Output *output, const GString *text, GError **error);
+
 /* Whether it is an ordinary file that was named, and so ours to empty. */
 bool output_is_own_file(const Output *output);
 bool output_empty(const Output *output);

@@ -4,6 +4,7 @@
 #include "report/deadlocks.h"
 #include "report/names.h"
 #include "report/notes.h"
+#include "report/runs.h"
 
 #include <math.h>
 
@@ -301,6 +302,7 @@ void json_write_report(Page *page, const Report *report)
                         "notes", json_of_notes(report)));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
+    json_object_set_new(root, "runs", runs_json(report));
     if (report->options->is_window)
         json_object_set_new(root, "window",
                             json_pack("{soso}", "start_seconds",

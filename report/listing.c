@@ -4,6 +4,7 @@
 #include "report/deadlocks.h"
 #include "report/names.h"
 #include "report/notes.h"
+#include "report/runs.h"
 #include "report/site_table.h"
 
 enum {
@@ -285,6 +286,8 @@ void listing_write(Page *page, const Report *report)
         write_histogram(page, report->selection);
     }
     view->write_text(page, report);
+    if (view == report_views)
+        runs_write_text(page, report);
     if (view == report_views && budget_exists(report->profile) &&
         !filter_narrows(&report->options->filter))
         budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));

@@ -1,0 +1,109 @@
+#include "report/diff/comparison.h"
+
+#include <math.h>
+
+/* Newcombe's interval, which keeps the two intervals' asymmetry near zero. */
+static Estimate subtract(Estimate after, Estimate before)
+{
+    double change = after.value - before.value;
+    return (Estimate){change, change - hypot(after.value - after.low, before.high - before.value),
+                      change + hypot(after.high - after.value, before.value - before.low)};
+}
+
+/* The ranked time is itself an estimate. Every thread's time together is not, but for the run's
+ * last interval, so the uncertainty in seconds is that of a share of it. */
+static Estimate estimate_ns(const Tally *tally, const Tally *everything, const Profile *profile,
+                            double scale)
+{
+    Share share = tally_share(tally, everything, profile);
+    double whole_ns = (double)everything->ns;
+    double ns = (double)tally->ns;
+    double edge_ns = ratio(ns, (double)profile->total.pauses);
+    return (Estimate){scale * ns, scale * (ns - hypot(ns - share.low * whole_ns, edge_ns)),
+                      scale * (ns + hypot(share.high * whole_ns - ns, edge_ns))};
+}
+
+static Difference measure(const Comparison *comparison, const Tally *everything, Match match)
+{
+    Estimate ns[SIDE_COUNT];
+    Estimate shares[SIDE_COUNT];
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const Report *report = comparison->reports[side];
+        const Tally *tally = &match.halves[side].tally;
+        Share share = tally_share(tally, &report->selection->ranked, report->profile);
+        shares[side] = (Estimate){share.value, share.low, share.high};
+        ns[side] = estimate_ns(tally, &everything[side], report->profile,
+                               side == BEFORE ? comparison->scale : 1);
+    }
+    return (Difference){match, subtract(ns[AFTER], ns[BEFORE]),
+                        subtract(shares[AFTER], shares[BEFORE])};
+}
+
+static bool ran_to_its_end(const Catalog *catalog)
+{
+    for (uint32_t run = 1; run <= catalog_count(catalog, TABLE_RUNS); run++) {
+        if (catalog_run(catalog, run)->real_ns < 0)
+            return false;
+    }
+    return true;
+}
+
+static double size_of(const Difference *difference)
+{
+    const Half *halves = difference->match.halves;
+    return estimate_is_noise(difference->ns)
+               ? (double)MAX(halves[BEFORE].tally.ns, halves[AFTER].tally.ns)
+               : fabs(difference->ns.value);
+}
+
+static int compare_differences(const void *a, const void *b)
+{
+    const Difference *first = a;
+    const Difference *second = b;
+    int by_noise = estimate_is_noise(first->ns) - estimate_is_noise(second->ns);
+    return by_noise ? by_noise
+                    : (size_of(first) < size_of(second)) - (size_of(first) > size_of(second));
+}
+
+static Match match_tallies(const Tally *before, const Tally *after)
+{
+    return (Match){{{.tally = *before}, {.tally = *after}}};
+}
+
+Comparison *comparison_new(const Report *before, const Report *after)
+{
+    Comparison *comparison = g_new0(Comparison, 1);
+    comparison->reports[BEFORE] = before;
+    comparison->reports[AFTER] = after;
+    comparison->whole_runs = ran_to_its_end(before->catalog) && ran_to_its_end(after->catalog);
+    comparison->scale = comparison->whole_runs ? 1
+                                               : ratio((double)after->profile->total.wall_ns,
+                                                       (double)before->profile->total.wall_ns);
+    Tally everything[SIDE_COUNT] = {0};
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const GPtrArray *cells = comparison->reports[side]->profile->cells;
+        for (guint i = 0; i < cells->len; i++)
+            tally_add(&everything[side], cells->pdata[i]);
+    }
+    comparison->total =
+        measure(comparison, everything,
+                match_tallies(&before->selection->ranked, &after->selection->ranked));
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        comparison->classes[each] = measure(
+            comparison, everything,
+            match_tallies(&before->selection->classes[each], &after->selection->classes[each]));
+    g_autoptr(GArray) matches = matching_pair_sites(before, after);
+    comparison->sites = g_array_new(false, false, sizeof(Difference));
+    for (guint i = 0; i < matches->len; i++) {
+        Difference difference = measure(comparison, everything, g_array_index(matches, Match, i));
+        g_array_append_val(comparison->sites, difference);
+    }
+    g_array_sort(comparison->sites, compare_differences);
+    return comparison;
+}
+
+void comparison_free(Comparison *comparison)
+{
+    g_array_unref(comparison->sites);
+    g_free(comparison);
+}

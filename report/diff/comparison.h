@@ -1,0 +1,44 @@
+/* How much each site and class changed between two reports, and whether chance could explain it. */
+#pragma once
+
+#include "report/diff/matching.h"
+
+/* With its 95% interval. */
+typedef struct {
+    double value;
+    double low;
+    double high;
+} Estimate;
+
+typedef struct {
+    Match match;
+    Estimate ns;    /* after minus before, with before scaled */
+    Estimate share; /* after minus before */
+} Difference;
+
+typedef struct {
+    const Report *reports[SIDE_COUNT];
+    /* Commands that ran to their end did the same work, so their times compare as they are. Other
+     * recordings are as long as someone chose, so before's times are scaled to after's length. */
+    bool whole_runs;
+    double scale;
+    Difference total;
+    Difference classes[CLASS_COUNT];
+    GArray *sites; /* of Difference: the largest first, and those within noise last */
+} Comparison;
+
+/* Both must have a pause. */
+Comparison *comparison_new(const Report *before, const Report *after);
+void comparison_free(Comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+static inline bool estimate_is_noise(Estimate change)
+{
+    return change.low <= 0 && change.high >= 0;
+}
+
+/* The side whose names the site goes by: after, unless it is gone. */
+static inline Side difference_named_side(const Difference *difference)
+{
+    return difference->match.halves[AFTER].site ? AFTER : BEFORE;
+}

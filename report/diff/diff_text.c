@@ -1,0 +1,173 @@
+#include "report/diff/diff.h"
+#include "report/listing.h"
+#include "report/names.h"
+
+#include <math.h>
+
+enum {
+    USUAL_ROWS = 10,
+    LABEL_WIDTH = 10,
+    WHERE_COLUMN = 49
+};
+
+static void write_side(Page *page, const char *label, const Report *report)
+{
+    const RunTotals *total = &report->profile->total;
+    g_autofree char *title = listing_title(report);
+    page_add(page, STYLE_BOLD, "%-8s%s", label, title);
+    page_line(page, STYLE_PLAIN, "   %s pause%s in %s", text_count(total->pauses).text,
+              text_plural(total->pauses), text_duration(total->wall_ns).text);
+}
+
+static double seconds_of(const Comparison *comparison, const Difference *difference, Side side)
+{
+    return (double)difference->match.halves[side].tally.ns / NS_PER_SECOND *
+           (side == BEFORE ? comparison->scale : 1);
+}
+
+static int decimals(const Comparison *comparison)
+{
+    double most = MAX(seconds_of(comparison, &comparison->total, BEFORE),
+                      seconds_of(comparison, &comparison->total, AFTER));
+    return (most < 10) + (most < 100) + (most < 1000);
+}
+
+static void add_half(Page *page, const Comparison *comparison, const Difference *difference,
+                     Side side)
+{
+    const Half *half = &difference->match.halves[side];
+    double share =
+        ratio((double)half->tally.ns, (double)comparison->reports[side]->selection->ranked.ns);
+    if (!half->tally.samples) {
+        page_add(page, STYLE_DIM, "%7s      ", half->site ? "idle" : "-");
+        return;
+    }
+    page_add(page, STYLE_PLAIN, "%7.*f", decimals(comparison),
+             seconds_of(comparison, difference, side));
+    page_add(page, STYLE_DIM, " %5s", text_percent(share).text);
+}
+
+static void add_figures(Page *page, const Comparison *comparison, const Difference *difference)
+{
+    bool is_noise = estimate_is_noise(difference->ns);
+    add_half(page, comparison, difference, BEFORE);
+    add_half(page, comparison, difference, AFTER);
+    page_add(page, is_noise ? STYLE_DIM : STYLE_BOLD, " %+8.*f %s  ", decimals(comparison),
+             difference->ns.value / NS_PER_SECOND, is_noise ? "~" : " ");
+}
+
+static void write_classes(Page *page, const Comparison *comparison)
+{
+    page_line(page, STYLE_DIM, "%13s%13s%9s", "before (s)", "after (s)", "change");
+    for (WaitClass each = 0; each < CLASS_COUNT; each++) {
+        const Half *halves = comparison->classes[each].match.halves;
+        if (!halves[BEFORE].tally.samples && !halves[AFTER].tally.samples)
+            continue;
+        add_figures(page, comparison, &comparison->classes[each]);
+        page_add_class(page, each, text_class(each));
+        page_end_line(page);
+    }
+    add_figures(page, comparison, &comparison->total);
+    page_line(page, STYLE_BOLD, "in all, summed over threads");
+    page_end_line(page);
+}
+
+/* What would not fit beside the figures: how the site was matched, and what it waits on. */
+static void write_details(Page *page, const Difference *difference)
+{
+    const Half *halves = difference->match.halves;
+    const Site *site = halves[difference_named_side(difference)].site;
+    g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
+    g_autofree char *object =
+        site->key.wait_class == CLASS_RUNNING ? NULL : name_object(site->sample);
+    g_autofree char *matching = NULL;
+    if (halves[BEFORE].places > 1 || halves[AFTER].places > 1)
+        matching = g_strdup_printf("sums %u place%s before, %u after", halves[BEFORE].places,
+                                   text_plural(halves[BEFORE].places), halves[AFTER].places);
+    else if (halves[BEFORE].site && halves[BEFORE].site->key.line != site->key.line)
+        matching = g_strdup_printf("was line %u", halves[BEFORE].site->key.line);
+    if (object && *object)
+        g_strv_builder_add(parts, object);
+    if (matching)
+        g_strv_builder_add(parts, matching);
+    g_auto(GStrv) all = g_strv_builder_end(parts);
+    g_autofree char *text = g_strjoinv("; ", all);
+    if (!*text)
+        return;
+    page_pad(page, WHERE_COLUMN - LABEL_WIDTH);
+    g_autofree char *fitted = text_fit_middle(text, page_room(page));
+    page_line(page, STYLE_DIM, "%s", fitted);
+}
+
+static void write_site(Page *page, const Comparison *comparison, const Difference *difference)
+{
+    Side named = difference_named_side(difference);
+    const Sample *sample = difference->match.halves[named].site->sample;
+    bool has_kind = sample->kind && sample->wait_class == CLASS_IO;
+    g_autofree char *label = g_strdup_printf(
+        "%s%s%s", sample_has_kind(sample, "spin") ? "spinning" : text_class(sample->wait_class),
+        has_kind ? " " : "", has_kind ? sample->kind : "");
+    g_autofree char *fitted = text_fit(label, LABEL_WIDTH - 1);
+    add_figures(page, comparison, difference);
+    page_add_class(page, sample->wait_class, fitted);
+    page_pad(page, WHERE_COLUMN);
+    g_autofree char *where =
+        name_site(comparison->reports[named]->catalog, sample, page_room(page));
+    page_line(page, STYLE_PLAIN, "%s", where);
+    write_details(page, difference);
+}
+
+static void write_sites(Page *page, const Comparison *comparison)
+{
+    const GArray *sites = comparison->sites;
+    guint rows = MIN(report_rows(comparison->reports[AFTER], USUAL_ROWS), sites->len);
+    guint hidden_changes = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const Difference *difference = &g_array_index(sites, Difference, i);
+        if (i < rows)
+            write_site(page, comparison, difference);
+        else
+            hidden_changes += !estimate_is_noise(difference->ns);
+    }
+    if (rows < sites->len)
+        page_line(page, STYLE_DIM, "  and %u more site%s, %u changed (--top N shows them)",
+                  sites->len - rows, text_plural(sites->len - rows), hidden_changes);
+    page_end_line(page);
+}
+
+static void write_remark(Page *page, const char *text)
+{
+    page_add(page, STYLE_BOLD, "  ! ");
+    page_paragraph(page, STYLE_PLAIN, text);
+}
+
+static void write_footer(Page *page, const Comparison *comparison)
+{
+    const Report *after = comparison->reports[AFTER];
+    page_line(page, STYLE_DIM, "  ~ within sampling noise, at 95%%%s",
+              estimate_is_noise(g_array_index(comparison->sites, Difference, 0).ns)
+                  ? ": no site changed by more"
+                  : "");
+    g_autofree char *scaling =
+        g_strdup_printf("The recordings differ in length, so the seconds before are multiplied by "
+                        "%.3g to stand for the same %s.",
+                        comparison->scale, text_duration(after->profile->total.wall_ns).text);
+    if (fabs(comparison->scale - 1) > 0.005)
+        write_remark(page, scaling);
+    if (after->selection->filter->idle && !after->options->filter.idle)
+        write_remark(page, "One recording has no active thread, so idle ones count in both.");
+}
+
+void diff_write_text(Page *page, const Comparison *comparison)
+{
+    write_side(page, "before", comparison->reports[BEFORE]);
+    write_side(page, "after", comparison->reports[AFTER]);
+    page_end_line(page);
+    if (!comparison->sites->len) {
+        page_paragraph(page, STYLE_PLAIN, "No sample of either recording matches the selection.");
+        return;
+    }
+    write_classes(page, comparison);
+    write_sites(page, comparison);
+    write_footer(page, comparison);
+}

@@ -1,0 +1,220 @@
+#include "report/diff/matching.h"
+
+#include "report/names.h"
+
+/* Sites that could be the same one: of one class and kind, in one function. Each array holds a
+ * Half for each line, in their order. */
+typedef struct {
+    GArray *sides[SIDE_COUNT];
+} Family;
+
+typedef struct {
+    GHashTable *by_key;
+    GPtrArray *families; /* in order of appearance, so that the result is repeatable */
+    GRegex *clone_suffix;
+} Families;
+
+static void family_free(Family *family)
+{
+    g_array_unref(family->sides[BEFORE]);
+    g_array_unref(family->sides[AFTER]);
+    g_free(family);
+}
+
+static Half *half_at(const GArray *halves, guint index)
+{
+    return &g_array_index(halves, Half, index);
+}
+
+static void half_add(Half *sum, const Half *part)
+{
+    if (!sum->site || part->tally.ns > sum->tally.ns)
+        sum->site = part->site;
+    sum->places += part->places;
+    sum->tally.samples += part->tally.samples;
+    sum->tally.ns += part->tally.ns;
+    for (int batch = 0; batch < PROFILE_BATCHES; batch++)
+        sum->tally.batch_ns[batch] += part->tally.batch_ns[batch];
+}
+
+static GHashTable *build_ids_of(const Catalog *catalog)
+{
+    GHashTable *ids = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_MODULES); id++) {
+        if (catalog_module(catalog, id)->build_id)
+            g_hash_table_add(ids, (void *)catalog_module(catalog, id)->build_id);
+    }
+    return ids;
+}
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static uint64_t position_of(const Site *site)
+{
+    return site->key.function ? site->key.line : site->key.offset;
+}
+
+/* Leaves out whatever a rebuild may change: the line, the folder, the program's name, and the
+ * compiler's numbering of a function's copies. Code with no name goes by its caller's. */
+static char *loose_place(const Families *families, const Catalog *catalog, const Site *site)
+{
+    const SiteKey *key = &site->key;
+    if (!key->function) {
+        uint32_t named = name_find_named(catalog, site->sample->site);
+        return g_strjoin("\n", "nameless", or_empty(catalog_module(catalog, key->module)->name),
+                         or_empty(catalog_innermost_frame(catalog, named)->function), NULL);
+    }
+    g_autofree char *function =
+        g_regex_replace_literal(families->clone_suffix, key->function, -1, 0, "", 0, NULL);
+    g_autofree char *file = g_path_get_basename(or_empty(key->file));
+    return g_strjoin("\n", "named", or_empty(function), file, NULL);
+}
+
+static Family *find_family(Families *families, const Catalog *catalog, const Site *site,
+                           GHashTable *other_build_ids)
+{
+    const SiteKey *key = &site->key;
+    const char *build_id = catalog_module(catalog, key->module)->build_id;
+    g_autofree char *place =
+        build_id && g_hash_table_contains(other_build_ids, build_id)
+            ? g_strdup_printf("%s\n%s\n%s\n%" G_GUINT64_FORMAT, build_id, or_empty(key->function),
+                              or_empty(key->file), position_of(site))
+            : loose_place(families, catalog, site);
+    g_autofree char *name =
+        g_strdup_printf("%d %d %s\n%s", key->wait_class, key->absence, or_empty(key->kind), place);
+    Family *family = g_hash_table_lookup(families->by_key, name);
+    if (!family) {
+        family = g_new(Family, 1);
+        for (Side side = 0; side < SIDE_COUNT; side++)
+            family->sides[side] = g_array_new(false, false, sizeof(Half));
+        g_hash_table_insert(families->by_key, g_steal_pointer(&name), family);
+        g_ptr_array_add(families->families, family);
+    }
+    return family;
+}
+
+/* Sites that are not ranked come too, with no time: they tell an idle wait from one that is gone.
+ */
+static void add_sites(Families *families, Side side, const Report *report, const Report *other)
+{
+    g_autoptr(GHashTable) other_build_ids = build_ids_of(other->catalog);
+    for (guint i = 0; i < report->sites->len; i++) {
+        const Site *site = report->sites->pdata[i];
+        GArray *halves = find_family(families, report->catalog, site, other_build_ids)->sides[side];
+        guint at = 0;
+        while (at < halves->len && position_of(half_at(halves, at)->site) < position_of(site))
+            at++;
+        if (at == halves->len || position_of(half_at(halves, at)->site) != position_of(site))
+            g_array_insert_vals(halves, at, &(Half){.site = site, .places = 1}, 1);
+        if (site->rank)
+            half_add(half_at(halves, at), &(Half){site, site->tally, 0});
+    }
+}
+
+static void add_match(GArray *matches, const Half *before, const Half *after)
+{
+    static const Half none;
+    Match match = {{before ? *before : none, after ? *after : none}};
+    if (match.halves[BEFORE].tally.samples || match.halves[AFTER].tally.samples)
+        g_array_append_val(matches, match);
+}
+
+typedef bool (*Likeness)(const Site *a, const Site *b);
+
+static bool same_object(const Site *a, const Site *b)
+{
+    return a->object_count == 1 && b->object_count == 1 && a->sample->object &&
+           g_strcmp0(a->sample->object, b->sample->object) == 0;
+}
+
+static bool same_call(const Site *a, const Site *b)
+{
+    return a->sample->call && g_strcmp0(a->sample->call, b->sample->call) == 0;
+}
+
+static bool same_line(const Site *a, const Site *b)
+{
+    return a->key.line && a->key.line == b->key.line;
+}
+
+/* The index of the only one that is like `site`, or -1. */
+static int find_only(const GArray *halves, const Site *site, Likeness alike)
+{
+    int found = -1;
+    for (guint i = 0; i < halves->len; i++) {
+        if (!alike(site, half_at(halves, i)->site))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = (int)i;
+    }
+    return found;
+}
+
+static void pair_alike(GArray *matches, Family *family, Likeness alike)
+{
+    GArray *before = family->sides[BEFORE];
+    GArray *after = family->sides[AFTER];
+    for (guint i = before->len; i-- > 0;) {
+        int partner = find_only(after, half_at(before, i)->site, alike);
+        if (partner < 0 || find_only(before, half_at(after, partner)->site, alike) < 0)
+            continue;
+        add_match(matches, half_at(before, i), half_at(after, partner));
+        g_array_remove_index(before, i);
+        g_array_remove_index(after, partner);
+    }
+}
+
+/* Whether every line of one side is among the other's, so that nothing seems to have moved. */
+static bool lines_stayed(const Family *family)
+{
+    const GArray *before = family->sides[BEFORE];
+    const GArray *after = family->sides[AFTER];
+    guint found = 0;
+    for (guint i = 0; i < before->len; i++)
+        found += find_only(after, half_at(before, i)->site, same_line) >= 0;
+    return found == MIN(before->len, after->len);
+}
+
+/* Lines that could be paired in more than one way become one row, which is then still right. */
+static void pair_family(GArray *matches, Family *family)
+{
+    const GArray *before = family->sides[BEFORE];
+    const GArray *after = family->sides[AFTER];
+    pair_alike(matches, family, same_object);
+    pair_alike(matches, family, same_call);
+    if (lines_stayed(family))
+        pair_alike(matches, family, same_line);
+    if (!before->len || !after->len ||
+        (before->len == after->len && half_at(before, 0)->site->key.function)) {
+        for (guint i = 0; i < MAX(before->len, after->len); i++)
+            add_match(matches, before->len ? half_at(before, i) : NULL,
+                      after->len ? half_at(after, i) : NULL);
+        return;
+    }
+    Half sums[SIDE_COUNT] = {0};
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        for (guint i = 0; i < family->sides[side]->len; i++)
+            half_add(&sums[side], half_at(family->sides[side], i));
+    }
+    add_match(matches, &sums[BEFORE], &sums[AFTER]);
+}
+
+GArray *matching_pair_sites(const Report *before, const Report *after)
+{
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)family_free);
+    g_autoptr(GRegex) clone_suffix = g_regex_new(
+        "(?: \\[clone [^]]*\\]|\\.(?:isra|constprop|part|lto_priv|llvm)\\.\\d+|\\.cold)+$", 0, 0,
+        NULL);
+    Families families = {by_key, all, clone_suffix};
+    add_sites(&families, BEFORE, before, after);
+    add_sites(&families, AFTER, after, before);
+    GArray *matches = g_array_new(false, false, sizeof(Match));
+    for (guint i = 0; i < all->len; i++)
+        pair_family(matches, all->pdata[i]);
+    return matches;
+}

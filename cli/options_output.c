@@ -21,8 +21,9 @@ DEFINE_FLAG(set_version, version, true)
 
 /* clang-format off */
 const Option output_options[] = {
-    {"output", 'o', "FILE", WRITING, set_output, "write here; - is standard output"},
-    {"format", 'f', "FORMAT", WRITING, set_format, "text, json or folded (default: by extension)"},
+    {"output", 'o', "FILE", WRITING, set_output, "its extension sets the format; - is standard output"},
+    {"format", 'f', "FORMAT", WRITING, set_format,
+     "text, json, html, folded, pprof, speedscope or trace"},
     {"help", 'h', NULL, COMMAND_ANY, set_help, "show this help"},
     {"version", 'V', NULL, COMMAND_ANY, set_version, "show the version"},
     {0},

@@ -1,5 +1,8 @@
 /* The table of output formats. */
 #include "report/export/folded.h"
+#include "report/export/pprof.h"
+#include "report/export/speedscope.h"
+#include "report/export/trace.h"
 #include "report/json.h"
 #include "report/listing.h"
 
@@ -9,5 +12,8 @@ const Format report_formats[] = {
     {"text", EXTENSIONS(".txt"), listing_write, false, false},
     {"json", EXTENSIONS(".json"), json_write_report, false, false},
     {"folded", EXTENSIONS(".folded", ".collapsed"), folded_write, false, false},
+    {"pprof", EXTENSIONS(".pprof", ".pprof.gz", ".pb.gz", ".prof"), pprof_write, false, true},
+    {"speedscope", EXTENSIONS(".speedscope.json", ".speedscope"), speedscope_write, true, false},
+    {"trace", EXTENSIONS(".trace.json", ".trace"), trace_write, true, false},
     {0},
 };

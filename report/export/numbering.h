@@ -1,0 +1,30 @@
+/* Numbers things from 0 in order of first use, as the tables of an export need. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Numbering Numbering;
+
+/* For pointers and ids. */
+Numbering *numbering_new(void);
+
+/* These compare keys by content, and copy them. */
+Numbering *numbering_new_for_strings(void);
+Numbering *numbering_new_for_structs(GHashFunc hash, GEqualFunc equal, size_t size);
+
+void numbering_free(Numbering *numbering);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Numbering, numbering_free)
+
+guint numbering_add(Numbering *numbering, const void *key);
+guint numbering_count(const Numbering *numbering);
+const void *numbering_key(const Numbering *numbering, guint number);
+
+static inline guint numbering_add_id(Numbering *numbering, guint id)
+{
+    return numbering_add(numbering, GUINT_TO_POINTER(id));
+}
+
+static inline guint numbering_id(const Numbering *numbering, guint number)
+{
+    return GPOINTER_TO_UINT(numbering_key(numbering, number));
+}

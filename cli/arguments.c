@@ -15,62 +15,35 @@ enum {
     POSITIONAL = 1
 };
 
-static const Command commands[] = {
-    {NULL, COMMAND_SAMPLE, command_sample},
-    {"dump", COMMAND_DUMP, command_dump},
-    {"top", COMMAND_TOP, command_top},
-    {"report", COMMAND_REPORT, command_report},
-    {"diff", COMMAND_DIFF, command_diff},
+/* clang-format off */
+const Command commands[] = {
+    {NULL, COMMAND_SAMPLE, command_sample, "-p PID [options]", "sample a running process",
+     "Pauses a program at random moments, and ranks the lines where its wall-clock time goes: "
+     "running, waiting for I/O, or waiting for a lock."},
+    {"dump", COMMAND_DUMP, command_dump, "-p PID", "every thread's state and stack, once",
+     "Shows what every thread is doing now: its state, its stack, what it waits for and who holds "
+     "that. Deadlocks come first. Use it on a program that hangs."},
+    {"top", COMMAND_TOP, command_top, "-p PID", "the listing, live",
+     "Shows where a program's last few seconds went, refreshed each second. Press ? for the keys, "
+     "and q to quit."},
+    {"report", COMMAND_REPORT, command_report, "[options] FILE...", "read recordings; several are merged",
+     "Shows recordings that were made with --save, in any view or format. Several are merged, as "
+     "runs made side by side. The program itself is not needed."},
+    {"diff", COMMAND_DIFF, command_diff, "BEFORE AFTER", "compare two recordings",
+     "Compares two recordings that were made with --save: which sites gained time and which lost "
+     "it, and whether that is more than chance."},
+    {0},
 };
+/* clang-format on */
 
-static const struct {
-    const char *heading; /* starts a section of --help; or NULL */
-    const Option *options;
-} groups[] = {
+const OptionGroup option_groups[] = {
     {"Sampling", sampling_options},
     {NULL, recording_options},
     {"Selecting (percentages are of what is selected)", selecting_options},
     {"Viewing", viewing_options},
-    {NULL, output_options},
+    {"Output", output_options},
+    {0},
 };
-
-static const char usage[] =
-    "Usage: stackpause -p PID [options]            sample a running process\n"
-    "       stackpause [options] -- COMMAND...     run a command and sample it\n"
-    "       stackpause dump -p PID                 every thread's state and stack, once\n"
-    "       stackpause top -p PID                  the listing, live\n"
-    "       stackpause report [options] FILE...    read recordings; several are merged\n"
-    "       stackpause diff [options] BEFORE AFTER compare two recordings\n"
-    "\n"
-    "Pauses a program at random moments, and ranks the lines where its wall-clock\n"
-    "time goes: running, waiting for I/O, or waiting for a lock.\n";
-
-static void add_help(GString *text, const Option *option)
-{
-    enum {
-        HELP_COLUMN = 28
-    };
-    g_autofree char *letter =
-        option->letter ? g_strdup_printf("-%c,", option->letter) : g_strdup("");
-    g_autofree char *form =
-        g_strdup_printf("  %3s --%s %s", letter, option->name, option->value ? option->value : "");
-    g_string_append_printf(text, "%-*s%s\n", HELP_COLUMN, form, option->help);
-}
-
-char *arguments_help(void)
-{
-    GString *text = g_string_new(usage);
-    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
-        if (groups[i].heading)
-            g_string_append_printf(text, "\n%s:\n", groups[i].heading);
-        for (const Option *option = groups[i].options; option->name; option++)
-            add_help(text, option);
-    }
-    g_string_append(
-        text, "\nCtrl-C ends sampling and prints the listing. On a launch the listing goes to\n"
-              "standard error, and the exit status is the command's.\n");
-    return g_string_free(text, false);
-}
 
 void settings_clear(Settings *settings)
 {
@@ -103,8 +76,8 @@ static char *quote_command_line(char **arguments)
 static Option *join_options(void)
 {
     GArray *all = g_array_new(true, true, sizeof(Option));
-    for (size_t i = 0; i < G_N_ELEMENTS(groups); i++) {
-        for (const Option *option = groups[i].options; option->name; option++)
+    for (const OptionGroup *group = option_groups; group->options; group++) {
+        for (const Option *option = group->options; option->name; option++)
             g_array_append_vals(all, option, 1);
     }
     return (Option *)g_array_free(all, false);
@@ -258,7 +231,7 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .debug_directories = g_strv_builder_new(),
         .report.view = report_views,
     };
-    for (size_t i = 1; i < G_N_ELEMENTS(commands); i++) {
+    for (size_t i = 1; commands[i].run; i++) {
         if (g_strcmp0(arguments[1], commands[i].name) == 0)
             settings->command = &commands[i];
     }

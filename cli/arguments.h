@@ -5,5 +5,3 @@
 
 /* `settings` must be cleared afterwards, whatever the result. */
 bool arguments_parse(char **arguments, Settings *settings, GError **error);
-
-char *arguments_help(void);

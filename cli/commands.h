@@ -15,7 +15,14 @@ struct Command {
     CommandBit bit;
     /* Gives the exit status, or sets `error`. */
     int (*run)(Settings *settings, GError **error);
+    /* For --help, the man page and the completions. */
+    const char *operands;
+    const char *summary;
+    const char *about;
 };
+
+/* The first is the default. It ends in an entry with no `run`. */
+extern const Command commands[];
 
 int command_sample(Settings *settings, GError **error);
 int command_dump(Settings *settings, GError **error);

@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/output.h"
 #include "profile/error.h"
 
@@ -13,7 +14,7 @@ static int print(const char *text)
 static int run(Settings *settings, GError **error)
 {
     if (settings->help) {
-        g_autofree char *help = arguments_help();
+        g_autofree char *help = help_text(settings->command);
         return print(help);
     }
     if (settings->version)

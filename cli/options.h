@@ -26,6 +26,14 @@ bool viewing_options_check(const Settings *settings, GError **error);
 /* Appends a GRegex, to an array that is made on first use. */
 bool options_add_pattern(GPtrArray **patterns, const char *value, GError **error);
 
+typedef struct {
+    const char *heading; /* starts a section of --help; or NULL */
+    const Option *options;
+} OptionGroup;
+
+/* It ends in an entry with no options. */
+extern const OptionGroup option_groups[];
+
 #define DEFINE_FLAG(name, field, state)                                                            \
     static bool name(Settings *settings, const char *value, GError **error)                        \
     {                                                                                              \

@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "sampler/access.h"
@@ -158,7 +159,8 @@ void session_finish(Session *session)
     sampler_finish(session->sampler);
     if (launch->ended)
         catalog_end_run(session->catalog, 1, launch->real_ns, launch->user_ns, launch->system_ns);
-    else if (!launch->pid && sampler_target_ended(session->sampler))
+    else if (!launch->pid && sampler_target_ended(session->sampler) &&
+             session->settings->command->bit != COMMAND_TOP)
         catalog_add_note(session->catalog, "exited",
                          "The target exited before sampling was due to end.");
 }

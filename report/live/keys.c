@@ -1,4 +1,5 @@
-/* The table of keys, from which the help is made too. */
+#include "report/live/keys.h"
+
 #include "report/live/state.h"
 #include "report/live/terminal.h"
 
@@ -166,16 +167,8 @@ static void quit(Live *live, G_GNUC_UNUSED int step)
     live->request = LIVE_QUITS;
 }
 
-typedef struct {
-    const char *label;
-    int forward[3];  /* keys that give `act` a step of 1 */
-    int backward[3]; /* and of -1 */
-    void (*act)(Live *live, int step);
-    const char *help;
-} Binding;
-
 /* clang-format off */
-static const Binding bindings[] = {
+const Binding key_bindings[] = {
     {"space, p", {' ', 'p'}, {0}, toggle_sampling, "pause or resume; while paused, nothing is sampled"},
     {"Down, Up, j, k", {PRESS_DOWN, 'j'}, {PRESS_UP, 'k'}, move_by_row, "choose a site, or scroll"},
     {"Enter, Esc", {PRESS_ENTER, PRESS_RIGHT}, {PRESS_ESCAPE, PRESS_LEFT, PRESS_BACKSPACE}, open_site, "open the site's stacks and its holder's; go back"},
@@ -190,6 +183,7 @@ static const Binding bindings[] = {
     {"Ctrl-L", {PRESS_CONTROL('L')}, {0}, redraw, "draw the screen again"},
     {"?, h", {'?', 'h'}, {0}, toggle_help, "this help"},
     {"q, Ctrl-C", {'q', 'Q'}, {0}, quit, "quit, and leave the listing on the terminal"},
+    {0},
 };
 /* clang-format on */
 
@@ -217,7 +211,7 @@ void keys_press(Live *live, int key)
         type(live, key);
         return;
     }
-    for (const Binding *each = bindings; key && each < bindings + G_N_ELEMENTS(bindings); each++) {
+    for (const Binding *each = key_bindings; key && each->label; each++) {
         for (size_t i = 0; i < G_N_ELEMENTS(each->forward); i++) {
             if (key == each->forward[i] || key == each->backward[i])
                 each->act(live, key == each->forward[i] ? 1 : -1);
@@ -231,10 +225,10 @@ void keys_write_help(Page *page)
         HELP_COLUMN = 20
     };
     page_line(page, STYLE_BOLD, "Keys");
-    for (size_t i = 0; i < G_N_ELEMENTS(bindings); i++) {
-        page_add(page, STYLE_BOLD, "  %s", bindings[i].label);
+    for (const Binding *each = key_bindings; each->label; each++) {
+        page_add(page, STYLE_BOLD, "  %s", each->label);
         page_pad(page, HELP_COLUMN);
-        page_line(page, STYLE_PLAIN, "%s", bindings[i].help);
+        page_line(page, STYLE_PLAIN, "%s", each->help);
     }
     page_end_line(page);
     page_add(page, STYLE_BOLD, "  Views:");

@@ -1,3 +1,4 @@
+#include "report/live/keys.h"
 #include "report/live/state.h"
 #include "report/live/terminal.h"
 

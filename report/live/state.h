@@ -35,7 +35,3 @@ struct Live {
 
 /* The lines of the screen that show the sheet. */
 int live_page_height(void);
-
-/* keys.c */
-void keys_press(Live *live, int key);
-void keys_write_help(Page *page);

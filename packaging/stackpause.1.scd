@@ -1,0 +1,118 @@
+stackpause(1)
+
+# NAME
+
+stackpause - find the lines where a program's wall-clock time goes
+
+# SYNOPSIS
+
+*stackpause* -p PID [options]
+
+*stackpause* [options] -- COMMAND [ARGUMENT...]
+
+@MAN_SYNOPSIS@
+# DESCRIPTION
+
+*stackpause* pauses a program at random moments, reads every thread's state and
+stack, and ranks the lines where the time goes: running, waiting for I/O, or
+waiting for a lock. For a lock, it shows what the holder was doing. The program
+needs no rebuilding; debug information adds files and lines to function names.
+
+With *-p* it attaches to a running process. That needs the same permission as a
+debugger does, so often *sudo*(8). With a _COMMAND_ it runs it, and samples it
+and its descendants until it exits. The listing then goes to standard error.
+
+# COMMANDS
+
+@MAN_COMMANDS@
+# OPTIONS
+
+An option applies to every command, unless it names some. "Sampling" stands for
+the first two forms above. A time _T_ is written as 250us, 10ms, 1.5s, 2m or 1h;
+a bare number is seconds. A _REGEX_ is Perl-compatible, and matches anywhere in
+a name.
+
+@MAN_OPTIONS@
+# THE LISTING
+
+A _sample_ is one thread at one pause. A _site_ is a source line where threads
+wait, or a function in which they run.
+
+*samples*
+	The site's share of the ranked samples, with a 95% interval. Idle threads
+	are summarised below the table, and are not ranked without *--idle*.
+
+*threads*
+	Samples per pause. 1.0 is one thread for the whole run.
+
+*state*
+	The kernel's letter (R, S, D, T), and the class: *running*; *io* (disk,
+	network, pipe, terminal); *lock* (mutex, read-write lock, file lock); *sync*
+	(condition variable, semaphore, barrier); *join* (a thread or child);
+	*sleep*; *stopped*; or *other*.
+
+*where*, *on*
+	The innermost frame of the program's own code, and what it waits for. Its
+	callers and the lock's holder follow.
+
+Deadlocks come before the table. Notes on whatever limits the result come last.
+
+# KEYS IN TOP
+
+@MAN_KEYS@
+# SIGNALS
+
+*SIGINT*, *SIGTERM*, *SIGHUP*
+	End sampling, and print the result so far. The last two are passed on to a
+	_COMMAND_.
+
+*SIGUSR1*
+	Switch sampling off, or on.
+
+*SIGUSR2*
+	Print the listing so far, and go on.
+
+# EXIT STATUS
+
+0 on success, 1 on failure, and 2 for wrong usage. With a _COMMAND_: its own
+status, or 128+N if signal N ended it; 125 if *stackpause* failed, 126 if the
+command could not be run, and 127 if it was not found.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is not empty, there is no colour.
+
+*COLUMNS*
+	The width of a listing that does not go to a terminal.
+
+*DEBUGINFOD_URLS*
+	The servers for *--debuginfod*. Without that option nothing is downloaded.
+
+# EXAMPLES
+
+Sample a server for ten seconds:
+
+```
+sudo stackpause -p "$(pidof redis-server)" -d 10s
+```
+
+See why a program hangs:
+
+```
+sudo stackpause dump -p 1234
+```
+
+Record a build, and then look at its lock waits, and make a page of it all:
+
+```
+stackpause --save build.sp -- make
+stackpause report --only lock build.sp
+stackpause report -o build.html build.sp
+```
+
+# SEE ALSO
+
+*gdb*(1), *perf*(1), *strace*(1), *ptrace*(2)
+
+The full manual is installed in _share/doc/stackpause_, beside _share/man_.

@@ -19,6 +19,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 TARGETS = REPOSITORY / "tests/targets"
 BUILD = REPOSITORY / os.environ.get("STACKPAUSE_BUILD", "build")
 STACKPAUSE = BUILD / "stackpause"
+WITHOUT_PERF = (BUILD / "tools/deny", "perf")
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
 # Only a broken test waits this long.
@@ -135,8 +136,9 @@ class Process(subprocess.Popen):
         self.end()
 
 
-def stackpause(*arguments, **options):
-    return run(STACKPAUSE, *arguments, **options)
+def stackpause(*arguments, under=(), **options):
+    """`under` is the start of the command line, such as WITHOUT_PERF."""
+    return run(*under, STACKPAUSE, *arguments, **options)
 
 
 def profile(*arguments, **options):

@@ -1,0 +1,193 @@
+/* Runs the system calls that a ptrace stop can harm, each in a thread of its name, and counts
+ * their results. Nothing here has a signal handler, so any EINTR or short count is an observer's.
+ *
+ * Usage: fragile NAME... */
+#include "tests/targets/sampling/own_clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+
+enum {
+    TIMEOUT_MS = 20,
+    STRETCHED_MS = 500, /* beyond what a busy hypervisor adds */
+    LARGE = 1 << 20,
+    RANDOM_SIZE = 256 << 10,
+};
+
+typedef struct {
+    const char *name;
+    void *(*run)(void *use);
+    bool chosen;
+    atomic_long calls, harmed;
+    int ends[2];
+    char *data;
+} Use;
+
+static void count(Use *use, bool whole)
+{
+    use->calls++;
+    use->harmed += !whole;
+}
+
+static int epoll_of(int fd)
+{
+    int set = epoll_create1(0);
+    MUST(epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0);
+    return set;
+}
+
+#define FOREVER_TIMES_OUT(use, timed_out)                                                          \
+    for (;;) {                                                                                     \
+        int64_t waited = 0;                                                                        \
+        bool whole;                                                                                \
+        TIME_BLOCKED(waited, whole = (timed_out));                                                 \
+        count(use, waited < STRETCHED_MS * MILLISECOND && whole);                                  \
+    }
+
+static void *timed_epoll(void *use)
+{
+    struct epoll_event event;
+    int set = epoll_of(eventfd(0, 0));
+    FOREVER_TIMES_OUT(use, epoll_wait(set, &event, 1, TIMEOUT_MS) == 0)
+}
+
+static void *timed_recv(void *data)
+{
+    Use *use = data;
+    struct timeval timeout = {.tv_usec = TIMEOUT_MS * 1000L};
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, use->ends) == 0);
+    MUST(setsockopt(use->ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
+    FOREVER_TIMES_OUT(use, recv(use->ends[0], use->data, 1, 0) < 0 && errno == EAGAIN)
+}
+
+static void *timed_signal(void *use)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    struct timespec timeout = {.tv_nsec = TIMEOUT_MS * MILLISECOND};
+    FOREVER_TIMES_OUT(use, sigtimedwait(&none, NULL, &timeout) < 0 && errno == EAGAIN)
+}
+
+static void *bounce(Use *use, int side)
+{
+    int set = epoll_of(use->ends[side]);
+    for (;;) {
+        struct epoll_event event;
+        eventfd_t ball;
+        bool ready = epoll_wait(set, &event, 1, -1) == 1;
+        count(use, ready);
+        if (ready && eventfd_read(use->ends[side], &ball) == 0)
+            eventfd_write(use->ends[!side], ball);
+    }
+}
+
+static void *pong(void *use)
+{
+    return bounce(use, 1);
+}
+
+static void *ping(void *data)
+{
+    Use *use = data;
+    use->ends[0] = eventfd(1, 0);
+    use->ends[1] = eventfd(0, 0);
+    start_thread("pong", pong, use);
+    return bounce(use, 0);
+}
+
+static void *drain(void *data)
+{
+    Use *use = data;
+    while (read(use->ends[0], use->data + LARGE, LARGE) != 0)
+        continue;
+    return NULL;
+}
+
+static void *feed(void *data)
+{
+    Use *use = data;
+    while (write(use->ends[1], use->data + LARGE, 4096) != 0)
+        continue;
+    return NULL;
+}
+
+static void *pipe_write(void *data)
+{
+    Use *use = data;
+    MUST(pipe(use->ends) == 0);
+    start_thread("drain", drain, use);
+    for (;;)
+        count(use, write(use->ends[1], use->data, LARGE) == LARGE);
+}
+
+static void *socket_send(void *data)
+{
+    Use *use = data;
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, use->ends) == 0);
+    start_thread("drain", drain, use);
+    for (;;)
+        count(use, send(use->ends[1], use->data, LARGE, 0) == LARGE);
+}
+
+static void *receive_all(void *data)
+{
+    Use *use = data;
+    MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, use->ends) == 0);
+    start_thread("feed", feed, use);
+    for (;;)
+        count(use, recv(use->ends[0], use->data, LARGE, MSG_WAITALL) == LARGE);
+}
+
+static void *random_bytes(void *data)
+{
+    for (Use *use = data;;)
+        count(use, getrandom(use->data, RANDOM_SIZE, 0) == RANDOM_SIZE);
+}
+
+static void *zeros(void *data)
+{
+    int device = open("/dev/zero", O_RDONLY);
+    for (Use *use = data;;)
+        count(use, read(device, use->data, LARGE) == LARGE);
+}
+
+static Use uses[] = {
+    {.name = "epoll", .run = timed_epoll},         {.name = "recv", .run = timed_recv},
+    {.name = "sigtimedwait", .run = timed_signal}, {.name = "ping", .run = ping},
+    {.name = "pipe", .run = pipe_write},           {.name = "send", .run = socket_send},
+    {.name = "waitall", .run = receive_all},       {.name = "getrandom", .run = random_bytes},
+    {.name = "zero", .run = zeros},                {0},
+};
+
+/* Asked "calls", it gives those; otherwise the harmed ones. */
+static void answer(const char *question)
+{
+    const char *separator = "{";
+    for (Use *use = uses; use->name; use++) {
+        if (!use->chosen)
+            continue;
+        printf("%s\"%s\": %ld", separator, use->name, *question == 'c' ? use->calls : use->harmed);
+        separator = ", ";
+    }
+    printf("}");
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++) {
+        Use *use = uses;
+        while (use->name && strcmp(use->name, argv[i]) != 0)
+            use++;
+        MUST(use->name && (use->data = calloc(2, LARGE)));
+        use->chosen = true;
+        start_thread(use->name, use->run, use);
+        while (use->calls < 3)
+            usleep(1000);
+    }
+    serve(answer);
+}

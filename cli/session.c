@@ -57,7 +57,8 @@ bool session_prepare(Session *session, Settings *settings, GError **error)
     g_auto(GStrv) rules_files = g_strv_builder_end(settings->rules_files);
     session->debug_directories = g_strv_builder_end(settings->debug_directories);
     session->rules = rules_load((const char *const *)rules_files, error);
-    return session->rules && (settings->launch || check_pids(session, error));
+    return session->rules && access_check_system(settings->command_line, error) &&
+           (settings->launch || check_pids(session, error));
 }
 
 bool session_start(Session *session, Listener listener, GError **error)
@@ -82,6 +83,7 @@ bool session_start(Session *session, Listener listener, GError **error)
     session->off = options->paused;
     session->progress = progress_begin(options);
     sampler_resume(session->sampler);
+    signals_begin();
     return true;
 }
 

@@ -2,8 +2,11 @@
 
 #include "sampler/sampler.h"
 
-#include <sys/signalfd.h>
+#include <fcntl.h>
 #include <unistd.h>
+
+static sigset_t taken;
+static int arrivals[2];
 
 static bool is_ignored(int number)
 {
@@ -15,7 +18,6 @@ int signals_take(Inheritance *inheritance)
 {
     static const int always[] = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGQUIT};
     static const int unless_ignored[] = {SIGHUP, SIGTSTP, SIGTTIN, SIGTTOU}; /* as under nohup */
-    sigset_t taken;
     sigemptyset(&taken);
     for (size_t i = 0; i < G_N_ELEMENTS(always); i++)
         sigaddset(&taken, always[i]);
@@ -30,13 +32,29 @@ int signals_take(Inheritance *inheritance)
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &inheritance->blocked);
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-    return signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+    return pipe2(arrivals, O_CLOEXEC | O_NONBLOCK) == 0 ? arrivals[0] : -1;
+}
+
+/* A signalfd would do, but any signal wakes whoever polls one. The SIGCHLD of each stop would then
+ * wake the main thread at the expense of the thread being stopped. */
+static void *forward(void *unused)
+{
+    for (int number; sigwait(&taken, &number) == 0;) {
+        if (write(arrivals[1], &number, sizeof number) < 0)
+            continue; /* thousands are unread already */
+    }
+    return unused;
+}
+
+void signals_begin(void)
+{
+    g_thread_unref(g_thread_new("sp-signals", forward, NULL));
 }
 
 int signals_read(int fd)
 {
-    struct signalfd_siginfo info;
-    return read(fd, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+    int number;
+    return read(fd, &number, sizeof number) == sizeof number ? number : 0;
 }
 
 void signals_stop_self(int number)

@@ -6,6 +6,9 @@
 /* Blocks them, and gives the descriptor. Must come before any thread is started. */
 int signals_take(Inheritance *inheritance);
 
+/* They are held back until this call, which starts a thread. */
+void signals_begin(void);
+
 /* The next that has arrived, or 0. */
 int signals_read(int fd);
 

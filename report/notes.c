@@ -3,6 +3,8 @@
 #include "report/names.h"
 #include "report/text.h"
 
+#include <math.h>
+
 enum {
     ENOUGH_PAUSES = 100,
     MAX_NOTES_PER_TOPIC = 3
@@ -39,10 +41,11 @@ static const char *const cures[STACK_END_COUNT] = {
     [STACK_UNREADABLE] = "The thread was starting or exiting, or its memory was locked.",
     [STACK_MOVED] = "Those waits were shorter than a reading; their class is still right.",
     [STACK_SWITCHED] = "The runtime switched stacks there.",
-    [STACK_NOT_STOPPED] = "--freeze none needs perf for these: run as root, or leave it out.",
-    [STACK_SPARED] = "A stop could cut their large reads or writes short. Where perf is "
-                     "permitted, as it is for root, they get stacks too.",
-    [STACK_TRACED] = "Detach gdb or strace, or run as root so that perf can be used.",
+    [STACK_NOT_STOPPED] = "--freeze none needs perf for running threads, and it gave nothing. "
+                          "Leave that option out, or run where perf is permitted.",
+    [STACK_SPARED] = "A stop could cut a large read or write short. Where perf is permitted, such "
+                     "threads get stacks too.",
+    [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
     [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
 };
 
@@ -63,21 +66,55 @@ static void note_stacks(GArray *notes, const Selection *selection)
     }
     double whole_ns = (double)selection->ranked.ns;
     const char *example = weights_count(spared) ? weights_heaviest(spared)->key : "";
-    const char *others = weights_count(spared) > 1 ? " and others" : "";
+    const char *others = weights_count(spared) > 1 ? " and others were" : " was";
     for (StackEnd end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
         double share = ratio((double)ends_ns[end], whole_ns);
         if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
-            add(notes, "not-stopped", "%s of samples have no stack: %s%s was not stopped. %s",
+            add(notes, "not-stopped", "%s of samples have no stack: %s%s not stopped. %s",
                 text_percent(share).text, example, others,
-                perf_ns ? "A stop could cut its large reads or writes short." : cures[end]);
+                perf_ns ? "A stop could cut a large read or write short." : cures[end]);
+        else if (end == STACK_NOT_STOPPED && perf_ns && share >= 0.02)
+            add(notes, "not-stopped",
+                "%s of stacks are missing: those threads ran too briefly for perf to see them.",
+                text_percent(share).text);
         else if (share >= 0.02)
             add(notes, end >= STACK_NOT_STOPPED ? "not-stopped" : "cut",
                 "%s of stacks are %s: %s. %s", text_percent(share).text,
                 end >= STACK_NOT_STOPPED ? "missing" : "cut", name_stack_end(end), cures[end]);
     }
     if (perf_ns)
-        add(notes, "not-stopped", "%s%s was not stopped, so %s of stacks come from perf.", example,
+        add(notes, "not-stopped", "%s%s not stopped, so %s of stacks come from perf.", example,
             others, text_percent(ratio((double)perf_ns, whole_ns)).text);
+}
+
+/* A stop from another core is drawn to the end of a system call (see sampler/placement.c). A thread
+ * can truly be there for no longer than it spends in the kernel or queued for a CPU. */
+static void note_call_bias(GArray *notes, const Selection *selection)
+{
+    const double least_error = 0.04;
+    double excess_ns = 0;
+    double landings = 0;
+    double landed_ns = 0;
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (!(entry->sample->flags & SAMPLE_FROM_CALL))
+            continue;
+        landed_ns += (double)entry->cell->ns;
+        landings += (double)entry->cell->samples;
+        const Usage *usage =
+            &g_array_index(selection->profile->threads, ThreadTotals, entry->cell->thread).usage;
+        if (g_hash_table_add(threads, GUINT_TO_POINTER(entry->cell->thread)))
+            excess_ns -= (double)(usage->system_ns + usage->queued_ns);
+    }
+    excess_ns += landed_ns;
+    double noise_ns = 3 * ratio(landed_ns, sqrt(landings));
+    double share = ratio(excess_ns, (double)selection->ranked.ns);
+    if (excess_ns > noise_ns && share >= least_error)
+        add(notes, "call-bias",
+            "Short system calls are overstated, by %s of samples or more, at the cost of the code "
+            "after them. Where perf is permitted, --freeze none has no such bias.",
+            text_percent(share).text);
 }
 
 static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
@@ -157,6 +194,7 @@ GArray *notes_collect(const Selection *selection, const GPtrArray *sites, unsign
     note_samplers(notes, selection->catalog, true);
     note_pauses(notes, selection->profile);
     note_stacks(notes, selection);
+    note_call_bias(notes, selection);
     note_unknown_holders(notes, sites);
     note_stripped(notes, selection, sites, shown);
     note_samplers(notes, selection->catalog, false);

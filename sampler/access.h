@@ -18,3 +18,6 @@ char *access_explain(const AccessFacts *facts, int pid, const char *command_line
 /* `id` may be a thread's: `task` gets its process too. */
 bool access_check(int id, const char *command_line, Task *task, char name[THREAD_NAME_MAX],
                   GError **error);
+
+/* What would forbid sampling even a command of our own. */
+bool access_check_system(const char *command_line, GError **error);

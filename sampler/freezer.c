@@ -67,7 +67,7 @@ static Tracee *tracee_at(const Freezer *freezer, guint index)
 
 bool freezer_interrupt(Freezer *freezer, Task task)
 {
-    for (guint i = 0; !freezer->holding && i < freezer->tracees->len; i++) {
+    for (guint i = 0; i < freezer->tracees->len; i++) {
         if (tracee_at(freezer, i)->stop.task.tid == task.tid)
             return tracee_at(freezer, i)->awaited = true;
     }

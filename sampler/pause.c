@@ -67,6 +67,7 @@ static void take_snapshots(Target *target)
 {
     bool hinted = atomic_exchange(&target->hinted, false);
     guint scanned = 0;
+    stops_prepare(target);
     for (int pass = 0; pass < 2; pass++) {
         for (; scanned < target->processes->len; scanned++) {
             Process *process = target->processes->pdata[scanned];

@@ -1,10 +1,14 @@
 #include "sampler/placement.h"
 
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* The one misplaced stop that renews it is then at most half a point of error. */
+enum {
+    FOLLOWED_PAUSES = 200
+};
 
 /* The kernel's struct sched_attr, which glibc declares only from 2.41 on. */
 typedef struct {
@@ -20,7 +24,8 @@ typedef struct {
 
 void placement_begin(Placement *placement)
 {
-    (void)placement;
+    placement->cpu = -1;
+    sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     prctl(PR_SET_TIMERSLACK, 1UL);
     /* With the shortest slice (Linux 6.12 on) it preempts a busy thread as it wakes. Otherwise it
      * would tend to run, and so to look, just when that thread blocks. */
@@ -32,7 +37,25 @@ void placement_begin(Placement *placement)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-void placement_update(Placement *placement, const Target *target)
+/* A stop that is asked for from another core takes microseconds to arrive, and a thread that ends a
+ * system call meanwhile stops there: a call with 2% of the time can get half of the samples. Our
+ * own timer on its core interrupts it wherever it is. */
+static int cpu_to_follow(const Placement *placement, Target *target)
 {
-    (void)placement, (void)target;
+    const Thread *thread = target_find_thread(target, target->caller_tid);
+    if (!thread || target->serial - target->caller_seen_at > FOLLOWED_PAUSES)
+        return -1;
+    return CPU_ISSET(thread->stat.cpu, &placement->allowed) ? thread->stat.cpu : -1;
+}
+
+void placement_update(Placement *placement, Target *target)
+{
+    int cpu = cpu_to_follow(placement, target);
+    if (cpu == placement->cpu)
+        return;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(MAX(cpu, 0), &only);
+    sched_setaffinity(0, sizeof only, cpu < 0 ? &placement->allowed : &only);
+    placement->cpu = cpu;
 }

@@ -3,9 +3,14 @@
 
 #include "sampler/target.h"
 
+#include <sched.h>
+
 typedef struct {
-    int unused;
+    cpu_set_t allowed;
+    int cpu; /* that it is tied to, or -1 */
 } Placement;
 
 void placement_begin(Placement *placement);
-void placement_update(Placement *placement, const Target *target);
+
+/* After each pause: moves to where the next should begin. */
+void placement_update(Placement *placement, Target *target);

@@ -50,8 +50,6 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
         use_perf(target, thread, STACK_NOT_STOPPED);
     else if (hazard_forbids_stop(target, thread))
         use_perf(target, thread, STACK_SPARED);
-    else if (target->options.freeze == FREEZE_ALL)
-        thread->snapshot->absence = STACK_LATE;
     else if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
         interrupt(target, thread);
 }
@@ -77,6 +75,10 @@ static void while_stopped(const Stop *stop, void *data)
         snapshot->torn = false;
     } else {
         snapshot->landed_on_call = stop->effect.completed;
+        if (stop->effect.completed) {
+            target->caller_tid = thread->task.tid;
+            target->caller_seen_at = target->serial;
+        }
     }
     stack_copy_take(snapshot, &stop->registers);
     snapshot->after_call = stop->effect.call.syscall;
@@ -122,40 +124,45 @@ static bool always(Task task, void *data)
     return true;
 }
 
-static bool belongs_in_full_stop(Target *target, Thread *thread)
+void stops_prepare(Target *target)
 {
-    if (thread->gone || !is_readable(thread))
-        return false;
-    if (thread->snapshot && thread->snapshot->state == 'R')
-        return thread->snapshot->absence == STACK_LATE;
-    /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */
-    if (!thread->snapshot && !look_again_at_sleeper(target, thread))
-        return false;
-    const Call *call = &thread->snapshot->call;
-    if (thread->snapshot->state != 'S' || thread->hazard.for_good || !call->syscall ||
-        call_role(call) == CALL_CONNECT || call_is(call, "close"))
-        return false;
-    return thread->ran || !(call->syscall->flags & CALL_REPEATABLE);
-}
-
-static void interrupt_everything(Target *target)
-{
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    if (target->options.freeze != FREEZE_ALL)
+        return;
+    /* This slow part comes first, so that a busy thread's state is still fresh when it stops. */
     for (guint p = 0; p < target->processes->len; p++) {
         const Process *process = target->processes->pdata[p];
         for (guint t = 0; t < process->threads->len; t++) {
-            if (belongs_in_full_stop(target, process->threads->pdata[t]))
-                g_ptr_array_add(threads, process->threads->pdata[t]);
+            Thread *thread = process->threads->pdata[t];
+            if (thread->settled && is_readable(thread))
+                look_again_at_sleeper(target, thread);
         }
     }
     freezer_hold(target->freezer);
-    for (int running = 1; running >= 0; running--) {
-        for (guint i = 0; i < threads->len; i++) {
-            Thread *thread = threads->pdata[i];
-            if (running && thread->snapshot->state == 'R')
-                interrupt(target, thread);
-            else if (!running && thread->snapshot->state != 'R')
-                freezer_interrupt(target->freezer, thread->task);
+}
+
+static bool may_wake(const Thread *thread)
+{
+    if (!thread->snapshot || thread->snapshot->state != 'S' || !is_readable(thread))
+        return false;
+    const Call *call = &thread->snapshot->call;
+    if (thread->hazard.for_good || !call->syscall || call_role(call) == CALL_CONNECT ||
+        call_is(call, "close"))
+        return false;
+    /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */
+    return thread->ran || !(call->syscall->flags & CALL_REPEATABLE);
+}
+
+static void interrupt_sleepers(Target *target)
+{
+    /* Those that have just run come first, before they move on. */
+    for (int ran = 1; ran >= 0; ran--) {
+        for (guint p = 0; p < target->processes->len; p++) {
+            const Process *process = target->processes->pdata[p];
+            for (guint t = 0; t < process->touched->len; t++) {
+                const Thread *thread = process->touched->pdata[t];
+                if (thread->ran == ran && may_wake(thread))
+                    freezer_interrupt(target->freezer, thread->task);
+            }
         }
     }
 }
@@ -164,7 +171,7 @@ void stops_finish(Target *target)
 {
     Freezer *freezer = target->freezer;
     if (target->options.freeze == FREEZE_ALL)
-        interrupt_everything(target);
+        interrupt_sleepers(target);
     int64_t deadline_ns = clock_now() + FULL_WAIT_NS;
     while (!freezer_wait(freezer, clock_now() + REVIEW_NS)) {
         bool enough = clock_now() >= deadline_ns || freezer_must_retire(freezer);

@@ -120,6 +120,14 @@ class Process(subprocess.Popen):
     def states(self):
         return [text.rpartition(") ")[2][0] for text in self.threads("stat").values()]
 
+    def tracers(self):
+        return {int(text.split("TracerPid:")[1].split()[0])
+                for text in self.threads("status").values()} - {0}
+
+    def await_sampling(self):
+        """For a stackpause: until it has its threads, and so has taken its signals."""
+        wait_until(lambda: "sp-signals\n" in self.threads("comm").values(), "sampling has begun")
+
     def await_sleepers(self, count):
         wait_until(lambda: self.states().count("S") >= count, f"{count} threads sleep")
 
@@ -141,9 +149,18 @@ def stackpause(*arguments, under=(), **options):
     return run(*under, STACKPAUSE, *arguments, **options)
 
 
+def covering(path, cover):
+    """For `under`: the command alone sees `cover` at that path, in which $$ is its pid."""
+    return ("unshare", "-m", "sh", "-c", f'mount --bind {cover} {path} && exec "$@"', "-")
+
+
 def profile(*arguments, **options):
     """Its JSON. A launched command must not write to standard output."""
     return json.loads(stackpause("-f", "json", "-o", "-", *arguments, **options).stdout)
+
+
+def notes(result, topic):
+    return [note["text"] for note in result["notes"] if note["topic"] == topic]
 
 
 def gained(before, after):

@@ -47,6 +47,8 @@ def redis(*settings):
         command = ["redis-server", "--port", 0, "--unixsocket", address, "--save", "", *settings]
         with serving(folder, command, lambda: succeeds("redis-cli", "-s", address, "ping")) as up:
             up.benchmark = ["redis-benchmark", "-s", address]
+            up.await_load = lambda: wait_until(
+                lambda: int(run("redis-cli", "-s", address, "dbsize").stdout), "it has a key")
             yield up
 
 

@@ -99,12 +99,6 @@ static int is(const char *state)
     return strcmp(arguments[1], state) == 0;
 }
 
-static void crash(const char *question)
-{
-    (void)question;
-    raise(SIGSEGV);
-}
-
 int main(int argc, char **argv)
 {
     arguments = argv;
@@ -129,5 +123,5 @@ int main(int argc, char **argv)
         MUST(puts("ready") > 0 && fflush(stdout) == 0);
         pthread_exit(NULL);
     }
-    serve(is("crash") ? crash : NULL);
+    serve(NULL);
 }

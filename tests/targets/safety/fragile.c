@@ -49,14 +49,14 @@ static int epoll_of(int fd)
         count(use, waited < STRETCHED_MS * MILLISECOND && whole);                                  \
     }
 
-static void *timed_epoll(void *use)
+static _Noreturn void *timed_epoll(void *use)
 {
     struct epoll_event event;
     int set = epoll_of(eventfd(0, 0));
     FOREVER_TIMES_OUT(use, epoll_wait(set, &event, 1, TIMEOUT_MS) == 0)
 }
 
-static void *timed_recv(void *data)
+static _Noreturn void *timed_recv(void *data)
 {
     Use *use = data;
     struct timeval timeout = {.tv_usec = TIMEOUT_MS * 1000L};
@@ -65,7 +65,7 @@ static void *timed_recv(void *data)
     FOREVER_TIMES_OUT(use, recv(use->ends[0], use->data, 1, 0) < 0 && errno == EAGAIN)
 }
 
-static void *timed_signal(void *use)
+static _Noreturn void *timed_signal(void *use)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -73,7 +73,7 @@ static void *timed_signal(void *use)
     FOREVER_TIMES_OUT(use, sigtimedwait(&none, NULL, &timeout) < 0 && errno == EAGAIN)
 }
 
-static void *bounce(Use *use, int side)
+static _Noreturn void *bounce(Use *use, int side)
 {
     int set = epoll_of(use->ends[side]);
     for (;;) {
@@ -116,7 +116,7 @@ static void *feed(void *data)
     return NULL;
 }
 
-static void *pipe_write(void *data)
+static _Noreturn void *pipe_write(void *data)
 {
     Use *use = data;
     MUST(pipe(use->ends) == 0);
@@ -125,7 +125,7 @@ static void *pipe_write(void *data)
         count(use, write(use->ends[1], use->data, LARGE) == LARGE);
 }
 
-static void *socket_send(void *data)
+static _Noreturn void *socket_send(void *data)
 {
     Use *use = data;
     MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, use->ends) == 0);
@@ -134,7 +134,7 @@ static void *socket_send(void *data)
         count(use, send(use->ends[1], use->data, LARGE, 0) == LARGE);
 }
 
-static void *receive_all(void *data)
+static _Noreturn void *receive_all(void *data)
 {
     Use *use = data;
     MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, use->ends) == 0);
@@ -143,13 +143,13 @@ static void *receive_all(void *data)
         count(use, recv(use->ends[0], use->data, LARGE, MSG_WAITALL) == LARGE);
 }
 
-static void *random_bytes(void *data)
+static _Noreturn void *random_bytes(void *data)
 {
     for (Use *use = data;;)
         count(use, getrandom(use->data, RANDOM_SIZE, 0) == RANDOM_SIZE);
 }
 
-static void *zeros(void *data)
+static _Noreturn void *zeros(void *data)
 {
     int device = open("/dev/zero", O_RDONLY);
     for (Use *use = data;;)
@@ -157,11 +157,16 @@ static void *zeros(void *data)
 }
 
 static Use uses[] = {
-    {.name = "epoll", .run = timed_epoll},         {.name = "recv", .run = timed_recv},
-    {.name = "sigtimedwait", .run = timed_signal}, {.name = "ping", .run = ping},
-    {.name = "pipe", .run = pipe_write},           {.name = "send", .run = socket_send},
-    {.name = "waitall", .run = receive_all},       {.name = "getrandom", .run = random_bytes},
-    {.name = "zero", .run = zeros},                {0},
+    {.name = "epoll", .run = timed_epoll},
+    {.name = "recv", .run = timed_recv},
+    {.name = "sigtimedwait", .run = timed_signal},
+    {.name = "ping", .run = ping},
+    {.name = "pipe", .run = pipe_write},
+    {.name = "send", .run = socket_send},
+    {.name = "waitall", .run = receive_all},
+    {.name = "getrandom", .run = random_bytes},
+    {.name = "zero", .run = zeros},
+    {0},
 };
 
 /* Asked "calls", it gives those; otherwise the harmed ones. */

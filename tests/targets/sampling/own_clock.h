@@ -1,4 +1,5 @@
-/* A thread's own account of its time. Waiting for a CPU counts as running, as it does in state R. */
+/* A thread's own account of its time. Waiting for a CPU counts as running, as it does in state R.
+ */
 #pragma once
 
 #include "tests/targets/target.h"

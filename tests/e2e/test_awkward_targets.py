@@ -1,0 +1,131 @@
+"""The sampler keeps time, and tells the truth, whatever state the target is in."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from harness import (STACKPAUSE, WITHOUT_PERF, build, covering, need, need_root, notes, profile,
+                     run, wait_until)
+
+AWKWARD = "safety/awkward.c"
+both_modes = pytest.mark.parametrize("freeze", ["running", "all"])
+
+
+def threads_in(result, function):
+    return sum(site["threads"] for site in result["sites"] if function in
+               [site["function"], *(caller["function"] for caller in site["callers"])])
+
+
+def sample_busy(target, *options, **how):
+    result = profile("-p", target.pid, "-n", 100, "-i", "4ms", *options, **how)
+    assert result["pauses"] == 100
+    assert threads_in(result, "keep_busy") > 0.8
+    assert not target.tracers()
+    return result
+
+
+@both_modes
+def test_a_thread_in_state_d_is_read_in_place(start, freeze):
+    target = start(build(AWKWARD), "vfork")
+    wait_until(lambda: "D" in target.states(), "it is in vfork")
+    result = sample_busy(target, "--freeze", freeze)
+    assert [site["states"]["D"] for site in result["sites"] if site["states"]["D"]] == [100]
+
+
+@both_modes
+def test_a_thread_that_slips_into_state_d(start, freeze):
+    sample_busy(start(build(AWKWARD), "slip"), "--freeze", freeze)
+
+
+@both_modes
+def test_a_main_thread_that_has_exited(start, freeze):
+    target = start(build(AWKWARD), "headless")
+    wait_until(lambda: "Z" in target.states(), "the main thread has exited")
+    assert len(sample_busy(target, "--freeze", freeze)["threads"]) == 1
+
+
+@both_modes
+def test_thousands_of_short_lived_threads(start, freeze):
+    result = sample_busy(start(build(AWKWARD), "churn"), "--freeze", freeze)
+    assert len(result["threads"]) > 10
+
+
+@both_modes
+@pytest.mark.parametrize("state", ["exec", "thread-exec"])
+def test_exec_again_and_again(state, freeze):
+    result = profile("-i", "300us", "--freeze", freeze, "--", build(AWKWARD), state, 100, status=42)
+    assert threads_in(result, "exec_again") > 0
+
+
+def test_memory_whose_reading_never_returns(start):
+    need_root("for userfaultfd")
+    # Its poll() may read the page first, and then hangs in the fault. Either way we do too.
+    target = start(build(AWKWARD), "trap")
+    wait_until(lambda: target.states().count("R") == 1, "only the busy thread runs")
+    assert notes(sample_busy(target), "stuck")
+
+
+def test_a_reused_pid_is_not_followed(start):
+    need_root("to choose a pid")
+    parent = start(build("safety/pid_reuse.c"))
+    pid = parent.ask()
+    sampler = start(STACKPAUSE, "-p", pid, "-d", "1h", "-i", "50ms", "-f", "json", ready=False)
+    sampler.await_sampling()
+    assert parent.ask("replace") == pid
+    assert {thread["name"] for thread in json.load(sampler.stdout)["threads"]} <= {"original"}
+
+
+@pytest.mark.parametrize("tracer", ["strace -f -o /dev/null -p", "gdb -q -nx -ex continue -p"])
+def test_a_target_that_another_tool_traces(start, tracer):
+    need(tracer.split()[0])
+    target = start(build("sampling/crowd.c"), 1, 2)
+    other = start(*tracer.split(), target.pid, ready=False)
+    wait_until(lambda: all(f"TracerPid:\t{other.pid}\n" in text and "State:\tt" not in text
+                           for text in target.threads("status").values()), "it runs under that")
+    result = profile("-p", target.pid, "-n", 50, "-i", "2ms", "--idle", under=WITHOUT_PERF)
+    assert threads_in(result, "sleep_for_good") > 0
+    assert "Detach gdb or strace" in notes(result, "not-stopped")[0]
+    assert target.tracers() == {other.pid}
+
+
+def test_more_threads_and_libraries_than_descriptors(start, folder):
+    run("gcc", "-shared", "-o", folder / "empty.so", "-xc", "/dev/null")
+    copies = [shutil.copy(folder / "empty.so", f"{folder}/{number}.so") for number in range(100)]
+    target = start(build("sampling/crowd.c"), 1, 300, env={"LD_PRELOAD": ":".join(copies)})
+    target.await_sleepers(301)
+    result = profile("-p", target.pid, "-n", 30, under=("prlimit", "--nofile=48:48"))
+    assert threads_in(result, "sleep_for_good") == pytest.approx(300)
+    assert threads_in(result, "spin") > 0.9
+
+
+def test_one_unreadable_child_among_many(start):
+    program = build(AWKWARD)
+    weak = ("setpriv", "--bounding-set=-sys_ptrace") if os.geteuid() == 0 else ()
+    shell = start(*weak, "sh", "-c",
+                  f"exec 3<&0; {program} undumpable <&3 & {program} plain <&3; wait")
+    assert shell.read_line() == "ready"
+    result = profile("-p", shell.pid, "-c", "-n", 50, "-i", "4ms", under=weak)
+    assert threads_in(result, "keep_busy") == pytest.approx(1, abs=0.2)
+    assert result["classes"]["running"]["threads"] == pytest.approx(2, abs=0.1)
+    assert notes(result, "denied")
+
+
+def test_missed_pauses_are_counted_and_not_made_up_for(start):
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    target = start("taskset", "-c", cores, build("sampling/crowd.c"), 16)
+    result = profile("-p", target.pid, "-d", "1s", "-i", "1ms")
+    missed = result["quality"]["missed_pauses"]
+    assert missed > 0 and notes(result, "missed")
+    assert result["pauses"] + missed == pytest.approx(result["wall_seconds"] / 0.001)
+    assert result["classes"]["running"]["threads"] == pytest.approx(16)
+
+
+def test_a_kernel_without_schedstat(start):
+    need_root("to hide a file of /proc")
+    hide = covering("/proc/$$/schedstat", "/dev/null")
+    target = start(build("sampling/phases.c"))
+    result = profile("-p", target.pid, "-t", "subject", "-n", 300, "-i", "2ms", under=hide)
+    assert not result["threads"][0]["queued_seconds"]
+    assert all(threads_in(result, name) > 0 for name in ("compute", "fetch", "pass_gate", "rest"))

@@ -1,0 +1,118 @@
+"""System calls that a stop can interrupt, cut short or stretch."""
+
+import pytest
+
+from harness import BUILD, WITHOUT_PERF, build, gained, need_root, notes, profile, run, wait_until
+
+FRAGILE = "safety/fragile.c"
+USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "send", "waitall", "getrandom", "zero"]
+DD = "dd if=/dev/zero bs=1M count=2000 status=none | wc -c"
+
+
+def need_perf():
+    result = profile("--freeze", "none", "-d", "100ms", "--", "timeout", 0.3, "md5sum", "/dev/zero",
+                     status=124)
+    if not any(site["function"] for site in result["sites"] if site["class"] == "running"):
+        pytest.skip("perf is not permitted here")
+
+
+@pytest.mark.parametrize("use", USES)
+def test_plain_stops_harm_the_target(start, use):
+    target = start(build(FRAGILE), use)
+    assert target.ask() == {use: 0}
+    wait_until(lambda: run(BUILD / "tools/plain_stops", target.pid, 20) and target.ask()[use],
+               "a call is harmed")
+
+
+@pytest.mark.parametrize("under", [(), WITHOUT_PERF], ids=["perf", "no perf"])
+@pytest.mark.parametrize("use", USES)
+def test_sampling_does_not(start, use, under):
+    target = start(build(FRAGILE), use)
+    before = target.ask("calls")
+    result = profile("-p", target.pid, "-n", 200, "-i", "1ms", under=under)
+    assert gained(before, target.ask("calls"))[use] > 0
+    # A thread's first large transfer may be cut before anything shows the risk. It is reported.
+    reported = len(notes(result, "harm")) if use in ("send", "waitall") else 0
+    assert target.ask()[use] <= reported <= 1
+
+
+def test_all_at_once_for_5000_pauses(start):
+    uses = ["epoll", "ping", "recv", "pipe", "getrandom"]
+    target = start(build(FRAGILE), *uses)
+    result = profile("-p", target.pid, "-n", 5000, "-i", "2ms", under=WITHOUT_PERF)
+    assert target.ask() == dict.fromkeys(uses, 0)
+    assert result["quality"]["stops"] > 1000
+    assert not notes(result, "harm")
+
+
+@pytest.mark.parametrize("under", [(), WITHOUT_PERF], ids=["perf", "no perf"])
+def test_dd_copies_every_byte(folder, under):
+    profile("-i", "2ms", "--", "sh", "-c", f"{DD} > {folder}/count", under=under)
+    assert int((folder / "count").read_text()) == 2000 << 20
+
+
+def test_plain_stops_make_dd_lose_bytes(start):
+    def copied():
+        dd = start("dd", "if=/dev/zero", "bs=1M", "count=200", "status=none", ready=False)
+        stops = start(BUILD / "tools/plain_stops", dd.pid, 10**6, ready=False)
+        count = int(run("wc", "-c", stdin=dd.stdout).stdout)
+        stops.end()
+        return count
+    wait_until(lambda: copied() < 200 << 20, "a read is cut")
+
+
+@pytest.mark.parametrize("freeze", ["running", "none", "all"])
+def test_sleepers_are_woken_only_by_freeze_all(start, freeze):
+    target = start(build("sampling/crowd.c"), 0, 20)
+    target.await_sleepers(21)
+    before = target.threads("schedstat")
+    profile("-p", target.pid, "-n", 20, "-i", "2ms", "--freeze", freeze)
+    assert (target.threads("schedstat") != before) == (freeze == "all")
+    assert target.ask()["woken"] == 0
+
+
+def test_freeze_all_does_not_keep_restarting_a_timeout(start):
+    target = start(build(FRAGILE), "epoll", "recv", "sigtimedwait")
+    profile("-p", target.pid, "-d", "1s", "-i", "2ms", "--freeze", "all")
+    calls = target.ask("calls")
+    wait_until(lambda: all(gained(calls, target.ask("calls")).values()), "each wait has ended")
+    assert not any(target.ask().values())
+
+
+def running_sites(result):
+    return {site["function"] for site in result["sites"] if site["class"] == "running"}
+
+
+def test_a_spared_thread_is_named_in_a_note(start):
+    target = start(build(FRAGILE), "pipe")
+    result = profile("-p", target.pid, "-t", "pipe", "-i", "1ms", under=WITHOUT_PERF)
+    assert "pipe was not stopped" in notes(result, "not-stopped")[0]
+    assert "pipe_write" not in running_sites(result)
+
+
+def test_perf_gives_a_spared_thread_its_stack(start):
+    need_perf()
+    need_root("for perf to see time in the kernel")
+    target = start(build(FRAGILE), "pipe")
+    result = profile("-p", target.pid, "-t", "pipe", "-n", 500, "-i", "2ms")
+    assert any("perf" in note for note in notes(result, "not-stopped"))
+    assert "pipe_write" in running_sites(result)
+
+
+@pytest.mark.parametrize("has_perf", [True, False])
+def test_freeze_none_stops_nothing(start, has_perf):
+    if has_perf:
+        need_perf()
+    target = start(build("safety/awkward.c"), "plain")
+
+    def own_switches():
+        return [text.split("\nvoluntary_ctxt_switches:")[1].split()[0]
+                for text in target.threads("status").values() if "\tbusy\n" in text]
+    before = own_switches()
+    result = profile("-p", target.pid, "--freeze", "none", "-i", "2ms",
+                     under=() if has_perf else WITHOUT_PERF)
+    assert own_switches() == before and result["quality"]["stops"] == 0
+    assert result["classes"]["running"]["threads"] == pytest.approx(1)
+    assert ("spin_until" in running_sites(result)) == has_perf
+    profile("-p", target.pid, "-n", 5)
+    assert own_switches() != before

@@ -1,0 +1,137 @@
+"""A launched command behaves as it would by itself."""
+
+import json
+import os
+import pty
+import select
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from harness import (PATIENCE, STACKPAUSE, build, need_root, notes, profile, run, stackpause,
+                     wait_until)
+from servers import unprivileged
+
+
+def test_input_and_output_are_the_commands():
+    result = stackpause("--", "sh", "-c", "cat; echo complaint >&2; sleep 0.1", input="words\n")
+    assert result.stdout == "words\n"
+    assert result.stderr.startswith("complaint\n") and "pauses" in result.stderr
+
+
+@pytest.mark.parametrize("script, status", [("exit 0", 0), ("exit 7", 7), ("kill -USR1 $$", 138),
+                                            ("kill -KILL $$", 137)])
+def test_the_exit_status_is_the_commands(script, status):
+    stackpause("--", "sh", "-c", script, status=status)
+
+
+@pytest.mark.parametrize("command, status", [("no-such-program", 127), ("/dev/null", 126)])
+def test_a_command_that_cannot_run(command, status):
+    line, = stackpause("--", command, status=status).stderr.splitlines()
+    assert command in line
+
+
+def test_the_command_inherits_only_what_it_would_have(folder):
+    script = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ls /proc/self/fd; ulimit -n; env"
+    under = ("prlimit", "--nofile=200:", "env", "--ignore-signal=INT,CHLD", "--block-signal=USR2")
+    command = ("bash", "-c", script)
+    assert (stackpause("-o", folder / "out.txt", "--", *command, under=under).stdout
+            == run(*under, *command).stdout)
+
+
+def test_descendants_and_orphans_are_sampled():
+    result = profile("--", "sh", "-c", "(timeout 0.3 md5sum /dev/zero &) | cat")
+    assert {"sh", "cat", "timeout", "md5sum"} <= {thread["name"] for thread in result["threads"]}
+
+
+def test_a_short_command_is_sampled_densely():
+    result = profile("--", "sleep", 0.15)
+    assert result["pauses"] + result["quality"]["missed_pauses"] >= 120
+    assert result["classes"]["sleep"]["seconds"] > 0.1
+
+
+def test_a_command_too_short_to_sample_is_called_that():
+    assert "too short" in stackpause("--delay", "1s", "--", "true").stderr
+
+
+def test_the_command_outlives_the_last_pause(start, folder):
+    report = folder / "out.json"
+    sampler = start(STACKPAUSE, "-n", 5, "-o", report, "--", build("safety/awkward.c"), "plain")
+    wait_until(lambda: report.exists() and report.read_text().endswith("}\n"), "it has reported")
+    assert json.loads(report.read_text())["pauses"] == 5
+    assert sampler.ask() == {}
+    sampler.stdin.close()
+    assert sampler.wait() == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_termination_is_passed_on(start, number):
+    sampler = start(STACKPAUSE, "--", build("safety/awkward.c"), "plain", stderr=subprocess.PIPE)
+    sampler.await_sampling()
+    sampler.send_signal(number)
+    assert sampler.wait() == 128 + number
+    assert b"awkward" in sampler.stderr.read()
+
+
+class Terminal:
+    """An interactive shell, with job control."""
+
+    def __init__(self, start):
+        self.keyboard, line = pty.openpty()
+        self.shell = start("setsid", "-cw", "bash", "--norc", "-i", ready=False, stdin=line,
+                           stdout=line, stderr=line, start_new_session=False,
+                           env={"PATH": os.environ["PATH"], "TERM": "xterm", "HISTFILE": ""})
+        os.close(line)
+
+    def type(self, keys, expected):
+        os.write(self.keyboard, keys.encode())
+        seen = b""
+        while expected.encode() not in seen:
+            assert select.select([self.keyboard], [], [], PATIENCE)[0], seen
+            seen += os.read(self.keyboard, 4096)
+        return seen.decode(errors="replace")
+
+
+@pytest.fixture
+def terminal(start):
+    terminal = Terminal(start)
+    yield terminal
+    os.close(terminal.keyboard)
+    terminal.shell.wait()
+
+
+def test_ctrl_z_suspends_the_job_and_ctrl_c_ends_it(terminal):
+    terminal.type(f"{STACKPAUSE} -- {build('safety/awkward.c')} plain\n", "ready")
+    for _ in range(3):
+        terminal.type("\x1a", "Stopped")
+        terminal.type("fg\n", "plain")
+        terminal.type("\n", "{}")
+    terminal.type("\x03", "awkward")
+    terminal.type("echo status $?\n", "status 130")
+
+
+def test_progress_shows_on_a_terminal_only(terminal, start):
+    target = start(build("sampling/crowd.c"))
+    terminal.type(f"{STACKPAUSE} -p {target.pid} -n 100000\n", "100,000")
+    terminal.type("\x03", "of a core")
+    assert stackpause("-p", target.pid, "-n", 60).stderr == ""
+
+
+def test_a_setuid_program_keeps_its_privilege_or_the_user_is_told(folder):
+    need_root("to make a setuid program")
+    privileged = folder / "private" / "id"
+    privileged.parent.mkdir(0o750)
+    user = unprivileged(folder)
+    os.chown(privileged.parent, 0, user["group"])
+    shutil.copy(shutil.which("id"), privileged)
+    privileged.chmod(0o4755)
+    if run(privileged, "-u", **user).stdout != "0\n":
+        pytest.skip("setuid has no effect here")
+    program = shutil.copy(STACKPAUSE, folder)
+    assert run(program, "--", privileged, "-u", **user).stdout == "0\n"
+    uids = run(program, "-i", "200us", "-o", folder / "out.json", "--", "sh", "-c",
+               f"for i in $(seq 200); do {privileged} -u; done", **user).stdout.split()
+    told = notes(json.loads((folder / "out.json").read_text()), "harm")
+    assert len(uids) == 200 and (set(uids) == {"0"} or told)

@@ -1,0 +1,106 @@
+"""Signals and job control, for the target and for the sampler."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from harness import BUILD, STACKPAUSE, build, gained, profile, run, wait_until
+from kills import kill_samplers
+
+STREAM = "safety/signal_stream.c"
+
+
+@pytest.fixture
+def attach(start):
+    def attach_to(target, *options):
+        # In our session, or its group would be an orphan, which Ctrl-Z does not stop.
+        sampler = start(STACKPAUSE, "-p", target.pid, "-d", "1h", "-i", "200us", "-f", "json",
+                        *options, ready=False, start_new_session=False, preexec_fn=os.setpgrp)
+        sampler.await_sampling()
+        wait_until(target.tracers, "a pause is under way")
+        return sampler
+    return attach_to
+
+
+def stop_signal(process):
+    return os.waitid(os.P_PID, process.pid, os.WSTOPPED).si_status
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+def test_no_signal_is_lost_doubled_or_reordered(start, freeze):
+    target = start(build(STREAM))
+    before = target.ask()
+    profile("-p", target.pid, "-n", 1000, "-i", "300us", "--freeze", freeze)
+    after = gained(before, target.ask())
+    assert after["out_of_sequence"] == 0 and after["received"] > 100
+
+
+def test_plain_stops_lose_signals(start):
+    target = start(build(STREAM))
+    wait_until(lambda: run(BUILD / "tools/plain_stops", target.pid, 20)
+               and target.ask()["out_of_sequence"], "a signal is lost")
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+def test_the_targets_parent_sees_every_stop_and_continue(start, attach, freeze):
+    target = start(build("sampling/crowd.c"), 1, 2, start_new_session=False, preexec_fn=os.setpgrp)
+    attach(target, "--freeze", freeze)
+    for number in [signal.SIGSTOP, signal.SIGTSTP] * 15:
+        wait_until(target.tracers, "a pause is under way")
+        target.send_signal(number)
+        assert stop_signal(target) == number
+        wait_until(lambda: set(target.states()) == {"T"}, "all its threads are stopped")
+        target.send_signal(signal.SIGCONT)
+        assert os.waitid(os.P_PID, target.pid, os.WCONTINUED).si_code == os.CLD_CONTINUED
+        rounds = target.ask()["rounds"]
+        wait_until(lambda: target.ask()["rounds"] > rounds, "it spins again")
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+def test_a_stopped_target_is_read_and_stays_stopped(start, freeze):
+    target = start(build("safety/awkward.c"), "plain")
+    target.send_signal(signal.SIGSTOP)
+    stop_signal(target)
+    result = profile("-p", target.pid, "-n", 20, "-i", "2ms", "--freeze", freeze, "--idle")
+    assert result["classes"]["stopped"]["percent"] == 100
+    assert target.states() == ["T", "T"]
+
+
+def test_a_killed_sampler_leaves_nothing_behind():
+    assert kill_samplers(80) > 0
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+def test_ctrl_z_on_the_sampler_never_freezes_the_target(start, attach, freeze):
+    target = start(build("sampling/crowd.c"), 1, 2)
+    sampler = attach(target, "--freeze", freeze)
+    for _ in range(25):
+        sampler.send_signal(signal.SIGTSTP)
+        assert stop_signal(sampler) == signal.SIGTSTP
+        assert not target.tracers() and "t" not in target.states()
+        sampler.send_signal(signal.SIGCONT)
+        wait_until(target.tracers, "pauses go on")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_run_gives_what_it_has(start, attach, number):
+    target = start(build("sampling/crowd.c"))
+    sampler = attach(target)
+    sampler.send_signal(number)
+    assert json.load(sampler.stdout)["classes"]["running"]["samples"] > 0
+    assert sampler.wait() == 0 and target.poll() is None
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
+def test_the_targets_death_in_mid_pause_gives_what_there_is(start, attach, number, freeze, folder):
+    for _ in range(4):
+        target = start(build("sampling/crowd.c"), 2, 5, cwd=folder)
+        sampler = attach(target, "--freeze", freeze)
+        wait_until(target.tracers, "a pause is under way")
+        target.send_signal(number)
+        assert target.wait() == -number
+        assert "exited" in [note["topic"] for note in json.load(sampler.stdout)["notes"]]
+        assert sampler.wait() == 0

@@ -3,6 +3,7 @@
 #include "report/export/pprof.h"
 #include "report/export/speedscope.h"
 #include "report/export/trace.h"
+#include "report/html/page.h"
 #include "report/json.h"
 #include "report/listing.h"
 
@@ -11,6 +12,7 @@
 const Format report_formats[] = {
     {"text", EXTENSIONS(".txt"), listing_write, false, false},
     {"json", EXTENSIONS(".json"), json_write_report, false, false},
+    {"html", EXTENSIONS(".html", ".htm"), html_write_page, true, false},
     {"folded", EXTENSIONS(".folded", ".collapsed"), folded_write, false, false},
     {"pprof", EXTENSIONS(".pprof", ".pprof.gz", ".pb.gz", ".prof"), pprof_write, false, true},
     {"speedscope", EXTENSIONS(".speedscope.json", ".speedscope"), speedscope_write, true, false},

@@ -1,0 +1,131 @@
+// What stands under a site's row: its callers, its holders, and its commonest stack.
+import { element, swatch } from "./dom.js";
+import { formatDuration, formatPercent, formatPlural } from "./format.js";
+import { framesOf, sampleOf } from "./profile.js";
+import { heapsOf } from "./totals.js";
+
+const CALLERS_SHOWN = 4;
+const HOLDERS_SHOWN = 3;
+const LEAST_HOLDER_SHARE = 0.1;
+
+/** @param {Profile} profile @param {Sample} sample */
+function callerChain(profile, sample) {
+  const [own, ...callers] = framesOf(profile, sample.siteStack);
+  return callers
+    .filter(frame => own.runtime || !frame.runtime)
+    .slice(0, CALLERS_SHOWN)
+    .map(frame => `← ${frame.place}`)
+    .join(" ");
+}
+
+/** @param {Profile} profile @param {Totals} totals @param {Site} site */
+export function describeCallers(profile, totals, site) {
+  const [commonest, ...others] = heapsOf(
+    site.groups,
+    group => callerChain(profile, sampleOf(profile, group)),
+    group => totals.groupNs[group],
+  );
+  const rest = others.length
+    ? ` (${formatPercent(commonest.ns, site.ns)}; ${formatPlural(others.length, "other path")})`
+    : "";
+  return commonest.key ? [element("span", "callers", commonest.key + rest)] : [];
+}
+
+/** @param {Profile} profile @param {Sample} sample @param {Map<number, number>} ranks by site */
+function describeDoing(profile, sample, ranks) {
+  const { name, label } = profile.classes[sample.waitClass];
+  const rank = ranks.has(sample.site) ? ` (#${ranks.get(sample.site)})` : "";
+  const doing = name === "running" ? ["", "running "] : ["in ", `${label} at `];
+  return [
+    doing[0],
+    swatch(profile, sample.waitClass),
+    doing[1],
+    element("code", "", sample.where),
+    rank,
+  ];
+}
+
+/** @param {Profile} profile @param {Holding} holding @param {Map<number, number>} ranks */
+function describeHolding(profile, { holder, root, command, words }, ranks) {
+  if (holder < 0) return [String(words)];
+  return [
+    command ? `${words}, ${command}, was ` : `${words} was `,
+    ...describeDoing(profile, profile.samples[holder], ranks),
+    ...(root < 0
+      ? []
+      : [
+          ", waiting in the end for a thread ",
+          ...describeDoing(profile, profile.samples[root], ranks),
+        ]),
+  ];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Totals} totals
+ * @param {Site} site
+ * @param {Map<number, number>} ranks
+ */
+export function describeHolders(profile, totals, site, ranks) {
+  const groups = new Set(site.groups);
+  const siteOf = (/** @type {number} */ sample) => (sample < 0 ? -1 : profile.samples[sample].site);
+  const weigh = (/** @type {number} */ id) => totals.holdingNs[id];
+  const ids = [...profile.holdings.keys()].filter(
+    id => weigh(id) && profile.holdings[id].words && groups.has(profile.holdings[id].group),
+  );
+  const keyOf = (/** @type {number} */ id) => {
+    const { holder, root, command, words } = profile.holdings[id];
+    return [siteOf(holder), siteOf(root), command, words].join();
+  };
+  return heapsOf(ids, keyOf, weigh)
+    .filter(({ ns }, index) => index === 0 || ns >= LEAST_HOLDER_SHARE * site.ns)
+    .slice(0, HOLDERS_SHOWN)
+    .map(({ items, ns }) => {
+      const commonest = items.reduce((best, id) => (weigh(id) > weigh(best) ? id : best));
+      return element(
+        "span",
+        "remark holder",
+        ...describeHolding(profile, profile.holdings[commonest], ranks),
+        `, ${formatPercent(ns, site.ns)} of the time`,
+      );
+    });
+}
+
+/**
+ * Where a frame's code is, and how sure that is.
+ * @param {Frame} frame
+ * @param {boolean} withLine
+ */
+export function describeSource(frame, withLine) {
+  const source = frame.file && frame.line && withLine ? `${frame.file}:${frame.line}` : frame.file;
+  return [source, frame.module, frame.inlined && "inlined", frame.inferred && "inferred"]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+/** @param {Profile} profile @param {Totals} totals @param {Site} site */
+export function describeStack(profile, totals, site) {
+  const stacks = heapsOf(
+    site.groups,
+    group => sampleOf(profile, group).stack,
+    group => totals.groupNs[group],
+  );
+  const sample = sampleOf(profile, stacks[0].items[0]);
+  const frames = framesOf(profile, sample.stack);
+  const own = frames.length - framesOf(profile, sample.siteStack).length;
+  const list = element("ol", "stack");
+  frames.forEach((frame, depth) => {
+    const style = depth === own ? "own" : frame.runtime ? "runtime" : "";
+    list.append(
+      element("li", style, frame.name, " ", element("span", "hint", describeSource(frame, true))),
+    );
+  });
+  if (sample.cut) list.append(element("li", "runtime", `[cut: ${sample.cut}]`));
+  const samples = site.groups.reduce((sum, group) => sum + totals.groupSamples[group], 0);
+  const which =
+    stacks.length > 1
+      ? `The commonest of ${formatPlural(stacks.length, "stack")} has ${formatPercent(stacks[0].ns, site.ns)}:`
+      : "All have this stack:";
+  const caption = `${formatPlural(samples, "sample")}, ${formatDuration(site.ns)} of thread time. ${which}`;
+  return [element("p", "hint", caption), list];
+}

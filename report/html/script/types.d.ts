@@ -1,0 +1,174 @@
+// What page_data.c and page_tables.c write. A number that names a row is -1 for none.
+
+interface Data {
+  version: string;
+  host: string | null;
+  startedAt: string | null;
+  /** The command line selected only some of the samples. */
+  narrowed: boolean;
+  queuedShare: number;
+  throttled: boolean;
+  deadlocks: string;
+  notes: string[];
+  classes: { name: string; label: string }[];
+  /** By site: the listing's 95% interval, and its wait's length if that was unbroken. */
+  rankedSites: { low: number; high: number; unbrokenNs: number }[];
+  /** By run. Pauses are numbered through one run after another. */
+  pauseCounts: number[];
+  pauses: string;
+  threads: (ThreadFacts & { stays: string; holdings: string })[];
+  pools: string[];
+  groups: Group[];
+  holdings: Holding[];
+  samples: Sample[];
+  stacks: [frame: number, parent: number][];
+  frames: Frame[];
+}
+
+interface ThreadFacts {
+  name: string;
+  pid: number;
+  tid: number;
+  run: number;
+  pool: number;
+}
+
+/** One pool's time in one sample. */
+interface Group {
+  pool: number;
+  sample: number;
+  ranked: boolean;
+}
+
+/** A group's time while its holder did one thing. */
+interface Holding {
+  group: number;
+  /** Samples: the holder's, and that of the thread which the holder waits for in the end. */
+  holder: number;
+  root: number;
+  command: string | null;
+  /** What to call the holder, or why none is known. */
+  words: string | null;
+}
+
+interface Sample {
+  waitClass: number;
+  site: number;
+  stack: number;
+  siteStack: number;
+  state: string;
+  where: string;
+  object: string;
+  wchan: string | null;
+  cut: string | null;
+}
+
+interface Frame {
+  name: string;
+  short: string;
+  place: string;
+  file: string | null;
+  line: number;
+  module: string | null;
+  inlined: boolean;
+  inferred: boolean;
+  runtime: boolean;
+}
+
+// What the script makes of it.
+
+/** Triples of a first pause, the pause after the last, and a group or holding. */
+type Track = Uint32Array;
+
+interface Thread extends ThreadFacts {
+  stays: Track;
+  holdings: Track;
+}
+
+/** In nanoseconds. `clock[n]` is the weight of all pauses before pause n. */
+interface Pauses {
+  starts: Float64Array;
+  ends: Float64Array;
+  clock: Float64Array;
+}
+
+interface Profile extends Omit<Data, "threads" | "pauses"> {
+  threads: Thread[];
+  pauses: Pauses;
+  /** Each run's first pause, and the one after its last. */
+  runs: Bounds[];
+  /** From the first pause's start to the last one's end. */
+  extent: Bounds;
+}
+
+type Bounds = [from: number, to: number];
+
+/** An empty set selects all. */
+interface Filter {
+  pattern: string;
+  picked: Set<Thread>;
+  classes: Set<number>;
+  range: Bounds | null;
+  idle: boolean;
+}
+
+type ChangeFilter = (change: Partial<Filter>) => void;
+
+/** The sums of what a filter selects. */
+interface Totals {
+  /** The groups that percentages are of, and the other selected ones. */
+  ranked: number[];
+  unranked: number[];
+  groupNs: Float64Array;
+  groupSamples: Float64Array;
+  holdingNs: Float64Array;
+  classNs: Float64Array;
+  ns: number;
+  samples: number;
+  pauses: number;
+  wallNs: number;
+  threads: Thread[];
+  /** No filter is set, so the listing's figures apply. */
+  whole: boolean;
+  /** Nothing selected was active, so idle time is ranked. */
+  onlyIdle: boolean;
+}
+
+/** A part of the page. */
+type View = (filter: Filter, totals: Totals) => void;
+
+interface Site {
+  id: number;
+  groups: number[];
+  ns: number;
+}
+
+/** One level of a flame graph's path. */
+interface Step {
+  key: string;
+  label: string;
+  name: string;
+  detail: string;
+  isMark: boolean;
+}
+
+interface FlameNode {
+  step: Step;
+  parent: FlameNode | null;
+  depth: number;
+  groups: number[];
+  ns: number;
+  classNs: number[];
+}
+
+interface FlameOptions {
+  inverted: boolean;
+  lines: boolean;
+  runtime: boolean;
+}
+
+interface Lane {
+  name: string;
+  detail: string;
+  threads: Thread[];
+}

@@ -74,6 +74,7 @@ Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
 {
     const GArray *set = waiter->wait.descriptors;
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
+    bool any_other = false;
     for (guint i = 0; i < set->len; i++) {
         const Descriptor *end = &g_array_index(set, Descriptor, i);
         UnixSocket socket = {.peer = end->inode};
@@ -91,13 +92,15 @@ Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
             if (process == waiter->process || !process->id ||
                 !has_other_end(process, end, socket.peer))
                 continue;
-            found = true;
-            if (!g_ptr_array_find(peers, process, NULL))
+            found = any_other = true;
+            /* Among other descriptors, a pipe from its parent is there to tell of that one's end. */
+            bool is_lifeline = set->len > 1 && is_ancestor(target, process, waiter->process);
+            if (!is_lifeline && !g_ptr_array_find(peers, process, NULL))
                 g_ptr_array_add(peers, process);
         }
         if (!found)
             return (Claim){0};
     }
-    *only_itself = !peers->len && waiter->task.tid == waiter->task.pid;
+    *only_itself = !any_other && waiter->task.tid == waiter->task.pid;
     return claim_youngest(target, peers);
 }

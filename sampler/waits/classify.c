@@ -228,8 +228,12 @@ static bool takes_claim(const Snapshot *snapshot, const Rule *rule, const Sample
         return sample->wait_class != CLASS_LOCK || sample_has_kind(sample, "file");
     if (sample->wait_class == CLASS_JOIN)
         return snapshot->futex == FUTEX_JOIN;
-    return sample->wait_class == CLASS_LOCK && snapshot->futex != FUTEX_JOIN &&
-           (snapshot->futex == FUTEX_STREAM || !(rule && rule->ownerless));
+    if (sample->wait_class != CLASS_LOCK || snapshot->futex == FUTEX_JOIN)
+        return false;
+    /* The user's lock may be of any make, so only a live owner shows that it is glibc's. */
+    if (rule && rule->is_users)
+        return !rule->ownerless && snapshot->futex != FUTEX_PLAIN;
+    return snapshot->futex == FUTEX_STREAM || !(rule && rule->ownerless);
 }
 
 /* A rule that names a function, or is the user's, knows better than a signature. */

@@ -2,6 +2,7 @@
 
 #include "profile/embed.h"
 #include "profile/error.h"
+#include "sampler/syscalls.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -52,17 +53,43 @@ static bool parse_action(Rule *rule, const char *word, GError **error)
                 word);
 }
 
-static bool parse_patterns(GPtrArray **patterns, const char *word, const char *value,
+/* A pattern that can never match would be ignored in silence. */
+static const char *find_mistake(const char *pattern, bool is_call)
+{
+    enum {
+        CALL_NUMBERS = 512
+    };
+    if (!*pattern)
+        return "has an empty pattern; put no space around = or |";
+    if (*pattern == '^' || g_str_has_suffix(pattern, "$"))
+        return "looks like a regular expression; a pattern matches a whole name, and has only * "
+               "and ?";
+    if (strpbrk(pattern, ",;") && !strpbrk(pattern, "<(*/"))
+        return "looks like a list; put | between patterns";
+    if (strstr(pattern, "“") || strstr(pattern, "‘"))
+        return "has curly quotation marks; use straight ones";
+    for (long number = 0; is_call && number < CALL_NUMBERS; number++) {
+        const char *name = syscall_find(number, false)->name;
+        if (name && g_pattern_match_simple(pattern, name))
+            return NULL;
+    }
+    return is_call ? "names no system call that can wait; spell it as the listing does" : NULL;
+}
+
+static bool parse_patterns(GPtrArray **patterns, const char *word, bool is_call,
                            GError **error)
 {
-    g_auto(GStrv) alternatives = g_strsplit(value, "|", -1);
+    const char *value = strchr(word, '=') + 1;
+    g_autofree char *text = is_call ? g_ascii_strdown(value, -1) : g_strdup(value);
+    g_auto(GStrv) alternatives = g_strsplit(*text ? text : " ", "|", -1);
     if (!*patterns)
         *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_pattern_spec_free);
-    for (char **each = alternatives; *each && **each; each++)
-        g_ptr_array_add(*patterns, g_pattern_spec_new(g_strstrip(*each)));
-    if (!*value || g_strv_contains((const char *const *)alternatives, ""))
-        return FAIL(error, ERROR_USAGE, "'%s' has an empty pattern; put no space around = or |",
-                    word);
+    for (char **each = alternatives; *each; each++) {
+        const char *mistake = find_mistake(g_strstrip(*each), is_call);
+        if (mistake)
+            return FAIL(error, ERROR_USAGE, "'%s' %s", word, mistake);
+        g_ptr_array_add(*patterns, g_pattern_spec_new(*each));
+    }
     return true;
 }
 
@@ -79,7 +106,7 @@ static bool parse_condition(Rule *rule, const char *word, GError **error)
                   {"call", &rule->calls}};
     for (size_t i = 0; equals && i < G_N_ELEMENTS(fields); i++) {
         if (strcmp(name, fields[i].name) == 0)
-            return parse_patterns(fields[i].patterns, word, equals + 1, error);
+            return parse_patterns(fields[i].patterns, word, fields[i].patterns == &rule->calls, error);
     }
     if (equals && strcmp(name, "text") == 0 && !rule->text)
         rule->text = g_strdup(equals + 1);
@@ -90,7 +117,7 @@ static bool parse_condition(Rule *rule, const char *word, GError **error)
     else
         return FAIL(error, ERROR_USAGE,
                     "'%s' is not a condition; write function=NAME, module=NAME, file=PATH or "
-                    "call=NAME, in quotes if it has a space",
+                    "call=NAME, with no space around = and in quotes if it has one",
                     word);
     return true;
 }
@@ -101,7 +128,7 @@ static bool parse_line(Rules *rules, char *line, bool is_users, GError **error)
         return true;
     g_auto(GStrv) words = NULL;
     if (!g_shell_parse_argv(line, NULL, &words, NULL))
-        return FAIL(error, ERROR_USAGE, "a quotation mark is not closed");
+        return FAIL(error, ERROR_USAGE, "a quotation mark is not closed, or the line ends in \\");
     g_autoptr(Rule) rule = g_new0(Rule, 1);
     rule->is_users = is_users;
     rule->order = rules->all->len;
@@ -115,6 +142,8 @@ static bool parse_line(Rules *rules, char *line, bool is_users, GError **error)
         return FAIL(error, ERROR_USAGE, "the rule needs function=, module= or file=");
     if (rule->action == RULE_NOTE && !rule->text)
         return FAIL(error, ERROR_USAGE, "a note needs text=");
+    if (rule->action != RULE_CLASS && rule->action != RULE_IDLE && (rule->calls || rule->direct))
+        return FAIL(error, ERROR_USAGE, "call= and direct go only with a class, or with idle");
     g_ptr_array_add(rules->all, g_steal_pointer(&rule));
     return true;
 }

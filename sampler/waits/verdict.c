@@ -63,6 +63,7 @@ static Verdict for_transfer(const Snapshot *snapshot, Sockets *sockets)
 typedef struct {
     const Descriptor *only;   /* the one that is no mere wake-up channel */
     const Descriptor *opened; /* a connection that the process made */
+    const Descriptor *socket; /* the last that is not one of a pair */
     unsigned streams;
     unsigned listening;
     unsigned sockets;
@@ -82,6 +83,7 @@ static SetSummary summarise(const Snapshot *snapshot, Sockets *sockets)
             continue;
         SocketRole role = sockets_find(sockets, snapshot->task, each->inode)->role;
         set.sockets += role != SOCKET_PAIR;
+        set.socket = role != SOCKET_PAIR ? each : set.socket;
         set.pipes += role == SOCKET_PAIR;
         set.listening += role == SOCKET_LISTENING;
         if (role == SOCKET_OPENED && !set.opened)
@@ -107,8 +109,8 @@ static Verdict for_set(const Snapshot *snapshot, Sockets *sockets)
     if (snapshot->descriptor_count == 1 && !set.only)
         return for_descriptor(snapshot, descriptor_at(snapshot, 0), sockets);
     const char *what = set.sockets ? "sockets" : set.pipes && !is_event_loop ? "pipes" : "events";
-    if (set.only && set.listening)
-        what = sockets_find(sockets, snapshot->task, set.only->inode)->name;
+    if (set.sockets == 1)
+        what = sockets_find(sockets, snapshot->task, set.socket->inode)->name;
     return verdict(CLASS_IO, "poll", what, SAMPLE_AWAITS_INPUT);
 }
 

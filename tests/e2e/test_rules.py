@@ -1,0 +1,70 @@
+"""--rules FILE."""
+
+import pytest
+
+from harness import TARGETS, build, profile, stackpause, wait_until
+from waiting import by_name, check_waits, dump, settle, site_at
+
+FRAMEWORK = "waits/framework.c"
+RULES = TARGETS / "waits/version-1.rules"
+WAITS = {
+    "latcher": ("lock", "latch", "latch"),
+    "leaser": ("lock", "lease", "of the cluster"),
+    "caller": ("io", "net"),
+    "worker": ("sync", "semaphore", "jobs"),
+}
+
+
+@pytest.fixture
+def framework(start):
+    target = start(build(FRAMEWORK))
+    settle(target.pid)
+    return target
+
+
+def test_without_rules_the_wrapper_is_the_site(framework):
+    latcher = by_name(dump("-p", framework.pid))["latcher"]
+    assert (latcher["class"], latcher["function"]) == ("sync", "fw_block")
+
+
+def test_a_version_1_file_keeps_its_meaning(start):
+    target = start(build(FRAMEWORK), 1)
+    target.await_sleepers(5)
+    wait_until(lambda: by_name(dump("-p", target.pid))["spinner"]["function"] == "fw_spin",
+               "it spins")
+    check_waits(by_name(dump("-p", target.pid, "--rules", RULES)), FRAMEWORK,
+                {**WAITS, "spinner": ("running", "spin")})
+    report = profile("-p", target.pid, "-n", 10, "--rules", RULES)
+    assert site_at(report, FRAMEWORK, "worker", "sync")["idle"]
+    assert not site_at(report, FRAMEWORK, "caller", "io")["idle"]
+    assert {"topic": "framework", "text": "Remote calls wait in fw_rpc."} in report["notes"]
+    assert "known to be idle" in stackpause("-p", target.pid, "-n", 10, "--rules", RULES).stdout
+
+
+def test_a_file_as_windows_saves_it_reads_the_same(framework, folder):
+    text = RULES.read_text().replace("\n", " \t\r\n\r\n").replace("lock:latch function",
+                                                                  "LOCK:Latch\tFunction")
+    (folder / "rules").write_bytes(text.rstrip().encode("utf-8-sig"))
+    check_waits(by_name(dump("-p", framework.pid, "--rules", folder / "rules")), FRAMEWORK, WAITS)
+
+
+def test_the_first_file_wins(framework, folder):
+    (folder / "rules").write_text("sleep function=fw_latch_acquire\n")
+    threads = by_name(dump("-p", framework.pid, "--rules", folder / "rules", "--rules", RULES))
+    assert (threads["latcher"]["class"], threads["leaser"]["class"]) == ("sleep", "lock")
+
+
+def test_a_mistake_gets_its_line_before_anything_runs(folder):
+    (folder / "rules").write_bytes(b"# mine\r\n\r\nskip function=a\r\nlokc function=b\r\n")
+    result = stackpause("--rules", "rules", "--", "touch", "ran", cwd=folder, status=None)
+    assert result.returncode in (2, 125)
+    assert result.stderr.startswith("stackpause: rules:4: 'lokc' is not an action")
+    assert len(result.stderr.splitlines()) == 1
+    assert not (folder / "ran").exists()
+
+
+@pytest.mark.parametrize("path, cause", [("missing", "No such file"), (".", "Is a directory"),
+                                         ("/dev/zero", "over 1 MiB")])
+def test_a_file_that_cannot_be_rules_is_refused(framework, folder, path, cause):
+    result = stackpause("-p", framework.pid, "--rules", path, cwd=folder, status=2)
+    assert cause in result.stderr

@@ -1,0 +1,56 @@
+"""Lock waits in real databases, against what each one counts itself."""
+
+import statistics
+import time
+
+import pytest
+
+import servers
+from harness import Process, profile, run, wait_until
+
+
+def threads_where(report, **fields):
+    return sum(site["threads"] for site in report["sites"] if fields.items() <= site.items())
+
+
+def test_postgresql_agrees_with_pg_stat_activity():
+    waiting = "select count(*) from pg_stat_activity where wait_event_type = 'Lock'"
+    with servers.postgresql() as server, \
+            Process(*server.pgbench, "-n", "-c", 8, "-T", 600, ready=False):
+        wait_until(lambda: int(run(*server.psql, "-c", waiting).stdout), "clients wait")
+        log = server.folder / "counts"
+        with log.open("w") as output, Process(*server.psql, ready=False, stdout=output) as watcher:
+            watcher.stdin.write(f"{waiting} \\watch 0.01\n".encode())
+            report = profile("-p", server.pid, "-c", "-d", 2)
+        truth = statistics.mean(map(int, log.read_text().split()))
+    top = report["sites"][0]
+    assert (top["class"], top["kind"], top["holders"]) == ("lock", "heavyweight", [])
+    # The server counts a woken backend as waiting until it gets a CPU.
+    woken = threads_where(report, function="ProcSleep", kind="cpu")
+    assert threads_where(report, kind="heavyweight") + woken == pytest.approx(truth, rel=0.15)
+    assert threads_where(report, kind="net") > 0
+    housekeeping = [site for site in report["sites"]
+                    if site["kind"] == "poll" and site["function"].endswith("WriterMain")]
+    assert {(site["idle"], len(site["holders"])) for site in housekeeping} == {(True, 0)}
+    assert report["deadlocks"] == []
+
+
+def row_lock_seconds(server):
+    status = run(*server.sql, "show global status like 'Innodb_row_lock_time'").stdout
+    return int(status.split()[1]) / 1000, time.monotonic()
+
+
+def test_mariadb_agrees_with_innodb_row_lock_time():
+    load = ["--threads=16", "--time=600", "--mysql-ignore-errors=all", "oltp_write_only", "run"]
+    with servers.mariadb() as server, Process(*server.sysbench, *load, ready=False):
+        wait_until(lambda: row_lock_seconds(server)[0] > 1, "clients wait")
+        waited_before, began = row_lock_seconds(server)
+        report = profile("-p", server.pid, "-d", 2)
+        waited_after, ended = row_lock_seconds(server)
+    top = report["sites"][0]
+    # Debian's build is stripped: the function that waits has no name, but its caller has.
+    assert top["kind"] == "row" or top["named_caller"].startswith("handler::ha_index_read_map")
+    assert top["threads"] == pytest.approx((waited_after - waited_before) / (ended - began), rel=0.2)
+    assert all(site["idle"] for site in report["sites"] if "wait_for_tasks" in site["function"]
+               and site["class"] == "sync")
+    assert report["deadlocks"] == []

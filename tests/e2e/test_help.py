@@ -72,7 +72,7 @@ def test_the_man_page_has_every_command_and_option():
 OFFER = 'offer() { printf "%s\\n" "$@" >../new; mv ../new ../offered; }; cd files'
 START_UP = {
     "bash": f". {BASH_COMPLETION}; . {FILLED}/stackpause.bash",
-    "zsh": "fpath+=($PWD); autoload compinit; compinit -uD; bindkey -e; "
+    "zsh": "fpath+=($PWD); autoload compinit; compinit -u -D; bindkey -e; "
            "_all() { _main_complete; compstate[insert]=all }; zle -C all complete-word _all; "
            "bindkey '\\e*' all",
 }

@@ -20,18 +20,18 @@ const Command commands[] = {
     {NULL, COMMAND_SAMPLE, command_sample, "-p PID [options]", "sample a running process",
      "Pauses a program at random moments, and ranks the lines where its wall-clock time goes: "
      "running, waiting for I/O, or waiting for a lock."},
-    {"dump", COMMAND_DUMP, command_dump, "-p PID", "every thread's state and stack, once",
+    {"dump", COMMAND_DUMP, command_dump, "-p PID [options]", "every thread's stack, once",
      "Shows what every thread is doing now: its state, its stack, what it waits for and who holds "
      "that. Deadlocks come first. Use it on a program that hangs."},
-    {"top", COMMAND_TOP, command_top, "-p PID", "the listing, live",
+    {"top", COMMAND_TOP, command_top, "-p PID [options]", "the listing, live",
      "Shows where a program's last few seconds went, refreshed each second. Press ? for the keys, "
      "and q to quit."},
-    {"report", COMMAND_REPORT, command_report, "[options] FILE...", "read recordings; several are merged",
+    {"report", COMMAND_REPORT, command_report, "[options] FILE...", "show recordings made with --save",
      "Shows recordings that were made with --save, in any view or format. Several are merged, as "
      "runs made side by side. The program itself is not needed."},
-    {"diff", COMMAND_DIFF, command_diff, "BEFORE AFTER", "compare two recordings",
+    {"diff", COMMAND_DIFF, command_diff, "[options] BEFORE AFTER", "compare two recordings",
      "Compares two recordings that were made with --save: which sites gained time and which lost "
-     "it, and whether that is more than chance."},
+     "it, and whether that is more than chance. It writes text or json."},
     {0},
 };
 /* clang-format on */
@@ -41,6 +41,7 @@ const OptionGroup option_groups[] = {
     {NULL, recording_options},
     {"Selecting (percentages are of what is selected)", selecting_options},
     {"Viewing", viewing_options},
+    {NULL, repeating_options},
     {"Output", output_options},
     {0},
 };

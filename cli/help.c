@@ -4,15 +4,15 @@
 
 enum {
     WIDTH = 80,
-    SUMMARY_COLUMN = 45,
+    SUMMARY_COLUMN = 47,
     HELP_COLUMN = 28
 };
 
 static const char examples[] =
     "\n"
     "Examples:\n"
-    "  stackpause -p \"$(pidof nginx)\" -d 10s      where do its threads spend 10 s?\n"
-    "  stackpause -o build.html -- make           a page with a flame graph\n"
+    "  stackpause -p \"$(pidof nginx)\" -d 10s        what its threads do for 10 s\n"
+    "  stackpause -o build.html -- make             a page with a flame graph\n"
     "\n"
     "Ctrl-C ends sampling and prints the listing. With a COMMAND, the listing goes to\n"
     "standard error, and the exit status is the command's.\n"

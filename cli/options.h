@@ -15,6 +15,7 @@ typedef struct {
 /* Each ends in an entry with no name. */
 extern const Option sampling_options[];
 extern const Option recording_options[];
+extern const Option repeating_options[];
 extern const Option selecting_options[];
 extern const Option viewing_options[];
 extern const Option output_options[];

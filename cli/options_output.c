@@ -21,7 +21,7 @@ DEFINE_FLAG(set_version, version, true)
 
 /* clang-format off */
 const Option output_options[] = {
-    {"output", 'o', "FILE", WRITING, set_output, "its extension sets the format; - is standard output"},
+    {"output", 'o', "FILE", WRITING, set_output, "write to FILE, in the format that its extension names; - is standard output"},
     {"format", 'f', "FORMAT", WRITING, set_format,
      "text, json, html, folded, pprof, speedscope or trace"},
     {"help", 'h', NULL, COMMAND_ANY, set_help, "show this help"},

@@ -21,9 +21,13 @@ DEFINE_FLAG(set_paused, sampling.paused, true)
 
 /* clang-format off */
 const Option recording_options[] = {
-    {"paused", 0, NULL, COMMAND_SAMPLE, set_paused, "start with sampling off; SIGUSR1 switches it"},
-    {"save", 0, "FILE", COMMAND_SAMPLE, set_save, "also write a recording; %p pid, %h host, %r rank"},
-    {"every", 0, "T", COMMAND_SAMPLE | COMMAND_REPORT, set_every, "print the view for each window of T as it ends"},
+    {"paused", 0, NULL, COMMAND_SAMPLE, set_paused, "start with sampling off; SIGUSR1 turns it on"},
+    {"save", 0, "FILE", COMMAND_SAMPLE, set_save, "also write a recording, for report and diff; %p is the pid, %h the host, %r the MPI rank"},
+    {0},
+};
+
+const Option repeating_options[] = {
+    {"every", 0, "T", COMMAND_SAMPLE | COMMAND_REPORT, set_every, "print a separate result for each T"},
     {0},
 };
 /* clang-format on */

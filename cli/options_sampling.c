@@ -76,17 +76,17 @@ DEFINE_FLAG(set_no_jitter, sampling.schedule.jitter, false)
 /* clang-format off */
 const Option sampling_options[] = {
     {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a thread's id selects that thread"},
-    {"children", 'c', NULL, LIVE, set_children, "sample descendants too (a launch always does)"},
-    {"no-children", 0, NULL, LIVE, set_no_children, "sample only the launched command itself"},
-    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 on attach)"},
+    {"children", 'c', NULL, LIVE, set_children, "sample their descendants too"},
+    {"no-children", 0, NULL, SAMPLE, set_no_children, "sample a COMMAND without its descendants"},
+    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p)"},
     {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
     {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
-    {"interval", 'i', "T", REPEATING, set_interval, "one pause in each T (10ms; a launch starts at 1ms)"},
-    {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause on the beat, not at a random point"},
-    {"freeze", 0, "WHICH", LIVE, set_freeze, "threads to stop: running (default), all or none"},
-    {"rules", 0, "FILE", LIVE, add_rules, "more frame rules"},
+    {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first)"},
+    {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
+    {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
+    {"rules", 0, "FILE", LIVE, add_rules, "more rules that say which functions are locks, idle waits or wrappers"},
     {"debug-dir", 0, "DIR", LIVE, add_debug_directory, "look for debug files here, not in /usr/lib/debug"},
-    {"debuginfod", 0, NULL, LIVE, set_debuginfod, "allow downloads from DEBUGINFOD_URLS"},
+    {"debuginfod", 0, NULL, LIVE, set_debuginfod, "download debug files from $DEBUGINFOD_URLS"},
     {0},
 };
 /* clang-format on */

@@ -86,13 +86,13 @@ bool selecting_options_check(const Settings *settings, GError **error)
 
 /* clang-format off */
 const Option selecting_options[] = {
-    {"thread", 't', "REGEX|TID", COMMAND_ANY, add_thread, "only these threads"},
-    {"only", 0, "CLASS[,...]", COMMAND_ANY, add_classes, "only running, io, lock, sync, join, sleep, ..."},
-    {"focus", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_focus, "only samples with a matching frame"},
-    {"ignore", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_ignore, "only samples without one"},
-    {"from", 0, "T", TIMED, set_from, "only from this time since sampling began"},
-    {"to", 0, "T", TIMED, set_to, "only up to this time"},
-    {"idle", 0, NULL, COMMAND_ANY, set_idle, "rank and export idle threads too"},
+    {"thread", 't', "REGEX|TID", COMMAND_ANY, add_thread, "only the threads with such a name, or this id"},
+    {"only", 0, "CLASS[,...]", COMMAND_ANY, add_classes, "only these states: running, io, lock, sync, join, sleep, stopped or other"},
+    {"focus", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_focus, "only stacks that have a matching frame"},
+    {"ignore", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_ignore, "leave out stacks that have a matching frame"},
+    {"from", 0, "T", TIMED, set_from, "only from T after sampling began"},
+    {"to", 0, "T", TIMED, set_to, "only until T after sampling began"},
+    {"idle", 0, NULL, COMMAND_ANY, set_idle, "include idle threads, which are otherwise only summarised"},
     {0},
 };
 /* clang-format on */

@@ -101,13 +101,13 @@ bool viewing_options_check(const Settings *settings, GError **error)
 
 /* clang-format off */
 const Option viewing_options[] = {
-    {"by", 0, "VIEW", VIEWS, set_view, "site line function stack tree thread object time"},
+    {"by", 0, "VIEW", VIEWS, set_view, "group by site (default: a line that waits, or a function that runs), line, function, stack, tree, thread, object or time"},
     {"top", 0, "N", VIEWS | COMMAND_DIFF, set_top, "show N rows"},
-    {"around", 0, "PLACE", VIEWS, set_around, "callers and callees of FUNCTION or FILE:LINE"},
-    {"raw", 0, "N", VIEWS & ~COMMAND_TOP, set_raw, "N whole samples, picked at random"},
-    {"charge", 0, "REGEX", VIEWS, add_charge, "split time by innermost matching frame; repeatable"},
+    {"around", 0, "PLACE", VIEWS, set_around, "show callers and callees of FUNCTION or FILE:LINE"},
+    {"raw", 0, "N", VIEWS & ~COMMAND_TOP, set_raw, "show N whole samples, picked at random"},
+    {"charge", 0, "REGEX", VIEWS, add_charge, "split the time among patterns: give several, and each sample goes to the innermost that matches"},
     {"step", 0, "T", VIEWS, set_step, "the row length of --by time (100ms)"},
-    {"window", 0, "T", COMMAND_TOP, set_window, "top shows the last T (5s)"},
+    {"window", 0, "T", COMMAND_TOP, set_window, "show the last T, such as 30s (5s)"},
     {0},
 };
 /* clang-format on */

@@ -13,20 +13,12 @@
 
 #define DEFAULT_WINDOW_NS (5 * NS_PER_SECOND)
 
-static bool select_threads(Filter *filter, const char *text, GError **error)
+static bool parse_filter(const char *name, const char *text, Filter *filter, GError **error)
 {
-    const Option *option = value_choice("thread", selecting_options, sizeof(Option), NULL);
-    Settings scratch = {0};
-    Filter *parsed = &scratch.report.filter;
-    bool valid = !*text || option->apply(&scratch, text, error);
-    if (valid) {
-        Filter old = *filter;
-        filter->thread_names = parsed->thread_names;
-        filter->tids = parsed->tids;
-        filter->pids = NULL;
-        *parsed = (Filter){.thread_names = old.thread_names, .tids = old.tids, .pids = old.pids};
-    }
-    filter_clear(parsed);
+    const Option *option = value_choice(name, selecting_options, sizeof(Option), NULL);
+    Settings scratch = {.report.filter = *filter};
+    bool valid = option->apply(&scratch, text, error);
+    *filter = scratch.report.filter;
     return valid;
 }
 
@@ -87,7 +79,7 @@ int command_top(Settings *settings, GError **error)
         .mutex = &session.mutex,
         .options = &settings->report,
         .window_ns = settings->window_ns ? settings->window_ns : DEFAULT_WINDOW_NS,
-        .select_threads = select_threads,
+        .parse_filter = parse_filter,
     });
     bool ran = run(&session, live, error);
     terminal_close();

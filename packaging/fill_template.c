@@ -160,7 +160,7 @@ static void zsh_command(const Command *command)
 
 static void zsh_option(const Option *option)
 {
-    static const char *const actions[] = {"", " ", "_pids", "_files", "_files -/"};
+    static const char *const actions[] = {"", " ", "_stackpause_pids", "_files", "_files -/"};
     g_auto(Value) value = value_of(option);
     printf("_stackpause_add '");
     print_commands(option->commands);

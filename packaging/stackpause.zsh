@@ -1,11 +1,11 @@
 #compdef stackpause
 
 local command=sample
-local -a specifications commands=(
+local -a specifications subcommands=(
     # @ZSH_COMMANDS@
 )
 
-if (( CURRENT > 2 && ${commands[(I)${(b)words[2]}:*]} )); then
+if (( CURRENT > 2 && ${subcommands[(I)${(b)words[2]}:*]} )); then
     command=$words[2]
     shift words
     (( CURRENT-- ))
@@ -16,9 +16,17 @@ _stackpause_add() {
     [[ " $1 " == *" $command "* ]] && specifications+=("${@:2}")
 }
 
+# _pids offers only this terminal's processes.
+_stackpause_pids() {
+    local -a processes=(${(f)"$(ps -eo pid=,comm=)"})
+    processes=(${processes/(#b) #([0-9]##) /$match[1]:})
+    compset -P '*,'
+    _describe -t processes process processes
+}
+
 _stackpause_first_word() {
     if (( CURRENT == 2 )); then
-        _describe -t subcommands 'stackpause command' commands
+        _describe -t subcommands 'stackpause command' subcommands
     else
         _command_names -e
     fi

@@ -78,14 +78,14 @@ static void open_site(Live *live, int step)
 
 static void change_view(Live *live, int step)
 {
-    ReportOptions *options = live->setup.options;
-    int count = 0;
-    int current = step > 0 ? -1 : 0; /* --around and its like are not in the table */
-    for (; report_views[count].name; count++) {
-        if (options->view == &report_views[count])
-            current = count;
-    }
-    options->view = &report_views[(current + step + count) % count];
+    g_autoptr(GPtrArray) views = g_ptr_array_new();
+    for (const View *view = report_views; view->name; view++)
+        g_ptr_array_add(views, (void *)view);
+    if (!g_ptr_array_find(views, live->first_view, NULL))
+        g_ptr_array_add(views, (void *)live->first_view);
+    guint current = 0;
+    g_ptr_array_find(views, live->setup.options->view, &current);
+    live->setup.options->view = views->pdata[(current + views->len + step) % views->len];
     show(live, SHOWING_LISTING);
 }
 
@@ -110,27 +110,67 @@ static void change_class(Live *live, int step)
     show(live, SHOWING_LISTING);
 }
 
-static void select_threads(Live *live, const char *text)
+#define SWAP(a, b)                                                                                 \
+    do {                                                                                           \
+        void *kept = (a);                                                                          \
+        (a) = (b);                                                                                 \
+        (b) = kept;                                                                                \
+    } while (0)
+
+static void swap_threads(Filter *a, Filter *b)
+{
+    SWAP(a->thread_names, b->thread_names);
+    SWAP(a->tids, b->tids);
+    SWAP(a->pids, b->pids);
+}
+
+static void swap_focus(Filter *a, Filter *b)
+{
+    SWAP(a->focus, b->focus);
+}
+
+static void swap_ignore(Filter *a, Filter *b)
+{
+    SWAP(a->ignore, b->ignore);
+}
+
+const Prompt prompts[PROMPT_COUNT] = {
+    [PROMPT_THREAD] = {"thread", "only these threads (regex or ids)", swap_threads},
+    [PROMPT_FOCUS] = {"focus", "only stacks with this frame (regex)", swap_focus},
+    [PROMPT_IGNORE] = {"ignore", "no stacks with this frame (regex)", swap_ignore},
+};
+
+/* An empty answer lifts the selection, and a bad one leaves it as it was. */
+static void answer(Live *live, const Prompt *prompt, const char *text)
 {
     g_autoptr(GError) error = NULL;
-    if (!live->setup.select_threads(&live->setup.options->filter, text, &error)) {
+    Filter parsed = {0};
+    if (!*text || live->setup.parse_filter(prompt->option, text, &parsed, &error)) {
+        prompt->swap(&live->setup.options->filter, &parsed);
+        show(live, SHOWING_LISTING);
+    } else {
         live->message = g_strdup(error->message);
-        return;
     }
-    g_free(live->threads);
-    live->threads = g_strdup(text);
-    show(live, SHOWING_LISTING);
+    filter_clear(&parsed);
 }
 
 static void ask_for_threads(Live *live, G_GNUC_UNUSED int step)
 {
+    live->prompt = PROMPT_THREAD;
+    live->typed = g_string_new(NULL);
+}
+
+static void ask_for_frames(Live *live, int step)
+{
+    live->prompt = step > 0 ? PROMPT_FOCUS : PROMPT_IGNORE;
     live->typed = g_string_new(NULL);
 }
 
 static void select_all(Live *live, G_GNUC_UNUSED int step)
 {
     live->setup.options->filter.classes = 0;
-    select_threads(live, "");
+    for (int i = 0; i < PROMPT_COUNT; i++)
+        answer(live, &prompts[i], "");
 }
 
 static void toggle_idle(Live *live, G_GNUC_UNUSED int step)
@@ -177,7 +217,8 @@ const Binding key_bindings[] = {
     {"v, V", {'v', '\t'}, {'V', PRESS_BACK_TAB}, change_view, "the next view, or the one before"},
     {"c, C", {'c'}, {'C'}, change_class, "only the next class, or the one before"},
     {"t, /", {'t', '/'}, {0}, ask_for_threads, "only some threads, by name or id"},
-    {"x", {'x'}, {0}, select_all, "every thread and class again"},
+    {"f, F", {'f'}, {'F'}, ask_for_frames, "only stacks with some frame, or only those without"},
+    {"x", {'x'}, {0}, select_all, "select every sample again"},
     {"i", {'i'}, {0}, toggle_idle, "rank idle threads too, or stop doing so"},
     {"+, -", {'+', '='}, {'-'}, change_rows, "more rows, or fewer"},
     {"Ctrl-L", {PRESS_CONTROL('L')}, {0}, redraw, "draw the screen again"},
@@ -193,7 +234,7 @@ static void type(Live *live, int key)
     if (key == PRESS_ENTER || key == PRESS_ESCAPE) {
         g_autofree char *text = g_string_free(g_steal_pointer(&live->typed), false);
         if (key == PRESS_ENTER)
-            select_threads(live, g_strstrip(text));
+            answer(live, &prompts[live->prompt], g_strstrip(text));
     } else if (key == PRESS_BACKSPACE) {
         const char *last = g_utf8_find_prev_char(typed->str, typed->str + typed->len);
         g_string_truncate(typed, last ? last - typed->str : 0);

@@ -19,6 +19,7 @@ Live *live_new(const LiveOptions *options)
 {
     Live *live = g_new0(Live, 1);
     live->setup = *options;
+    live->first_view = options->options->view;
     live->window = window_new(options->window_ns, WINDOW_BYTES);
     return live;
 }
@@ -30,7 +31,6 @@ void live_free(Live *live)
     window_free(live->window);
     if (live->typed)
         g_string_free(live->typed, true);
-    g_free(live->threads);
     g_free(live->message);
     g_free(live);
 }
@@ -103,6 +103,12 @@ static void refresh_profile(Live *live)
         now_us + MAX(is_young ? FIRST_REFRESH_US : REFRESH_US, REST_PER_WORK * (now_us - began_us));
 }
 
+static void add_patterns(GString *text, const char *option, const GPtrArray *patterns)
+{
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        g_string_append_printf(text, " · %s %s", option, g_regex_get_pattern(patterns->pdata[i]));
+}
+
 static void add_selection(GString *text, const Live *live)
 {
     const Filter *filter = &live->setup.options->filter;
@@ -113,8 +119,12 @@ static void add_selection(GString *text, const Live *live)
             lead = ",";
         }
     }
-    if (filter->thread_names || filter->tids)
-        g_string_append_printf(text, " · threads: %s", live->threads ? live->threads : "some");
+    add_patterns(text, "thread", filter->thread_names);
+    for (guint i = 0; filter->tids && i < filter->tids->len; i++)
+        g_string_append_printf(text, "%s%d", i ? "," : " · thread ",
+                               g_array_index(filter->tids, int, i));
+    add_patterns(text, "focus", filter->focus);
+    add_patterns(text, "ignore", filter->ignore);
     if (filter->idle)
         g_string_append(text, " · with idle");
 }
@@ -160,7 +170,7 @@ static void draw_bar(const Live *live)
     if (live->message) {
         page_add(&page, STYLE_BOLD, " %s", live->message);
     } else if (live->typed) {
-        page_add(&page, STYLE_BOLD, " threads (regex or ids; empty for all): ");
+        page_add(&page, STYLE_BOLD, " %s: ", prompts[live->prompt].question);
         g_autofree char *fitted = text_fit_middle(live->typed->str, MAX(page_room(&page) - 2, 1));
         page_add(&page, STYLE_PLAIN, "%s_", fitted);
     } else {

@@ -14,8 +14,8 @@ typedef struct {
     GMutex *mutex;          /* guards the catalog, and live_add_pause() */
     ReportOptions *options; /* which the keys change */
     int64_t window_ns;
-    /* Selects threads as --thread does, in place of those that `filter` selects. */
-    bool (*select_threads)(Filter *filter, const char *text, GError **error);
+    /* Adds to `filter` what the option of that name would on the command line. */
+    bool (*parse_filter)(const char *option, const char *text, Filter *filter, GError **error);
 } LiveOptions;
 
 typedef struct Live Live;

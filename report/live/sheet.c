@@ -81,8 +81,7 @@ static void write_draft(Page *page, const Report *report)
     if (!report->profile->total.pauses)
         page_line(page, STYLE_PLAIN, "No pause has been made yet.");
     else if (!report->selection->entries->len)
-        page_line(page, STYLE_PLAIN,
-                  "No sample matches the selection. x selects every thread and class.");
+        page_line(page, STYLE_PLAIN, "No sample matches the selection. x selects them all again.");
     else if (!draft->opened)
         listing_write(page, report);
     else if (site)

@@ -11,6 +11,23 @@ typedef enum {
     SHOWING_HELP
 } Showing;
 
+/* A selection that is typed at a prompt. */
+typedef struct {
+    const char *option;
+    const char *question;
+    /* Exchanges the fields that the option sets. */
+    void (*swap)(Filter *a, Filter *b);
+} Prompt;
+
+enum {
+    PROMPT_THREAD,
+    PROMPT_FOCUS,
+    PROMPT_IGNORE,
+    PROMPT_COUNT
+};
+
+extern const Prompt prompts[PROMPT_COUNT];
+
 struct Live {
     LiveOptions setup;
     Window *window;
@@ -28,9 +45,10 @@ struct Live {
     bool follows;   /* the cursor stays with `chosen` as ranks change */
     SiteKey chosen;
 
-    GString *typed; /* at the prompt; NULL while there is none */
-    char *threads;  /* what was last accepted there */
-    char *message;  /* in place of the status, until the next key */
+    const View *first_view; /* may be --around's or the like, which is not in the table */
+    GString *typed;         /* NULL while there is no prompt */
+    int prompt;
+    char *message; /* in place of the status, until the next key */
 };
 
 /* The lines of the screen that show the sheet. */

@@ -119,11 +119,11 @@ def test_filters_by_class_and_thread(terminal, target):
     terminal.press("c", "c")
     terminal.expect("only lock", "100%.*pass_gate", without=["R running"])
     terminal.type("t^wrok\b\b\bork\n")
-    terminal.expect(r"only lock · threads: \^work", "No sample matches")
+    terminal.expect(r"only lock · thread \^work", "No sample matches")
     terminal.press("C", "C")
     terminal.expect("only running", "100%.*morning")
     terminal.press("x")
-    terminal.expect(*LISTING, without=["only", "threads:"])
+    terminal.expect(*LISTING, without=["· only", "· thread"])
 
     queuer = next(tid for tid, name in target.threads("comm").items() if name == "queuer\n")
     terminal.type(f"/ {queuer} \n")
@@ -133,13 +133,24 @@ def test_filters_by_class_and_thread(terminal, target):
     terminal.type("tquit")
     terminal.expect("quit_")
     terminal.press("Escape")
-    terminal.expect(f"threads: {queuer}")
+    terminal.expect(f"thread {queuer}")
     terminal.type("t界\n")
-    terminal.expect("threads: 界", "100%.*doze")
+    terminal.expect("thread 界", "100%.*doze")
     terminal.type("t\n")
     terminal.expect(*LISTING, without=[r"\d%.*doze"])
     terminal.press("i")
     terminal.expect("with idle", r"\d%.*doze")
+
+
+def test_filters_by_frame_and_keeps_the_view_that_an_option_chose(terminal, target):
+    open_top(terminal, target, "--around", "queue", "--ignore", "^work",
+             showing=[r"by around · ignore \^work", "pass_gate"])
+    terminal.press("v")
+    terminal.expect("by site", "100%.*pass_gate", without=["R running"])
+    terminal.type("F\nfmorn\n")
+    terminal.expect("by site · focus morn", "100%.*morning", without=["pass_gate", "ignore"])
+    terminal.type("xV")
+    terminal.expect("by around  ", "pass_gate")
 
 
 def test_opens_the_chosen_site(terminal, target):

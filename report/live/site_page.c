@@ -26,14 +26,8 @@ static void write_heading(Page *page, const Report *report, const Site *site)
 /* The stack view, of a selection that holds this site alone. */
 static void write_stacks(Page *page, const Report *report, const Site *site)
 {
-    g_autoptr(GArray) entries = g_array_new(false, false, sizeof(Entry));
-    for (guint i = 0; i < site->entries->len; i++) {
-        Entry entry = *(const Entry *)site->entries->pdata[i];
-        entry.standing = STANDING_RANKED;
-        g_array_append_val(entries, entry);
-    }
     Selection selection = *report->selection;
-    selection.entries = entries;
+    selection.ranked_entries = site->entries;
     selection.ranked = site->tally;
     Report narrowed = *report;
     narrowed.selection = &selection;
@@ -44,15 +38,9 @@ static void write_stacks(Page *page, const Report *report, const Site *site)
 
 static void write_holder(Page *page, const Report *report, const Site *site, const Holder *holder)
 {
-    g_autofree char *state = name_state(holder->sample, holder->sample->state);
-    g_autofree char *object = name_object(holder->sample);
     page_add(page, STYLE_BOLD, "  %s, %s of the time", holders_noun(site->sample),
              text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
-    page_add(page, STYLE_PLAIN, "  ");
-    page_add_class(page, holder->sample->wait_class, state);
-    page_line(page, STYLE_PLAIN, "  %s", object);
-    stacks_write_frames(page, report->catalog, holder->sample);
-    page_end_line(page);
+    stacks_write_sample(page, report->catalog, holder->sample, NULL);
 }
 
 void site_page_write(Page *page, const Report *report, const Site *site)

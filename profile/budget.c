@@ -1,7 +1,8 @@
 /* Decides which threads a launch's elapsed time belongs to.
  *
  * Each instant is split evenly among the processes that wait for no other sampled one, and within
- * a process among the threads that best explain why it has not finished. */
+ * a process among the threads that best explain why it has not finished. While some process has
+ * work in hand, those that only wait to be given some get nothing. */
 #include "profile/fold.h"
 
 /* How well a thread explains its process; lower is better. */
@@ -89,12 +90,33 @@ uint32_t budget_representative(Profile *profile, uint32_t process)
     return process_state(profile->fold, process)->representative;
 }
 
-static double collect_carriers(Fold *fold, bool passing)
+static bool waits_for_work(const Profile *profile, const ProcessState *process)
 {
+    const ThreadState *thread = fold_thread(profile->fold, process->representative);
+    const Sample *sample = catalog_sample(profile->catalog, thread->now.sample);
+    return sample->wait_class == CLASS_SYNC ||
+           sample->flags & (SAMPLE_AWAITS_INPUT | SAMPLE_IDLE_RULE);
+}
+
+static bool is_any_busy(const Fold *fold)
+{
+    for (guint i = 0; i < fold->live->len; i++) {
+        if (fold_thread(fold, g_array_index(fold->live, uint32_t, i))->rank <= RANK_OWED)
+            return true;
+    }
+    return false;
+}
+
+static double collect_carriers(const Profile *profile, bool passing)
+{
+    Fold *fold = profile->fold;
+    bool any_busy = is_any_busy(fold);
     double processes = 0;
     for (guint i = 0; i < fold->live->len; i++) {
         const ThreadState *thread = fold_thread(fold, g_array_index(fold->live, uint32_t, i));
         const ProcessState *process = process_state(fold, thread->process);
+        if (any_busy && process->rank > RANK_OWED && waits_for_work(profile, process))
+            continue;
         if (thread->rank == process->rank && (process->rank == RANK_PASSES) == passing) {
             Carrier carrier = {thread->now.thread, 1.0 / process->ties};
             g_array_append_val(fold->carriers, carrier);
@@ -110,10 +132,10 @@ static void choose_carriers(Profile *profile)
     rank_processes(profile);
     fold->carriers_at = fold->serial;
     g_array_set_size(fold->carriers, 0);
-    double processes = collect_carriers(fold, false);
+    double processes = collect_carriers(profile, false);
     /* All may wait for each other, as one wakes the next. The time must still go somewhere. */
     if (fold->carriers->len == 0)
-        processes = collect_carriers(fold, true);
+        processes = collect_carriers(profile, true);
     for (guint i = 0; i < fold->carriers->len; i++)
         g_array_index(fold->carriers, Carrier, i).share /= processes;
 }

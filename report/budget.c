@@ -67,15 +67,25 @@ GPtrArray *budget_rows(const Profile *profile)
     return rows;
 }
 
-/* On one screen, all of a command's running is one row, under its largest site. */
-static GPtrArray *merge_running(GPtrArray *rows)
+static bool waits_for_unseen_child(const Sample *sample)
+{
+    return sample->wait_class == CLASS_JOIN && sample_has_kind(sample, "child") &&
+           !(sample->flags & SAMPLE_DELEGATED);
+}
+
+/* On one screen, all of a command's running is one row, under its largest site. So are its waits
+ * for children that no pause saw. */
+static GPtrArray *merge_rows(GPtrArray *rows)
 {
     GPtrArray *merged = g_ptr_array_new();
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) joining = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < rows->len; i++) {
         BudgetRow *row = rows->pdata[i];
-        bool is_running = row->sample->wait_class == CLASS_RUNNING;
-        BudgetRow *first = is_running ? g_hash_table_lookup(running, row->command) : NULL;
+        GHashTable *firsts = row->sample->wait_class == CLASS_RUNNING ? running
+                             : waits_for_unseen_child(row->sample)    ? joining
+                                                                      : NULL;
+        BudgetRow *first = firsts ? g_hash_table_lookup(firsts, row->command) : NULL;
         if (first) {
             first->ns += row->ns;
             first->queued_ns += row->queued_ns;
@@ -83,8 +93,8 @@ static GPtrArray *merge_running(GPtrArray *rows)
         }
         row->sample_ns = row->ns;
         g_ptr_array_add(merged, row);
-        if (is_running)
-            g_hash_table_insert(running, (void *)row->command, row);
+        if (firsts)
+            g_hash_table_insert(firsts, (void *)row->command, row);
     }
     g_ptr_array_sort(merged, compare_rows);
     return merged;
@@ -128,51 +138,62 @@ static void add_place(Page *page, const Catalog *catalog, const BudgetRow *row)
     enum {
         LEAST_OBJECT = 14
     };
+    if (waits_for_unseen_child(row->sample)) {
+        page_add(page, STYLE_PLAIN, "children that were brief, or not sampled");
+        return;
+    }
+    if (row->sample_ns < row->ns / 5) {
+        page_add(page, STYLE_PLAIN, "many functions");
+        return;
+    }
     const char *more = row->sample_ns < row->ns - row->ns / 5 ? " and others" : "";
     g_autofree char *site = name_site(catalog, row->sample, page_room(page) - text_width(more));
     page_add(page, STYLE_PLAIN, "%s%s", site, more);
-    if (row->sample->wait_class == CLASS_RUNNING || !row->sample->object ||
-        page_room(page) < LEAST_OBJECT)
+    int room = page_room(page) - 2;
+    if (row->sample->wait_class == CLASS_RUNNING || !row->sample->object || room < LEAST_OBJECT)
         return;
-    g_autofree char *object = name_object(row->sample);
-    g_autofree char *fitted = text_fit_middle(object, page_room(page) - 2);
+    g_autofree char *whole = name_object(row->sample);
+    g_autofree char *fitted =
+        text_fit_middle(text_width(whole) <= room ? whole : row->sample->object, room);
     page_add(page, STYLE_PLAIN, "  %s", fitted);
 }
 
-static void write_row(Page *page, const Selection *selection, const BudgetRow *row, int decimals)
+/* Gives how much of the row's time was worth showing. */
+static int64_t write_row(Page *page, const Selection *selection, const BudgetRow *row, int decimals)
 {
-    const Profile *profile = selection->profile;
-    bool is_queued = row->queued_ns >= MAX(row->ns / 10, profile->total.wall_ns / 100);
-    g_autofree char *state = name_state(row->sample, ' ');
-    begin_line(page, row->command, row->ns - (is_queued ? row->queued_ns : 0), decimals);
-    page_add_class(page, row->sample->wait_class, g_strchug(state));
-    page_pad(page, WHERE);
-    add_place(page, profile->catalog, row);
-    page_end_line(page);
-    if (!is_queued)
-        return;
-    begin_line(page, row->command, row->queued_ns, decimals);
-    page_add_class(page, CLASS_RUNNING, "queued");
-    page_pad(page, WHERE);
-    page_line(page, STYLE_PLAIN, "%s",
-              notes_blame_cgroup(selection) ? "held back by its cgroup's CPU limit"
-                                            : "waiting for a CPU");
+    int64_t least_ns = MAX(selection->profile->total.wall_ns / 100, 1);
+    int64_t queued_ns = row->queued_ns >= MAX(row->ns / 10, least_ns) ? row->queued_ns : 0;
+    int64_t own_ns = row->ns - queued_ns >= least_ns ? row->ns - queued_ns : 0;
+    if (own_ns) {
+        g_autofree char *state = name_state(row->sample, ' ');
+        begin_line(page, row->command, own_ns, decimals);
+        page_add_class(page, row->sample->wait_class, g_strchug(state));
+        page_pad(page, WHERE);
+        add_place(page, selection->catalog, row);
+        page_end_line(page);
+    }
+    if (queued_ns) {
+        begin_line(page, row->command, queued_ns, decimals);
+        page_add_class(page, CLASS_RUNNING, "queued");
+        page_pad(page, WHERE);
+        page_line(page, STYLE_PLAIN, "%s",
+                  notes_blame_cgroup(selection) ? "held back by its cgroup's CPU limit"
+                                                : "waiting for a CPU");
+    }
+    return own_ns + queued_ns;
 }
 
 void budget_write_text(Page *page, const Selection *selection, unsigned rows)
 {
     const Profile *profile = selection->profile;
     g_autoptr(GPtrArray) all = budget_rows(profile);
-    g_autoptr(GPtrArray) merged = merge_running(all);
+    g_autoptr(GPtrArray) merged = merge_rows(all);
     int decimals = profile->total.wall_ns < NS_PER_SECOND ? 3 : 2;
     write_heading(page, profile, decimals);
     int64_t rest_ns = 0;
     for (guint i = 0; i < merged->len; i++) {
         const BudgetRow *row = merged->pdata[i];
-        if (i < rows && row->ns >= profile->total.wall_ns / 100)
-            write_row(page, selection, row, decimals);
-        else
-            rest_ns += row->ns;
+        rest_ns += row->ns - (i < rows ? write_row(page, selection, row, decimals) : 0);
     }
     if (seconds(rest_ns) >= (decimals == 3 ? 0.0005 : 0.005))
         page_line(page, STYLE_DIM, "  %7.*f s  everything else", decimals, seconds(rest_ns));

@@ -134,6 +134,17 @@ uint64_t futex_stream_owner(const Call *call, const uint32_t words[FUTEX_WORDS],
     return plausible ? (uint64_t)words[3] << 32 | words[2] : 0;
 }
 
+uint64_t futex_musl_joined(const Call *call, bool is_32_bit)
+{
+    enum {
+        JOINABLE = 2,
+        STATE_OFFSET = 0x38
+    };
+    bool plausible = !is_32_bit && operation(call) == FUTEX_WAIT &&
+                     awaited_value(call) == JOINABLE && call->arguments[0] % sizeof(uint64_t) == 0;
+    return plausible ? call->arguments[0] - STATE_OFFSET : 0;
+}
+
 bool futex_is_glibc_mutex_wait(const Call *call)
 {
     return (operation(call) == FUTEX_WAIT && awaited_value(call) == CONTENDED) ||

@@ -30,5 +30,8 @@ FutexOwner futex_find_owner(const Call *call, const uint32_t words[FUTEX_WORDS],
 /* A FILE's lock records its owner as a pointer to glibc's thread descriptor. Gives that, or 0. */
 uint64_t futex_stream_owner(const Call *call, const uint32_t words[FUTEX_WORDS], bool is_32_bit);
 
+/* musl's join waits on a word in the thread's descriptor. Gives where that would start, or 0. */
+uint64_t futex_musl_joined(const Call *call, bool is_32_bit);
+
 /* As pthread_mutex_lock makes it. glibc's condition variables and semaphores wait otherwise. */
 bool futex_is_glibc_mutex_wait(const Call *call);

@@ -54,25 +54,39 @@ static Thread *find_owner(const Target *target, const Process *process, const Ca
     return found;
 }
 
-/* The start of glibc's descriptor of a thread, on x86-64. Its layout is not public, so it counts
- * only if it points to itself and has the id of a live thread. */
+/* Where a C library's descriptor of a thread has its own address and its id, on x86-64. Neither
+ * layout is public, so a descriptor counts only if it points to itself and the thread is live. */
 typedef struct {
-    uint64_t before_self[2];
-    uint64_t self;
-    uint8_t before_tid[0x2b8];
-    int tid;
-} ThreadDescriptor;
+    size_t self;
+    size_t tid;
+} ThreadLayout;
+
+static const ThreadLayout glibc_thread = {0x10, 0x2d0};
+static const ThreadLayout musl_thread = {0, 0x30};
+
+static int read_thread_id(const Process *process, uint64_t address, ThreadLayout layout)
+{
+    struct __attribute__((packed)) {
+        uint64_t self;
+        int tid;
+    } fields = {0};
+    MemoryRange ranges[] = {{address + layout.self, sizeof fields.self},
+                            {address + layout.tid, sizeof fields.tid}};
+    if (address)
+        memory_read_ranges(process_task(process), ranges, G_N_ELEMENTS(ranges), &fields);
+    return fields.self == address && find_inner(process, fields.tid) ? fields.tid : 0;
+}
 
 static FutexOwner find_recorded_owner(const Process *process, const Call *call,
                                       const uint32_t words[FUTEX_WORDS])
 {
-    uint64_t address = futex_stream_owner(call, words, is_32_bit(process));
-    ThreadDescriptor owner;
-    if (address &&
-        memory_read(process_task(process), address, &owner, sizeof owner) == sizeof owner &&
-        owner.self == address && find_inner(process, owner.tid))
-        return (FutexOwner){FUTEX_STREAM, owner.tid};
-    return futex_find_owner(call, words, is_32_bit(process));
+    bool narrow = is_32_bit(process);
+    int tid = read_thread_id(process, futex_stream_owner(call, words, narrow), glibc_thread);
+    if (tid)
+        return (FutexOwner){FUTEX_STREAM, tid};
+    FutexOwner found = futex_find_owner(call, words, narrow);
+    tid = found.owner ? 0 : read_thread_id(process, futex_musl_joined(call, narrow), musl_thread);
+    return tid ? (FutexOwner){FUTEX_JOIN, tid} : found;
 }
 
 /* If so, what is read now is of the same moment as its stack. */
@@ -169,7 +183,7 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
         lock->shape = found.shape;
     lock->has_live_owner |= owner != NULL;
     lock->is_held_elsewhere |= owner && owner->process != process;
-    if (owner && is_where_it_was_seen(target, owner))
+    if (owner && (found.shape == FUTEX_JOIN || is_where_it_was_seen(target, owner)))
         return claim_thread(owner);
     if (lock->seen_held_at == target->serial)
         return claim_thread(target_find_thread(target, lock->seen_holder));
@@ -234,7 +248,7 @@ void locks_end_pause(const Target *target, Process *process)
         process->shares_locks |= lock->is_held_elsewhere;
         if (target->serial - lock->resolved_at > REMEMBERED_PAUSES)
             g_hash_table_iter_remove(&locks);
-        else if (lock->has_live_owner)
+        else if (lock->has_live_owner && lock->shape != FUTEX_JOIN)
             g_ptr_array_add(process->watched, each);
     }
     if (process->watched->len > MAX_WATCHED) {

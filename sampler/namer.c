@@ -74,7 +74,7 @@ static uint32_t add_module(Namer *namer, const Module *module)
     return id;
 }
 
-static uint32_t add_frame(Namer *namer, Frame *frame, bool is_signal_return)
+uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
 {
     FrameRules rules = {.matches = g_ptr_array_new(), .is_signal_return = is_signal_return};
     rules_match(namer->rules, frame->function, catalog_module(namer->catalog, frame->module)->name,
@@ -120,7 +120,7 @@ static GArray *name_place(Namer *namer, const Place *place, bool inferred)
             frame.offset = place->address;
             frame.entry = function.start;
         }
-        uint32_t id = add_frame(namer, &frame, place->role == ROLE_SIGNAL_RETURN);
+        uint32_t id = namer_add_frame(namer, &frame, place->role == ROLE_SIGNAL_RETURN);
         g_array_append_val(ids, id);
     }
     return ids;
@@ -148,7 +148,7 @@ static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_inn
         .module = catalog_add_module(namer->catalog, &(ModuleInfo){.name = name, .path = path}),
         .flags = walked->inferred ? FRAME_INFERRED : 0,
     };
-    id = add_frame(namer, &frame, false);
+    id = namer_add_frame(namer, &frame, false);
     g_hash_table_insert(namer->unplaced, g_steal_pointer(&key), GUINT_TO_POINTER(id));
     return id;
 }

@@ -14,6 +14,9 @@ void namer_free(Namer *namer);
 /* `walk` holds WalkFrame. `jit` names the process's generated code. */
 uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit);
 
+/* Adds a frame that is already named, and marks it if rules skip it. */
+uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return);
+
 typedef struct {
     GPtrArray *matches;    /* of Rule: those that give a class, or say idle */
     bool skipped;          /* libc, or a thin wrapper */

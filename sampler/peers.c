@@ -93,7 +93,8 @@ Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
                 !has_other_end(process, end, socket.peer))
                 continue;
             found = any_other = true;
-            /* Among other descriptors, a pipe from its parent is there to tell of that one's end. */
+            /* Among other descriptors, a pipe from its parent is there to tell of that one's end.
+             */
             bool is_lifeline = set->len > 1 && is_ancestor(target, process, waiter->process);
             if (!is_lifeline && !g_ptr_array_find(peers, process, NULL))
                 g_ptr_array_add(peers, process);

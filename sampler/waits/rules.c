@@ -76,8 +76,7 @@ static const char *find_mistake(const char *pattern, bool is_call)
     return is_call ? "names no system call that can wait; spell it as the listing does" : NULL;
 }
 
-static bool parse_patterns(GPtrArray **patterns, const char *word, bool is_call,
-                           GError **error)
+static bool parse_patterns(GPtrArray **patterns, const char *word, bool is_call, GError **error)
 {
     const char *value = strchr(word, '=') + 1;
     g_autofree char *text = is_call ? g_ascii_strdown(value, -1) : g_strdup(value);
@@ -106,7 +105,8 @@ static bool parse_condition(Rule *rule, const char *word, GError **error)
                   {"call", &rule->calls}};
     for (size_t i = 0; equals && i < G_N_ELEMENTS(fields); i++) {
         if (strcmp(name, fields[i].name) == 0)
-            return parse_patterns(fields[i].patterns, word, fields[i].patterns == &rule->calls, error);
+            return parse_patterns(fields[i].patterns, word, fields[i].patterns == &rule->calls,
+                                  error);
     }
     if (equals && strcmp(name, "text") == 0 && !rule->text)
         rule->text = g_strdup(equals + 1);

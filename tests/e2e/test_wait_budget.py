@@ -89,6 +89,17 @@ def test_a_producer_passes_its_time_to_a_slow_consumer():
     assert seconds["sleep"] > 0.4 > 0.1 > seconds["yes"]
 
 
+def test_an_idle_helper_takes_no_time_from_a_command_that_works(folder):
+    script = "mkfifo jobs; cat <>jobs & timeout 0.5 sha256sum /dev/zero; kill $!"
+    seconds = seconds_by(profile("--", "sh", "-c", script, cwd=folder), "command")
+    assert seconds["sha256sum"] > 0.4 > 0.1 > seconds["cat"]
+
+
+def test_children_that_are_left_out_are_said_to_be():
+    listing = stackpause("--no-children", "--", "sh", "-c", "sleep 0.2; true").stderr
+    assert "sh join children that were brief, or not sampled" in flowing(listing)
+
+
 def test_a_thread_that_is_joined_takes_the_time():
     program = "import threading, time; threading.Thread(target=time.sleep, args=[0.5]).start()"
     seconds = seconds_by(profile("--", "/usr/bin/python3", "-c", program), "class")

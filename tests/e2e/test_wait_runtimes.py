@@ -64,7 +64,7 @@ def test_musl(start, flags):
     threads = threads_at_rest(start(build(PTHREADS, *flags, compiler="musl-gcc")), *STRIPPED)
     check_waits(threads, PTHREADS, PRIMITIVES)
     owned = ["recursive", "checked", "inherit", "robust"]
-    assert holder_names(threads) == dict.fromkeys(owned, "pthreads")
+    assert holder_names(threads) == {**dict.fromkeys(owned, "pthreads"), "joiner": "plain"}
     assert {threads[name]["holder_status"] for name in ("plain", "shared", "reader")} == {"unknown"}
 
 

@@ -1,0 +1,205 @@
+/* From a snapshot and named frames to a class and a site, with no process to trace. */
+#include "sampler/waits/classify.h"
+
+#include <criterion/criterion.h>
+#include <sys/syscall.h>
+
+static Catalog *catalog;
+static Rules *rules;
+static Namer *namer;
+static Classifier *classifier;
+static bool took_claim;
+
+static void set_up(void)
+{
+    catalog = catalog_new();
+    rules = rules_load(NULL, NULL);
+    namer = namer_new(catalog, NULL, rules);
+    classifier = classifier_new(catalog, namer);
+}
+
+static void tear_down(void)
+{
+    classifier_free(classifier);
+    namer_free(namer);
+    rules_free(rules);
+    catalog_free(catalog);
+}
+
+TestSuite(classify, .init = set_up, .fini = tear_down);
+
+/* "module:function module:function ...", innermost first. "?" has no name. */
+static uint32_t add_stack(const char *text)
+{
+    g_auto(GStrv) frames = g_strsplit(text, " ", -1);
+    uint32_t stack = 0;
+    for (guint i = g_strv_length(frames); i-- > 0;) {
+        g_auto(GStrv) parts = g_strsplit(frames[i], ":", 2);
+        Frame frame = {.function = g_str_equal(parts[1], "?") ? NULL : parts[1],
+                       .module = catalog_add_module(catalog, &(ModuleInfo){.name = parts[0]})};
+        bool is_signal_return = g_str_equal(parts[1], "__restore_rt");
+        stack = catalog_add_stack(catalog, stack, namer_add_frame(namer, &frame, is_signal_return));
+    }
+    return stack;
+}
+
+static Snapshot in_call(long number, char state)
+{
+    Snapshot snapshot = {.state = state, .call = {syscall_find(number, false), number, {0}}};
+    snapshot.registers.values[X86_PC] = 0x401000;
+    return snapshot;
+}
+
+static Snapshot in_futex(uint32_t operation, uint32_t value, FutexShape shape)
+{
+    Snapshot snapshot = in_call(SYS_futex, 'S');
+    memcpy(snapshot.call.arguments, (uint64_t[]){0x1000, operation, value}, 3 * sizeof(uint64_t));
+    snapshot.futex = shape;
+    return snapshot;
+}
+
+/* `expected` is "class:kind site". */
+static const Sample *check(Snapshot snapshot, const char *stack, const char *expected)
+{
+    Classified result = classify_snapshot(classifier, &snapshot, add_stack(stack), STACK_COMPLETE);
+    const Sample *sample = catalog_sample(catalog, result.sample);
+    g_autofree char *found =
+        g_strdup_printf("%s:%s %s", wait_class_names[sample->wait_class], sample->kind,
+                        catalog_innermost_frame(catalog, sample->site)->function);
+    cr_expect_str_eq(found, expected, "%s gave %s", stack, found);
+    took_claim = result.takes_claim;
+    return sample;
+}
+
+#define LIBC "libc.so.6:"
+
+Test(classify, the_value_2_alone_is_no_lock)
+{
+    check(in_futex(0x80, 2, FUTEX_PLAIN), LIBC "syscall app:f", "sync:futex f");
+    cr_expect_not(took_claim);
+    check(in_futex(0x80, 2, FUTEX_MUTEX), LIBC "syscall app:f", "lock:mutex f");
+    cr_expect(took_claim);
+}
+
+Test(classify, a_condvar_is_a_lock_only_while_it_retakes_its_mutex)
+{
+    const char *stack = LIBC "? " LIBC "pthread_cond_wait app:f";
+    check(in_futex(0x189, 0, FUTEX_PLAIN), stack, "sync:condvar f");
+    check(in_futex(0x189, 2, FUTEX_MUTEX), stack, "sync:condvar f");
+    check(in_futex(0x80, 2, FUTEX_MUTEX), stack, "lock:mutex f");
+}
+
+Test(classify, frames_beat_the_system_call)
+{
+    check(in_call(SYS_epoll_wait, 'S'),
+          LIBC "epoll_wait postgres:WaitLatch postgres:ProcSleep postgres:XactLockTableWait",
+          "lock:heavyweight XactLockTableWait");
+    cr_expect_not(took_claim);
+    check(in_futex(0x109, 77, FUTEX_JOIN), LIBC "? postgres:LWLockAcquire postgres:XLogFlush",
+          "lock:lwlock XLogFlush");
+    cr_expect_not(took_claim);
+    check(in_futex(0x189, 0, FUTEX_PLAIN),
+          LIBC "pthread_cond_timedwait mariadbd:lock_wait(que_thr_t*) mariadbd:row_search_mvcc",
+          "lock:row row_search_mvcc");
+}
+
+Test(classify, the_state_beats_frames)
+{
+    const char *stack = LIBC "pthread_mutex_lock app:f";
+    check(in_call(SYS_futex, 'R'), stack, "running:cpu f");
+    check(in_call(SYS_futex, 'T'), stack, "stopped:signal f");
+    check(in_call(SYS_futex, 't'), stack, "stopped:debugger f");
+    check(in_call(-1, 'R'), LIBC "pthread_spin_lock app:f", "running:spin f");
+}
+
+Test(classify, a_callback_does_not_wait_as_the_library_that_called_it)
+{
+    check(in_futex(0x80, 7, FUTEX_PLAIN), LIBC "syscall app:init " LIBC "__pthread_once_slow app:f",
+          "sync:futex init");
+    check(in_call(-1, 'R'), "app:body libgomp.so.1:GOMP_parallel app:f", "running:cpu body");
+}
+
+Test(classify, a_signal_handler_does_not_wait_as_the_code_that_it_interrupted)
+{
+    check(in_call(SYS_clock_nanosleep, 'S'),
+          LIBC "sleep postgres:handler " LIBC "__restore_rt postgres:ProcSleep postgres:f",
+          "sleep:timer handler");
+}
+
+Test(classify, stripped_libraries_are_known_by_their_values)
+{
+    check(in_futex(0x80, UINT32_MAX, FUTEX_PLAIN), "libgomp.so.1:? app:f", "lock:openmp f");
+    check(in_futex(0x80, 8, FUTEX_PLAIN), "libgomp.so.1:? app:f", "sync:barrier f");
+    check(in_futex(0x80, 1, FUTEX_PLAIN), LIBC "? app:f", "lock:once f");
+    check(in_futex(0x80, 1, FUTEX_PLAIN), LIBC "syscall app:f", "sync:futex f");
+    check(in_futex(0x80, 1, FUTEX_PLAIN), LIBC "? " LIBC "pthread_barrier_wait app:f",
+          "sync:barrier f");
+}
+
+Test(classify, an_interpreter_gives_its_innermost_named_frame)
+{
+    check(in_call(SYS_clock_nanosleep, 'S'),
+          LIBC "clock_nanosleep python3.11:? python3.11:PyObject_Call python3.11:Py_RunMain",
+          "sleep:timer PyObject_Call");
+    check(in_call(SYS_clock_nanosleep, 'S'),
+          LIBC "clock_nanosleep python3.11:PyObject_Call extension.so:slow python3.11:Py_RunMain",
+          "sleep:timer slow");
+}
+
+Test(classify, an_idle_rule_marks_the_sample)
+{
+    const Sample *sample = check(in_futex(0x80, 0, FUTEX_PLAIN),
+                                 "app:runtime.futex app:runtime.stopm app:runtime.schedule",
+                                 "sync:futex runtime.stopm");
+    cr_expect(sample->flags & SAMPLE_IDLE_RULE);
+    sample = check(in_futex(0x80, 2, FUTEX_PLAIN),
+                   "app:runtime.futex app:runtime.lock2 app:runtime.stopm app:runtime.schedule",
+                   "lock:runtime runtime.stopm");
+    cr_expect_not(sample->flags & SAMPLE_IDLE_RULE);
+}
+
+Test(classify, descriptors_give_the_kind_and_the_object)
+{
+    static const struct {
+        long call;
+        DescriptorType type;
+        char *path;
+        const char *expected;
+        bool may_be_idle;
+    } cases[] = {
+        {SYS_fsync, DESCRIPTOR_FILE, "/data/log", "io:disk f", false},
+        {SYS_read, DESCRIPTOR_PIPE, "pipe:[7]", "io:pipe f", true},
+        {SYS_write, DESCRIPTOR_PIPE, "pipe:[7]", "io:pipe f", false},
+        {SYS_read, DESCRIPTOR_TTY, "/dev/pts/3", "io:tty f", true},
+        {SYS_flock, DESCRIPTOR_FILE, "/run/guard", "lock:file f", false},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GArray) descriptors = g_array_new(false, false, sizeof(Descriptor));
+        Descriptor descriptor = {
+            .type = cases[i].type, .path = cases[i].path, .writing = cases[i].call == SYS_write};
+        Snapshot snapshot = in_call(cases[i].call, 'S');
+        snapshot.descriptors = g_array_append_val(descriptors, descriptor);
+        snapshot.descriptor_count = 1;
+        const Sample *sample = check(snapshot, LIBC "? app:f", cases[i].expected);
+        cr_expect_str_eq(sample->object, cases[i].path);
+        cr_expect_eq(!!(sample->flags & SAMPLE_AWAITS_INPUT), cases[i].may_be_idle, "%zu", i);
+    }
+}
+
+Test(classify, state_d_goes_by_where_the_kernel_holds_the_thread)
+{
+    Snapshot fault = in_call(-1, 'D');
+    fault.call.syscall = NULL;
+    fault.wchan = "folio_wait_bit_common";
+    check(fault, "app:f", "io:fault f");
+    fault.wchan = "lock_mm_and_find_vma";
+    check(fault, "app:f", "other:kernel f");
+    Snapshot unmap = in_call(SYS_munmap, 'D');
+    unmap.wchan = "folio_wait_writeback";
+    check(unmap, LIBC "munmap app:f", "io:disk f");
+}
+
+Test(classify, a_ring_of_completions_is_no_disk_wait)
+{
+    check(in_call(SYS_io_uring_enter, 'S'), "liburing.so.2:? app:f", "io:poll f");
+}

@@ -41,10 +41,9 @@ static const char *const cures[STACK_END_COUNT] = {
     [STACK_UNREADABLE] = "The thread was starting or exiting, or its memory was locked.",
     [STACK_MOVED] = "Those waits were shorter than a reading; their class is still right.",
     [STACK_SWITCHED] = "The runtime switched stacks there.",
-    [STACK_NOT_STOPPED] = "--freeze none needs perf for running threads, and it gave nothing. "
-                          "Leave that option out, or run where perf is permitted.",
-    [STACK_SPARED] = "A stop could cut a large read or write short. Where perf is permitted, such "
-                     "threads get stacks too.",
+    [STACK_NOT_STOPPED] = "--freeze none needs perf for these, which is denied or saw nothing.",
+    [STACK_SPARED] = ("A stop could cut a large read or write short. Where perf is permitted, such "
+                      "threads get stacks too."),
     [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
     [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
 };
@@ -98,12 +97,13 @@ static void note_call_bias(GArray *notes, const Selection *selection)
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < selection->entries->len; i++) {
         const Entry *entry = selection_entry(selection, i);
-        if (!(entry->sample->flags & SAMPLE_FROM_CALL))
+        const Usage *usage =
+            &g_array_index(selection->profile->threads, ThreadTotals, entry->cell->thread).usage;
+        /* The counters of a brief thread are too coarse to judge by. */
+        if (!(entry->sample->flags & SAMPLE_FROM_CALL) || usage->user_ns < 100 * NS_PER_MS)
             continue;
         landed_ns += (double)entry->cell->ns;
         landings += (double)entry->cell->samples;
-        const Usage *usage =
-            &g_array_index(selection->profile->threads, ThreadTotals, entry->cell->thread).usage;
         if (g_hash_table_add(threads, GUINT_TO_POINTER(entry->cell->thread)))
             excess_ns -= (double)(usage->system_ns + usage->queued_ns);
     }

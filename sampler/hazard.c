@@ -108,7 +108,8 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
     Hazard *hazard = &thread->hazard;
     if (stop->effect == EFFECT_REISSUED) {
         /* Every second time twice as long, every fourth four times: even a slow read ends. */
-        int doublings = MIN(__builtin_ctz(++hazard->reissues), MAX_REISSUE_DOUBLINGS);
+        hazard->reissues++;
+        int doublings = MIN(__builtin_ctz(hazard->reissues), MAX_REISSUE_DOUBLINGS);
         int64_t size = (int64_t)MIN(stop->size, INT_MAX);
         hazard->until_ns = clock_now() + (size * REISSUE_NS_PER_BYTE << doublings);
     } else if (stop->effect == EFFECT_FAILED) {

@@ -8,9 +8,13 @@
 #include "sampler/stack_copy.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 /* A thread that is queued behind others needs a turn on the CPU first. */
 #define FULL_WAIT_NS (100 * NS_PER_MS)
+
+/* With --freeze all, threads wait no longer for a straggler, which may be waiting for them. */
+#define HOLD_NS (20 * NS_PER_MS)
 #define REVIEW_NS (2 * NS_PER_MS)
 
 /* After this long, a thread that was running may well be asleep, and must not be woken. */
@@ -32,7 +36,8 @@ static void interrupt(Target *target, Thread *thread)
     ProcStatus status;
     thread->snapshot->absence = STACK_LATE;
     if (!freezer_interrupt(target->freezer, thread->task) && errno == EPERM &&
-        procfs_read_status(thread->task, NULL, &status) && status.tracer)
+        procfs_read_status(thread->task, NULL, &status) && status.tracer &&
+        status.tracer != gettid())
         use_perf(target, thread, STACK_TRACED);
 }
 
@@ -172,9 +177,12 @@ void stops_finish(Target *target)
     Freezer *freezer = target->freezer;
     if (target->options.freeze == FREEZE_ALL)
         interrupt_sleepers(target);
-    int64_t deadline_ns = clock_now() + FULL_WAIT_NS;
+    int64_t began_ns = clock_now();
     while (!freezer_wait(freezer, clock_now() + REVIEW_NS)) {
-        bool enough = clock_now() >= deadline_ns || freezer_must_retire(freezer);
+        int64_t waited_ns = clock_now() - began_ns;
+        if (waited_ns >= HOLD_NS)
+            freezer_release(freezer);
+        bool enough = waited_ns >= FULL_WAIT_NS || freezer_must_retire(freezer);
         freezer_review(freezer, enough ? always : will_not_stop);
     }
     freezer_release(freezer);

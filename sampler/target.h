@@ -137,7 +137,7 @@ typedef struct {
     int64_t next_children_ns;
     int64_t next_kernel_locks_ns;
     bool shares_locks; /* some process does */
-    int caller_tid; /* the latest thread whose stop landed on a system call; see placement.c */
+    int caller_tid;    /* the latest thread whose stop landed on a system call; see placement.c */
     uint64_t caller_seen_at;
 
     /* This pause. */

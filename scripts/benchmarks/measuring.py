@@ -1,12 +1,16 @@
 """What benchmarks share: the cost of a command, and tables of medians with their ranges."""
 
+import contextlib
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
-from typing import Iterable, Sequence
+from typing import Iterable, Iterator, Sequence
+
+import pytest
 
 from harness import words
 
@@ -17,6 +21,29 @@ class Cost:
     wall_seconds: float
     resident_mb: float
     output: str
+
+
+# Each round runs every tool once, so that a change in the machine's speed reaches them all.
+ROUNDS = int(os.environ.get("ROUNDS", 3))
+
+
+def installed(programs: Iterable[str]) -> list[str]:
+    """Names the others."""
+    found = []
+    for program in programs:
+        if shutil.which(program):
+            found.append(program)
+        else:
+            print(f"{program} is not installed, and is skipped.\n")
+    return found
+
+
+@contextlib.contextmanager
+def unless_missing(title: str) -> Iterator[None]:
+    try:
+        yield
+    except pytest.skip.Exception as reason:
+        print_row([title, f"skipped: {reason}"])
 
 
 def cost_of(*command: object) -> Cost:

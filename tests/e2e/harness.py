@@ -163,6 +163,12 @@ def notes(result, topic):
     return [note["text"] for note in result["notes"] if note["topic"] == topic]
 
 
+def folded_share(folded, function):
+    rows = [line.rsplit(" ", 1) for line in folded.splitlines()]
+    return (sum(int(count) for stack, count in rows if f";{function};" in stack)
+            / sum(int(count) for _, count in rows))
+
+
 def gained(before, after):
     return {name: after[name] - before[name] for name in after}
 

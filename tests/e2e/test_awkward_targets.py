@@ -56,7 +56,7 @@ def test_thousands_of_short_lived_threads(start, freeze):
 @pytest.mark.parametrize("state", ["exec", "thread-exec"])
 def test_exec_again_and_again(state, freeze):
     result = profile("-i", "300us", "--freeze", freeze, "--", build(AWKWARD), state, 100, status=42)
-    assert threads_in(result, "exec_again") > 0
+    assert threads_in(result, "finish") > 0
 
 
 def test_memory_whose_reading_never_returns(start):

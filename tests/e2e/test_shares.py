@@ -5,15 +5,10 @@ import os
 import pytest
 
 import servers
-from harness import WITHOUT_PERF, build, gained, line_of, margin, notes, profile, stackpause
+from harness import (WITHOUT_PERF, build, folded_share, gained, line_of, margin, notes, profile,
+                     stackpause)
 
 PHASES = "sampling/phases.c"
-
-
-def folded_share(folded, function):
-    rows = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    return (sum(int(count) for stack, count in rows if f";{function};" in stack)
-            / sum(int(count) for _, count in rows))
 
 
 def test_each_phase_has_its_share_and_its_line(start):

@@ -65,12 +65,18 @@ static void *churn(void *unused)
     return unused;
 }
 
+static NOINLINE void finish(void)
+{
+    spin_until(now_ns() + 300 * MILLISECOND);
+    _exit(42);
+}
+
 static void *exec_again(void *unused)
 {
     char left[32];
     spin_until(now_ns() + random() % MILLISECOND + MILLISECOND);
     if (count == 0)
-        _exit(42);
+        finish();
     snprintf(left, sizeof left, "%ld", count - 1);
     MUST(execl(arguments[0], arguments[0], arguments[1], left, NULL) == 0);
     return unused;

@@ -1,0 +1,35 @@
+"""Servers under a steady load that waits for no disk, with a count of the work done so far."""
+
+import contextlib
+import subprocess
+from typing import Any, Iterator
+
+import servers
+from harness import Process, wait_until
+
+
+@contextlib.contextmanager
+def under_load(name: str, clients: int) -> Iterator[Any]:
+    with contextlib.ExitStack() as stack:
+        if name == "redis":
+            server = stack.enter_context(servers.redis())
+            load = [*server.benchmark, "-c", clients, "-n", 2 * 10**9, "incr", "done"]
+            console = ["redis-cli", "-s", server.benchmark[-1]]
+            question = "incr done"
+        elif name == "postgresql":
+            server = stack.enter_context(servers.postgresql("-F", scale=10))
+            load = [*server.pgbench, "-n", "-c", clients, "-T", 86400]
+            console = server.psql
+            question = "select txid_current();"
+        else:
+            server = stack.enter_context(
+                servers.mariadb("--innodb-flush-log-at-trx-commit=0", rows=100000))
+            load = [*server.sysbench, f"--threads={clients}", "--time=0", "oltp_read_write", "run"]
+            console = [*server.sql[:-1], "--unbuffered"]
+            question = ("select variable_value from information_schema.global_status "
+                        "where variable_name = 'com_commit';")
+        stack.enter_context(Process(*load, ready=False, stdout=subprocess.DEVNULL))
+        counter = stack.enter_context(Process(*console, ready=False))
+        server.work_done = lambda: counter.ask(question)
+        wait_until(lambda: abs(server.work_done() - server.work_done()) > 1, "the load has begun")
+        yield server

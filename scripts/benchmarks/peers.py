@@ -1,0 +1,49 @@
+"""Other samplers, each run so that it takes as many samples as it needs to show its cost."""
+
+import tempfile
+from typing import Callable, Sequence
+
+from measuring import cost_of
+
+# Perf and py-spy stay attached, so their start is spread over this many samples, 10 ms apart.
+SAMPLES = 300
+
+
+def one_shot(*command: str) -> Callable[[Sequence[int]], float]:
+    return lambda pids: sum(cost_of(*command, pid).cpu_seconds for pid in pids)
+
+
+def eu_stack(pids: Sequence[int]) -> float:
+    return sorted(one_shot("eu-stack", "-q", "-n", "0", "-p")(pids) for _ in range(5))[2]
+
+
+def perf(pids: Sequence[int]) -> float:
+    """It sees running threads only, and the kernel charges their copying to the target."""
+    with tempfile.TemporaryDirectory() as folder:
+        data = f"{folder}/perf.data"
+        record = cost_of("perf", "record", "-N", "-F", 100, "--call-graph", "dwarf", "-o", data,
+                         "-p", ",".join(map(str, pids)), "--", "sleep", SAMPLES / 100)
+        script = cost_of("perf", "script", "--no-inline", "-i", data)
+    return (record.cpu_seconds + script.cpu_seconds) / SAMPLES
+
+
+def py_spy(pids: Sequence[int]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        output = cost_of("py-spy", "record", "--native", "--idle", "-r", 100, "-f", "raw",
+                         "-d", SAMPLES // 100, "-t", "-o", f"{folder}/out", "-p", pids[0])
+        # It falls behind, so its samples are counted.
+        with open(f"{folder}/out") as rows:
+            taken = sum(int(row.rsplit(" ", 1)[1]) for row in rows if "MainThread" in row)
+    return output.cpu_seconds / taken
+
+
+GDB = ("gdb", "-q", "-nx", "-batch", "-ex", "thread apply all bt", "-p")
+
+# Each gives the CPU seconds of one sample of every process.
+CPU_PER_SAMPLE: dict[str, Callable[[Sequence[int]], float]] = {
+    "eu-stack": eu_stack,
+    "gdb": one_shot(*GDB),
+    "pt-pmp": one_shot("pt-pmp", "-p"),
+    "perf": perf,
+    "py-spy": py_spy,
+}

@@ -29,9 +29,11 @@ int command_dump(Settings *settings, GError **error)
     settings->report.view = &report_dump_view;
     settings->report.filter.idle = true;
     if (!session_prepare(&session, settings, error) ||
-        !output_open(&output, settings->output, STDOUT_FILENO, error))
+        !output_open(&output, settings->output, STDOUT_FILENO, error) ||
+        !output_check_format(&output, settings->report.format, error))
         return EXIT_FAILURE;
-    profile = profile_new(session.catalog, &(ProfileOptions){0});
+    ProfileOptions folding = report_profile_options(&settings->report);
+    profile = profile_new(session.catalog, &folding);
     if (!session_start(&session, (Listener){.on_pause = keep_latest, .data = profile}, error))
         return EXIT_FAILURE;
     while (session_step(&session, -1) != SESSION_ENDED)

@@ -50,6 +50,7 @@ int command_report(Settings *settings, GError **error)
     if (!settings->inputs->len)
         g_ptr_array_add(settings->inputs, "-");
     bool succeeded = output_open(&output, settings->output, STDOUT_FILENO, error) &&
+                     output_check_format(&output, settings->report.format, error) &&
                      inputs_check(settings->inputs, &output, false, error) &&
                      (settings->every_ns ? report_windows : report_whole)(settings, &output, error);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;

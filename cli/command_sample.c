@@ -48,6 +48,7 @@ static bool prepare(Results *results, const Session *session, GError **error)
     struct stat recording;
     if (!output_open(&results->output, settings->output,
                      stdout_taken ? STDERR_FILENO : STDOUT_FILENO, error) ||
+        !output_check_format(&results->output, settings->report.format, error) ||
         !saver_prepare(&results->saver, settings->save,
                        session->pids ? g_array_index(session->pids, int, 0) : 0, error))
         return false;

@@ -56,6 +56,14 @@ bool output_open(Output *output, const char *path, int usual_fd, GError **error)
     return true;
 }
 
+bool output_check_format(const Output *output, const Format *format, GError **error)
+{
+    return !format->is_binary || !isatty(output->fd) ||
+           FAIL(error, ERROR_USAGE,
+                "%s is a binary format, and this is a terminal; add -o profile%s", format->name,
+                format->extensions[0]);
+}
+
 void output_close(Output *output)
 {
     if (!output->path)

@@ -19,6 +19,9 @@ typedef struct {
 /* `path` may be NULL for `usual_fd`, or "-" for standard output. */
 bool output_open(Output *output, const char *path, int usual_fd, GError **error);
 
+/* Fails if the format is binary and the output a terminal. */
+bool output_check_format(const Output *output, const Format *format, GError **error);
+
 /* If that fails it says so, prints the listing on a standard stream instead, and is false. */
 bool output_write_report(Output *output, Profile *profile, const ReportOptions *options);
 

@@ -1,6 +1,7 @@
 #include "report/listing.h"
 
 #include "report/budget.h"
+#include "report/commands.h"
 #include "report/deadlocks.h"
 #include "report/names.h"
 #include "report/notes.h"
@@ -291,6 +292,8 @@ void listing_write(Page *page, const Report *report)
     if (view == report_views && budget_exists(report->profile) &&
         !filter_narrows(&report->options->filter))
         budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
+    else if (view == report_views)
+        commands_write_text(page, report->selection);
     if (!is_dump)
         write_cost(page, report);
     write_notes(page, report, is_dump);

@@ -91,12 +91,14 @@ static bool resolve(Target *target, Thread *thread, Claim *claim)
         *claim = file_locks_resolve(target, thread);
         return true;
     }
+    /* A process can be claimed only once it has an id, which may be a pause after it appeared. */
+    uint64_t generation = target->generation + target->process_ids;
     bool holder_lost = claim->holder && target->thread_lost_at == target->serial;
-    if (wait->resolved_ns && wait->resolved_generation == target->generation && !holder_lost &&
+    if (wait->resolved_ns && wait->resolved_generation == generation && !holder_lost &&
         claim->link != LINK_CHANGING && target->now_ns - wait->resolved_ns < PEER_EXPIRES_NS)
         return true;
     wait->resolved_ns = target->now_ns;
-    wait->resolved_generation = target->generation;
+    wait->resolved_generation = generation;
     bool only_itself = false;
     if (!waits_for_children(&wait->call))
         *claim = peers_resolve(target, thread, &only_itself);

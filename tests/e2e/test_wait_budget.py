@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import STACKPAUSE, Process, build, need, need_root, profile, stackpause, wait_until
-from waiting import children_of, dump, flowing, settle
+from waiting import children_of, dump, flowing, pids_option, settle
 
 SPIN = ["sh", "-c", "echo ready; while :; do :; done"]
 
@@ -24,8 +24,8 @@ def seconds_by(report, *fields):
 
 
 def about(seconds, report):
-    """Whatever real time exceeds the command's own by went to starting and ending processes."""
-    return pytest.approx(seconds, abs=0.15 + abs(report["real_seconds"] - report["wall_seconds"]))
+    """Starting a process takes time, and each start or end is placed to within a pause."""
+    return pytest.approx(seconds, abs=0.1 + 12 * report["wall_seconds"] / report["pauses"])
 
 
 @pytest.mark.parametrize("spelling", [["-p", "{},{}"], ["-p", "{} {}"], ["-p", "{}\n{}"]])
@@ -35,6 +35,14 @@ def test_several_pids(start, spelling):
     report = profile(spelling[0], spelling[1].format(*pids), "-n", 5)
     assert sorted(thread["pid"] for thread in report["threads"]) == sorted(pids)
     assert [(site["class"], site["threads"]) for site in report["sites"]] == [("sleep", 2)]
+
+
+def test_processes_are_grouped_by_command(start):
+    pids = [start(*command, ready=False).pid for command in [["cat"], *[["sleep", 3600]] * 3]]
+    settle(*pids)
+    listing = stackpause(*pids_option(pids), "-n", 5).stdout
+    assert "(4 processes)" in listing
+    assert "by command sleep 75%, cat 25%" in flowing(listing)
 
 
 def test_children_are_sampled_only_when_asked_for(start):

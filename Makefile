@@ -2,7 +2,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
-PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma \
+PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma libzstd \
 	ncursesw libprotobuf-c
 
 CFLAGS ?= -O2 -g

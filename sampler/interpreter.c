@@ -78,7 +78,9 @@ static void add_process(Interpreter *interpreter, const ProcessNews *news)
     g_autofree char *path =
         g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", news->pid, news->inner_pid);
     int64_t started_ns = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + news->started_ns;
-    ProcessMemory process = {.jit = jit_map_new(path, started_ns / NS_PER_SECOND - 1)};
+    ProcStatus status = {0};
+    procfs_read_status((Task){news->pid, news->pid}, NULL, &status);
+    ProcessMemory process = {.jit = jit_map_new(path, started_ns / NS_PER_SECOND - 1, status.uid)};
     g_array_append_val(interpreter->processes, process);
 }
 

@@ -145,8 +145,11 @@ bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status_fi
     ProcStatus status;
     if (!procfs_read_status(task, status_file, &status) || !status.code_kb)
         return false;
-    if (status.code_kb != mappings->code_kb)
-        return true;
+    return status.code_kb != mappings->code_kb || mappings_were_replaced(mappings, task);
+}
+
+bool mappings_were_replaced(const Mappings *mappings, Task task)
+{
     const GArray *ranges = mappings->fingerprint_ranges;
     size_t size = mappings->fingerprints->len;
     g_autofree uint8_t *now = g_malloc(size + 1);
@@ -164,7 +167,7 @@ bool mappings_extend(const Mappings *newer, const Mappings *older)
         if (was->module && (!is || is->module != was->module || is->bias != was->bias))
             return false;
     }
-    return true;
+    return !older->swaps_code;
 }
 
 static int compare_to_range(const void *key, const void *element)

@@ -33,6 +33,7 @@ typedef struct {
     uint64_t code_kb;
     bool is_32_bit;
     bool has_go;
+    bool swaps_code; /* the process has been seen to unload code, and may do so at any moment */
 
     GArray *fingerprint_ranges; /* of MemoryRange */
     GByteArray *fingerprints;
@@ -48,7 +49,11 @@ void mappings_unref(Mappings *mappings);
 /* Whether code has been mapped, unmapped or replaced since. Far cheaper than reading again. */
 bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status);
 
-/* Whether all files' code in `older` is still there in `newer`. */
+/* Whether another file is where one of these was. Only that is checked, which is cheaper still. */
+bool mappings_were_replaced(const Mappings *mappings, Task task);
+
+/* Whether a stack that was copied between the two readings can be named with `newer`: all files'
+ * code in `older` is still there, and none is likely to have come and gone. */
 bool mappings_extend(const Mappings *newer, const Mappings *older);
 
 const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address);

@@ -104,24 +104,33 @@ static Module *copy_from_memory(const char *path, const char *root, Task task, c
     return module_new_from_memory(image, first->start, path, root);
 }
 
+/* After chroot, `maps` has paths as we see them, and not as the target does. */
+static const char *path_within(const char *root_link, const char *path)
+{
+    g_autofree char *root = g_file_read_link(root_link, NULL);
+    bool is_inside = root && g_str_has_prefix(path, root) && path[strlen(root)] == '/';
+    return is_inside ? path + strlen(root) : path;
+}
+
 static Module *open_module(Task task, const GArray *lines, const MapsLine *line)
 {
     g_autofree char *path = g_strdup(line->path);
     if (g_str_has_suffix(path, " (deleted)"))
         path[strlen(path) - strlen(" (deleted)")] = '\0';
     g_autofree char *root = g_strdup_printf("/proc/%d/root", task.tid);
-    g_autofree char *in_root = g_strconcat(root, path, NULL);
+    const char *own_path = path_within(root, path);
+    g_autofree char *in_root = g_strconcat(root, own_path, NULL);
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", task.tid);
     g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task.tid,
                                               line->start, line->end);
-    /* map_files needs privilege. After chroot, `maps` has the path as we see it. */
+    /* map_files needs privilege. A file that was loaded before a chroot lies outside it. */
     const char *files[] = {mapped, in_root, path, program};
     for (size_t i = 0; line->inode && i < G_N_ELEMENTS(files); i++) {
-        Module *module = open_file(files[i], path, root, task, line);
+        Module *module = open_file(files[i], own_path, root, task, line);
         if (module)
             return module;
     }
-    return copy_from_memory(path, root, task, lines, line);
+    return copy_from_memory(own_path, root, task, lines, line);
 }
 
 static bool is_same_build(const Module *a, const Module *b)

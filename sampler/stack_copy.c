@@ -76,6 +76,13 @@ void stack_copy_take(Snapshot *snapshot, const Registers *registers)
     uint64_t sp = registers->values[X86_SP];
     if (!snapshot->mappings || !registers->values[X86_PC])
         return;
+    /* While the thread holds still, so does the code on its stack. By the time of the check that
+     * follows the pause, a library may have gone and come back. */
+    if (snapshot->mappings->swaps_code &&
+        mappings_were_replaced(snapshot->mappings, snapshot->task)) {
+        snapshot->absence = STACK_MOVED;
+        return;
+    }
     snapshot->absence = STACK_COMPLETE;
     snapshot->copies[0] = copy_from(snapshot, sp);
     uint64_t other = find_interrupted_stack(snapshot, sp);

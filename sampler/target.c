@@ -198,6 +198,7 @@ void process_read_mappings(Target *target, Process *process)
     if (!mappings)
         return;
     process->wants_mappings = false;
+    mappings->swaps_code = process->mappings && !mappings_extend(mappings, process->mappings);
     mappings_unref(process->mappings);
     process->mappings = mappings;
     g_clear_pointer(&process->live_walker, live_walker_free);

@@ -8,8 +8,10 @@
 #include <pthread.h>
 #include <unistd.h>
 #include <zlib.h>
+#include <zstd.h>
 
 enum {
+    COMPRESSED_WITH_ZSTD = 2,        /* ELFCOMPRESS_ZSTD, which <elf.h> has from glibc 2.37 */
     DEFLATE_RATIO_MAX = 1032,        /* the format's limit: a larger claimed size is garbage */
     MINI_DEBUG_INFO_MAX = 256 << 20, /* far above the symbols of any real program */
 };
@@ -117,6 +119,16 @@ static GBytes *inflate_rest(Cursor packed, uint64_t size)
     return g_bytes_new_take(data, inflated);
 }
 
+static GBytes *unpack_zstd(Cursor packed, uint64_t size)
+{
+    uint8_t *data = !packed.failed && size < SIZE_MAX ? g_try_malloc0(size + 1) : NULL;
+    if (!data || ZSTD_decompress(data, size, packed.data, packed.left) != size) {
+        g_free(data);
+        return NULL;
+    }
+    return g_bytes_new_take(data, size);
+}
+
 GBytes *elf_file_read_section(const ElfFile *file, const char *name)
 {
     GElf_Shdr header;
@@ -131,10 +143,13 @@ GBytes *elf_file_read_section(const ElfFile *file, const char *name)
     /* Not elf_compress(), which writes to the section header in our read-only mapping. */
     if (header.sh_flags & SHF_COMPRESSED) {
         GElf_Chdr compression;
-        if (!gelf_getchdr(section, &compression) || compression.ch_type != ELFCOMPRESS_ZLIB)
+        if (!gelf_getchdr(section, &compression))
             return NULL;
         cursor_take(&contents, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
-        return inflate_rest(contents, compression.ch_size);
+        if (compression.ch_type == COMPRESSED_WITH_ZSTD)
+            return unpack_zstd(contents, compression.ch_size);
+        return compression.ch_type == ELFCOMPRESS_ZLIB ? inflate_rest(contents, compression.ch_size)
+                                                       : NULL;
     }
     if (contents.left > 12 && memcmp(contents.data, "ZLIB\0\0", 6) == 0) {
         cursor_take(&contents, strlen("ZLIB"));

@@ -22,6 +22,7 @@ typedef struct {
 struct JitMap {
     char *path;
     int64_t started;
+    uid_t owner;
     GTree *pieces; /* disjoint, by start */
     struct stat seen;
     off_t consumed; /* up to the end of the last whole line */
@@ -41,11 +42,12 @@ static void piece_free(void *data)
     g_free(piece);
 }
 
-JitMap *jit_map_new(const char *path, int64_t started)
+JitMap *jit_map_new(const char *path, int64_t started, uid_t owner)
 {
     JitMap *map = g_new0(JitMap, 1);
     map->path = g_strdup(path);
     map->started = started;
+    map->owner = owner;
     map->pieces = g_tree_new_full(compare_starts, NULL, piece_free, NULL);
     return map;
 }
@@ -157,10 +159,11 @@ static bool is_unchanged(const struct stat *a, const struct stat *b)
 
 void jit_map_refresh(JitMap *map)
 {
-    /* Anyone can plant a link in /tmp, and its target's lines would end up in a report. */
+    /* Anyone can plant a file or a link in /tmp, and its lines would end up in a report. */
     struct stat status, opened;
     if (lstat(map->path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_mtime < map->started || is_unchanged(&status, &map->seen))
+        (status.st_uid != map->owner && status.st_uid != 0) || status.st_mtime < map->started ||
+        is_unchanged(&status, &map->seen))
         return;
     int fd = file_open_regular(NULL, map->path);
     if (fd < 0)

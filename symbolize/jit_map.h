@@ -3,12 +3,14 @@
 
 #include <glib.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct JitMap JitMap;
 
 /* The file need not exist yet. One last written before `started` (seconds since the epoch) was
- * left by an earlier process with that pid, and is ignored. */
-JitMap *jit_map_new(const char *path, int64_t started);
+ * left by an earlier process with that pid, and is ignored. So is one that is neither `owner`'s
+ * nor root's. */
+JitMap *jit_map_new(const char *path, int64_t started, uid_t owner);
 void jit_map_free(JitMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(JitMap, jit_map_free)
 

@@ -47,6 +47,6 @@ uint64_t module_unwind_table(const Module *module);
 /* Read-only bytes that tell this file from another loaded at the same place: the build id, or
  * failing that some code. `size` is at most MODULE_FINGERPRINT_MAX. */
 enum {
-    MODULE_FINGERPRINT_MAX = 64
+    MODULE_FINGERPRINT_MAX = 1024
 };
 const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_t *size);

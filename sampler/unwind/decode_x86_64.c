@@ -264,6 +264,8 @@ static Instruction describe(const Decoder *decoder)
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
         return doing(OP_BRANCH, decoder->immediate);
+    case 0xb0 ... 0xb7:
+        return assigning(decoder->rex ? embedded : NONE, NONE, 0);
     case 0xb8 ... 0xbf:
         return assigning(embedded, NONE, 0);
     case 0xc2:

@@ -1,7 +1,6 @@
 #include "sampler/unwind/infer_step.h"
 
 enum {
-    CALL_ALIGNMENT = 16,
     MAX_SEARCHED_BYTES = 1 << 20,
     MAX_CALLEES_TRIED = 8,
     MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
@@ -23,10 +22,13 @@ static Place *return_place(Places *places, const Step *step, uint64_t slot)
     if (!region || !region->module)
         return NULL;
     uint64_t pc = word - region->bias;
-    if (!code_before(region->module, pc, &callee) && !code_is_signal_return(region->module, pc) &&
-        !code_is_context_end(region->module, pc))
-        return NULL;
-    return places_get(places, region->module, pc, true);
+    if (code_before(region->module, pc, &callee) || code_is_signal_return(region->module, pc) ||
+        code_is_context_end(region->module, pc))
+        return places_get(places, region->module, pc, true);
+    /* A goroutine returns to a function that never called it. */
+    Place *place =
+        module_has_go_note(region->module) ? places_get(places, region->module, pc, true) : NULL;
+    return place && place->role == ROLE_OUTERMOST ? place : NULL;
 }
 
 static bool returns_to_generated_code(const Step *step, uint64_t slot)
@@ -78,12 +80,6 @@ static uint64_t search_end(const Step *step, uint64_t from)
     return from;
 }
 
-/* A call leaves its return address just below an aligned stack pointer. */
-static uint64_t first_aligned_slot(const Step *step, uint64_t from)
-{
-    return from + -(from + word_size(step)) % CALL_ALIGNMENT;
-}
-
 static bool calls_function(Places *places, const Place *caller, const Place *place)
 {
     Symbol stub;
@@ -103,13 +99,12 @@ static bool calls_function(Places *places, const Place *caller, const Place *pla
  * first return address of all, and libc's first function's. */
 static bool find_only_call(Places *places, const Place *place, Step *step)
 {
-    uint64_t from =
-        first_aligned_slot(step, step->registers.values[X86_SP] + place->from_entry.depth);
+    uint64_t from = step->registers.values[X86_SP] + place->from_entry.depth;
     uint64_t end = search_end(step, from);
     uint64_t found = 0;
     uint64_t first_indirect = 0;
     unsigned returns = 0;
-    for (uint64_t slot = from; slot < end; slot += CALL_ALIGNMENT) {
+    for (uint64_t slot = from; slot < end; slot += word_size(step)) {
         const Place *caller = return_place(places, step, slot);
         if (!caller)
             continue;

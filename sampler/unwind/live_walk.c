@@ -9,6 +9,7 @@
  * their copy. */
 enum {
     MAX_LIVE_FRAMES = 256,
+    MAX_LIVE_READS = 50000, /* a garbled expression may loop for ever */
     CACHED_RULES = 1024
 };
 
@@ -19,6 +20,7 @@ struct LiveWalker {
 /* The accessors' one argument is libunwind-ptrace's own. */
 static _Thread_local const Mappings *walked_mappings;
 static _Thread_local Task walked_task;
+static _Thread_local unsigned reads;
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
@@ -43,7 +45,8 @@ static void keep_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void
 static int read_only_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
                             int write, void *argument)
 {
-    if (write || !guard_enter(GUARD_MEMORY, walked_task.pid, walked_task.tid))
+    if (write || reads++ > MAX_LIVE_READS ||
+        !guard_enter(GUARD_MEMORY, walked_task.pid, walked_task.tid))
         return -UNW_EINVAL;
     int result = _UPT_access_mem(space, address, value, write, argument);
     guard_leave();
@@ -74,6 +77,7 @@ GArray *live_walk(LiveWalker *walker, Task task, const Mappings *mappings)
 {
     walked_mappings = mappings;
     walked_task = task;
+    reads = 0;
     void *thread = _UPT_create(task.tid);
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     unw_cursor_t cursor;

@@ -1,5 +1,5 @@
-/* Steps by the rules that libdw works out, for what libunwind cannot do: 32-bit code, static
- * programs with no search table, and .debug_frame. */
+/* Steps by the rules that libdw works out, where libunwind gives no shortcut: 32-bit code,
+ * static programs with no search table, .debug_frame, and expressions. */
 #pragma once
 
 #include "sampler/unwind/step.h"

@@ -21,15 +21,23 @@ enum {
     ENTRY_SIZE = 8
 };
 
-/* Every linker writes this one form, and libunwind reads no other. */
-static bool read_header(const Module *module, Header *header)
+/* Every linker writes this one form, and libunwind reads no other. The bytes come through its
+ * accessor: it may have blocked the SIGBUS that reading a truncated file would raise here. */
+static bool read_header(const Module *module, uint64_t bias, unw_addr_space_t space, void *argument,
+                        Header *header)
 {
     size_t available;
+    unw_word_t words[2];
     uint64_t address = module_unwind_table(module);
-    const uint8_t *bytes = address ? module_bytes(module, address, &available) : NULL;
-    if (!bytes || available < sizeof *header || module_is_32_bit(module))
+    if (!address || !module_bytes(module, address, &available) || available < sizeof words ||
+        module_is_32_bit(module))
         return false;
-    memcpy(header, bytes, sizeof *header);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (unw_get_accessors(space)->access_mem(space, bias + address + i * sizeof *words,
+                                                 &words[i], false, argument) != 0)
+            return false;
+    }
+    memcpy(header, words, sizeof *header);
     return header->version == 1 && (header->pointer_encoding & 0x7) == DW_EH_PE_udata4 &&
            header->count_encoding == DW_EH_PE_udata4 &&
            header->table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && header->count &&
@@ -40,7 +48,7 @@ int search_table_find(const Module *module, uint64_t bias, unw_addr_space_t spac
                       unw_proc_info_t *info, int need_unwind_info, void *argument)
 {
     Header header;
-    if (!module || !read_header(module, &header))
+    if (!module || !read_header(module, bias, space, argument, &header))
         return -UNW_EBADFRAME;
     uint64_t address = bias + module_unwind_table(module);
     unw_dyn_info_t table = {

@@ -4,25 +4,19 @@
 
 #include <string.h>
 
-/* libunwind caches rules by address. So each module is shown to it at an address of its own, in
- * the kernel's half where no stack is: one cache then serves every process, and stays right
- * whatever is unmapped. */
-#define FIRST_BASE UINT64_C(0xffff800000000000)
+/* libunwind sees a module in the kernel's half of the address space, where no stack is. */
+#define MODULE_BASE UINT64_C(0xffff800000000000)
 enum {
-    MODULE_BITS = 32,
-    MAX_MODULES = 1 << 14,
-    CACHED_RULES = 256, /* only the rules that have no shortcut are needed twice */
+    MODULE_BITS = 40,
     MAX_READS = 1 << 20 /* in one step; a garbled expression may loop for ever */
 };
 
 struct TableStepper {
     unw_addr_space_t space;
-    GHashTable *slots; /* module -> its number, from 1 */
 };
 
 typedef struct {
     const Module *module;
-    uint64_t base;
     Step *step;
     StepResult failure;
     unsigned reads;
@@ -50,7 +44,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
                           int need_unwind_info, void *argument)
 {
     const Access *access = argument;
-    return search_table_find(access->module, access->base, space, ip, info, need_unwind_info,
+    return search_table_find(access->module, MODULE_BASE, space, ip, info, need_unwind_info,
                              argument);
 }
 
@@ -83,8 +77,8 @@ static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t 
     Access *access = argument;
     if (write || access->reads++ > MAX_READS)
         return -UNW_EINVAL;
-    if ((address - access->base) >> MODULE_BITS == 0)
-        return read_module(access->module, address - access->base, value) ? 0 : -UNW_EINVAL;
+    if ((address - MODULE_BASE) >> MODULE_BITS == 0)
+        return read_module(access->module, address - MODULE_BASE, value) ? 0 : -UNW_EINVAL;
     if (access->step && !access->step->snapshot && is_near_tracer(address)) {
         *value = address | TRACER_LOADED;
         return 0;
@@ -113,7 +107,7 @@ static int access_register(unw_addr_space_t space, unw_regnum_t which, unw_word_
         access->failure = step_lacks_register(which);
         return -UNW_EBADREG;
     }
-    *value = which == X86_PC ? access->base + access->step->address
+    *value = which == X86_PC ? MODULE_BASE + access->step->address
                              : access->step->registers.values[which];
     return 0;
 }
@@ -138,39 +132,22 @@ TableStepper *table_stepper_new(void)
     };
     TableStepper *stepper = g_new0(TableStepper, 1);
     stepper->space = unw_create_addr_space(&accessors, 0);
-    stepper->slots = g_hash_table_new(NULL, NULL);
-    unw_set_caching_policy(stepper->space, UNW_CACHE_GLOBAL);
-    unw_set_cache_size(stepper->space, CACHED_RULES, 0);
+    /* Shortcuts are the cache. libunwind's own is used with every signal blocked, which would make
+     * the SIGBUS of a truncated file fatal. */
+    unw_set_caching_policy(stepper->space, UNW_CACHE_NONE);
     return stepper;
 }
 
 void table_stepper_free(TableStepper *stepper)
 {
     unw_destroy_addr_space(stepper->space);
-    g_hash_table_unref(stepper->slots);
     g_free(stepper);
-}
-
-static bool place_module(TableStepper *stepper, const Module *module, Access *access)
-{
-    guint slot = GPOINTER_TO_UINT(g_hash_table_lookup(stepper->slots, module));
-    if (!slot) {
-        slot = g_hash_table_size(stepper->slots) + 1;
-        g_hash_table_insert(stepper->slots, (void *)module, GUINT_TO_POINTER(slot));
-    }
-    *access = (Access){.module = module,
-                       .base = FIRST_BASE + ((uint64_t)slot << MODULE_BITS),
-                       .failure = STEP_NO_RULES};
-    return slot < MAX_MODULES && module_end(module) >> MODULE_BITS == 0;
 }
 
 StepResult table_step(TableStepper *stepper, Step *step)
 {
-    Access access;
+    Access access = {.module = step->region->module, .step = step, .failure = STEP_NO_RULES};
     unw_cursor_t cursor;
-    if (!place_module(stepper, step->region->module, &access))
-        return STEP_NO_RULES;
-    access.step = step;
     if (unw_init_remote(&cursor, stepper->space, &access) != 0 || unw_step(&cursor) <= 0)
         return access.failure;
     step->caller = (Registers){0};
@@ -233,11 +210,10 @@ StepResult shortcut_step(const Shortcut *shortcut, Step *step)
 bool table_find_function(TableStepper *stepper, const Module *module, uint64_t address,
                          Range *function)
 {
-    Access access;
+    Access access = {.module = module};
     unw_proc_info_t info = {0};
-    if (!place_module(stepper, module, &access) ||
-        find_proc_info(stepper->space, access.base + address, &info, false, &access) != 0)
+    if (find_proc_info(stepper->space, MODULE_BASE + address, &info, false, &access) != 0)
         return false;
-    *function = (Range){info.start_ip - access.base, info.end_ip - access.base};
+    *function = (Range){info.start_ip - MODULE_BASE, info.end_ip - MODULE_BASE};
     return function->start <= address && address < function->end;
 }

@@ -17,6 +17,7 @@ typedef struct {
     bool inferred;          /* the step just taken */
     bool interrupted;       /* it led to an instruction about to run, and not to a return address */
     bool switched;          /* it led to another stack */
+    bool has_descended;     /* as it may once, from an alternate signal stack */
     guint certain;          /* frames before the first doubtful step; 0 if there was none */
     StackEnd doubt;         /* how the stack ends without that step */
     const Module *searched; /* of a frame whose return address was searched for */
@@ -80,28 +81,33 @@ static StepResult step_by_rules(Walk *walk, Place *place)
     place->has_met_table = true;
     if (place->shortcut.exists)
         return shortcut_step(&place->shortcut, &walk->step);
-    StepResult result =
-        place->table_failed ? STEP_NO_RULES : table_step(walk->places->tables, &walk->step);
-    if (result != STEP_NO_RULES)
-        return result;
-    place->table_failed = true;
     Dwarf_Frame *rules = place_rules(walk->places, place);
-    return rules ? rule_step(rules, &walk->step) : STEP_NO_RULES;
+    StepResult result = rules ? rule_step(rules, &walk->step) : STEP_NO_RULES;
+    if (result != STEP_NO_RULES || place->table_failed)
+        return result;
+    /* libunwind knows every kind of expression, but works each out afresh. */
+    result = table_step(walk->places->tables, &walk->step);
+    place->table_failed = result == STEP_NO_RULES;
+    return result;
 }
 
 /* Only around its call into the vdso is Go on the other stack. */
 static StepResult go_vdso_step(Walk *walk, Place *place)
 {
+    enum {
+        PROLOGUE_SIZE = 16
+    };
     Registers *registers = &walk->step.registers;
+    walk->switched = true;
     if (place->is_return_address && place->preceded == PRECEDED_BY_INDIRECT_CALL &&
-        registers_know(registers, X86_R12)) {
+        registers_know(registers, X86_R12) && place_rules(walk->places, place)) {
         registers->values[X86_SP] = registers->values[X86_R12];
-    } else if (registers_know(registers, X86_BP) && place->address - place->function.start > 16) {
+    } else if (registers_know(registers, X86_BP) &&
+               place->address - place->function.start > PROLOGUE_SIZE) {
         registers->values[X86_SP] = registers->values[X86_BP];
-        walk->switched = walk->inferred = true;
+        walk->inferred = true;
         return frame_pointer_step(&walk->step);
     }
-    walk->switched = true;
     return step_by_rules(walk, place);
 }
 
@@ -204,7 +210,8 @@ static bool is_plausible(const Walk *walk, const WalkFrame *callee, const WalkFr
     uint64_t sp = step->registers.values[X86_SP];
     uint64_t caller_sp = step->caller.values[X86_SP];
     bool rises = caller_sp > sp || (caller_sp == sp && walk->frames->len == 1);
-    if (!caller->region || !(rises || step->is_signal_frame))
+    bool changes_stack = step->is_signal_frame && caller_sp != sp && !walk->has_descended;
+    if (!caller->region || !(rises || changes_stack))
         return false;
     const Place *place = caller->place;
     return !place || walk->interrupted || place->preceded || place->role == ROLE_SIGNAL_RETURN ||
@@ -235,6 +242,8 @@ static StackEnd walk_copy(Walk *walk)
         if (walk->searched && !walk->unconfirmed && caller.place && frame.place &&
             !infer_confirms_call(walk->places, caller.place, frame.place, walk->searched))
             walk->unconfirmed = walk->frames->len;
+        walk->has_descended |=
+            walk->step.caller.values[X86_SP] < walk->step.registers.values[X86_SP];
         walk->step.registers = walk->step.caller;
         frame = caller;
     }

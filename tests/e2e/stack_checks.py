@@ -3,12 +3,11 @@
 import re
 from collections import Counter, defaultdict, namedtuple
 
-from harness import stackpause
+from harness import STACKPAUSE, run
 
 # `frames` is a string of names, outermost first, each followed by ";".
 Stack = namedtuple("Stack", "frames is_cut")
 
-NAMELESS = r"[\w.+-]+\+0x[0-9a-f]+"
 LIBC = r"(?:libc\.so\.6|libc\.so|ld-musl-x86_64\.so\.1)\+0x[0-9a-f]+"
 THREAD_START = rf"(?:{LIBC}|_*clone3?);(?:{LIBC}|start_thread|start);"
 VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_vsyscall);)*"
@@ -16,11 +15,12 @@ VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_vsyscall)
 READ = rf"(?:_*(?:libc_)?read;){{1,2}}(?:(?:{LIBC}|_*syscall_cp\w*|__cp_\w+|sccp);)*{VDSO}"
 
 
-def sample_stacks(*arguments, **options):
+def sample_stacks(*arguments, prefix=(), sampler=STACKPAUSE, **options):
     """Maps each thread's name to a Counter of its Stacks."""
-    folded = stackpause("--idle", "-f", "folded", "-o", "-", *arguments, **options).stdout
+    folded = run(*prefix, sampler, "--idle", "-f", "folded", "-o", "-", *arguments,
+                 errors="replace", **options).stdout
     threads = defaultdict(Counter)
-    for line in folded.splitlines():
+    for line in folded.split("\n")[:-1]:
         text, count = line.rsplit(" ", 1)
         thread, *frames, _ = text.split(";")
         names = "".join(f"{name};" for name in frames if name != "[cut]")

@@ -7,21 +7,10 @@ import subprocess
 
 import pytest
 
-from test_naming_support import (LOCATE, MARKER_FRAMES, as_input, build, marker_address,
-                                 random_addresses, sections)
+from naming_support import (LOCATE, MARKER_FRAMES, as_input, build, garble, marker_address,
+                            random_addresses, sections)
 
 ROUNDS = int(os.environ.get("STACKPAUSE_GARBLE_ROUNDS", 60))
-
-
-def garble(original, regions, generator):
-    data = bytearray(original)
-    if generator.random() < 0.1:
-        return data[:generator.randrange(len(data))]
-    offset, size = generator.choice(regions)
-    for _ in range(generator.choice([1, 4, 40])):
-        data[offset + generator.randrange(size)] = generator.choice(
-            [0, 0x80, 0xff, generator.randrange(256)])
-    return data
 
 
 @pytest.mark.parametrize("command, victim", [

@@ -2,17 +2,13 @@
 
 import lzma
 import os
-import select
 import shutil
-import socket
-import subprocess
-import time
-import urllib.request
 
 import pytest
 
-from test_naming_support import (LOCATE, MARKER_FRAMES, NAMELESS, build, frames_at, locate,
-                                 marker_address, need, random_addresses, run)
+from harness import need, run
+from naming_support import (LOCATE, MARKER_FRAMES, NAMELESS, build, frames_at, locate,
+                            marker_address, random_addresses)
 
 
 class Split:
@@ -128,7 +124,7 @@ def test_dwz_shared_file_is_used_only_if_it_matches(tmp_path):
     addresses = random_addresses(binary, 300)
     expected, _ = locate(binary, addresses)
     shared = tmp_path / "shared.debug"
-    run("dwz", "-m", shared, "-M", shared.name, binary, place(binary, tmp_path / "twin"))
+    run(need("dwz"), "-m", shared, "-M", shared.name, binary, place(binary, tmp_path / "twin"))
     assert locate(binary, addresses)[0] == expected
 
     shutil.copy(build(tmp_path / "other"), shared)
@@ -138,50 +134,7 @@ def test_dwz_shared_file_is_used_only_if_it_matches(tmp_path):
         assert answer["frames"][-1] == whole["frames"][-1]
 
 
-def client_environment(tmp_path, port):
-    return {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}",
-            "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache")}
-
-
-def wait_until_served(server, url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    deadline = time.monotonic() + 30
-    while True:
-        try:
-            return opener.open(url, timeout=5).close()
-        except OSError:
-            assert server.poll() is None and time.monotonic() < deadline, "no debuginfod server"
-            time.sleep(0.05)
-
-
-def test_debuginfod_download(tmp_path):
-    need("debuginfod")
-    split = Split(tmp_path)
-    served = place(split.debug, tmp_path / "served/sample.debug").parent
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    environment = client_environment(tmp_path, port)
-    command = ["debuginfod", "-p", str(port), "-d", tmp_path / "index.sqlite", "-F", served]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
-                          env={"PATH": os.environ["PATH"], "HOME": str(tmp_path)}) as server:
-        try:
-            url = f"{environment['DEBUGINFOD_URLS']}/buildid/{split.build_id}/debuginfo"
-            wait_until_served(server, url)
-            assert split.frames("--debuginfod", env=environment)[0] == MARKER_FRAMES
-        finally:
-            server.kill()
-
-
-def test_debuginfod_urls_alone_cause_no_request(tmp_path):
-    split = Split(tmp_path)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        environment = client_environment(tmp_path, listener.getsockname()[1])
-        assert split.frames(env=environment)[0] == NAMELESS
-        assert select.select([listener], [], [], 0)[0] == []
-
-
 def test_debuginfod_without_servers_says_what_to_do():
     need("debuginfod")
-    result = subprocess.run([LOCATE, "--debuginfod", LOCATE], env={}, input="", text=True,
-                            capture_output=True)
-    assert result.returncode == 1 and "DEBUGINFOD_URLS is not set" in result.stderr
+    result = run(LOCATE, "--debuginfod", LOCATE, env={}, status=1)
+    assert "DEBUGINFOD_URLS is not set" in result.stderr

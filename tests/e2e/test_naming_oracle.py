@@ -3,21 +3,20 @@
 import json
 import os
 import re
-import subprocess
 from collections import defaultdict
 
 import pytest
 
-from test_naming_support import (SAMPLES, as_input, build, locate, need, random_addresses, run,
-                                 symbols)
+from harness import need, run
+from naming_support import SAMPLES, as_input, build, locate, output_of, random_addresses, symbols
 
 ADDRESS_COUNT = 1000
 CLONE_SUFFIXES = re.compile(r"(\.(cold|isra|constprop|part|lto_priv|llvm|localalias|\d+))+$")
 
 
 def ask_llvm(binary, addresses):
-    output = run("llvm-symbolizer", "--output-style=JSON", "--no-demangle", f"--obj={binary}",
-                 input=as_input(addresses), env={"PATH": os.environ["PATH"]})
+    output = output_of("llvm-symbolizer", "--output-style=JSON", "--no-demangle", f"--obj={binary}",
+                       input=as_input(addresses), env={"PATH": os.environ["PATH"]})
     return [[(frame["FunctionName"], frame["FileName"], frame["Line"])
              for frame in json.loads(line)["Symbol"]] for line in output.splitlines()]
 
@@ -25,7 +24,7 @@ def ask_llvm(binary, addresses):
 def demangle_all(names):
     names = sorted(names)
     bare = "".join(CLONE_SUFFIXES.sub("", name) + "\n" for name in names)
-    readable = run("c++filt", "--no-verbose", "--no-recurse-limit", input=bare)
+    readable = output_of("c++filt", "--no-verbose", "--no-recurse-limit", input=bare)
     return dict(zip(names, readable.splitlines()))
 
 
@@ -81,7 +80,7 @@ def test_cpp_agrees_with_llvm(tmp_path, compiler, flags):
 
 def test_rust_agrees_with_llvm(tmp_path):
     need("rustc")
-    if subprocess.run(["rustc", "--version"], capture_output=True).returncode != 0:
+    if run("rustc", "--version", status=None).returncode != 0:
         pytest.skip("rustup has no toolchain for this user")
     run("rustc", "-O", "-g", SAMPLES / "words.rs", "-o", tmp_path / "words")
     compare(tmp_path / "words")

@@ -2,20 +2,19 @@
 
 import os
 import struct
-import subprocess
 
 import pytest
 
-from test_naming_support import (MARKER_FRAMES, NAMELESS, SAMPLES, build, frames_at, locate,
-                                 marked_line, marker_address, need, random_addresses, run,
-                                 sections, symbols)
+from harness import line_of, need, run
+from naming_support import (MARKER_FRAMES, NAMELESS, SAMPLES, build, frames_at, locate,
+                            marker_address, output_of, random_addresses, sections, symbols)
 
 
 def skip_without_32_bit(tmp_path, flags):
     if "-m32" in flags:
         need("gcc")
         probe = ["gcc", "-m32", SAMPLES / "sample.c", "-o", tmp_path / "probe"]
-        if subprocess.run(probe, capture_output=True).returncode != 0:
+        if run(*probe, status=None).returncode != 0:
             pytest.skip("gcc-multilib is not installed")
 
 
@@ -71,7 +70,7 @@ def test_public_alias_variable_and_extent(tmp_path):
 
 @pytest.mark.parametrize("options", [[], ["--debug-dir=/nonexistent"]], ids=["system", "none"])
 def test_libc_functions_have_their_public_names(options):
-    libc = os.path.realpath(run("gcc", "-print-file-name=libc.so.6").strip())
+    libc = os.path.realpath(output_of("gcc", "-print-file-name=libc.so.6").strip())
     exported = {name.split("@")[0]: start for name, (start, _) in symbols(libc, "-D").items()}
     names = ["read", "pthread_mutex_lock", "free", "open", "raise", "nanosleep"]
     answers, _ = locate(libc, [exported[name] for name in names], *options)
@@ -99,8 +98,8 @@ def test_plt_stub_is_named_after_its_target(tmp_path, flags):
     skip_without_32_bit(tmp_path, flags)
     binary = build(tmp_path / "sample", *flags.split())
     start, size = symbols(binary)["exported_function"]
-    code = run("objdump", "-d", f"--start-address={start}", f"--stop-address={start + size}",
-               "--no-show-raw-insn", binary)
+    code = output_of("objdump", "-d", f"--start-address={start}", f"--stop-address={start + size}",
+                     "--no-show-raw-insn", binary)
     jumps = [line.split() for line in code.splitlines() if "\tjmp" in line or "\tcall" in line]
     frames, _ = frames_at(binary, int(jumps[-1][2], 16))
     assert frames == [["puts@plt", None, 0]]
@@ -133,7 +132,7 @@ def test_image_from_memory_has_exported_names_and_rules(tmp_path, hash_style, re
 def test_go_is_named_with_and_without_dwarf(tmp_path):
     full, stripped = tmp_path / "hello", tmp_path / "stripped"
     environment = {**os.environ, "GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"}
-    run("go", "build", "-o", full, SAMPLES / "hello.go", env=environment, cwd=tmp_path)
+    run(need("go"), "build", "-o", full, SAMPLES / "hello.go", env=environment, cwd=tmp_path)
     run("strip", full, "-o", stripped)
     addresses = [symbols(full)["main.part"][0], *random_addresses(full, 500)]
     with_dwarf, _ = locate(full, addresses)
@@ -143,7 +142,7 @@ def test_go_is_named_with_and_without_dwarf(tmp_path):
     assert with_dwarf[0]["has_rules"]
     [[function, file, line]] = without[0]["frames"]
     assert (function, file) == ("main.part", str(SAMPLES / "hello.go"))
-    assert line - marked_line("hello.go", "part") in (0, 1)
+    assert line - line_of("naming/hello.go", "part") in (0, 1)
     # Go's own table gives the outermost function with the innermost line.
     pairs = [([a["frames"][-1][0], a["frames"][0][2]], [b["frames"][0][0], b["frames"][0][2]])
              for a, b in zip(with_dwarf, without) if a["frames"][-1][0] and a["frames"][0][2]]

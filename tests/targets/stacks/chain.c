@@ -11,7 +11,7 @@ NOINLINE static void block(void)
     char byte;
     arrived++;
     while (forever)
-        MUST(read(never_written[0], &byte, 1) == 1);
+        MUST(read(never_written[0], &byte, 1) == 1); /* line: block */
 }
 
 NOINLINE static void spin(void)

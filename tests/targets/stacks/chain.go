@@ -18,7 +18,7 @@ func block(arrived chan<- bool) {
 	}
 	arrived <- true
 	for {
-		_, _ = syscall.Read(neverWritten[0], make([]byte, 1)) // line: block
+		_, _ = syscall.Read(neverWritten[0], make([]byte, 1))
 	}
 }
 
@@ -36,7 +36,7 @@ func outer(name string, stay func(chan<- bool), arrived chan<- bool) {
 	if err := os.WriteFile("/proc/thread-self/comm", []byte(name), 0); err != nil {
 		panic(err)
 	}
-	stay(arrived)
+	stay(arrived) // line: stay
 }
 
 // Keeps the other goroutines from renaming the main thread.

@@ -12,7 +12,7 @@ static JitMap *map;
 static void set_up(void)
 {
     close(g_file_open_tmp("perf-XXXXXX.map", &path, NULL));
-    map = jit_map_new(path, 0);
+    map = jit_map_new(path, 0, getuid());
 }
 
 static void tear_down(void)
@@ -117,7 +117,7 @@ Test(jit_map, keeps_its_entries_when_the_file_is_gone_or_a_fifo)
 Test(jit_map, ignores_an_earlier_process)
 {
     jit_map_free(map);
-    map = jit_map_new(path, time(NULL) + 3600);
+    map = jit_map_new(path, time(NULL) + 3600, getuid());
     write_and_refresh("w", "100 10 stale\n");
     expect_name(0x100, NULL);
 }

@@ -1,0 +1,114 @@
+"""C++, Rust, Go and generated code have whole stacks, with names that a person can read."""
+
+import contextlib
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness import TARGETS, build, line_of, need, need_root, profile, run, stackpause
+from stack_checks import THREAD_START, VDSO, check_chain, sample_process
+
+SOURCES = TARGETS / "stacks"
+ANY = r"(?:[^;]+;)*"
+
+
+def listing(target, *options):
+    text = stackpause("-p", target.pid, "-n", 20, "-i", "1ms", "--idle", *options).stdout
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cpp_names_are_shortened_for_display_only(start, compiler):
+    target = start(build("stacks/templates.cpp", compiler=compiler))
+    target.await_sleepers(2)
+    check_chain(sample_process(target)["blocked"],
+                THREAD_START + ANY + r"shop::Queue<std::map<[^;]+>::take\([^;]+\);" + ANY, whole=1)
+    assert "shop::Queue<…>::take templates.cpp:" in listing(target, "-t", "blocked")
+    (site,) = profile("-p", target.pid, "-n", 2, "--idle", "--focus", "Queue<std::map<")["sites"]
+    assert re.fullmatch(r"shop::Queue<std::map<.*basic_string.*>::take\(.+\)", site["function"])
+
+
+def test_rust(start, folder):
+    run(need("rustc"), "-O", "-g", SOURCES / "chain.rs", "-o", folder / "chain")
+    target = start(folder / "chain")
+    target.await_sleepers(2)
+    threads = sample_process(target, pauses=100)
+    outer = THREAD_START + ANY + r"chain::outer[^;]*;"
+    check_chain(threads["blocked"], outer + "<chain::Blocked as chain::Stay>::stay;" + ANY)
+    check_chain(threads["spinning"], outer + "<chain::Spinning as chain::Stay>::stay;" + ANY)
+    assert "chain::Blocked::stay chain.rs:" in listing(target, "-t", "blocked")
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
+def test_go(start, folder, flags):
+    environment = {**os.environ, "GOCACHE": str(folder / "cache"), "CGO_ENABLED": "0"}
+    run(need("go"), "build", *flags, "-o", "chain", SOURCES / "chain.go", env=environment,
+        cwd=folder)
+    # A preempted goroutine's thread is in the scheduler, and not in the chain.
+    target = start(folder / "chain", env={"GODEBUG": "asyncpreemptoff=1"})
+    threads = sample_process(target, pauses=100)
+    outer = r"runtime\.goexit;main\.main\.(?:func|gowrap)\d;main\.outer;"
+    check_chain(threads["blocked"], outer + r"main\.block;" + ANY)
+    in_program = Counter({stack: count for stack, count in threads["spinning"].items()
+                          if not stack.frames.startswith("runtime.morestack;")})
+    check_chain(in_program, outer + rf"main\.spin;(?:time\.[^;]+;)*{VDSO}", whole=0.9)
+    text = listing(target, "-t", "blocked")
+    assert f"main.outer chain.go:{line_of('stacks/chain.go', 'stay')}" in text
+    assert "Parked goroutines" in text
+
+
+@contextlib.contextmanager
+def perf_map_of(process):
+    path = Path(f"/tmp/perf-{process.pid}.map")
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def start_node(start, folder, *flags):
+    return start(need("node"), "--no-turbo-inlining", *flags, SOURCES / "chain.js", cwd=folder)
+
+
+def busy_stacks(target):
+    return sample_process(target, "-t", target.pid, pauses=100)["node"]
+
+
+def test_node_is_named_from_its_map(start, folder):
+    target = start_node(start, folder, "--perf-basic-prof")
+    with perf_map_of(target):
+        check_chain(busy_stacks(target), ANY + r"node::Start[^;]*;" + ANY + "outer;middle;spin;", 0.9)
+        assert "spin chain.js" in listing(target, "-t", target.pid)
+
+
+def test_node_without_a_map_is_walked_and_says_what_to_do(start, folder):
+    target = start_node(start, folder)
+    check_chain(busy_stacks(target), ANY + r"node::Start[^;]*;" + ANY + r"(?:\[jit\];){3}", 0.9)
+    assert "--perf-basic-prof" in listing(target, "-t", target.pid)
+
+
+def test_map_of_another_user_is_ignored(start, folder):
+    need_root("to give a file away")
+    target = start_node(start, folder)
+    with perf_map_of(target) as path:
+        path.write_text("1000 7fffffff0000 planted\n")
+        assert "planted" in listing(target, "-t", target.pid)
+        os.chown(path, 12345, 12345)
+        assert "planted" not in listing(target, "-t", target.pid)
+
+
+def test_java(start, folder):
+    run(need("jcmd", "javac"), "-d", folder, SOURCES / "Chain.java")
+    target = start("java", "-XX:+PreserveFramePointer", "-Xcomp", "-XX:-Inline",
+                   "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Chain::*",
+                   "-XX:-UsePerfData", "Chain", cwd=folder)
+    with perf_map_of(target):
+        run("jcmd", target.pid, "Compiler.perfmap")
+        Path(f"/tmp/.java_pid{target.pid}").unlink()
+        threads = sample_process(target, pauses=50)
+    outer = THREAD_START + ANY + r"Chain\.outer\(boolean\);Chain\.middle\(boolean\);"
+    check_chain(threads["blocked"], outer + r"Chain\.block\(\);" + ANY)
+    check_chain(threads["spinning"], outer + r"Chain\.spin\(\);" + ANY, whole=0.9)

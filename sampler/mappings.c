@@ -32,6 +32,29 @@ static GArray *parse_maps(char *text)
     return lines;
 }
 
+static int compare_to_range(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const Range *range = element;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+/* The elements begin as a Range does. */
+static const void *find_range(const GArray *ranges, uint64_t address)
+{
+    return ranges->len ? bsearch(&address, ranges->data, ranges->len,
+                                 g_array_get_element_size((GArray *)ranges), compare_to_range)
+                       : NULL;
+}
+
+static bool is_still_mapped(Task task, const MapsLine *line)
+{
+    g_autofree char *text = procfs_read_whole(task, "maps");
+    g_autoptr(GArray) lines = parse_maps(text);
+    const MapsLine *now = line ? find_range(lines, line->start) : NULL;
+    return now && now->inode == line->inode && now->start == line->start;
+}
+
 static bool is_stack(const MapsLine *line, const MapsLine *below)
 {
     if (strcmp(line->path, "[stack]") == 0)
@@ -63,22 +86,34 @@ static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const 
     g_array_append_val(mappings->code, region);
 }
 
-/* What the target has in memory is the reference, and not the file: it may have been patched. */
-static void add_fingerprint(Mappings *mappings, Task task, const CodeRegion *region)
+/* What the target has in memory is the reference, and not the file: it may have been patched.
+ * False if the two differ. */
+static bool add_fingerprint(Mappings *mappings, Task task, const CodeRegion *region)
 {
     MemoryRange range;
     uint8_t bytes[MODULE_FINGERPRINT_MAX];
-    if (!region->module || !module_fingerprint(region->module, &range.address, &range.size))
-        return;
+    const uint8_t *expected =
+        region->module ? module_fingerprint(region->module, &range.address, &range.size) : NULL;
+    if (!expected)
+        return true;
     range.address += region->bias;
     if (memory_read(task, range.address, bytes, range.size) != range.size)
-        return;
+        return false;
     g_array_append_val(mappings->fingerprint_ranges, range);
     g_byte_array_append(mappings->fingerprints, bytes, range.size);
-    /* A mismatch means that another file came between `maps` and here: read them again. */
-    const uint8_t *expected = module_fingerprint(region->module, &range.address, &range.size);
-    if (module_build_id(region->module) && memcmp(bytes, expected, range.size) != 0)
-        mappings->code_kb = 0;
+    return memcmp(bytes, expected, range.size) == 0;
+}
+
+/* Code that is not its file's was either patched, or unloaded since `maps` was read. In the second
+ * case the mappings are born stale. */
+static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
+{
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
+        if (!add_fingerprint(mappings, task, region) &&
+            !is_still_mapped(task, find_range(lines, region->range.start)))
+            mappings->code_kb = 0;
+    }
 }
 
 static void code_region_clear(void *region)
@@ -115,8 +150,7 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
         if (line->permissions[2] == 'x' && strcmp(line->path, "[stack]") != 0)
             add_code(mappings, task, modules, lines, line);
     }
-    for (guint i = 0; i < mappings->code->len; i++)
-        add_fingerprint(mappings, task, &g_array_index(mappings->code, CodeRegion, i));
+    add_fingerprints(mappings, task, lines);
     return mappings;
 }
 
@@ -168,20 +202,6 @@ bool mappings_extend(const Mappings *newer, const Mappings *older)
             return false;
     }
     return !older->swaps_code;
-}
-
-static int compare_to_range(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const Range *range = element;
-    return address < range->start ? -1 : address >= range->end;
-}
-
-static const void *find_range(GArray *ranges, uint64_t address)
-{
-    return ranges->len ? bsearch(&address, ranges->data, ranges->len,
-                                 g_array_get_element_size(ranges), compare_to_range)
-                       : NULL;
 }
 
 const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address)

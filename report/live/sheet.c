@@ -52,6 +52,7 @@ Sheet *sheet_of_page(const Page *page)
     g_autoptr(GString) text = g_string_new(page->text->str);
     g_string_replace(text, "(--top N shows them)", "(+ shows more)", 0);
     g_string_replace(text, "(--idle ranks them)", "(i ranks them)", 0);
+    g_string_replace(text, "--step, --from and --to zoom in", "a shorter --window zooms in", 0);
     Sheet *sheet = g_new0(Sheet, 1);
     sheet->lines = g_strsplit(g_strchomp(text->str), "\n", -1);
     sheet->line_count = (int)g_strv_length(sheet->lines);

@@ -5,7 +5,8 @@
 #include "report/stacks.h"
 
 enum {
-    MOST_HOLDERS = 3
+    USUAL_STACKS = 3,
+    USUAL_HOLDERS = 3
 };
 
 static void write_heading(Page *page, const Report *report, const Site *site)
@@ -29,7 +30,10 @@ static void write_stacks(Page *page, const Report *report, const Site *site)
     Selection selection = *report->selection;
     selection.ranked_entries = site->entries;
     selection.ranked = site->tally;
+    ReportOptions options = *report->options;
+    options.top = report_rows(report, USUAL_STACKS);
     Report narrowed = *report;
+    narrowed.options = &options;
     narrowed.selection = &selection;
     page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s sample%s",
               text_count(site->tally.samples).text, text_plural(site->tally.samples));
@@ -47,6 +51,6 @@ void site_page_write(Page *page, const Report *report, const Site *site)
 {
     write_heading(page, report, site);
     write_stacks(page, report, site);
-    for (guint i = 0; i < MIN(site->holders->len, report_rows(report, MOST_HOLDERS)); i++)
+    for (guint i = 0; i < MIN(site->holders->len, report_rows(report, USUAL_HOLDERS)); i++)
         write_holder(page, report, site, site->holders->pdata[i]);
 }

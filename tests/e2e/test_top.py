@@ -154,7 +154,7 @@ def test_filters_by_frame_and_keeps_the_view_that_an_option_chose(terminal, targ
 
 
 def test_opens_the_chosen_site(terminal, target):
-    open_top(terminal, target, "--only", "lock,running")
+    open_top(terminal, target, "--only", "lock,running", showing=[*LISTING, "its holder was"])
     terminal.press("p")
     rows = re.findall(r"^ +\d .*? (\w+) phases\.c", terminal.expect("PAUSED"), re.M)
     terminal.press(*["Down"] * rows.index("pass_gate"), "Enter")
@@ -216,6 +216,22 @@ def test_job_control(terminal, target):
     terminal.expect("^ live · by (?!site)")
     terminal.press("C-c")
     expect_restored(terminal, 0)
+
+
+def test_takes_the_terminal_again_after_an_unannounced_stop(terminal, target):
+    top = open_top(terminal, target)
+    modes = terminal.modes()
+    terminal.press("p")
+    terminal.expect("^ PAUSED")
+    os.kill(top, signal.SIGSTOP)
+    terminal.expect("Stopped")
+    terminal.type("stty sane; clear; echo cleared\n")
+    terminal.expect(r"\Acleared")
+    terminal.enter("fg")
+    terminal.expect("^ PAUSED", *LISTING[:2])
+    assert terminal.modes() == modes
+    os.kill(top, signal.SIGUSR1)
+    terminal.expect("^ live")
 
 
 def test_started_in_the_background_it_waits_for_the_terminal(terminal, target):

@@ -93,3 +93,10 @@ GroupKey group_key_line(const Frame *frame)
         return (GroupKey){.detail = frame->file, .variant = frame->line};
     return (GroupKey){.name = frame->function, .number = frame->offset, .module = frame->module};
 }
+
+GroupKey group_key_call(const Group *caller, const Frame *frame)
+{
+    GroupKey key = group_key_function(frame);
+    key.parent = caller;
+    return key;
+}

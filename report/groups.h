@@ -56,3 +56,6 @@ WaitClass group_main_class(const Group *group);
 /* Keys under which the frames of one function, or of one source line, come together. */
 GroupKey group_key_function(const Frame *frame);
 GroupKey group_key_line(const Frame *frame);
+
+/* In a call tree: the frame's function under `caller`, which is NULL for the outermost. */
+GroupKey group_key_call(const Group *caller, const Frame *frame);

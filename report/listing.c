@@ -31,7 +31,8 @@ char *listing_title(const Report *report)
 void listing_add_share(Page *page, const Tally *tally, Share share)
 {
     double margin = 100 * MAX(share.high - share.value, share.value - share.low);
-    page_add(page, STYLE_BOLD, "%4s", text_percent(share.value).text);
+    Number percent = text_percent(share.value);
+    page_add(page, STYLE_BOLD, "%4s", percent.text[0] == '<' ? "<.1%" : percent.text);
     if (tally->samples == 1)
         page_add(page, STYLE_DIM, " once");
     else if (tally->samples)
@@ -96,14 +97,14 @@ static void write_selection(Page *page, const Report *report)
     add_patterns(text, "--focus", filter->focus);
     add_patterns(text, "--ignore", filter->ignore);
     if (report->options->from_ns || report->options->to_ns)
-        g_string_append_printf(text, " from %s s to %s s",
+        g_string_append_printf(text, " --from %s --to %s",
                                text_seconds(report->profile->start_ns).text,
                                text_seconds(report->profile->end_ns).text);
     if (filter_splits_threads(filter))
         g_string_append_printf(
-            text, " (%s of %s active time)",
+            text, " (%s of %s time)",
             text_percent(ratio((double)selection->ranked.ns, (double)selection->whole.ns)).text,
-            selection->whole_thread_count == 1 ? "this thread's" : "these threads'");
+            selection->whole_thread_count == 1 ? "the thread's" : "the threads'");
     if (text->len) {
         page_add(page, STYLE_DIM, "selected: ");
         page_paragraph(page, STYLE_PLAIN, text->str + 1);

@@ -13,29 +13,44 @@ enum {
     GAP = 2
 };
 
-/* What one screen has room for. */
 enum {
-    USUAL_ROWS = 7,
-    DETAILED_ROWS = 4,
     RUNNING_ROWS = 3,
-    FOLDED_ROWS = 3,
     CALLER_DEPTH = 4
 };
+
+/* With the heading, the histogram and the footer, these make a screen of 30 lines. */
+enum {
+    TABLE_LINES = 21,
+    BUDGET_LINES = 5
+};
+
+typedef struct {
+    unsigned rows;
+    unsigned detailed; /* how many of them show their callers */
+    unsigned folded;
+} Layout;
+
+/* The first that fits is used. */
+static const Layout layouts[] = {{10, 5, 4}, {7, 4, 3}, {6, 3, 3}, {6, 3, 2},
+                                 {5, 3, 2},  {5, 2, 1}, {4, 2, 1}};
 
 static const Site *site_at(const Report *report, guint index)
 {
     return report->sites->pdata[index];
 }
 
-unsigned site_table_rows(const Report *report)
+static unsigned count_rows(const Report *report, unsigned limit)
 {
-    unsigned limit =
-        report_rows(report, budget_exists(report->profile) ? USUAL_ROWS - 2 : USUAL_ROWS);
     unsigned rows = 0;
     while (rows < MIN(limit, report->sites->len) && site_at(report, rows)->rank &&
            (report->options->top || !rows || site_at(report, rows)->share.value >= 0.01))
         rows++;
     return rows;
+}
+
+unsigned site_table_rows(const Report *report)
+{
+    return count_rows(report, report_rows(report, layouts[0].rows));
 }
 
 static double share_of_running(const Report *report, const Site *site)
@@ -77,9 +92,13 @@ static void write_place(Page *page, const Report *report, const Site *site, int 
         column = page_column(page) + GAP;
     if (*object && column + text_width(object) > page->width) {
         page_end_line(page);
-        column = DETAIL;
+        page_pad(page, DETAIL);
+        if (site->key.wait_class >= CLASS_IO && site->key.wait_class <= CLASS_SYNC &&
+            text_width(object) + 3 <= page_room(page))
+            page_add(page, STYLE_DIM, "on ");
+    } else {
+        page_pad(page, column);
     }
-    page_pad(page, column);
     g_autofree char *fitted = text_fit_middle(object, page_room(page));
     page_line(page, STYLE_PLAIN, "%s", *object ? fitted : "");
 }
@@ -112,6 +131,9 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
             others ? g_strdup_printf("  (%s; %s other path%s)", text_percent(share).text,
                                      text_count(others).text, text_plural(others))
                    : g_strdup("");
+        /* A nameless site's row has its named caller already. */
+        if (!others && !site->key.function && !keep_runtime && name_find_named(catalog, callers))
+            callers = catalog_stack(catalog, name_find_named(catalog, callers))->parent;
         g_autoptr(GString) chain = g_string_new(NULL);
         unsigned shown = add_chain(chain, catalog, callers, keep_runtime, depth,
                                    page->width - DETAIL - text_width(suffix));
@@ -125,8 +147,17 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
     }
 }
 
+/* Where threads mostly wait, a small share of the samples may be most of the work. */
+static bool stands_out_in_running(const Report *report, const Site *site)
+{
+    const Selection *selection = report->selection;
+    return site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 &&
+           share_of_running(report, site) >= 0.25 &&
+           selection->classes[CLASS_RUNNING].ns < selection->ranked.ns / 3;
+}
+
 static void write_row(Page *page, const Report *report, const Site *site, int on_column,
-                      unsigned rows)
+                      Layout layout)
 {
     bool unbroken = site_is_unbroken(site);
     page_mark(page, site);
@@ -139,7 +170,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&site->tally, report->profile)).text);
     write_place(page, report, site, on_column);
-    bool detailed = report->options->top || site->rank <= DETAILED_ROWS;
+    bool detailed = site->rank <= layout.detailed;
     if (unbroken) {
         page_pad(page, DETAIL);
         if (site->episodes == 1)
@@ -149,10 +180,13 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
             page_line(page, STYLE_PLAIN, "%s threads, each in one unbroken wait of up to %s",
                       text_count(site->episodes).text, text_duration(site->longest_ns).text);
     }
+    if (stands_out_in_running(report, site))
+        page_line(page, STYLE_PLAIN, "%*sthis is %s of all the time spent running", DETAIL, "",
+                  text_percent(share_of_running(report, site)).text);
     if (detailed)
         write_callers(page, report->catalog, site);
     if (detailed || site->key.wait_class == CLASS_LOCK)
-        holder_lines_write(page, report, site, DETAIL, rows);
+        holder_lines_write(page, report, site, DETAIL, layout.rows);
 }
 
 static void write_rest(Page *page, const Report *report, unsigned rows)
@@ -192,10 +226,29 @@ static void write_running(Page *page, const Report *report, unsigned rows, int o
     page_end_line(page);
 }
 
+/* What their names have in common. */
+static char *name_threads(const Catalog *catalog, const Site *site)
+{
+    const char *first = site->thread_name;
+    size_t common = strlen(first) + 1;
+    for (guint i = 0; i < site->entries->len; i++) {
+        const Entry *entry = site->entries->pdata[i];
+        const char *name = catalog_thread(catalog, entry->cell->thread)->name;
+        size_t same = 0;
+        while (same < common && name[same] == first[same])
+            same++;
+        common = same;
+    }
+    if (common > strlen(first))
+        return g_strdup(first);
+    const char *end;
+    g_utf8_validate(first, (gssize)common, &end);
+    return end == first ? g_strdup("threads") : g_strdup_printf("%.*s*", (int)(end - first), first);
+}
+
 static void write_folded_row(Page *page, const Report *report, const Site *site, int on_column)
 {
-    g_autofree char *pool =
-        site->thread_count > 1 ? name_pool(site->thread_name) : g_strdup(site->thread_name);
+    g_autofree char *pool = name_threads(report->catalog, site);
     page_mark(page, site);
     page_add(page, STYLE_PLAIN, "%5s × ", text_count(site->thread_count).text);
     g_autofree char *fitted = text_fit(pool, STATE - 1 - page_column(page));
@@ -203,7 +256,7 @@ static void write_folded_row(Page *page, const Report *report, const Site *site,
     write_place(page, report, site, on_column);
 }
 
-static void write_folded(Page *page, const Report *report, int on_column)
+static void write_folded(Page *page, const Report *report, int on_column, guint shown)
 {
     static const char *const words[] = {[STANDING_JOIN] = "waiting for others",
                                         [STANDING_NOT_RUN] = "did not run",
@@ -225,7 +278,6 @@ static void write_folded(Page *page, const Report *report, int on_column)
     g_autofree char *why = g_strjoinv(", ", (char **)reasons->pdata);
     page_add(page, STYLE_BOLD, "  not ranked: %s", why);
     page_line(page, STYLE_DIM, "%s", page_room(page) > 20 ? " (--idle ranks them)" : "");
-    guint shown = report_rows(report, FOLDED_ROWS);
     shown = folded->len == shown + 1 ? folded->len : MIN(shown, folded->len);
     guint threads = 0;
     for (guint i = 0; i < folded->len; i++) {
@@ -235,7 +287,7 @@ static void write_folded(Page *page, const Report *report, int on_column)
             threads += ((const Site *)folded->pdata[i])->thread_count;
     }
     if (threads)
-        page_line(page, STYLE_DIM, "%5s × at %u more sites (--top N shows them)",
+        page_line(page, STYLE_DIM, "%5s more threads at %u sites (--top N shows them)",
                   text_count(threads).text, folded->len - shown);
     page_end_line(page);
 }
@@ -257,15 +309,33 @@ static int find_on_column(const Page *page, const Report *report, unsigned rows)
     return WHERE + widest + GAP;
 }
 
-void site_table_write(Page *page, const Report *report)
+static void write_table(Page *page, const Report *report, Layout layout)
 {
-    unsigned rows = site_table_rows(report);
-    int on_column = find_on_column(page, report, rows);
+    layout.rows = count_rows(report, layout.rows);
+    int on_column = find_on_column(page, report, layout.rows);
     page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # samples threads  state", on_column - WHERE,
               "where", "on");
-    for (guint i = 0; i < rows; i++)
-        write_row(page, report, site_at(report, i), on_column, rows);
-    write_rest(page, report, rows);
-    write_running(page, report, rows, on_column);
-    write_folded(page, report, on_column);
+    for (guint i = 0; i < layout.rows; i++)
+        write_row(page, report, site_at(report, i), on_column, layout);
+    write_rest(page, report, layout.rows);
+    write_running(page, report, layout.rows, on_column);
+    write_folded(page, report, on_column, layout.folded);
+}
+
+static bool fits_screen(const Page *page, const Report *report, Layout layout)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Page draft = {.text = text, .width = page->width};
+    write_table(&draft, report, layout);
+    return page_lines(&draft) <= TABLE_LINES - (budget_exists(report->profile) ? BUDGET_LINES : 0);
+}
+
+void site_table_write(Page *page, const Report *report)
+{
+    unsigned top = report->options->top;
+    size_t choice = 0;
+    while (!top && choice + 1 < G_N_ELEMENTS(layouts) &&
+           !fits_screen(page, report, layouts[choice]))
+        choice++;
+    write_table(page, report, top ? (Layout){top, top, top} : layouts[choice]);
 }

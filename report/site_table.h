@@ -5,5 +5,5 @@
 
 void site_table_write(Page *page, const Report *report);
 
-/* How many sites it shows. */
+/* How many sites it shows at most. */
 unsigned site_table_rows(const Report *report);

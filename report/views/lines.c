@@ -9,8 +9,8 @@
 #include <math.h>
 
 enum {
-    SPEEDUP = 14,
-    WHERE = 32,
+    SPEEDUP = 15,
+    WHERE = 33,
     CLASS_WIDTH = 14,
     SCREEN_LINES = 14,
     EQUALS_SHOWN = 2
@@ -46,7 +46,7 @@ static Share find_speedup(const Report *report, const Group *line)
 
 static Number format_factor(double factor)
 {
-    Number number = {"99+"};
+    Number number = {">99"};
     if (factor < MAX_SPEEDUP)
         g_snprintf(number.text, sizeof number.text, "%.*f", factor < 1.495 ? 2 : factor < 9.95,
                    factor);
@@ -100,7 +100,7 @@ void lines_write_text(Page *page, const Report *report)
     g_autoptr(Groups) lines = rank_lines(report->selection);
     g_autoptr(Sources) sources = sources_new(report->catalog);
     unsigned top = report->options->top;
-    page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # on stack   speed-up",
+    page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # on stack    speed-up",
               page->width - CLASS_WIDTH + 2 - WHERE, "line", "spent in");
     guint next = 0;
     for (guint used = 0, equal = 0;

@@ -9,6 +9,7 @@ enum {
     THREADS = 14,
     CLASS = 21,
     OBJECT = 31,
+    LEAST_SITE = 22,
     USUAL_ROWS = 12
 };
 
@@ -23,14 +24,16 @@ static GroupKey key_of(const Catalog *catalog, const Sample *sample)
     return key;
 }
 
-/* Each one's examples are the frames of its sites. */
-static Groups *rank_objects(const Selection *selection)
+/* Each one's examples are its sites. */
+static Groups *rank_objects(const Report *report)
 {
     Groups *objects = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
-        groups_add(objects, key_of(selection->catalog, entry->sample), entry,
-                   catalog_innermost_frame(selection->catalog, entry->sample->site));
+    for (guint i = 0; i < report->sites->len; i++) {
+        const Site *site = report->sites->pdata[i];
+        for (guint e = 0; site->rank && e < site->entries->len; e++) {
+            const Entry *entry = site->entries->pdata[e];
+            groups_add(objects, key_of(report->catalog, entry->sample), entry, site);
+        }
     }
     groups_sort(objects);
     return objects;
@@ -48,13 +51,13 @@ static char *name_row(const Catalog *catalog, const Group *object)
     return g_strdup(*name ? name : sample.kind ? sample.kind : "");
 }
 
-static void write_row(Page *page, const Report *report, const Group *object, guint rank)
+static void write_row(Page *page, const Report *report, const Group *object, guint rank,
+                      int where_column)
 {
-    int where_column = OBJECT + (page->width - OBJECT) / 2;
-    const Frame *site = group_example(object);
+    const Site *site = group_example(object);
     g_autofree char *state = name_state(object->latest->sample, ' ');
     g_autofree char *name = name_row(report->catalog, object);
-    g_autofree char *fitted = text_fit_middle(name, where_column - OBJECT - 1);
+    g_autofree char *fitted = text_fit_middle(name, where_column - OBJECT - 2);
     page_add(page, STYLE_PLAIN, "%3u ", rank);
     listing_add_ranked_share(page, report, &object->tally);
     page_pad(page, THREADS);
@@ -65,19 +68,25 @@ static void write_row(Page *page, const Report *report, const Group *object, gui
     page_pad(page, OBJECT);
     page_add(page, STYLE_BOLD, "%s", fitted);
     page_pad(page, where_column);
-    g_autofree char *where = name_location(report->catalog, site, page_room(page));
-    page_line(page, STYLE_PLAIN, "%s", site->module ? where : "");
+    g_autofree char *where = name_site(report->catalog, site->sample, page_room(page));
+    page_line(page, STYLE_PLAIN, "%s", where);
 }
 
 void objects_write_text(Page *page, const Report *report)
 {
-    g_autoptr(Groups) objects = rank_objects(report->selection);
+    g_autoptr(Groups) objects = rank_objects(report);
     guint shown = MIN(objects->all->len, report_rows(report, USUAL_ROWS));
     int64_t rest_ns = report->selection->ranked.ns;
-    page_line(page, STYLE_DIM, "%-*s%-*s%s", OBJECT, "  # samples threads  class",
-              (page->width - OBJECT) / 2, "object", "commonest site");
+    int width = text_width("object");
     for (guint i = 0; i < shown; i++) {
-        write_row(page, report, groups_at(objects, i), i + 1);
+        g_autofree char *name = name_row(report->catalog, groups_at(objects, i));
+        width = MAX(width, text_width(name));
+    }
+    width = MIN(width + 2, page->width - OBJECT - LEAST_SITE);
+    page_line(page, STYLE_DIM, "%-*s%-*s%s", OBJECT, "  # samples threads  class", width, "object",
+              "commonest site");
+    for (guint i = 0; i < shown; i++) {
+        write_row(page, report, groups_at(objects, i), i + 1, OBJECT + width);
         rest_ns -= groups_at(objects, i)->tally.ns;
     }
     listing_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
@@ -87,15 +96,15 @@ void objects_write_text(Page *page, const Report *report)
 
 void objects_add_json(json_t *root, const Report *report)
 {
-    g_autoptr(Groups) objects = rank_objects(report->selection);
+    g_autoptr(Groups) objects = rank_objects(report);
     json_t *rows = json_array();
     for (guint i = 0; i < objects->all->len; i++) {
         const Group *object = groups_at(objects, i);
-        json_t *row =
-            json_pack("{ss ss? ss? ss? so}", "class", wait_class_names[object->key.variant], "kind",
-                      object->key.detail, "object", object->key.name, "module",
-                      catalog_module(report->catalog, object->key.module)->name, "site",
-                      json_of_frame(report->catalog, group_example(object)));
+        json_t *row = json_pack(
+            "{ss ss? ss? ss? so}", "class", wait_class_names[object->key.variant], "kind",
+            object->key.detail, "object", object->key.name, "module",
+            catalog_module(report->catalog, object->key.module)->name, "site",
+            json_of_sample(report->catalog, ((const Site *)group_example(object))->sample));
         json_add_share(row, &object->tally, &report->selection->ranked, report->profile);
         json_array_append_new(rows, row);
     }

@@ -1,6 +1,7 @@
 #include "report/views/pools.h"
 
 #include "report/names.h"
+#include "report/views/roles.h"
 
 GArray *pools_sum_threads(const Selection *selection)
 {
@@ -22,36 +23,6 @@ GArray *pools_sum_threads(const Selection *selection)
         sum->usage = totals->usage;
     }
     return sums;
-}
-
-/* The outermost frame that is not the runtime's. */
-static const Frame *find_entry_frame(const Catalog *catalog, const Sample *sample)
-{
-    const Frame *outermost = NULL;
-    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent) {
-        const Frame *frame = catalog_innermost_frame(catalog, at);
-        outermost = frame->flags & FRAME_RUNTIME ? outermost : frame;
-    }
-    return sample->end == STACK_COMPLETE ? outermost : NULL;
-}
-
-/* By thread id. Each is taken from the thread's longest sample that has one. */
-static const Frame **find_entry_frames(const Selection *selection, guint threads)
-{
-    const Frame **frames = g_new0(const Frame *, threads);
-    g_autofree int64_t *longest_ns = g_new0(int64_t, threads);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        uint32_t thread = entry->cell->thread;
-        const Frame *frame = entry->cell->ns > longest_ns[thread]
-                                 ? find_entry_frame(selection->catalog, entry->sample)
-                                 : NULL;
-        if (frame) {
-            frames[thread] = frame;
-            longest_ns[thread] = entry->cell->ns;
-        }
-    }
-    return frames;
 }
 
 static void pool_free(Pool *pool)
@@ -76,28 +47,14 @@ static void add_member(Pool *pool, const ThreadSum *member)
     usage_add(&sum->usage, &member->usage);
 }
 
-/* A thread with no known entry function joins the first pool of its name. */
-static Pool *find_pool(GPtrArray *pools, GHashTable *by_key, const Catalog *catalog,
-                       uint32_t thread, const Frame *entry_frame)
+static Pool *pool_new(const Catalog *catalog, uint32_t thread, const Frame *frame)
 {
-    const char *command = catalog_process_of(catalog, thread)->command;
-    g_autofree char *name = name_pool(catalog_thread(catalog, thread)->name);
-    g_autofree char *function = entry_frame ? name_function(catalog, entry_frame) : g_strdup("");
-    g_autofree char *by_name = g_strdup_printf("%s\n%s\n", command, name);
-    g_autofree char *key = g_strconcat(by_name, function, NULL);
-    Pool *pool = g_hash_table_lookup(by_key, key);
-    if (pool)
-        return pool;
-    pool = g_new(Pool, 1);
-    *pool = (Pool){.name = g_steal_pointer(&name),
-                   .command = command,
-                   .entry_frame = entry_frame,
+    Pool *pool = g_new(Pool, 1);
+    *pool = (Pool){.name = name_pool(catalog_thread(catalog, thread)->name),
+                   .command = catalog_process_of(catalog, thread)->command,
+                   .entry_frame = frame,
                    .members = g_array_new(false, false, sizeof(ThreadSum)),
                    .entries = g_ptr_array_new()};
-    g_ptr_array_add(pools, pool);
-    g_hash_table_insert(by_key, g_steal_pointer(&key), pool);
-    if (!g_hash_table_contains(by_key, by_name))
-        g_hash_table_insert(by_key, g_steal_pointer(&by_name), pool);
     return pool;
 }
 
@@ -115,21 +72,23 @@ GPtrArray *pools_new(const Selection *selection)
     const Catalog *catalog = selection->catalog;
     GPtrArray *pools = g_ptr_array_new_with_free_func((GDestroyNotify)pool_free);
     g_autoptr(GArray) sums = pools_sum_threads(selection);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree const Frame **entry_frames = find_entry_frames(selection, sums->len);
-    g_autofree Pool **pool_of = g_new0(Pool *, sums->len);
-    for (int known = 1; known >= 0; known--) {
-        for (uint32_t thread = 1; thread < sums->len; thread++) {
-            const ThreadSum *sum = &g_array_index(sums, ThreadSum, thread);
-            if (!sum->samples || (entry_frames[thread] != NULL) != known)
-                continue;
-            pool_of[thread] = find_pool(pools, by_key, catalog, thread, entry_frames[thread]);
-            add_member(pool_of[thread], sum);
-        }
-    }
+    g_autoptr(GHashTable) by_role = g_hash_table_new(NULL, NULL);
+    g_autofree Role *roles = roles_find(selection);
     for (guint i = 0; i < selection->entries->len; i++) {
         const Entry *entry = selection_entry(selection, i);
-        g_ptr_array_add(pool_of[entry->cell->thread]->entries, (void *)entry);
+        uint32_t thread = entry->cell->thread;
+        Pool *pool = g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number));
+        if (!pool) {
+            pool = pool_new(catalog, thread, roles[thread].frame);
+            g_hash_table_insert(by_role, GUINT_TO_POINTER(roles[thread].number), pool);
+            g_ptr_array_add(pools, pool);
+        }
+        g_ptr_array_add(pool->entries, (void *)entry);
+    }
+    for (uint32_t thread = 1; thread < sums->len; thread++) {
+        if (roles[thread].number)
+            add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number)),
+                       &g_array_index(sums, ThreadSum, thread));
     }
     for (guint i = 0; i < pools->len; i++) {
         Pool *pool = pools->pdata[i];

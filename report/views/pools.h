@@ -13,7 +13,7 @@ typedef struct {
     Usage usage;
 } ThreadSum;
 
-/* Threads of one command that share a name, but for a number, and an entry function. */
+/* The threads of one role. */
 typedef struct {
     char *name;
     const char *command;

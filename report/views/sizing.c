@@ -30,25 +30,26 @@ static GPtrArray *list_calls(const Catalog *catalog, const Sample *sample)
     return frames;
 }
 
-static GroupKey call_key(const Group *caller, const Frame *frame)
-{
-    GroupKey key = group_key_function(frame);
-    key.parent = caller;
-    return key;
-}
-
-/* The call tree of the pool's work. */
+/* The call tree of the pool's work. A thread that runs where others are blocked has only just
+ * woken up, or waits for a CPU. */
 static Groups *trace_work(const Pool *pool, const Catalog *catalog, int64_t *work_ns)
 {
     Groups *calls = groups_new();
+    g_autoptr(GHashTable) wait_sites = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < pool->entries->len; i++) {
+        const Sample *sample = ((const Entry *)pool->entries->pdata[i])->sample;
+        if (sample->wait_class != CLASS_RUNNING)
+            g_hash_table_add(wait_sites, GUINT_TO_POINTER(sample->site));
+    }
     for (guint i = 0; i < pool->entries->len; i++) {
         const Entry *entry = pool->entries->pdata[i];
-        if (!is_work(entry->sample))
+        if (!is_work(entry->sample) ||
+            g_hash_table_contains(wait_sites, GUINT_TO_POINTER(entry->sample->site)))
             continue;
         g_autoptr(GPtrArray) frames = list_calls(catalog, entry->sample);
         const Group *call = NULL;
         for (guint depth = 0; depth < frames->len; depth++)
-            call = groups_add(calls, call_key(call, frames->pdata[depth]), entry, NULL);
+            call = groups_add(calls, group_key_call(call, frames->pdata[depth]), entry, NULL);
         *work_ns += entry->cell->ns;
     }
     return calls;
@@ -62,7 +63,7 @@ static guint depth_in_job(const Groups *calls, int64_t work_ns, const Catalog *c
     const Group *call = NULL;
     guint depth = 0;
     while (depth < frames->len &&
-           (call = groups_find(calls, call_key(call, frames->pdata[depth]))) &&
+           (call = groups_find(calls, group_key_call(call, frames->pdata[depth]))) &&
            (double)call->tally.ns >= JOB_SHARE * (double)work_ns)
         depth++;
     return depth;
@@ -117,6 +118,7 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
 {
     const Catalog *catalog = selection->catalog;
     int64_t work_ns = 0;
+    int64_t spin_ns = 0;
     uint64_t job_samples = 0;
     g_autoptr(Groups) calls = trace_work(pool, catalog, &work_ns);
     g_autoptr(Groups) waits = list_waits(pool, catalog);
@@ -136,13 +138,15 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
         job_samples += entry->cell->samples;
         if (sample->wait_class == CLASS_LOCK)
             sizing->lock_ns += entry->cell->ns;
-        else if (sample->wait_class != CLASS_RUNNING && sample->wait_class != CLASS_STOPPED)
+        else if (sample->wait_class == CLASS_RUNNING)
+            spin_ns += is_work(sample) ? 0 : entry->cell->ns;
+        else if (sample->wait_class != CLASS_STOPPED)
             sizing->wait_ns += entry->cell->ns;
     }
     /* The kernel's count leaves out the queue for a CPU, which grows with the pool itself. */
     int64_t running_ns = pool->sum.class_ns[CLASS_RUNNING];
     int64_t cpu_ns = pool->sum.usage.cpu_ns ? pool->sum.usage.cpu_ns : running_ns;
-    double spinning = ratio((double)(running_ns - work_ns), (double)running_ns);
+    double spinning = ratio((double)spin_ns, (double)running_ns);
     sizing->service_ns = (int64_t)((double)cpu_ns * (1 - spinning));
     sizing->wait_per_service = ratio((double)sizing->wait_ns, (double)sizing->service_ns);
     sizing->threads = sizing->cpus * (1 + sizing->wait_per_service);

@@ -13,6 +13,7 @@ enum {
     LEAST_NAME = 18,
     MOST_NAME = 40,
     USUAL_ROWS = 10,
+    SPLIT_ROWS = 6,
     SIZED_POOLS = 2
 };
 
@@ -47,7 +48,8 @@ static void add_figure(Page *page, int64_t ns)
 
 static void write_header(Page *page, const Table *table, bool classes)
 {
-    page_add(page, STYLE_DIM, "%-*s", table->name_width, "  thread-seconds");
+    page_add(page, STYLE_DIM, "%-*s", table->name_width,
+             classes ? "  thread-seconds" : "  of those that ran");
     if (classes)
         page_add(page, STYLE_DIM, "%*s%*s", FIGURE, "age", FIGURE, "seen");
     for (WaitClass each = 0; classes && each < CLASS_COUNT; each++) {
@@ -62,7 +64,7 @@ static void write_header(Page *page, const Table *table, bool classes)
 static void write_row(Page *page, const Table *table, const ThreadSum *sum, const char *label,
                       bool classes)
 {
-    g_autofree char *fitted = text_fit_middle(label, table->name_width - 2);
+    g_autofree char *fitted = text_fit(label, table->name_width - 2);
     page_add(page, STYLE_PLAIN, "  %s%*s", fitted, table->name_width - 2 - text_width(fitted), "");
     if (classes) {
         add_figure(page, sum->age_ns);
@@ -88,6 +90,8 @@ static void write_table(Page *page, const Table *table, guint rows, bool classes
     write_header(page, table, classes);
     for (guint i = 0; i < shown; i++) {
         const Pool *pool = table->pools->pdata[i];
+        if (!classes && !pool->sum.usage.cpu_ns)
+            continue;
         g_autofree char *label = label_pool(table, pool);
         write_row(page, table, &pool->sum, label, classes);
         if (pool->members->len == 1 || pool->members->len > spare)
@@ -106,13 +110,17 @@ static void write_table(Page *page, const Table *table, guint rows, bool classes
 static void write_sizing(Page *page, const Table *table, const Pool *pool, const Sizing *sizing)
 {
     g_autofree char *label = label_pool(table, pool);
-    g_autofree char *fitted = text_fit_middle(label, LEAST_NAME);
-    page_add(page, STYLE_BOLD, "  %s", fitted);
-    page_add(page, STYLE_PLAIN, ": %.3g CPU%s × (1 + %s s wait / %s s service) = ", sizing->cpus,
-             sizing->cpus == 1 ? "" : "s", text_seconds(sizing->wait_ns).text,
-             text_seconds(sizing->service_ns).text);
     uint64_t threads = MAX(llround(sizing->threads), 1);
-    page_line(page, STYLE_BOLD, "%s thread%s", text_count(threads).text, text_plural(threads));
+    g_autofree char *answer =
+        g_strdup_printf(": %s thread%s", text_count(threads).text, text_plural(threads));
+    g_autofree char *formula =
+        g_strdup_printf(" = %.4g CPU%s × (1 + %s s wait / %s s service)", sizing->cpus,
+                        sizing->cpus == 1 ? "" : "s", text_seconds(sizing->wait_ns).text,
+                        text_seconds(sizing->service_ns).text);
+    g_autofree char *fitted =
+        text_fit(label, page->width - 2 - text_width(answer) - text_width(formula));
+    page_add(page, STYLE_BOLD, "  %s%s", fitted, answer);
+    page_line(page, STYLE_PLAIN, "%s", formula);
     g_autoptr(GString) text = g_string_new(NULL);
     if (sizing->next_job) {
         g_autofree char *where = name_site(table->report->catalog, sizing->next_job, MOST_NAME);
@@ -158,7 +166,7 @@ void threads_write_text(Page *page, const Report *report)
     int room = page->width - FIGURE * (2 + __builtin_popcount(table.classes));
     table.is_split = room - FIGURE * COUNTERS < LEAST_NAME;
     table.name_width = MIN(table.is_split ? room : room - FIGURE * COUNTERS, MOST_NAME);
-    guint rows = report_rows(report, table.is_split ? USUAL_ROWS / 2 : USUAL_ROWS);
+    guint rows = report_rows(report, table.is_split ? SPLIT_ROWS : USUAL_ROWS);
     write_table(page, &table, rows, true);
     if (table.is_split)
         write_table(page, &table, rows, false);

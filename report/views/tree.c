@@ -95,11 +95,9 @@ static Tree build_tree(const Selection *selection, bool brief)
         const Entry *entry = selection->ranked_entries->pdata[i];
         list_frames(frames, selection->catalog, entry->sample, brief);
         const Group *parent = NULL;
-        for (guint depth = frames->len; depth-- > 0;) {
-            GroupKey key = group_key_function(frames->pdata[depth]);
-            key.parent = parent;
-            parent = groups_add(tree.groups, key, entry, frames->pdata[depth]);
-        }
+        for (guint depth = frames->len; depth-- > 0;)
+            parent = groups_add(tree.groups, group_key_call(parent, frames->pdata[depth]), entry,
+                                frames->pdata[depth]);
     }
     link_nodes(&tree);
     return tree;
@@ -137,24 +135,28 @@ static void choose_rows(const Tree *tree, unsigned rows)
     }
 }
 
-/* "main → run → … → step": the innermost calls are the last to go. */
+/* "… → run → step": the outer calls are the first to go, and nameless ones. */
 static char *name_chain(const Catalog *catalog, const Node *first, const Node *last, int width)
 {
-    g_autofree char *head = listing_name_function(catalog, group_example(first->group));
-    g_autoptr(GString) tail = g_string_new(NULL);
-    for (const Node *node = last; node != first; node = node->parent) {
-        g_autofree char *name = listing_name_function(catalog, group_example(node->group));
-        int elision = node->parent == first ? 0 : text_width(" → …");
-        if (node != last &&
-            text_width(head) + elision + 3 + text_width(name) + text_width(tail->str) > width) {
-            g_string_prepend(tail, " → …");
+    const Node *end = last;
+    while (last != first && !((const Frame *)group_example(last->group))->function)
+        last = last->parent;
+    g_autofree char *innermost = listing_name_function(catalog, group_example(last->group));
+    g_autoptr(GString) chain = g_string_append(g_string_new(innermost), last == end ? "" : " → …");
+    bool elided = false;
+    for (const Node *node = last; node != first;) {
+        node = node->parent;
+        const Frame *frame = group_example(node->group);
+        g_autofree char *name = listing_name_function(catalog, frame);
+        g_autofree char *longer = g_strconcat(name, elided ? " → … → " : " → ", chain->str, NULL);
+        bool fits = text_width(longer) + (node == first ? 0 : text_width("… → ")) <= width;
+        elided = !fits || !frame->function;
+        if (!elided)
+            g_string_assign(chain, longer);
+        else if (frame->function)
             break;
-        }
-        g_string_prepend(g_string_prepend(tail, name), " → ");
     }
-    g_autofree char *fitted = text_fit(head, MAX(width - text_width(tail->str), width / 3));
-    g_autofree char *chain = g_strconcat(fitted, tail->str, NULL);
-    return text_fit_middle(chain, width);
+    return text_fit_middle(g_string_prepend(chain, elided ? "… → " : "")->str, width);
 }
 
 static void write_row(Page *page, const Report *report, Node *first)

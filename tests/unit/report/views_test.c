@@ -1,0 +1,123 @@
+#include "tests/unit/report/scene.h"
+
+#include <criterion/criterion.h>
+#include <malloc.h>
+
+static char *render(Scene *scene, const char *view, const char *format, ReportOptions options)
+{
+    for (options.view = report_views; strcmp(options.view->name, view) != 0;)
+        options.view++;
+    for (options.format = report_formats; strcmp(options.format->name, format) != 0;)
+        options.format++;
+    Page page = {.text = g_string_new(NULL), .width = 80};
+    report_write(&page, scene->profile, &options);
+    return g_string_free(page.text, false);
+}
+
+static void expect_text(Scene *scene, const char *view, ReportOptions options, const char *pattern)
+{
+    g_autofree char *text = render(scene, view, "text", options);
+    cr_expect(g_regex_match_simple(pattern, text, G_REGEX_MULTILINE, 0), "no %s in\n%s", pattern,
+              text);
+}
+
+static void hold(Scene *scene, uint32_t sample, int pauses)
+{
+    while (pauses--)
+        scene_pause(scene, &sample, 1);
+}
+
+static size_t heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+Test(profile, does_not_grow_with_the_duration)
+{
+    g_auto(Scene) scene = scene_new(2, false);
+    uint32_t samples[] = {scene_sample(&scene, CLASS_RUNNING, "a"),
+                          scene_sample(&scene, CLASS_LOCK, "b"),
+                          scene_sample(&scene, CLASS_IO, "c"), scene_sample(&scene, CLASS_IO, "d")};
+    size_t early_bytes = 0;
+    for (int pause = 0; pause < 360000; pause++) {
+        scene_pause(&scene, &samples[pause % 3], 2);
+        early_bytes = pause == 100 ? heap_bytes() : early_bytes;
+    }
+    cr_expect_leq(heap_bytes(), early_bytes + 4096);
+    cr_expect_eq(scene.profile->cells->len, 6);
+    expect_text(&scene, "site", (ReportOptions){0}, "360,000 pauses in 3600 s");
+}
+
+Test(time_view, splits_a_wait_among_steps_and_marks_what_was_not_sampled)
+{
+    g_auto(Scene) scene = scene_new(1, true);
+    uint32_t wait = scene_sample(&scene, CLASS_LOCK, "wait");
+    hold(&scene, scene_sample(&scene, CLASS_RUNNING, "work"), 13);
+    hold(&scene, wait, 7);
+    scene.time_ns += 850 * NS_PER_MS;
+    hold(&scene, wait, 5);
+    expect_text(&scene, "time", (ReportOptions){0},
+                "0.0 s +1.0 +- +- .* work\n +0.1 s +0.3 +- +0.7 .* wait\n"
+                " +0.2 s +not sampled\n +1.0 s +- +- +1.0 ");
+}
+
+Test(time_view, widens_its_step_unless_one_is_given)
+{
+    g_auto(Scene) scene = scene_new(1, true);
+    hold(&scene, scene_sample(&scene, CLASS_RUNNING, "work"), 6000);
+    expect_text(&scene, "time", (ReportOptions){0}, "per 2.0 s\n.*widened");
+    expect_text(&scene, "time", (ReportOptions){.step_ns = 100 * NS_PER_MS}, "59.9 s .*\n.*100 ms");
+}
+
+Test(tree_view, shows_the_branches_below_a_very_deep_trunk)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    g_autoptr(GString) trunk = g_string_new("main;");
+    for (int depth = 0; depth < 4000; depth++)
+        g_string_append(trunk, "descend;");
+    g_autofree char *left = g_strconcat(trunk->str, "left", NULL);
+    g_autofree char *right = g_strconcat(trunk->str, "right", NULL);
+    hold(&scene, scene_sample(&scene, CLASS_RUNNING, left), 25);
+    hold(&scene, scene_sample(&scene, CLASS_LOCK, right), 75);
+    expect_text(&scene, "tree", (ReportOptions){0},
+                "100% .* … → descend.*\n +75% .* 75% +· right +lock\n +25% .* · left +running\n");
+    expect_text(&scene, "line", (ReportOptions){0}, "100% .*always there +descend");
+    g_autofree char *json = render(&scene, "tree", "json", (ReportOptions){0});
+    json_auto_t *root = json_loads(json, 0, NULL);
+    cr_expect_eq(json_array_size(json_object_get(root, "tree")), 4003);
+}
+
+Test(thread_view, tells_unnamed_pools_apart_below_a_shared_wrapper)
+{
+    g_auto(Scene) scene = scene_new(4, false);
+    uint32_t work = scene_sample(&scene, CLASS_RUNNING, "spawn;serve;job;compute");
+    uint32_t disk = scene_sample(&scene, CLASS_IO, "spawn;serve;job;store");
+    uint32_t next = scene_sample(&scene, CLASS_SYNC, "spawn;serve;next_job");
+    uint32_t timer = scene_sample(&scene, CLASS_SLEEP, "spawn;housekeep;nap");
+    for (int pause = 0; pause < 1000; pause++) {
+        uint32_t busy = pause % 10 == 0 ? work : pause % 10 < 4 ? disk : next;
+        scene_pause(&scene, (uint32_t[]){busy, busy, next, timer}, 4);
+    }
+    expect_text(&scene, "thread", (ReportOptions){0}, "^  3 × serve +11.0 +30.0 +2.00 +6.00 ");
+    expect_text(&scene, "thread", (ReportOptions){0}, "^  housekeep +11.0 +10.0 ");
+    expect_text(&scene, "thread", (ReportOptions){0},
+                "3 × serve: 16 threads = 4 CPUs × \\(1 \\+ 6.00 s wait / 2.00 s service\\)\n"
+                " +left out: 22.0 s waiting for a job at next_job");
+}
+
+Test(listing, keeps_to_one_screen_however_many_sites_there_are)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    for (int site = 0; site < 60; site++) {
+        g_autofree char *calls = g_strdup_printf("main;run;%0100d", site);
+        hold(&scene, scene_sample(&scene, site % CLASS_SYNC, calls), 100 - site);
+    }
+    for (const View *view = report_views; view->name; view++) {
+        g_autofree char *text = render(&scene, view->name, "text", (ReportOptions){0});
+        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+        cr_expect_leq(g_strv_length(lines), 32, "%s", text);
+        for (char **line = lines; *line; line++)
+            cr_expect_leq(text_width(*line), 80, "%s", *line);
+    }
+}

@@ -50,6 +50,8 @@ static char *fit(const char *text, int width, int tail_width)
     g_autofree char *clean = text_clean(text);
     if (text_width(clean) <= width)
         return g_steal_pointer(&clean);
+    if (width < 1)
+        return g_strdup("");
     const char *tail = clean + strlen(clean);
     int used = 1;
     while (tail > clean && used + character_width(g_utf8_prev_char(tail)) <= tail_width + 1) {

@@ -44,7 +44,7 @@ def test_the_listing_says_it_on_one_screen(crowd):
     row = line_with(text, "S lock", f"update_ledger crowd.c:{line_of(CROWD, 'lock')}", "ledger_mu")
     assert re.match(r"  1  \d\d% ±[\d.]+ +[34]\.\d ", row)
     line_with(text, f"← clerk crowd.c:{line_of(CROWD, 'update')}")
-    line_with(text, f"its holder was at update_ledger crowd.c:{line_of(CROWD, 'hold')}", "(#2)")
+    line_with(text, f"its holder was at crowd.c:{line_of(CROWD, 'hold')}", "(#2)")
     line_with(text, "not ranked", "did not run")
     line_with(text, "300 × parked-*", f"park crowd.c:{line_of(CROWD, 'park')}", "never")
     line_with(text, "sampler:", "of a core")

@@ -54,7 +54,8 @@ static void expect_coverage(Process process)
     double ideal = 2 * 1.96 * sqrt(process.waiting * (1 - process.waiting) / independent);
     cr_expect_geq(held, RUNS * 9 / 10, "share %g of %u pauses: held in %u of %d runs",
                   process.waiting, process.pauses, held, RUNS);
-    cr_expect_lt(width, 1.6 * ideal, "share %g: %g wide, against %g", process.waiting, width, ideal);
+    cr_expect_lt(width, 1.6 * ideal, "share %g: %g wide, against %g", process.waiting, width,
+                 ideal);
 }
 
 Test(interval, holds_a_common_site)

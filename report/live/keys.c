@@ -91,7 +91,7 @@ static void change_view(Live *live, int step)
 
 static unsigned classes_seen(const Live *live)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(live->setup.mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(live->setup.mutex);
     unsigned classes = 0;
     for (guint i = 0; i < live->profile->cells->len; i++) {
         const Cell *cell = live->profile->cells->pdata[i];

@@ -42,7 +42,7 @@ void live_add_pause(const Pause *pause, void *live)
 
 static void fold_window(Live *live)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(live->setup.mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(live->setup.mutex);
     /* With a timeline, any view can be turned to while the profile stands still. */
     ProfileOptions folding = report_profile_options(live->setup.options);
     folding.timeline = true;
@@ -76,7 +76,7 @@ static Sheet *new_sheet(const Live *live)
         keys_write_help(&page);
         return sheet_of_page(&page);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(live->setup.mutex);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(live->setup.mutex);
     if (live->showing == SHOWING_SITE)
         return sheet_of_site(live->profile, live->setup.options, &live->chosen, width);
     return sheet_of_listing(live->profile, live->setup.options, width);

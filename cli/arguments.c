@@ -178,6 +178,11 @@ static bool check_target(const Settings *settings, GError **error)
         !settings->launch[0][strspn(settings->launch[0], G_CSET_DIGITS)] && settings->launch[0][0])
         return FAIL(error, ERROR_USAGE, "%s looks like a pid; write -p %s", settings->launch[0],
                     settings->launch[0]);
+    if (settings->launch && g_str_has_suffix(settings->launch[0], ".sp") &&
+        g_file_test(settings->launch[0], G_FILE_TEST_IS_REGULAR) &&
+        !g_file_test(settings->launch[0], G_FILE_TEST_IS_EXECUTABLE))
+        return FAIL(error, ERROR_USAGE, "that looks like a recording; write stackpause report %s",
+                    settings->launch[0]);
     if (settings->children && settings->no_children)
         return FAIL(error, ERROR_USAGE, "-c and --no-children contradict each other; give one");
     return true;

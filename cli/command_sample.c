@@ -81,6 +81,8 @@ static bool start(Results *results, Session *session, GError **error)
         session_start(session, (Listener){.on_pause = add_pause, .data = results}, error);
     if (started)
         saver_begin(&results->saver, session->catalog);
+    /* Windows are printed by the worker, at any moment, and show the progress themselves. */
+    session->progress.enabled &= !results->windows || !isatty(results->output.fd);
     g_mutex_unlock(&session->mutex);
     return started;
 }
@@ -103,8 +105,10 @@ static bool tend(Results *results, Session *session)
     saver_tick(&results->saver);
     if (results->windows && session->off && clock_now() - results->last_pause_ns > DRAIN_NS)
         windows_end(results->windows);
-    if (results->asked)
+    if (results->asked) {
+        progress_clear(&session->progress);
         write_so_far(results);
+    }
     results->asked = false;
     bool wanted = !results->windows || !results->output.abandoned || results->settings->save;
     g_mutex_unlock(&session->mutex);
@@ -124,6 +128,8 @@ int command_sample(Settings *settings, GError **error)
             break;
     }
     session_finish(&session);
+    if (settings->sampling.paused && !sampler_pauses(session.sampler))
+        output_message("sampling was off throughout; with --paused, SIGUSR1 switches it on");
     bool written = saver_finish(&results.saver);
     written &= results.windows
                    ? windows_finish(results.windows)

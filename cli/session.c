@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/commands.h"
+#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "sampler/access.h"
@@ -61,6 +62,14 @@ bool session_prepare(Session *session, Settings *settings, GError **error)
            (settings->launch || check_pids(session, error));
 }
 
+static void tell_switch(Session *session)
+{
+    progress_clear(&session->progress);
+    if (isatty(STDERR_FILENO) && session->settings->command->bit == COMMAND_SAMPLE)
+        output_message("sampling is %s; kill -USR1 %d switches it %s", session->off ? "off" : "on",
+                       getpid(), session->off ? "on" : "off");
+}
+
 bool session_start(Session *session, Listener listener, GError **error)
 {
     Settings *settings = session->settings;
@@ -82,6 +91,8 @@ bool session_start(Session *session, Listener listener, GError **error)
     session->sampler = sampler_new(options, session->catalog, session->command);
     session->off = options->paused;
     session->progress = progress_begin(options);
+    if (session->off)
+        tell_switch(session);
     sampler_resume(session->sampler);
     signals_begin();
     return true;
@@ -122,6 +133,7 @@ static SessionState handle_signal(Session *session, int number)
         return launched ? SESSION_SAMPLING : SESSION_ENDED;
     case SIGUSR1:
         session->off = !sampler_toggle(session->sampler);
+        tell_switch(session);
         return SESSION_SAMPLING;
     case SIGUSR2:
         return SESSION_ASKS_REPORT;

@@ -376,11 +376,15 @@ static bool read_rename(RecordingDecoder *decoder, const json_t *record, GError 
 
 static bool read_end(RecordingDecoder *decoder, const json_t *record, GError **error)
 {
-    int64_t real_ns, user_ns, system_ns;
-    if (!read_time(record, "real_ns", &real_ns, error) ||
+    int64_t pauses, real_ns, user_ns, system_ns;
+    if (!read_integer(json_object_get(record, "pauses"), "pauses", 0, INT64_MAX, &pauses, error) ||
+        !read_time(record, "real_ns", &real_ns, error) ||
         !read_time(record, "user_ns", &user_ns, error) ||
         !read_time(record, "system_ns", &system_ns, error))
         return false;
+    if (pauses && (uint64_t)pauses != decoder->extent.pauses)
+        return DAMAGED(error, "it should have %" PRId64 " pauses and has %" PRIu64 ", so lines are lost",
+                       pauses, decoder->extent.pauses);
     hand_over_pause(decoder);
     if (real_ns)
         catalog_end_run(decoder->catalog, g_array_index(decoder->ids[TABLE_RUNS], uint32_t, 1),
@@ -414,6 +418,11 @@ bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GErr
             return read_entry(decoder, &recording_types[i], record, error);
     }
     return true; /* a later release's */
+}
+
+bool recording_decoder_has_pauses(const RecordingDecoder *decoder)
+{
+    return decoder->extent.pauses;
 }
 
 RecordingExtent recording_decoder_finish(RecordingDecoder *decoder)

@@ -22,6 +22,8 @@ void recording_decoder_free(RecordingDecoder *decoder);
 /* An error's message names only the cause. */
 bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GError **error);
 
+bool recording_decoder_has_pauses(const RecordingDecoder *decoder);
+
 typedef struct {
     bool has_run;
     bool has_end;

@@ -36,7 +36,10 @@ static bool refuse_foreign(const Reader *reader, const Line *line, GError **erro
     const char *cure = "make one with stackpause --save FILE";
     if (starts_with(line, "\xff\xfe") || starts_with(line, "\xfe\xff"))
         cure = "it is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8";
-    else if (!line->is_whole && strncmp(HEADER_START, line->text, line->length) == 0)
+    else if (starts_with(line, "{") && memchr(line->text, '\r', line->length))
+        cure = "its lines end in CR; convert it with tr '\\r' '\\n'";
+    else if (!line->is_whole &&
+             memcmp(HEADER_START, line->text, MIN(line->length, strlen(HEADER_START))) == 0)
         cure = "it is cut short in its first line";
     else if (starts_with(line, "{\"type\":"))
         cure = "its first line, with the format's version, is missing";
@@ -48,7 +51,11 @@ static bool refuse_foreign(const Reader *reader, const Line *line, GError **erro
 /* Takes `cause`. What came before the line is sound, so the cure is to read just that. */
 static bool refuse_line(const Reader *reader, GError *cause, GError **error)
 {
-    if (reader->decoder)
+    if (reader->decoder && !recording_decoder_has_pauses(reader->decoder))
+        g_set_error(error, STACKPAUSE_ERROR, ERROR_FAILED,
+                    "%s, line %" PRIu64 ": %s; copy the file again, or record again", reader->name,
+                    reader->line_number, cause->message);
+    else if (reader->decoder)
         g_set_error(error, STACKPAUSE_ERROR, ERROR_FAILED,
                     "%s, line %" PRIu64 ": %s; the part before it can be read with "
                     "zcat -f FILE | head -n %" PRIu64 " | stackpause report -",
@@ -97,7 +104,7 @@ static bool begin_run(Reader *reader, const json_t *header, GError **error)
 {
     json_int_t version = json_integer_value(json_object_get(header, "version"));
     if (version < 1)
-        return FAIL(error, ERROR_FAILED, "%s, line %" PRIu64 ": \"version\" must be 1 or more",
+        return FAIL(error, ERROR_FAILED, "%s, line %" PRIu64 ": \"version\" must be written as a whole number, such as 1",
                     reader->name, reader->line_number);
     if (version > RECORDING_VERSION)
         return FAIL(error, ERROR_FAILED,
@@ -117,7 +124,7 @@ static bool read_line(Reader *reader, const Line *line, GError **error)
     GError *cause = NULL;
     if (is_header(record))
         return begin_run(reader, record, error);
-    if (!reader->decoder && (record || !starts_with(line, HEADER_START)))
+    if (!reader->decoder && (record || !line->is_whole || !starts_with(line, HEADER_START)))
         return refuse_foreign(reader, line, error);
     /* The last line of a file that is cut short. */
     if (!record && !line->is_whole && reader->decoder)

@@ -225,11 +225,13 @@ int recording_writer_finish(RecordingWriter *writer)
     const RunInfo *run = catalog_run(writer->catalog, 1);
     write_counters(writer);
     write_news(writer);
-    write_record(writer, run->real_ns < 0 ? json_pack("{ss}", "type", "end")
-                                          : json_pack("{sssIsIsI}", "type", "end", "real_ns",
-                                                      (json_int_t)run->real_ns, "user_ns",
-                                                      (json_int_t)run->user_ns, "system_ns",
-                                                      (json_int_t)run->system_ns));
+    json_t *end = json_pack("{sssI}", "type", "end", "pauses", (json_int_t)writer->pauses);
+    if (run->real_ns >= 0) {
+        set_unless_zero(end, "real_ns", run->real_ns);
+        set_unless_zero(end, "user_ns", run->user_ns);
+        set_unless_zero(end, "system_ns", run->system_ns);
+    }
+    write_record(writer, end);
     note_result(writer, gzclose(writer->file) == Z_OK);
     int failure = writer->failure;
     g_string_free(writer->line, true);

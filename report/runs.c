@@ -124,18 +124,17 @@ void runs_write_text(Page *page, const Report *report)
     g_autoptr(GArray) oddities = find_oddities(report);
     if (oddities->len < 2)
         return;
-    const char *word = catalog_run(report->catalog, 1)->rank < 0 ? "runs" : "ranks";
+    const char *word = catalog_run(report->catalog, 1)->rank < 0 ? "run" : "rank";
     guint count = 0;
     g_array_sort(oddities, compare_oddities);
     while (count < oddities->len && g_array_index(oddities, Oddity, count).site)
         count++;
     guint rows = MIN(count, report_rows(report, USUAL_ROWS));
     if (count)
-        page_line(page, STYLE_BOLD, "  %u of %u %s differ%s from the rest", count, oddities->len,
+        page_line(page, STYLE_BOLD, "  %u of %u %ss differ%s from the rest", count, oddities->len,
                   word, count == 1 ? "s" : "");
     else
-        page_line(page, STYLE_DIM, "  none of the %u %s clearly differs from the rest",
-                  oddities->len, word);
+        page_line(page, STYLE_DIM, "  no %s clearly differs from the rest", word);
     for (guint i = 0; i < rows; i++)
         write_oddity(page, report, &g_array_index(oddities, Oddity, i));
     if (rows < count)

@@ -1,0 +1,49 @@
+/* For libFuzzer: whatever the reader accepts, every view and format must be able to show. */
+#include "profile/recording_reader.h"
+#include "report/diff/diff.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void begin_run(uint32_t run, void *profile)
+{
+    profile_begin_run(profile, run);
+}
+
+static void add_pause(const Pause *pause, void *profile)
+{
+    profile_add_pause(profile, pause);
+}
+
+static void render(Profile *profile, size_t choice)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Page page = {.text = text, .width = 80};
+    size_t views = 1;
+    size_t formats = 1;
+    while (report_views[views].name)
+        views++;
+    while (report_formats[formats].name)
+        formats++;
+    ReportOptions options = {.view = &report_views[choice % views],
+                             .format = &report_formats[choice / views % formats]};
+    report_write(&page, profile, &options);
+    if (profile->total.pauses && choice / views % formats < 2)
+        diff_write(&page, profile, profile, &options);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    int fd = memfd_create("recording", MFD_CLOEXEC);
+    if (pwrite(fd, bytes, size, 0) != (ssize_t)size)
+        abort();
+    g_autoptr(Catalog) catalog = catalog_new();
+    g_autoptr(Profile) profile = profile_new(catalog, &(ProfileOptions){.timeline = true});
+    if (recording_read(fd, "input", catalog, &(RecordingListener){begin_run, add_pause, profile},
+                       NULL))
+        render(profile, size);
+    close(fd);
+    return 0;
+}

@@ -6,6 +6,29 @@
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
+
+/* Random bytes seldom get past the JSON parser, so most changes put one number for another. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
+{
+    static const char *const numbers[] = {"0", "1", "2", "3", "4", "5", "8", "63", "4294967295",
+                                          "99999999999999999"};
+    const char *number = numbers[rand_r(&seed) % G_N_ELEMENTS(numbers)];
+    size_t length = strlen(number);
+    size_t start = size ? rand_r(&seed) % size : 0;
+    while (start < size && !g_ascii_isdigit(bytes[start]))
+        start++;
+    size_t end = start;
+    while (end < size && g_ascii_isdigit(bytes[end]))
+        end++;
+    if (rand_r(&seed) % 4 == 0 || start == end || size + length > room)
+        return LLVMFuzzerMutate(bytes, size, room);
+    memmove(bytes + start + length, bytes + end, size - end);
+    for (size_t i = 0; i < length; i++)
+        bytes[start + i] = number[i];
+    return size - (end - start) + length;
+}
 
 static void begin_run(uint32_t run, void *profile)
 {

@@ -15,9 +15,19 @@ static bool check(const Settings *settings, GError **error)
                 format);
 }
 
+static void begin_run(uint32_t run, void *profile)
+{
+    profile_begin_run(profile, run);
+}
+
+static void add_pause(const Pause *pause, void *profile)
+{
+    profile_add_pause(profile, pause);
+}
+
 static bool read_side(const char *path, Catalog *catalog, Profile *profile, GError **error)
 {
-    RecordingListener listener = inputs_listener(profile);
+    RecordingListener listener = {begin_run, add_pause, profile};
     bool has_window = profile->options.from_ns || profile->options.to_ns;
     return inputs_read(path, catalog, &listener, error) &&
            (profile->total.pauses ||

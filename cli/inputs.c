@@ -64,18 +64,3 @@ bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *li
     }
     return succeeded;
 }
-
-static void begin_run(uint32_t run, void *profile)
-{
-    profile_begin_run(profile, run);
-}
-
-static void add_pause(const Pause *pause, void *profile)
-{
-    profile_add_pause(profile, pause);
-}
-
-RecordingListener inputs_listener(Profile *profile)
-{
-    return (RecordingListener){begin_run, add_pause, profile};
-}

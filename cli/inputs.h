@@ -10,6 +10,3 @@ bool inputs_check(const GPtrArray *paths, const Output *output, bool may_repeat,
 /* "-" is standard input. Warns of a recording that is cut short. */
 bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,
                  GError **error);
-
-/* Folds each run into the profile. */
-RecordingListener inputs_listener(Profile *profile);

@@ -1,7 +1,6 @@
 #include "cli/session.h"
 
 #include "cli/commands.h"
-#include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "sampler/access.h"

@@ -383,7 +383,8 @@ static bool read_end(RecordingDecoder *decoder, const json_t *record, GError **e
         !read_time(record, "system_ns", &system_ns, error))
         return false;
     if (pauses && (uint64_t)pauses != decoder->extent.pauses)
-        return DAMAGED(error, "it should have %" PRId64 " pauses and has %" PRIu64 ", so lines are lost",
+        return DAMAGED(error,
+                       "it should have %" PRId64 " pauses and has %" PRIu64 ", so lines are lost",
                        pauses, decoder->extent.pauses);
     hand_over_pause(decoder);
     if (real_ns)

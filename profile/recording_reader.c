@@ -104,7 +104,9 @@ static bool begin_run(Reader *reader, const json_t *header, GError **error)
 {
     json_int_t version = json_integer_value(json_object_get(header, "version"));
     if (version < 1)
-        return FAIL(error, ERROR_FAILED, "%s, line %" PRIu64 ": \"version\" must be written as a whole number, such as 1",
+        return FAIL(error, ERROR_FAILED,
+                    "%s, line %" PRIu64
+                    ": \"version\" must be written as a whole number, such as 1",
                     reader->name, reader->line_number);
     if (version > RECORDING_VERSION)
         return FAIL(error, ERROR_FAILED,

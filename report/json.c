@@ -71,8 +71,8 @@ json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
 {
     const ThreadInfo *info = catalog_thread(catalog, thread);
     const ProcessInfo *process = catalog_process(catalog, info->process);
-    return json_pack("{si si ss ss}", "pid", process->pid, "tid", info->tid, "name", info->name,
-                     "command", process->command);
+    return json_pack("{si si ss ss si}", "pid", process->pid, "tid", info->tid, "name", info->name,
+                     "command", process->command, "run", (int)process->run - 1);
 }
 
 void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)

@@ -6,6 +6,7 @@
 
 enum {
     USUAL_ROWS = 10,
+    ENOUGH_PAUSES = 100,
     LABEL_WIDTH = 10,
     WHERE_COLUMN = 49
 };
@@ -141,6 +142,20 @@ static void write_remark(Page *page, const char *text)
     page_paragraph(page, STYLE_PLAIN, text);
 }
 
+/* It counts as running, so a busier machine would pass for slower code. */
+static void write_queueing(Page *page, const Comparison *comparison)
+{
+    const double worth_saying = 0.2;
+    double before = selection_queued_share(comparison->reports[BEFORE]->selection);
+    double after = selection_queued_share(comparison->reports[AFTER]->selection);
+    g_autofree char *text = g_strdup_printf(
+        "Running includes waiting for a CPU: %s of it before, %s after. That depends on the "
+        "machine's load too.",
+        text_percent(before).text, text_percent(after).text);
+    if (MAX(before, after) >= worth_saying)
+        write_remark(page, text);
+}
+
 static void write_footer(Page *page, const Comparison *comparison)
 {
     const Report *after = comparison->reports[AFTER];
@@ -154,6 +169,11 @@ static void write_footer(Page *page, const Comparison *comparison)
                         comparison->scale, text_duration(after->profile->total.wall_ns).text);
     if (fabs(comparison->scale - 1) > 0.005)
         write_remark(page, scaling);
+    if (MIN(comparison->reports[BEFORE]->profile->total.pauses, after->profile->total.pauses) <
+        ENOUGH_PAUSES)
+        write_remark(page, "With under 100 pauses, only large changes stand out. Sample for "
+                           "longer, or with a shorter -i.");
+    write_queueing(page, comparison);
     if (after->selection->filter->idle && !after->options->filter.idle)
         write_remark(page, "One recording has no active thread, so idle ones count in both.");
 }

@@ -44,12 +44,23 @@ def test_report_equals_the_live_result_after_the_binary_is_deleted(folder):
 
 @pytest.mark.parametrize("options", [
     [], ["--by", "stack", "--top", "2"], ["-f", "folded", "--idle"],
+    *(["--by", view] for view in ("line", "function", "tree", "time")),
+    ["--charge", "wait_twice", "--from", "50ms"], ["-f", "speedscope"],
     ["-t", "worker", "--only", "sleep", "-f", "json"], ["--every", "100ms", "-f", "json"]])
 def test_options_give_on_a_recording_what_they_gave_live(start, folder, options):
     target = start(build("recorded.c"))
     live = stackpause("-p", target.pid, "-d", "300ms", "--save", folder / "run.sp", *options).stdout
     assert "wait_twice" in live
     assert stackpause("report", folder / "run.sp", *options).stdout == live
+
+
+def test_a_long_recording_says_when_its_counters_are_too_coarse(folder):
+    with open(folder / "long.sp", "wb") as file:
+        run(BUILD / "tools/long_recording", 1100, stdout=file)
+    for options, expected in ((["--step", "50ms"], True), (["--step", "200ms"], False),
+                              (["--step", "50ms", "--to", "1s"], False)):
+        listing = stackpause("report", folder / "long.sp", "--by", "time", *options).stdout
+        assert ("first 1,000 pauses" in listing) == expected
 
 
 def test_a_recording_can_be_piped(start):
@@ -162,6 +173,7 @@ def test_runs_at_different_intervals_weigh_their_wall_time(start, folder):
         runs.append(profile("-p", target.pid, "-d", "800ms", "-i", interval, "-t", "worker",
                             "--save", folder / task))
     merged = report(folder / "run", folder / "sleep", "-t", "worker")
+    assert [thread["run"] for thread in merged["threads"]] == [0, 1]
     assert [each["pauses"] for each in merged["runs"]] == [each["pauses"] for each in runs]
     for name in "running", "sleep":
         assert merged["classes"][name]["seconds"] == pytest.approx(

@@ -12,8 +12,8 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t room);
 /* Random bytes seldom get past the JSON parser, so most changes put one number for another. */
 size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room, unsigned seed)
 {
-    static const char *const numbers[] = {"0", "1", "2", "3", "4", "5", "8", "63", "4294967295",
-                                          "99999999999999999"};
+    static const char *const numbers[] = {"0", "1", "2",  "3",          "4",
+                                          "5", "8", "63", "4294967295", "99999999999999999"};
     const char *number = numbers[rand_r(&seed) % G_N_ELEMENTS(numbers)];
     size_t length = strlen(number);
     size_t start = size ? rand_r(&seed) % size : 0;

@@ -1,6 +1,5 @@
 """Reported shares against the target's own clocks. scripts/calibrate runs this."""
 
-import contextlib
 import os
 from typing import Sequence
 
@@ -24,7 +23,7 @@ def print_errors(title: str, truth: dict[str, float], shown: dict[str, float]) -
 
 def phases(title: str, *arguments: int, under: Sequence[object] = (), rivals: int = 0) -> None:
     with (Process(*under, build("sampling/phases.c"), *arguments) as target,
-          Process(build("sampling/crowd.c"), rivals) if rivals else contextlib.nullcontext()):
+          Process(build("sampling/crowd.c"), rivals)):
         before = target.ask()
         result = profile("-p", target.pid, "-t", "subject", "-n", PAUSES,
                          under=(*under, *WITHOUT_PERF))

@@ -11,6 +11,7 @@ PEERS = {"eu-stack (names)": ("eu-stack", "-p"),
 
 def main() -> None:
     present = installed(["eu-stack", "gdb"])
+    tools: dict[str, tuple[object, ...]]
     tools = {"stackpause dump": (STACKPAUSE, "dump", "-p"),
              **{name: command for name, command in PEERS.items() if command[0] in present}}
     with Process(build("sampling/crowd.c"), 1, 100) as target:

@@ -32,7 +32,7 @@ def soak(title: str, server: Any, client: Sequence[object], seconds: int,
         load.send_signal(signal.SIGINT)
         load.wait()
         sampler.send_signal(signal.SIGINT)
-        listing = sampler.stdout.read().decode()
+        listing = sampler.communicate()[0].decode()
         log.seek(0)
         errors = [line for line in log if "error" in line.lower() or "Non-2xx" in line]
     (half_mb, half_files), (last_mb, last_files) = footprints[1], footprints[-1]

@@ -15,6 +15,12 @@ enum {
     MAX_TABLE_SIZE = 512
 };
 
+/* A table that keeps coming out the same is read up to this many times less often, since a server
+ * may have one for each of hundreds of processes. */
+enum {
+    MAX_SLOWDOWN = 32
+};
+
 GArray *descriptors_new(void)
 {
     GArray *descriptors = g_array_new(false, false, sizeof(Descriptor));
@@ -100,6 +106,18 @@ void descriptor_read_mode(Task task, Descriptor *descriptor)
     descriptor->blocking = !(flags & O_NONBLOCK);
 }
 
+/* Files come and go all the time, and only their presence matters. */
+static uint64_t digest_streams(const GArray *descriptors)
+{
+    uint64_t digest = 0;
+    for (guint i = 0; i < descriptors->len; i++) {
+        const Descriptor *each = &g_array_index(descriptors, Descriptor, i);
+        if (each->type == DESCRIPTOR_PIPE || each->type == DESCRIPTOR_SOCKET)
+            digest = digest * 31 + each->inode * 2 + each->blocking;
+    }
+    return digest;
+}
+
 void descriptor_table_update(DescriptorTable *table, Task task)
 {
     int64_t began_ns = clock_now();
@@ -116,10 +134,14 @@ void descriptor_table_update(DescriptorTable *table, Task task)
             descriptor_read_mode(task, &descriptor);
         g_array_append_val(descriptors, descriptor);
     }
+    bool same =
+        table->descriptors && digest_streams(table->descriptors) == digest_streams(descriptors);
+    int slowdown = same ? MIN(2 * table->slowdown, MAX_SLOWDOWN) : 1;
     descriptor_table_clear(table);
+    table->slowdown = slowdown;
     table->descriptors = descriptors;
     table->partial = descriptors->len == MAX_TABLE_SIZE;
-    table->next_read_ns = clock_ration(began_ns);
+    table->next_read_ns = began_ns + slowdown * (clock_ration(began_ns) - began_ns);
 }
 
 void descriptor_table_clear(DescriptorTable *table)

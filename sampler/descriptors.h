@@ -22,7 +22,9 @@ typedef struct {
     char *path;   /* as the link in /proc has it */
     bool writing; /* in a wait: for room to write. In a table: opened for writing. */
     bool reading;
-    bool blocking; /* in a table only */
+    bool blocking;   /* in a table only */
+    bool knows_peer; /* this and the next are the pause thread's alone; see peers.c */
+    uint64_t peer;
 } Descriptor;
 
 /* An array that frees its descriptors' paths. */
@@ -42,6 +44,7 @@ bool descriptor_read_info(Task task, int fd, char *text, size_t size);
 typedef struct {
     GArray *descriptors;
     int64_t next_read_ns;
+    int slowdown;
     bool outdated; /* the process has run since */
     bool partial;  /* it has more than were read */
 } DescriptorTable;

@@ -184,9 +184,10 @@ static void watch(Target *target, Thread *thread)
 
 static bool is_about_to_exec(const Target *target, const Thread *thread)
 {
-    return geteuid() != 0 && thread->stat.flags & TASK_FORKED_WITHOUT_EXEC &&
-           thread->task.tid == thread->task.pid && target->options.children &&
-           clock_read(CLOCK_BOOTTIME) - thread->stat.started_ns < ABOUT_TO_EXEC_NS;
+    return thread->stat.flags & TASK_FORKED_WITHOUT_EXEC && thread->task.tid == thread->task.pid &&
+           target->options.children &&
+           clock_read(CLOCK_BOOTTIME) - thread->stat.started_ns < ABOUT_TO_EXEC_NS &&
+           geteuid() != 0;
 }
 
 bool hazard_forbids_stop(Target *target, Thread *thread)

@@ -55,7 +55,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     bool first = !thread->id && thread->stat.state != 'R';
     copy_in_place(target, thread, call);
     snapshot->call = call_decode(thread->task, call, snapshot->is_32_bit);
-    wait_facts_read(snapshot);
+    wait_facts_read(snapshot, &thread->epoll);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')

@@ -18,8 +18,19 @@ static Thread *touched_thread(const Process *process, guint index)
     return process->touched->pdata[index];
 }
 
+/* New code cannot run without a page fault. With several threads, another may have taken it. */
+static bool may_have_new_code(Process *process)
+{
+    const Thread *only = process->threads->len == 1 ? process->threads->pdata[0] : NULL;
+    uint64_t before = process->faults_when_checked;
+    process->faults_when_checked = only && only->id ? only->stat.faults : 0;
+    return !before || before != process->faults_when_checked;
+}
+
 static bool code_has_changed(Process *process)
 {
+    if (!may_have_new_code(process))
+        return false;
     Task task = process_task(process);
     if (process->status_tid != task.tid)
         proc_file_close(&process->status);
@@ -47,6 +58,7 @@ static bool verify_snapshots(Target *target, Process *process)
         return true;
     Mappings *older = mappings_ref(process->mappings);
     process_read_mappings(target, process);
+    process->faults_when_checked = 0;
     bool extended = mappings_extend(process->mappings, older);
     mappings_unref(older);
     for (guint i = 0; i < process->touched->len; i++) {

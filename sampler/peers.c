@@ -70,27 +70,41 @@ static Claim claim_youngest(const Target *target, const GPtrArray *peers)
     return claim;
 }
 
+/* The inode of its other end, or 0. A socket keeps its peer, so the kernel is asked once. */
+static uint64_t other_end_of(Descriptor *end)
+{
+    UnixSocket socket;
+    if (end->type != DESCRIPTOR_SOCKET)
+        return end->inode;
+    if (!end->knows_peer) {
+        bool is_unix = unix_socket_read(end->inode, &socket);
+        end->peer = is_unix ? socket.peer : 0;
+        /* A connection has none until it is accepted. */
+        end->knows_peer = !is_unix || socket.listening || socket.peer;
+    }
+    return end->peer;
+}
+
 Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
 {
     const GArray *set = waiter->wait.descriptors;
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
     bool any_other = false;
     for (guint i = 0; i < set->len; i++) {
-        const Descriptor *end = &g_array_index(set, Descriptor, i);
-        UnixSocket socket = {.peer = end->inode};
+        Descriptor *end = &g_array_index(set, Descriptor, i);
         if (end->type == DESCRIPTOR_EVENT)
             continue;
-        if (end->type == DESCRIPTOR_SOCKET &&
-            (!unix_socket_read(end->inode, &socket) || !socket.peer))
+        uint64_t other_end = other_end_of(end);
+        if (!other_end)
             return (Claim){0};
         /* Processes that share both ends, like make's jobs, do not wait for each other by it. */
-        if (has_other_end(waiter->process, end, socket.peer))
+        if (has_other_end(waiter->process, end, other_end))
             continue;
         bool found = false;
         for (guint p = 0; p < target->processes->len; p++) {
             Process *process = target->processes->pdata[p];
             if (process == waiter->process || !process->id ||
-                !has_other_end(process, end, socket.peer))
+                !has_other_end(process, end, other_end))
                 continue;
             found = any_other = true;
             /* Among other descriptors, a pipe from its parent is there to tell of that one's end.

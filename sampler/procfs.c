@@ -213,6 +213,8 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     enum {
         PARENT = 4,
         FLAGS = 9,
+        MINOR_FAULTS = 10,
+        MAJOR_FAULTS = 12,
         USER = 14,
         SYSTEM = 15,
         STARTED = 22,
@@ -237,6 +239,7 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     stat->parent = (int)fields[PARENT];
     stat->flags = fields[FLAGS];
+    stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
     stat->cpu = (int)fields[CPU];
     stat->user_ns = (int64_t)fields[USER] * tick_ns;
     stat->system_ns = (int64_t)fields[SYSTEM] * tick_ns;

@@ -87,6 +87,7 @@ typedef struct {
     int parent;
     int cpu;
     unsigned flags;
+    uint64_t faults;
     int64_t user_ns;
     int64_t system_ns;
     int64_t started_ns; /* on CLOCK_BOOTTIME */

@@ -15,6 +15,7 @@ static void close_files_of_recent(Thread *thread)
     proc_file_close(&thread->files.stat);
     proc_file_close(&thread->files.io);
     proc_file_close(&thread->files.children);
+    epoll_memory_clear(&thread->epoll);
 }
 
 static void thread_free(Thread *thread)

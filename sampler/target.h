@@ -6,6 +6,7 @@
 #include "sampler/freezer.h"
 #include "sampler/perf.h"
 #include "sampler/unwind/live_walk.h"
+#include "sampler/wait_facts.h"
 
 enum {
     MAX_THREADS = 100000
@@ -44,6 +45,7 @@ typedef struct {
     struct {
         ProcFile counters, syscall, stat, io, children;
     } files;
+    EpollMemory epoll;
 
     Schedstat counters;
     ProcStat stat; /* state 0 until first read */
@@ -89,6 +91,7 @@ struct Process {
     Mappings *mappings;
     int64_t next_mappings_ns;
     bool wants_mappings;
+    uint64_t faults_when_checked; /* its one thread's; see pause.c */
     LiveWalker *live_walker;
     DescriptorTable descriptors;
     GHashTable *locks;  /* address -> Lock; see locks.c */

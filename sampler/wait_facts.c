@@ -50,19 +50,45 @@ static void read_select_sets(Snapshot *snapshot, const uint64_t *arguments)
     }
 }
 
-static void read_epoll_set(Snapshot *snapshot, int epoll)
+void epoll_memory_clear(EpollMemory *memory)
 {
-    char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
-    if (!descriptor_read_info(snapshot->task, epoll, info, sizeof info) ||
-        strlen(info) == sizeof info - 1) {
-        snapshot->descriptor_count = UINT_MAX;
-        return;
-    }
+    proc_file_close(&memory->file);
+    g_clear_pointer(&memory->info, g_free);
+    g_clear_pointer(&memory->descriptors, g_array_unref);
+}
+
+static void add_epoll_members(Snapshot *snapshot, char *info)
+{
     for (char *at = info; (at = strstr(at, "tfd:"));) {
         int fd = (int)strtol(at + strlen("tfd:"), &at, 10);
         const char *events = strstr(at, "events:");
         add_descriptor(snapshot, fd,
                        events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+    }
+}
+
+/* The kernel's list has each member's inode, so an equal list means the same descriptors. */
+static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory)
+{
+    char name[32];
+    char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
+    if (memory->fd != epoll)
+        epoll_memory_clear(memory);
+    memory->fd = epoll;
+    g_snprintf(name, sizeof name, "fdinfo/%d", epoll);
+    if (!procfs_read(snapshot->task, name, &memory->file, info, sizeof info) ||
+        strlen(info) == sizeof info - 1) {
+        snapshot->descriptor_count = UINT_MAX;
+    } else if (memory->descriptors && strcmp(info, memory->info) == 0) {
+        snapshot->descriptors = g_array_ref(memory->descriptors);
+        snapshot->descriptor_count = memory->count;
+    } else {
+        add_epoll_members(snapshot, info);
+        g_free(memory->info);
+        g_clear_pointer(&memory->descriptors, g_array_unref);
+        memory->info = g_strdup(info);
+        memory->descriptors = snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL;
+        memory->count = snapshot->descriptor_count;
     }
 }
 
@@ -82,7 +108,7 @@ static bool is_vfork(const Snapshot *snapshot)
     return call_is(&snapshot->call, "vfork") || flags & CLONE_VFORK;
 }
 
-void wait_facts_read(Snapshot *snapshot)
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll)
 {
     const uint64_t *arguments = snapshot->call.arguments;
     CallRole role = call_role(&snapshot->call);
@@ -107,7 +133,7 @@ void wait_facts_read(Snapshot *snapshot)
         read_select_sets(snapshot, arguments);
         break;
     case CALL_EPOLL:
-        read_epoll_set(snapshot, (int)arguments[0]);
+        read_epoll_set(snapshot, (int)arguments[0], epoll);
         break;
     case CALL_PATH:
     case CALL_EXEC:

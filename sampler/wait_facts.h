@@ -3,7 +3,18 @@
 
 #include "sampler/snapshot.h"
 
-void wait_facts_read(Snapshot *snapshot);
+/* The last epoll set that a thread waited on, which an event loop waits on again and again. */
+typedef struct {
+    int fd;
+    ProcFile file;
+    char *info;
+    GArray *descriptors;
+    unsigned count;
+} EpollMemory;
+
+void epoll_memory_clear(EpollMemory *memory);
+
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll);
 void wait_facts_read_wchan(Snapshot *snapshot);
 
 /* For a wait that ended before its state letter was read. */

@@ -77,14 +77,15 @@ json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
 
 void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)
 {
+    json_int_t samples = (json_int_t)tally->samples;
     Share share = whole ? tally_share(tally, whole, profile) : (Share){0};
     json_object_update_new(object,
-                           json_pack("{sI so so so so so}", "samples", (json_int_t)tally->samples,
-                                     "percent", whole ? json_of_percent(share.value) : json_null(),
-                                     "low", whole ? json_of_percent(share.low) : json_null(),
-                                     "high", whole ? json_of_percent(share.high) : json_null(),
-                                     "threads", json_of_number(tally_threads(tally, profile)),
-                                     "seconds", json_of_seconds(tally->ns)));
+                           json_pack("{sI so so so so so}", "samples", samples, "percent",
+                                     whole ? json_of_percent(share.value) : json_null(), "low",
+                                     whole ? json_of_percent(share.low) : json_null(), "high",
+                                     whole ? json_of_percent(share.high) : json_null(), "threads",
+                                     json_of_number(tally_threads(tally, profile)), "seconds",
+                                     json_of_seconds(tally->ns)));
 }
 
 void json_add_group(json_t *object, const Report *report, const Group *group)

@@ -144,11 +144,12 @@ bool site_is_unbroken(const Site *site)
 
 uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runtime)
 {
+    bool any_named = name_find_named(catalog, stack);
     for (; stack; stack = catalog_stack(catalog, stack)->parent) {
         const Frame *frame = catalog_innermost_frame(catalog, stack);
         if (frame->flags & FRAME_RUNTIME
                 ? keep_runtime && frame->function && frame->function[0] != '_'
-                : frame->function || !name_find_named(catalog, stack))
+                : frame->function || !any_named)
             break;
     }
     return stack;

@@ -21,12 +21,12 @@ static bool may_await_job(const Sample *sample)
     return sample->wait_class == CLASS_SYNC || sample->flags & SAMPLE_AWAITS_INPUT;
 }
 
-/* Outermost first, as far as the site. */
+/* From the site outward. */
 static GPtrArray *list_calls(const Catalog *catalog, const Sample *sample)
 {
     GPtrArray *frames = g_ptr_array_new();
     for (uint32_t at = sample->site; at; at = catalog_stack(catalog, at)->parent)
-        g_ptr_array_insert(frames, 0, (void *)catalog_innermost_frame(catalog, at));
+        g_ptr_array_add(frames, (void *)catalog_innermost_frame(catalog, at));
     return frames;
 }
 
@@ -48,7 +48,7 @@ static Groups *trace_work(const Pool *pool, const Catalog *catalog, int64_t *wor
             continue;
         g_autoptr(GPtrArray) frames = list_calls(catalog, entry->sample);
         const Group *call = NULL;
-        for (guint depth = 0; depth < frames->len; depth++)
+        for (guint depth = frames->len; depth-- > 0;)
             call = groups_add(calls, group_key_call(call, frames->pdata[depth]), entry, NULL);
         *work_ns += entry->cell->ns;
     }
@@ -61,12 +61,11 @@ static guint depth_in_job(const Groups *calls, int64_t work_ns, const Catalog *c
 {
     g_autoptr(GPtrArray) frames = list_calls(catalog, sample);
     const Group *call = NULL;
-    guint depth = 0;
-    while (depth < frames->len &&
-           (call = groups_find(calls, group_key_call(call, frames->pdata[depth]))) &&
+    guint left = frames->len;
+    while (left && (call = groups_find(calls, group_key_call(call, frames->pdata[left - 1]))) &&
            (double)call->tally.ns >= JOB_SHARE * (double)work_ns)
-        depth++;
-    return depth;
+        left--;
+    return frames->len - left;
 }
 
 static GroupKey wait_key(const Catalog *catalog, const Sample *sample)

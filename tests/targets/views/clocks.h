@@ -3,12 +3,18 @@
 
 #include "tests/targets/target.h"
 
-static inline int64_t cpu_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return now.tv_sec * 1000 * MILLISECOND + now.tv_nsec;
-}
+/* These two are macros, so that the time is their caller's own and not an inlined function's. */
+#define CPU_NS()                                                                                   \
+    ({                                                                                             \
+        struct timespec cpu_time;                                                                  \
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu_time);                                         \
+        cpu_time.tv_sec * 1000 * MILLISECOND + cpu_time.tv_nsec;                                   \
+    })
+
+#define BURN_CPU(ns)                                                                               \
+    for (int64_t burn_end = CPU_NS() + (ns); CPU_NS() < burn_end;)                                 \
+        for (int burn = 0; burn < 100000; burn++)                                                  \
+    __asm__ volatile("")
 
 /* How long this thread has waited for a CPU. */
 static inline int64_t queued_ns(void)
@@ -23,14 +29,8 @@ static inline int64_t queued_ns(void)
 /* The time that this thread was blocked is the gain in this, however busy the machine is. */
 static inline int64_t blocked_clock_ns(void)
 {
-    return now_ns() - queued_ns() - cpu_ns();
+    return now_ns() - queued_ns() - CPU_NS();
 }
-
-/* A macro, so that the work is its caller's own code. */
-#define BURN_CPU(ns)                                                                               \
-    for (int64_t burn_end = cpu_ns() + (ns); cpu_ns() < burn_end;)                                 \
-        for (int burn = 0; burn < 100000; burn++)                                                  \
-    __asm__ volatile("")
 
 static inline double seconds(int64_t ns)
 {

@@ -67,10 +67,10 @@ static NOINLINE void handle(void)
 
 static void *work(void *unused)
 {
-    for (int64_t before_ns = cpu_ns();;) {
+    for (int64_t before_ns = CPU_NS();;) {
         next_job();
         handle();
-        int64_t after_ns = cpu_ns();
+        int64_t after_ns = CPU_NS();
         service_total_ns += after_ns - before_ns;
         before_ns = after_ns;
     }

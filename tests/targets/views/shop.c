@@ -55,7 +55,7 @@ static void *till(void *unused)
         TIMED(audit_ns, audit());
         TIMED(lock_ns, reserve());
         blocked_ns = blocked_clock_ns() - start_clock_ns;
-        till_cpu_ns = cpu_ns();
+        till_cpu_ns = CPU_NS();
     }
     return unused;
 }

@@ -105,7 +105,24 @@ static void add_spans(Timeline *timeline, const Report *report)
     }
 }
 
-/* Counters are spread over the time that their pause stands for. */
+/* Counters are spread over the time that their pause stands for. A recording sums them over many
+ * pauses, and those sums belong to the step that has the last pause's middle. */
+static void add_usage(Timeline *timeline, const TimedUsage *timed)
+{
+    const Usage *usage = &timed->usage;
+    bool is_sum = usage->cpu_ns + usage->queued_ns > 2 * timed->weight_ns;
+    int64_t start_ns = timed->time_ns - timed->weight_ns / (is_sum ? 2 : 1);
+    int64_t end_ns = is_sum ? start_ns + 1 : timed->time_ns;
+    for (guint at = index_at(timeline, start_ns); at <= index_at(timeline, end_ns - 1); at++) {
+        double part =
+            ratio((double)overlap(timeline, at, start_ns, end_ns), (double)(end_ns - start_ns));
+        Usage *sum = &timeline->steps[at].usage;
+        sum->user_ns += llround(part * (double)usage->user_ns);
+        sum->system_ns += llround(part * (double)usage->system_ns);
+        sum->queued_ns += llround(part * (double)usage->queued_ns);
+    }
+}
+
 static void add_usages(Timeline *timeline, const Report *report)
 {
     uint32_t threads = catalog_count(report->catalog, TABLE_THREADS);
@@ -114,17 +131,8 @@ static void add_usages(Timeline *timeline, const Report *report)
         selected[thread] = filter_has_thread(&report->options->filter, report->catalog, thread);
     for (guint i = 0; i < report->profile->usages->len; i++) {
         const TimedUsage *timed = &g_array_index(report->profile->usages, TimedUsage, i);
-        int64_t start_ns = timed->time_ns - timed->weight_ns;
-        guint last = index_at(timeline, timed->time_ns - 1);
-        for (guint at = index_at(timeline, start_ns); selected[timed->usage.thread] && at <= last;
-             at++) {
-            double part = ratio((double)overlap(timeline, at, start_ns, timed->time_ns),
-                                (double)timed->weight_ns);
-            Usage *sum = &timeline->steps[at].usage;
-            sum->user_ns += llround(part * (double)timed->usage.user_ns);
-            sum->system_ns += llround(part * (double)timed->usage.system_ns);
-            sum->queued_ns += llround(part * (double)timed->usage.queued_ns);
-        }
+        if (selected[timed->usage.thread])
+            add_usage(timeline, timed);
     }
 }
 
@@ -175,9 +183,10 @@ static void write_step(Page *page, const Report *report, const Step *step)
                                  : "-");
         page_add_class(page, step->class_ns[each] ? each : CLASS_OTHER, threads);
     }
-    page_add(page, STYLE_PLAIN, " %*.0f%% %*.0f%%", FIGURE - 1,
-             100 * (double)step->usage.user_ns / sampled_ns, FIGURE - 2,
-             100 * (double)step->usage.system_ns / sampled_ns);
+    int64_t counters_ns[] = {step->usage.user_ns, step->usage.system_ns, step->usage.queued_ns};
+    for (size_t i = 0; i < G_N_ELEMENTS(counters_ns); i++)
+        page_add(page, STYLE_PLAIN, " %*.0f%%", FIGURE - 2,
+                 100 * (double)counters_ns[i] / sampled_ns);
     const Site *site = main_site(step);
     if (site && page_room(page) >= LEAST_SITE + 2) {
         g_autofree char *where = name_site(report->catalog, site->sample, page_room(page) - 2);
@@ -194,7 +203,7 @@ static void write_header(Page *page, const Report *report)
         if (listing_shows_class(report->selection, each))
             page_add(page, STYLE_DIM, "%*s", FIGURE, text_short_class(each));
     }
-    page_add(page, STYLE_DIM, " %*s%*s", FIGURE, "user", FIGURE, "sys");
+    page_add(page, STYLE_DIM, "%*s%*s%*s", FIGURE, "user", FIGURE, "sys", FIGURE, "queue");
     page_line(page, STYLE_DIM, "%s", page_room(page) >= LEAST_SITE + 2 ? "  mostly at" : "");
 }
 
@@ -212,7 +221,8 @@ void timeline_write_text(Page *page, const Report *report)
         else
             page_line(page, STYLE_DIM, "   not sampled");
     }
-    page_line(page, STYLE_DIM, "  threads in each class, and CPU as a share of one core, per %s",
+    page_line(page, STYLE_DIM,
+              "  per %s: threads in each class; CPU, and the queue for it, in %% of a core",
               text_duration(timeline.step_ns).text);
     if (timeline.step_ns != wanted_step(report))
         page_line(page, STYLE_DIM,

@@ -66,7 +66,7 @@ Test(time_view, widens_its_step_unless_one_is_given)
 {
     g_auto(Scene) scene = scene_new(1, true);
     hold(&scene, scene_sample(&scene, CLASS_RUNNING, "work"), 6000);
-    expect_text(&scene, "time", (ReportOptions){0}, "per 2.0 s\n.*widened");
+    expect_text(&scene, "time", (ReportOptions){0}, "per 2.0 s.*\n.*widened");
     expect_text(&scene, "time", (ReportOptions){.step_ns = 100 * NS_PER_MS}, "59.9 s .*\n.*100 ms");
 }
 

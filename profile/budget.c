@@ -154,6 +154,6 @@ void budget_add_pause(Profile *profile, const Pause *pause)
         left_ns -= ns;
         Cell *cell = fold_cell(profile, thread);
         cell->budget_ns += ns;
-        cell->awaited |= thread->rank <= RANK_AWAITED_SYNC;
+        cell->awaited_ns += thread->rank <= RANK_AWAITED_SYNC ? pause->weight_ns : 0;
     }
 }

@@ -146,11 +146,11 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
         wanted.holder = holder->now.thread;
         wanted.holder_sample = holder->now.sample;
         bool is_lock = sample_of(profile, waiter)->wait_class == CLASS_LOCK;
-        fold_cell(profile, holder)->awaited |= is_lock;
+        fold_cell(profile, holder)->held_lock |= is_lock;
         if (waiter->root && waiter->root != wanted.holder) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);
             wanted.root_sample = root->now.sample;
-            fold_cell(profile, root)->awaited |= is_lock;
+            fold_cell(profile, root)->held_lock |= is_lock;
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))

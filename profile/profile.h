@@ -20,7 +20,8 @@ typedef struct {
     int64_t budget_ns;  /* its share of a launch's elapsed time */
     int64_t longest_ns; /* without running in between */
     uint32_t episodes;
-    bool awaited; /* it held up another thread, or the launched command */
+    int64_t awaited_ns; /* for which the launched command was waiting on it */
+    bool held_lock;     /* that another thread waited for */
     float batch_ns[PROFILE_BATCHES];
 } Cell;
 

@@ -72,7 +72,8 @@ static Standing judge(const Profile *profile, const Cell *cell, const Sample *sa
 {
     if (sample->flags & SAMPLE_DELEGATED)
         return STANDING_JOIN;
-    if (cell->awaited)
+    /* A pipeline's reader is all there is to wait on for a moment, until its writer has started. */
+    if (cell->held_lock || cell->awaited_ns > cell->ns / 5)
         return STANDING_RANKED;
     if (sample->flags & SAMPLE_IDLE_RULE)
         return STANDING_KNOWN_IDLE;

@@ -63,9 +63,15 @@ static bool parse_lock(const char *line, FileLock *lock)
     return lock->is_flock || lock->is_posix || strcmp(fields[TYPE], "OFDLCK") == 0;
 }
 
-/* False if its range cannot be known. */
-static bool read_request(const Thread *waiter, const Descriptor *file, FileLock *request)
+static const Descriptor *awaited_file(const Thread *waiter)
 {
+    return &g_array_index(waiter->wait.descriptors, Descriptor, 0);
+}
+
+/* False if its range cannot be known. */
+static bool read_request(const Thread *waiter, FileLock *request)
+{
+    const Descriptor *file = awaited_file(waiter);
     const Call *call = &waiter->wait.call;
     *request = (FileLock){.is_flock = call_role(call) == CALL_FLOCK,
                           .exclusive = call->arguments[1] & LOCK_EX,
@@ -98,9 +104,11 @@ static bool conflicts(const FileLock *held, const FileLock *request)
            held->first <= request->last && request->first <= held->last;
 }
 
-static bool holds_conflict(const Process *process, const Thread *waiter, const Descriptor *file,
-                           const FileLock *request, FileLock *held)
+static bool holds_conflict(Process *process, const Thread *waiter, const FileLock *request,
+                           FileLock *held)
 {
+    const Descriptor *file = awaited_file(waiter);
+    descriptor_table_update(&process->descriptors, process_task(process));
     const GArray *table = process->descriptors.descriptors;
     bool is_own = process == waiter->process;
     for (guint i = 0; i < table->len; i++) {
@@ -121,57 +129,83 @@ static bool holds_conflict(const Process *process, const Thread *waiter, const D
     return false;
 }
 
-/* Reading /proc/locks holds up every file lock on the machine for a moment, so it is asked once
- * in a wait, and seldom. */
-static int ask_kernel(Target *target, const Thread *waiter, const FileLock *request)
+static int find_outside_pid(char **lines, const Thread *waiter)
 {
-    int64_t began_ns = clock_now();
-    g_autofree char *text = NULL;
-    g_file_get_contents("/proc/locks", &text, NULL, NULL);
-    target->next_kernel_locks_ns = MAX(clock_ration(began_ns), began_ns + NS_PER_SECOND);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        FileLock held;
-        if (parse_lock(line, &held) && held.inode == request->inode && conflicts(&held, request) &&
-            held.pid != waiter->task.pid)
+    FileLock request;
+    FileLock held;
+    if (!read_request(waiter, &request))
+        return 0;
+    for (; *lines; lines++) {
+        if (parse_lock(*lines, &held) && held.inode == request.inode &&
+            conflicts(&held, &request) && held.pid != waiter->task.pid)
             return held.pid;
     }
     return 0;
 }
 
-static Claim claim_outsider(Target *target, Thread *waiter, const FileLock *request)
+/* Reading /proc/locks holds up every file lock on the machine for a moment. So it is read once in
+ * a wait, seldom, and for all waiters together. */
+static void ask_kernel(Target *target)
 {
-    Wait *wait = &waiter->wait;
-    if (!wait->asked_kernel && wait->since_ns < target->now_ns &&
-        target->now_ns >= target->next_kernel_locks_ns) {
-        wait->asked_kernel = true;
-        wait->outside_pid = ask_kernel(target, waiter, request);
+    int64_t began_ns = clock_now();
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/locks", &text, NULL, NULL);
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    GHashTableIter waiters;
+    void *each;
+    g_hash_table_iter_init(&waiters, target->waiters);
+    while (g_hash_table_iter_next(&waiters, &each, NULL)) {
+        Thread *waiter = each;
+        if (!file_locks_is_wait(&waiter->wait.call))
+            continue;
+        waiter->wait.asked_kernel = true;
+        waiter->wait.outside_pid = find_outside_pid(lines, waiter);
     }
+    target->next_kernel_locks_ns = MAX(clock_ration(began_ns), began_ns + NS_PER_SECOND);
+}
+
+static Claim claim_outsider(Target *target, const Wait *wait)
+{
+    if (!wait->asked_kernel && wait->since_ns < target->now_ns &&
+        target->now_ns >= target->next_kernel_locks_ns)
+        ask_kernel(target);
     if (wait->outside_pid > 0 && !target_find_process(target, wait->outside_pid))
         return (Claim){.link = LINK_OUTSIDE, .outside_pid = wait->outside_pid};
     return (Claim){.link = LINK_UNKNOWN};
 }
 
-Claim file_locks_resolve(Target *target, Thread *waiter)
+static Process *find_holder(const Target *target, const Thread *waiter, const FileLock *request)
 {
-    const Descriptor *file = &g_array_index(waiter->wait.descriptors, Descriptor, 0);
-    FileLock request;
-    if (!read_request(waiter, file, &request))
-        return (Claim){.link = LINK_UNKNOWN};
-    const Process *holder = NULL;
+    const Wait *wait = &waiter->wait;
+    FileLock held;
+    /* Jobs pile up behind a file lock by the hundred, so each cannot search all at every pause. */
+    Process *holder = target_find_process(target, wait->holder_pid);
+    if (holder && holds_conflict(holder, waiter, request, &held))
+        return holder;
+    bool had_none = !wait->holder_pid && wait->since_ns < target->now_ns;
+    holder = NULL;
     for (guint i = 0; i < target->processes->len; i++) {
         Process *process = target->processes->pdata[i];
-        FileLock held;
-        descriptor_table_update(&process->descriptors, process_task(process));
-        if (!holds_conflict(process, waiter, file, &request, &held))
+        if ((had_none && !process->touched->len && !process->descriptors.outdated) ||
+            !holds_conflict(process, waiter, request, &held))
             continue;
         /* A child shares its parent's flock. The one that took it is the better answer. */
-        if (!holder || held.pid == process->pid)
-            holder = process;
         if (held.pid == process->pid)
-            break;
+            return process;
+        holder = holder ? holder : process;
     }
+    return holder;
+}
+
+Claim file_locks_resolve(Target *target, Thread *waiter)
+{
+    FileLock request;
+    if (!read_request(waiter, &request))
+        return (Claim){.link = LINK_UNKNOWN};
+    const Process *holder = find_holder(target, waiter, &request);
+    waiter->wait.holder_pid = holder ? holder->pid : 0;
     if (!holder)
-        return claim_outsider(target, waiter, &request);
+        return claim_outsider(target, &waiter->wait);
     Claim claim = holders_claim_process(holder);
     /* Which of its own siblings has it is recorded nowhere. */
     return holder == waiter->process && claim.link == LINK_PROCESS ? (Claim){.link = LINK_UNKNOWN}

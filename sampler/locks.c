@@ -16,6 +16,7 @@ typedef struct {
     FutexShape shape; /* the last one that had an owner */
     bool has_live_owner;
     bool is_held_elsewhere; /* by another process, at times */
+    int last_owner;
     uint64_t resolved_at;
     Claim claim;
     uint64_t seen_held_at;
@@ -179,6 +180,8 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
                 sizeof words);
     FutexOwner found = find_recorded_owner(process, &lock->call, words);
     Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
+    bool is_same_owner = found.owner == lock->last_owner;
+    lock->last_owner = found.owner;
     if (found.owner)
         lock->shape = found.shape;
     lock->has_live_owner |= owner != NULL;
@@ -187,10 +190,11 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
         return claim_thread(owner);
     if (lock->seen_held_at == target->serial)
         return claim_thread(target_find_thread(target, lock->seen_holder));
-    if (found.owner && !owner)
+    /* An owner that is not known may have started since the threads were listed. */
+    if (found.owner && !owner && is_same_owner)
         return claim_missing_owner(process, &lock->call, found.owner);
     bool always_has_owner = lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
-    return (Claim){.link = owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
+    return (Claim){.link = found.owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
 }
 
 static Lock *resolve_lock(const Target *target, const Thread *waiter)

@@ -31,6 +31,7 @@ typedef struct {
     int64_t since_ns;
     int64_t resolved_ns;
     uint64_t resolved_generation;
+    int holder_pid; /* of a file lock, at the last pause */
     int outside_pid;
     bool asked_kernel;
 } Wait;

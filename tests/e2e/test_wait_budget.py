@@ -92,6 +92,17 @@ def test_a_parallel_make_adds_up(folder):
     assert seconds["make"] + seconds["sh"] + seconds["timeout"] < 0.25 * report["wall_seconds"]
 
 
+def test_a_reader_that_starts_before_its_writer_is_not_ranked_for_that(folder):
+    # For a moment the pipe's only writer is this test, which is not sampled.
+    os.mkfifo(folder / "data")
+    keeper = os.open(folder / "data", os.O_RDWR)
+    script = "cat data & sleep 0.05; timeout 1 sha256sum /dev/zero >data; kill $!"
+    sites = profile("--", "sh", "-c", script, cwd=folder)["sites"]
+    os.close(keeper)
+    assert max((site for site in sites if site["call"] == "read" and site["kind"] == "pipe"),
+               key=lambda site: site["seconds"])["idle"]
+
+
 def test_a_producer_passes_its_time_to_a_slow_consumer():
     seconds = seconds_by(profile("--", "sh", "-c", "yes | sleep 0.5"), "command")
     assert seconds["sleep"] > 0.4 > 0.1 > seconds["yes"]

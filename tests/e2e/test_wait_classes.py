@@ -66,7 +66,8 @@ def test_disk_waits_and_page_faults(start, folder):
     target = start(build(source), cwd=folder)
     report = profile("-p", target.pid, "-n", 400, "-i", "2ms")
     disk = site_at(report, source, "syncer", "io")
-    assert (disk["kind"], disk["call"], disk["object"]) == ("disk", "fdatasync", f"{folder}/journal")
+    assert (disk["kind"], disk["call"]) == ("disk", "fdatasync")
+    assert disk["object"] == f"{folder}/journal"
     assert disk["states"]["D"] > disk["states"]["S"]
     fault = site_at(report, source, "faulter", "io")
     assert (fault["kind"], fault["call"], fault["idle"]) == ("fault", None, False)

@@ -40,17 +40,36 @@ def row_lock_seconds(server):
     return int(status.split()[1]) / 1000, time.monotonic()
 
 
-def test_mariadb_agrees_with_innodb_row_lock_time():
+@pytest.fixture(scope="module")
+def mariadb():
+    with servers.mariadb() as server:
+        yield server
+
+
+def test_mariadb_metadata_locks(mariadb, start):
+    start(*mariadb.sql, "lock table sbtest.sbtest1 write; select sleep(600)", ready=False)
+    wait_until(lambda: "User sleep" in run(*mariadb.sql, "show processlist").stdout, "it is locked")
+    start(*mariadb.sql, "select * from sbtest.sbtest1", ready=False)
+    wait_until(lambda: "metadata lock" in run(*mariadb.sql, "show processlist").stdout, "it waits")
+    top = profile("-p", mariadb.pid, "-n", 20, "--only", "lock")["sites"][0]
+    assert (top["kind"], top["holder_status"]) == ("metadata", {"unknown": 100})
+    assert top["threads"] > 0.5
+    sleeper = "select id from information_schema.processlist where state = 'User sleep'"
+    run(*mariadb.sql, f"kill {run(*mariadb.sql, sleeper).stdout}")
+
+
+def test_mariadb_agrees_with_innodb_row_lock_time(mariadb):
     load = ["--threads=16", "--time=600", "--mysql-ignore-errors=all", "oltp_write_only", "run"]
-    with servers.mariadb() as server, Process(*server.sysbench, *load, ready=False):
-        wait_until(lambda: row_lock_seconds(server)[0] > 1, "clients wait")
-        waited_before, began = row_lock_seconds(server)
-        report = profile("-p", server.pid, "-d", 2)
-        waited_after, ended = row_lock_seconds(server)
+    with Process(*mariadb.sysbench, *load, ready=False):
+        wait_until(lambda: row_lock_seconds(mariadb)[0] > 1, "clients wait")
+        waited_before, began = row_lock_seconds(mariadb)
+        report = profile("-p", mariadb.pid, "-d", 2)
+        waited_after, ended = row_lock_seconds(mariadb)
     top = report["sites"][0]
     # Debian's build is stripped: the function that waits has no name, but its caller has.
     assert top["kind"] == "row" or top["named_caller"].startswith("handler::ha_index_read_map")
-    assert top["threads"] == pytest.approx((waited_after - waited_before) / (ended - began), rel=0.2)
+    truth = (waited_after - waited_before) / (ended - began)
+    assert top["threads"] == pytest.approx(truth, rel=0.2)
     assert all(site["idle"] for site in report["sites"] if "wait_for_tasks" in site["function"]
                and site["class"] == "sync")
     assert report["deadlocks"] == []

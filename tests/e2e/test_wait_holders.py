@@ -104,11 +104,21 @@ def test_file_locks_name_the_process_whose_range_conflicts(start, folder, held, 
 
 def test_a_file_lock_held_outside_the_sample_gives_the_pid(start, folder):
     holder = start(build(FILE_LOCKS), folder / "data", "flock")
-    waiter = start(build(FILE_LOCKS), folder / "data", "flock", ready=False)
-    settle(waiter.pid)
-    [waiting] = dump("-p", waiter.pid)["dump"]
-    assert waiting["object"] == f"{folder}/data, held by file_locks (pid {holder.pid})"
-    assert (waiting["holder"], waiting["holder_status"]) == (None, "outside")
+    pids = [start(build(FILE_LOCKS), folder / "data", "flock", ready=False).pid for _ in range(3)]
+    settle(*pids)
+    assert [(each["object"], each["holder"], each["holder_status"])
+            for each in dump(*pids_option(pids))["dump"]] == [
+        (f"{folder}/data, held by file_locks (pid {holder.pid})", None, "outside")] * 3
+
+
+def test_a_file_lock_is_followed_from_holder_to_holder(folder):
+    script = "for i in 1 2 3; do flock data sleep 0.3 & done; wait"
+    sites = profile("--", "sh", "-c", script, cwd=folder)["sites"]
+    site = next(site for site in sites if site["class"] == "lock")
+    holder = site["holders"][0]
+    assert (holder["command"], holder["class"], holder["chain_end"]["class"]) == (
+        "flock", "join", "sleep")
+    assert holder["percent"] > 75
 
 
 @pytest.mark.parametrize("channel", ["pipe", "socket"])

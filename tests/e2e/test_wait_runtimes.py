@@ -128,7 +128,7 @@ def test_openmp_spinning(start, compiler):
 def test_tbb(start):
     source = "waits/tbb.cpp"
     threads = threads_at_rest(start(build(source, "-ltbb")), *STRIPPED)
-    check_waits(threads, source, {"mutex": ("lock", "mutex")})
+    check_waits(threads, source, {"mutex": ("lock", "mutex"), "reader": ("lock", "rwlock")})
     # It waits for the value 2, as a contended mutex does.
     assert (threads["worker"]["class"], threads["worker"]["holder"]) == ("sync", None)
 

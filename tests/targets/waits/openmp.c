@@ -4,6 +4,9 @@
 
 #include <omp.h>
 
+/* It is linted without -fopenmp. */
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
+
 int main(void)
 {
     static atomic_int steps;

@@ -161,7 +161,7 @@ Test(classify, an_idle_rule_marks_the_sample)
 Test(classify, descriptors_give_the_kind_and_the_object)
 {
     static const struct {
-        long call;
+        int call;
         DescriptorType type;
         char *path;
         const char *expected;

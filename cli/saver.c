@@ -39,9 +39,10 @@ char *saver_expand(const char *pattern, int pid, GError **error)
 
 static bool open_file(Saver *saver, int pid, GError **error)
 {
-    g_autofree char *path = saver_expand(saver->pattern, pid, error);
-    if (!path || g_strcmp0(path, saver->path) == 0)
-        return path;
+    /* The pattern was checked with the options. */
+    g_autofree char *path = saver_expand(saver->pattern, pid, NULL);
+    if (g_strcmp0(path, saver->path) == 0)
+        return true;
     output_close(&saver->file);
     g_free(saver->path);
     saver->path = g_steal_pointer(&path);

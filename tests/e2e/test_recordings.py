@@ -149,7 +149,8 @@ def test_a_failed_write_falls_back_to_the_listing(start, folder):
     sample = ("-p", target.pid, "-n", 20)
     result = stackpause(*sample, "-f", "json", "-o", "/dev/full", status=1)
     assert "No space left" in result.stderr and "20 pauses" in result.stdout
-    result = stackpause(*sample, "-o", folder / "out.json", preexec_fn=limit_files_to(100), status=1)
+    result = stackpause(*sample, "-o", folder / "out.json", preexec_fn=limit_files_to(100),
+                        status=1)
     assert "20 pauses" in result.stdout and not os.listdir(folder)
     with open("/dev/full", "w") as full:
         assert "20 pauses" in stackpause(*sample, stdout=full, status=1).stderr

@@ -37,7 +37,8 @@ static NOINLINE void wait_twice(void)
 static void *work(void *unused)
 {
     for (;;) {
-        char task = doing = wanted;
+        char task = wanted;
+        doing = task;
         if (task != 's')
             compute();
         if (task != 'r')

@@ -154,7 +154,9 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
-        waiter->holding = key_intern(profile->holdings, &wanted, sizeof wanted);
+        waiter->holding = key_intern(profile->fold->holdings, &wanted, sizeof wanted);
+    if (profile->holdings->len < g_hash_table_size(profile->fold->holdings))
+        g_ptr_array_add(profile->holdings, waiter->holding);
     waiter->holding->ns += weight_ns;
     if (profile->options.timeline)
         add_to_timeline(profile, waiter->holding);

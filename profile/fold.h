@@ -33,6 +33,7 @@ typedef struct {
 
 struct Fold {
     GHashTable *cells;
+    GHashTable *holdings;
     GArray *threads;     /* of ThreadState, by id */
     GArray *processes;   /* of ProcessState, by id */
     GArray *live;        /* thread ids */

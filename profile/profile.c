@@ -24,6 +24,7 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
 {
     Fold *fold = g_new0(Fold, 1);
     fold->cells = g_hash_table_new(cell_hash, cell_equal);
+    fold->holdings = chains_new_holdings();
     fold->threads = zeroed_array(sizeof(ThreadState));
     fold->processes = zeroed_array(sizeof(ProcessState));
     fold->live = zeroed_array(sizeof(uint32_t));
@@ -37,7 +38,7 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     profile->options = *options;
     profile->fold = fold;
     profile->cells = g_ptr_array_new_with_free_func(g_free);
-    profile->holdings = chains_new_holdings();
+    profile->holdings = g_ptr_array_new();
     profile->threads = zeroed_array(sizeof(ThreadTotals));
     profile->runs = g_array_set_size(zeroed_array(sizeof(RunTotals)), 1);
     profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
@@ -53,6 +54,7 @@ void profile_free(Profile *profile)
 {
     Fold *fold = profile->fold;
     g_hash_table_unref(fold->cells);
+    g_hash_table_unref(fold->holdings);
     g_array_unref(fold->threads);
     g_array_unref(fold->processes);
     g_array_unref(fold->live);
@@ -60,7 +62,7 @@ void profile_free(Profile *profile)
     g_array_unref(fold->carriers);
     g_free(fold);
     g_ptr_array_unref(profile->cells);
-    g_hash_table_unref(profile->holdings);
+    g_ptr_array_unref(profile->holdings);
     g_array_unref(profile->threads);
     g_array_unref(profile->runs);
     g_ptr_array_unref(profile->deadlocks);
@@ -297,7 +299,8 @@ void profile_clear(Profile *profile)
 {
     Fold *fold = profile->fold;
     g_hash_table_remove_all(fold->cells);
-    g_hash_table_remove_all(profile->holdings);
+    g_hash_table_remove_all(fold->holdings);
+    g_ptr_array_set_size(profile->holdings, 0);
     g_hash_table_remove_all(profile->stops);
     g_ptr_array_set_size(profile->cells, 0);
     g_ptr_array_set_size(profile->deadlocks, 0);

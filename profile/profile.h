@@ -103,7 +103,7 @@ typedef struct {
     const Catalog *catalog;
     ProfileOptions options;
     GPtrArray *cells;     /* of Cell, in order of appearance */
-    GHashTable *holdings; /* a set of Holding */
+    GPtrArray *holdings;  /* of Holding, in order of appearance */
     GArray *threads;      /* of ThreadTotals, by thread id */
     GArray *runs;         /* of RunTotals, by run id */
     GPtrArray *deadlocks; /* of Deadlock */

@@ -83,11 +83,8 @@ void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTabl
 {
     g_autoptr(GHashTable) pairings =
         g_hash_table_new_full(pairing_hash, pairing_equal, g_free, (GDestroyNotify)finish_sum);
-    GHashTableIter each;
-    void *value;
-    g_hash_table_iter_init(&each, profile->holdings);
-    while (g_hash_table_iter_next(&each, &value, NULL)) {
-        const Holding *holding = value;
+    for (guint i = 0; i < profile->holdings->len; i++) {
+        const Holding *holding = profile->holdings->pdata[i];
         Site *site = g_hash_table_lookup(by_cell, holding->cell);
         if (!site)
             continue;
@@ -97,6 +94,8 @@ void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTabl
         if (holding->holder)
             add_holding(profile->catalog, holding, site, pairings, by_key);
     }
+    GHashTableIter each;
+    void *value;
     g_hash_table_iter_init(&each, by_key);
     while (g_hash_table_iter_next(&each, &value, NULL))
         g_ptr_array_sort(((Site *)value)->holders, compare_holders);

@@ -42,6 +42,13 @@ def test_report_equals_the_live_result_after_the_binary_is_deleted(folder):
     assert module["build_id"] in run(need("readelf"), "-n", BUILD / "convoy").stdout
 
 
+def test_ties_fall_the_same_way_live_and_recorded(folder):
+    # Each stage waits for the next, which is at many places for one pause each.
+    live = profile("--save", folder / "run.sp", "--", "sh", "-c",
+                   "seq 200000 | sort -R | gzip > /dev/null; exec sleep 0.1")
+    assert report(folder / "run.sp") == report(folder / "run.sp") == live
+
+
 @pytest.mark.parametrize("options", [
     [], ["--by", "stack", "--top", "2"], ["-f", "folded", "--idle"],
     *(["--by", view] for view in ("line", "function", "tree", "time")),

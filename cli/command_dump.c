@@ -32,6 +32,8 @@ int command_dump(Settings *settings, GError **error)
         !output_open(&output, settings->output, STDOUT_FILENO, error) ||
         !output_check_format(&output, settings->report.format, error))
         return EXIT_FAILURE;
+    SymbolizerOptions *symbols = &settings->sampling.symbols;
+    symbols->omits_libc_lines = !session.debug_directories[0] && !symbols->debuginfod;
     ProfileOptions folding = report_profile_options(&settings->report);
     profile = profile_new(session.catalog, &folding);
     if (!session_start(&session, (Listener){.on_pause = keep_latest, .data = profile}, error))

@@ -34,7 +34,8 @@ static void note_pauses(GArray *notes, const Profile *profile)
 }
 
 static const char *const cures[STACK_END_COUNT] = {
-    [STACK_NO_UNWIND_INFO] = "Build that code with unwind tables, or give its debug file.",
+    [STACK_NO_UNWIND_INFO] = ("Build that code with unwind tables, or give its debug file. Java "
+                              "needs -XX:+PreserveFramePointer."),
     [STACK_NO_FRAME_POINTER] = "--freeze all reads every register.",
     [STACK_BAD_FRAME] = "The stack is damaged, or is a coroutine's with no marked end.",
     [STACK_TOO_DEEP] = "The limits are 4,096 frames and 8 MiB, or 32 KiB through perf.",

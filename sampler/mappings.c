@@ -104,14 +104,15 @@ static bool add_fingerprint(Mappings *mappings, Task task, const CodeRegion *reg
     return memcmp(bytes, expected, range.size) == 0;
 }
 
-/* Code that is not its file's was either patched, or unloaded since `maps` was read. In the second
- * case the mappings are born stale. */
+/* If a file was unloaded since `maps` was read, the mappings are born stale. Without a build id the
+ * fingerprint is code, which may also differ because it was patched. */
 static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
 {
     for (guint i = 0; i < mappings->code->len; i++) {
         const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
         if (!add_fingerprint(mappings, task, region) &&
-            !is_still_mapped(task, find_range(lines, region->range.start)))
+            (module_build_id(region->module) ||
+             !is_still_mapped(task, find_range(lines, region->range.start))))
             mappings->code_kb = 0;
     }
 }

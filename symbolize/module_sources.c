@@ -16,6 +16,7 @@ struct ModuleSources {
     const Module *module;
     DebugFinder *finder;
     bool is_go;
+    bool wants_lines;
     unsigned tried; /* of Part */
 
     ElfFile *file;
@@ -33,7 +34,7 @@ struct ModuleSources {
     DwarfFile *debug_frame;
 };
 
-ModuleSources *module_sources_new(const Module *module, DebugFinder *finder)
+ModuleSources *module_sources_new(const Module *module, DebugFinder *finder, bool wants_lines)
 {
     const char *root = module_root(module);
     g_autofree char *path = g_build_filename(root ? root : "", module_path(module), NULL);
@@ -44,6 +45,7 @@ ModuleSources *module_sources_new(const Module *module, DebugFinder *finder)
     sources->module = module;
     sources->finder = finder;
     sources->file = file;
+    sources->wants_lines = wants_lines;
     sources->is_go = elf_file_has_section(file, ".go.buildinfo") ||
                      elf_file_has_section(file, ".gopclntab") ||
                      elf_file_has_section(file, ".note.go.buildid");
@@ -125,7 +127,7 @@ const SymbolTable *module_sources_symbols(ModuleSources *sources, SymbolKind kin
 
 DwarfIndex *module_sources_dwarf(ModuleSources *sources)
 {
-    if (!is_first_use(sources, PART_DWARF))
+    if (!sources->wants_lines || !is_first_use(sources, PART_DWARF))
         return sources->dwarf;
     const ElfFile *file = file_with_section(sources, ".debug_info");
     if (!file)
@@ -167,7 +169,7 @@ Dwarf_CFI *module_sources_debug_frame(ModuleSources *sources)
 ModuleNaming module_sources_describe(ModuleSources *sources)
 {
     bool has_lines = module_sources_dwarf(sources) || module_sources_go_table(sources);
-    if (!has_lines && !sources->wanted_path)
+    if (!has_lines && sources->wants_lines && !sources->wanted_path)
         sources->wanted_path =
             debug_finder_suggest(sources->finder, sources->module, sources->file);
     return (ModuleNaming){

@@ -10,7 +10,7 @@
 typedef struct ModuleSources ModuleSources;
 
 /* NULL if the file has stopped being ELF since the module was made. */
-ModuleSources *module_sources_new(const Module *module, DebugFinder *finder);
+ModuleSources *module_sources_new(const Module *module, DebugFinder *finder, bool wants_lines);
 void module_sources_free(ModuleSources *sources);
 
 const ElfFile *module_sources_file(const ModuleSources *sources);

@@ -11,6 +11,7 @@ struct Symbolizer {
     GHashTable *sources; /* Module -> ModuleSources */
     GHashTable *names;   /* the address of a symbol's raw name -> its readable name */
     GStringChunk *stub_names;
+    bool omits_libc_lines;
 };
 
 Symbolizer *symbolizer_new(const SymbolizerOptions *options)
@@ -21,6 +22,7 @@ Symbolizer *symbolizer_new(const SymbolizerOptions *options)
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_sources_free);
     symbolizer->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     symbolizer->stub_names = g_string_chunk_new(0);
+    symbolizer->omits_libc_lines = options->omits_libc_lines;
     return symbolizer;
 }
 
@@ -44,7 +46,12 @@ bool symbolizer_check_debuginfod(GError **error)
 static ModuleSources *find_sources(Symbolizer *symbolizer, const Module *module)
 {
     ModuleSources *sources = g_hash_table_lookup(symbolizer->sources, module);
-    if (!sources && (sources = module_sources_new(module, symbolizer->finder)))
+    if (sources)
+        return sources;
+    bool is_libc = g_str_equal(module_name(module), "libc.so.6");
+    sources =
+        module_sources_new(module, symbolizer->finder, !(is_libc && symbolizer->omits_libc_lines));
+    if (sources)
         g_hash_table_insert(symbolizer->sources, (void *)module, sources);
     return sources;
 }

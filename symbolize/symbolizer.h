@@ -14,6 +14,7 @@ typedef struct Symbolizer Symbolizer;
 typedef struct {
     const char *const *debug_directories; /* NULL-terminated; NULL for the system's folder */
     bool debuginfod;                      /* allow downloads from DEBUGINFOD_URLS */
+    bool omits_libc_lines;                /* they are slow to inflate, and never the site */
 } SymbolizerOptions;
 
 typedef struct {

@@ -189,7 +189,7 @@ FrameLayout frame_layout_from_entry(const Module *module, Range function, uint64
     follow_unreached(&search, &goal);
     const State *state = &goal.found;
     if (!goal.reached || state->least_depth < 0)
-        return (FrameLayout){LAYOUT_UNKNOWN};
+        return (FrameLayout){.kind = LAYOUT_UNKNOWN};
     bool has_frame_pointer = state->bp.base == FROM_SP;
     bool fixed = state->sp.base == FROM_SP && !(search.dynamic && has_frame_pointer);
     bool saved = state->saved_bp.base == FROM_SP && -state->saved_bp.offset <= state->least_depth;
@@ -207,7 +207,7 @@ static FrameLayout layout_at_return(const State *state)
 {
     bool from_sp = state->sp.base == FROM_SP;
     if (!state->sp.base || state->sp.offset < 0)
-        return (FrameLayout){LAYOUT_UNKNOWN};
+        return (FrameLayout){.kind = LAYOUT_UNKNOWN};
     return (FrameLayout){
         .kind = from_sp ? LAYOUT_FIXED : LAYOUT_DYNAMIC,
         .depth = from_sp ? state->sp.offset : 0,
@@ -241,7 +241,7 @@ FrameLayout frame_layout_from_return(const Module *module, uint64_t address)
             fork_path(&search, state, state->address,
                       next.operation != OP_CALL && next.operation != OP_CALL_INDIRECT);
     }
-    return (FrameLayout){LAYOUT_UNKNOWN};
+    return (FrameLayout){.kind = LAYOUT_UNKNOWN};
 }
 
 /* The target of the next jump out of `part`, from `*at` on; or 0. */

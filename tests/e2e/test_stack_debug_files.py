@@ -6,6 +6,7 @@ import re
 import select
 import shutil
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -74,6 +75,17 @@ def test_another_builds_debug_file_is_refused_aloud(start, folder):
     shutil.copy(build("stacks/chain.c", "-O1"), folder / "chain.debug")
     check_chain(sample_process(target)["blocked"], NAMELESS, whole=1)
     assert "chain.debug was not used: it belongs to another build" in listing(target)
+
+
+def test_dump_has_libcs_lines_only_on_request(start):
+    if not Path("/usr/share/doc/libc6-dbg").exists():
+        pytest.skip("libc6-dbg is not installed")
+    target = start(build("stacks/chain.c"))
+    target.await_sleepers(2)
+    plain = stackpause("dump", "-p", target.pid).stdout
+    assert "start_thread" in plain and "pthread_create.c:" not in plain and "chain.c:" in plain
+    detailed = stackpause("dump", "-p", target.pid, "--debug-dir", "/usr/lib/debug").stdout
+    assert "start_thread pthread_create.c:" in detailed
 
 
 def client_environment(folder, port):

@@ -13,6 +13,7 @@ from stack_checks import THREAD_START, VDSO, check_chain, sample_process
 
 SOURCES = TARGETS / "stacks"
 ANY = r"(?:[^;]+;)*"
+IN_NODE = ANY + r"node::Start[^;]*;" + ANY
 
 
 def listing(target, *options):
@@ -80,13 +81,13 @@ def busy_stacks(target):
 def test_node_is_named_from_its_map(start, folder):
     target = start_node(start, folder, "--perf-basic-prof")
     with perf_map_of(target):
-        check_chain(busy_stacks(target), ANY + r"node::Start[^;]*;" + ANY + "outer;middle;spin;", 0.9)
+        check_chain(busy_stacks(target), IN_NODE + "outer;middle;spin;", 0.9)
         assert "spin chain.js" in listing(target, "-t", target.pid)
 
 
 def test_node_without_a_map_is_walked_and_says_what_to_do(start, folder):
     target = start_node(start, folder)
-    check_chain(busy_stacks(target), ANY + r"node::Start[^;]*;" + ANY + r"(?:\[jit\];){3}", 0.9)
+    check_chain(busy_stacks(target), IN_NODE + r"(?:\[jit\];){3}", 0.9)
     assert "--perf-basic-prof" in listing(target, "-t", target.pid)
 
 

@@ -12,6 +12,7 @@ from stack_checks import THREAD_START, check_chain, sample_process, sample_stack
 
 PAUSE = r"under_first;(?:_*(?:libc_)?pause;)+"
 IN_FIRST = THREAD_START + "visit;enter;in_first;" + PAUSE
+WITHOUT_MAP_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"]
 
 
 def plugin(name, *flags):
@@ -96,7 +97,7 @@ def test_container_has_other_files_at_the_same_paths(start, folder, privilege):
     install(plugin("first"), folder / "inside/p")
     install(build("stacks/relay.c"), folder / "app/host")
     install(plugin("other"), folder / "app/p")
-    drop = [] if privilege == "root" else ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"]
+    drop = [] if privilege == "root" else WITHOUT_MAP_FILES
     keeper = start("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
                    f"mount --bind inside app && exec {folder}/app/host {folder}/app/p", cwd=folder)
     pid = keeper.threads("children")[keeper.pid].strip()
@@ -110,7 +111,7 @@ def test_chroot_after_loading(start, folder):
     install(plugin("other"), folder / "jail" / library.relative_to("/"))
     target = start(build("stacks/host.c"), library, env={"ROOT": str(folder / "jail")})
     check_visitor(target)
-    check_visitor(target, prefix=[need("setpriv"), "--bounding-set=-sys_admin,-checkpoint_restore"])
+    check_visitor(target, prefix=WITHOUT_MAP_FILES)
 
 
 def test_debug_file_inside_a_chroot(start, folder):

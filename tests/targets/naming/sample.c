@@ -14,6 +14,8 @@ static __attribute__((noinline)) void hidden_function(void)
     counter++;
 }
 
+void exported_function(void);
+
 __attribute__((noinline)) void exported_function(void)
 {
     hidden_function();

@@ -1,6 +1,5 @@
 // Spins at the end of a chain of calls. Run with inlining off, each has a frame.
 "use strict";
-const fs = require("fs");
 
 function spin(rounds) {
     let sum = 0;
@@ -18,5 +17,5 @@ function outer(rounds) {
 
 // Until they are compiled, all three are the interpreter's one function.
 for (let i = 0; i < 300000; i++) outer(10);
-fs.writeSync(1, "ready\n");
+console.log("ready");
 for (;;) outer(10000000);

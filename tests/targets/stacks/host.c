@@ -37,6 +37,7 @@ static void *visit(void *unused)
         void *library = dlopen(libraries[turn], RTLD_NOW);
         MUST(library);
         Enter *enter = (Enter *)dlsym(library, "enter");
+        MUST(enter);
         visits_at_same_address += enter == before;
         before = enter;
         enter(turn ? under_second : under_first);

@@ -8,5 +8,10 @@ $(BUILD)/report/html/page.js: $(PAGE_MODULES)
 	@mkdir -p $(@D)
 	@sed -E '/^import .*;$$/d; /^import /,/;$$/d; s/^export //' $^ >$@
 
-$(BUILD)/report/html/page.o: $(BUILD)/report/html/page.js report/html/page.html report/html/page.css
+$(BUILD)/report/html/page.css: $(sort $(wildcard report/html/style/*.css))
+	@mkdir -p $(@D)
+	@cat $^ >$@
+
+$(BUILD)/report/html/page.o: $(BUILD)/report/html/page.js $(BUILD)/report/html/page.css \
+	report/html/page.html
 $(BUILD)/report/html/page.o: PROJECT_FLAGS += -Wa,-I$(BUILD)

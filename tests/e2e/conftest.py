@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import harness  # noqa: E402
+from browser import chromium  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -32,3 +33,9 @@ def folder():
     path = harness.scratch_folder()
     yield path
     shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started

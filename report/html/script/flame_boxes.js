@@ -30,11 +30,11 @@ function boxFill(profile, node) {
 
 /**
  * The zoomed node's ancestors, itself, and its descendants: row by row, from the left.
+ * @param {import("./flame_tree.js").FlameTree} tree
  * @param {FlameNode} zoomed
- * @param {(node: FlameNode, leastNs: number) => FlameNode[]} childrenOf
  * @param {number} pixels
  */
-export function layOutBoxes(zoomed, childrenOf, pixels) {
+export function layOutBoxes(tree, zoomed, pixels) {
   /** @type {Box[]} */
   const boxes = lineageOf(zoomed).map(node => ({
     node,
@@ -44,7 +44,7 @@ export function layOutBoxes(zoomed, childrenOf, pixels) {
   }));
   for (let next = zoomed.depth; next < boxes.length; next++) {
     let { left } = boxes[next];
-    for (const node of childrenOf(boxes[next].node, (zoomed.ns * LEAST_BOX_PIXELS) / pixels)) {
+    for (const node of tree.childrenOf(boxes[next].node, (zoomed.ns * LEAST_BOX_PIXELS) / pixels)) {
       boxes.push({ node, left, width: node.ns / zoomed.ns, button: element("button", "") });
       left += node.ns / zoomed.ns;
     }

@@ -1,7 +1,7 @@
 // The flame graph: its zoom, search and options.
 import { element, fill, find, findInput, makeTabStop } from "./dom.js";
 import { drawBox, findNeighbour, layOutBoxes } from "./flame_boxes.js";
-import { createPaths, createTree, lineageOf } from "./flame_tree.js";
+import { FlameTree, createPaths, lineageOf } from "./flame_tree.js";
 import { formatDuration, formatPercent, formatThreads } from "./format.js";
 import { compilePattern } from "./pattern.js";
 import { describeMix, hideTooltip, showTooltip } from "./tooltip.js";
@@ -22,7 +22,7 @@ export class FlameGraph {
     this.area = find("#boxes");
     this.field = findInput("#search");
     this.pathOf = createPaths(profile, readFlameOptions());
-    this.tree = createTree(profile, totals, this.pathOf);
+    this.tree = new FlameTree(profile, totals, this.pathOf);
     /**
      * The keys of the steps to the zoomed node, so that a zoom outlives a change of filter.
      * @type {string[]}
@@ -138,7 +138,7 @@ export class FlameGraph {
   draw() {
     const pixels = this.area.clientWidth;
     const zoomed = this.tree.follow(this.zoom);
-    this.boxes = zoomed.ns ? layOutBoxes(zoomed, this.tree.childrenOf, pixels) : [];
+    this.boxes = zoomed.ns ? layOutBoxes(this.tree, zoomed, pixels) : [];
     for (const box of this.boxes) {
       drawBox(this.profile, box, pixels, this.totals.ns);
       box.button.classList.toggle("outer", box.node.depth < Math.max(zoomed.depth, 1));
@@ -157,7 +157,7 @@ export class FlameGraph {
   /** @param {Totals} totals */
   show(totals) {
     this.totals = totals;
-    this.tree = createTree(this.profile, totals, this.pathOf);
+    this.tree = new FlameTree(this.profile, totals, this.pathOf);
     this.draw();
   }
 }

@@ -51,17 +51,25 @@ export function createPaths(profile, { inverted, lines, runtime }) {
   };
 }
 
-/** @param {Profile} profile @param {Totals} totals @param {(group: number) => Step[]} pathOf */
-export function createTree(profile, totals, pathOf) {
+export class FlameTree {
+  /** @param {Profile} profile @param {Totals} totals @param {(group: number) => Step[]} pathOf */
+  constructor(profile, totals, pathOf) {
+    this.profile = profile;
+    this.pathOf = pathOf;
+    this.weigh = (/** @type {number} */ group) => totals.groupNs[group];
+    this.root = this.createNode(markStep("all", ""), null, totals.ranked);
+  }
+
   /**
    * @param {Step} step
    * @param {FlameNode | null} parent
    * @param {number[]} groups
    * @returns {FlameNode}
    */
-  function createNode(step, parent, groups) {
-    const classNs = profile.classes.map(() => 0);
-    groups.forEach(group => (classNs[sampleOf(profile, group).waitClass] += totals.groupNs[group]));
+  createNode(step, parent, groups) {
+    const classNs = this.profile.classes.map(() => 0);
+    for (const group of groups)
+      classNs[sampleOf(this.profile, group).waitClass] += this.weigh(group);
     const ns = classNs.reduce((sum, each) => sum + each);
     return { step, parent, depth: parent ? parent.depth + 1 : 0, groups, ns, classNs };
   }
@@ -71,27 +79,21 @@ export function createTree(profile, totals, pathOf) {
    * @param {FlameNode} node
    * @param {number} leastNs
    */
-  function childrenOf(node, leastNs) {
-    const stepOf = (/** @type {number} */ group) => pathOf(group)[node.depth];
-    return heapsOf(
-      node.groups.filter(stepOf),
-      group => stepOf(group).key,
-      group => totals.groupNs[group],
-    )
+  childrenOf(node, leastNs) {
+    const stepOf = (/** @type {number} */ group) => this.pathOf(group)[node.depth];
+    return heapsOf(node.groups.filter(stepOf), group => stepOf(group).key, this.weigh)
       .filter(({ ns }) => ns >= leastNs)
-      .map(({ items }) => createNode(stepOf(items[0]), node, items));
+      .map(({ items }) => this.createNode(stepOf(items[0]), node, items));
   }
-
-  const root = createNode(markStep("all", ""), null, totals.ranked);
 
   /**
    * The node that steps lead to, as far as they exist.
    * @param {string[]} keys
    */
-  function follow(keys) {
-    let node = root;
+  follow(keys) {
+    let node = this.root;
     for (const key of keys) {
-      const child = childrenOf(node, 0).find(({ step }) => step.key === key);
+      const child = this.childrenOf(node, 0).find(({ step }) => step.key === key);
       if (!child) break;
       node = child;
     }
@@ -102,14 +104,11 @@ export function createTree(profile, totals, pathOf) {
    * The time in stacks with a matching step, each counted once.
    * @param {(step: Step) => boolean} matches
    */
-  function sumMatches(matches) {
-    return root.groups.reduce(
-      (sum, group) => sum + (pathOf(group).some(matches) ? totals.groupNs[group] : 0),
-      0,
-    );
+  sumMatches(matches) {
+    return this.root.groups
+      .filter(group => this.pathOf(group).some(matches))
+      .reduce((sum, group) => sum + this.weigh(group), 0);
   }
-
-  return { childrenOf, follow, sumMatches };
 }
 
 /**

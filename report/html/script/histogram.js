@@ -14,7 +14,8 @@ function describeDenominator(profile, filter, totals) {
   const adjective = narrows(filter) || profile.narrowed ? "selected" : "ranked";
   const remark =
     totals.onlyIdle && !filter.idle ? " None of them is active, so idle time is ranked." : "";
-  return `Of ${formatPlural(totals.samples, `${adjective} sample`)}.${remark} Pick a class to see it alone.`;
+  const hint = filter.classes.size ? "" : " Pick a class to see it alone.";
+  return `Of ${formatPlural(totals.samples, `${adjective} sample`)}.${remark}${hint}`;
 }
 
 /**

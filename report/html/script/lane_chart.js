@@ -57,7 +57,7 @@ function sumColumn(layers, column) {
 }
 
 /**
- * The fullest column is as high as the canvas; idle time is a thin line. Gives that column's threads.
+ * The fullest column fills the canvas, and idle time is a thin line. Gives that column's threads.
  * @param {HTMLCanvasElement} canvas as wide as the layers
  * @param {Float64Array[]} layers
  * @param {string[]} colours by class

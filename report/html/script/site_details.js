@@ -86,7 +86,9 @@ export function describeHolders(profile, totals, site, ranks) {
         "span",
         "remark holder",
         ...describeHolding(profile, profile.holdings[commonest], ranks),
-        `, ${formatPercent(ns, site.ns)} of the time`,
+        profile.holdings[commonest].holder < 0 && ns > 0.95 * site.ns
+          ? ""
+          : `, ${formatPercent(ns, site.ns)} of the time`,
       );
     });
 }
@@ -122,10 +124,11 @@ export function describeStack(profile, totals, site) {
   });
   if (sample.cut) list.append(element("li", "runtime", `[cut: ${sample.cut}]`));
   const samples = site.groups.reduce((sum, group) => sum + totals.groupSamples[group], 0);
+  const share = formatPercent(stacks[0].ns, site.ns);
+  const amount = `${formatPlural(samples, "sample")}, ${formatDuration(site.ns)} of thread time.`;
   const which =
     stacks.length > 1
-      ? `The commonest of ${formatPlural(stacks.length, "stack")} has ${formatPercent(stacks[0].ns, site.ns)}:`
+      ? `The commonest of ${formatPlural(stacks.length, "stack")} has ${share}:`
       : "All have this stack:";
-  const caption = `${formatPlural(samples, "sample")}, ${formatDuration(site.ns)} of thread time. ${which}`;
-  return [element("p", "hint", caption), list];
+  return [element("p", "hint", `${amount} ${which}`), list];
 }

@@ -13,7 +13,11 @@ export function showSummary(profile, totals) {
   find("#deadlocks").hidden = !profile.deadlocks;
   find("#notes ul").append(...profile.notes.map(note => element("li", "", note)));
   find("#notes").hidden = !profile.notes.length;
-  find("#origin").textContent = [`stackpause ${profile.version}`, profile.host, profile.startedAt]
+  find("#origin").textContent = [
+    `stackpause ${profile.version}`,
+    profile.host,
+    profile.startedAt && new Date(profile.startedAt).toUTCString(),
+  ]
     .filter(Boolean)
     .join(" · ");
 }

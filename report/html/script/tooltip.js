@@ -10,7 +10,8 @@ export function showTooltip(lines, x, y) {
   const { width, height } = tooltip.getBoundingClientRect();
   const room = document.documentElement.clientWidth - width - gap;
   tooltip.style.left = `${Math.max(0, Math.min(x + gap, room))}px`;
-  tooltip.style.top = `${y + gap + height > innerHeight ? Math.max(0, y - gap - height) : y + gap}px`;
+  const top = y + gap + height > innerHeight ? y - gap - height : y + gap;
+  tooltip.style.top = `${Math.max(0, top)}px`;
 }
 
 export function hideTooltip() {

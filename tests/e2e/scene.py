@@ -1,0 +1,106 @@
+"""Writes recordings whose every sample is chosen, so that what is made of them has exact answers."""
+
+import json
+
+MS = 1_000_000
+INLINED, RUNTIME = 1, 4
+PID = 100
+BUILD_ID = "0123456789abcdef"
+MARKUP = "</script><b>x"
+
+STATES = {"running": "R", "io": "D"}
+KINDS = {"running": "cpu", "io": "disk", "lock": "mutex", "sync": "condvar", "sleep": "timer"}
+
+
+class Scene:
+    def __init__(self, command="shop"):
+        self.records = [{"format": "stackpause", "version": 1}]
+        self.ids = {}
+        self.counts = {}
+        self.states = {}
+        self.time_ns = 0
+        self.add("run", command=command, pid=PID, host="box", rank=-1, interval_ns=10 * MS,
+                 started_at="2024-03-01T12:00:00Z", freeze="running", cpus=8.0)
+        self.add("process", run=1, pid=PID, command=command)
+        self.add("module", name="libc.so.6", path="/lib/libc.so.6")
+        self.add("module", name="shop", path="/opt/shop", build_id=BUILD_ID)
+
+    def add(self, table, **fields):
+        key = json.dumps([table, fields])
+        if key not in self.ids:
+            self.ids[key] = self.counts[table] = self.counts.get(table, 0) + 1
+            self.records.append({"type": table, "id": self.ids[key],
+                                 **{name: value for name, value in fields.items() if value}})
+        return self.ids[key]
+
+    def thread(self, name):
+        return self.add("thread", process=1, tid=PID + self.counts.get("thread", 0), name=name,
+                        started_ns=-60_000 * MS)
+
+    def sample(self, wait_class, *frames, **fields):
+        """Frames are (function, line[, flags]), outermost first."""
+        stack = site = 0
+        for function, line, flags in ((*frame, 0)[:3] for frame in frames):
+            module, file = (1, "libc.c") if flags & RUNTIME else (2, "/src/shop.c")
+            frame = self.add("frame", module=module, function=function, file=file, line=line,
+                             flags=flags)
+            stack = self.add("stack", parent=stack, frame=frame)
+            site = site if flags & RUNTIME else stack
+        return self.add("sample", **{"class": wait_class}, kind=KINDS[wait_class], stack=stack,
+                        site=site, state=STATES.get(wait_class, "S"), **fields)
+
+    def pause(self, states, weight_ms=10):
+        """`states` maps threads to a sample, or to (sample, holder). The others stay as they are."""
+        changes = [[thread, state[0], True, "thread", state[1]] if isinstance(state, tuple)
+                   else [thread, state]
+                   for thread, state in states.items() if self.states.get(thread) != state]
+        self.states.update(states)
+        self.time_ns += weight_ms * MS
+        self.records.append({"type": "pause", "time_ns": self.time_ns, "weight_ns": weight_ms * MS,
+                             "changes": changes})
+
+    def save(self, path):
+        lines = map(json.dumps, [*self.records, {"type": "end"}])
+        path.write_text("\n".join(lines) + "\n")
+        return path
+
+
+def shop():
+    """Three active threads and two idle ones, for 2 s. The first second has 100 pauses, the next 50.
+
+                    0 to 1 s                        1 to 2 s
+    writer-1        io in flush_log                 running in compact
+    writer-2        lock, held by writer-1          lock, held by writer-1
+    MARKUP          running in hash, inlined        running in parse, in a cut stack
+    pool-1, pool-2  idle                            idle
+    """
+    scene = Scene()
+    holder, waiter, busy, *pool = map(scene.thread,
+                                      ["writer-1", "writer-2", MARKUP, "pool-1", "pool-2"])
+    start = ("start_thread", 1, RUNTIME)
+    save = [start, ("writer", 10), ("save", 20)]
+    flush = scene.sample("io", *save, ("flush_log", 30), ("fdatasync", 2, RUNTIME),
+                         call="fdatasync", object="/data/log")
+    compact = scene.sample("running", *save, ("compact", 40))
+    lock = scene.sample("lock", start, ("writer", 10), ("save", 19),
+                        ("pthread_mutex_lock", 3, RUNTIME), object="log_mu")
+    hashing = scene.sample("running", start, ("price", 50), ("hash", 60, INLINED))
+    parse = scene.sample("running", ("parse", 70), end="no-unwind-info")
+    idle = scene.sample("sync", start, ("next_job", 80), object="jobs_ready")
+    for _ in range(100):
+        scene.pause({holder: flush, waiter: (lock, holder), busy: hashing,
+                     **dict.fromkeys(pool, idle)})
+    for _ in range(50):
+        scene.pause({holder: compact, busy: parse}, weight_ms=20)
+    return scene
+
+
+def hostile(name):
+    """The name stands wherever a target's text can."""
+    scene = Scene(command=name)
+    waiter, holder = scene.thread(name), scene.thread(name)
+    lock = scene.sample("lock", ("main", 1), (name, 2), object=name)
+    running = scene.sample("running", (name, 3))
+    for _ in range(10):
+        scene.pause({waiter: (lock, holder), holder: running})
+    return scene

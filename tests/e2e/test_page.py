@@ -1,0 +1,257 @@
+"""The HTML page, used in headless Chromium. scene.shop() says what most of these look at."""
+
+import json
+import re
+
+import pytest
+
+import scene
+from harness import BUILD, build, scratch_folder, stackpause
+from page import Page
+from scene import MARKUP, PID
+
+ENTER, TAB, ESCAPE = "\ue007", "\ue004", "\ue00c"
+LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
+
+
+@pytest.fixture
+def page(browser):
+    """Every test also checks that the console stays clean, and that nothing is fetched."""
+    opened = Page(browser)
+    yield opened
+    assert browser.problems() == []
+    assert browser.requests() == [opened.path.as_uri()]
+
+
+@pytest.fixture(scope="module")
+def recording():
+    return scene.shop().save(scratch_folder() / "shop.sp")
+
+
+@pytest.fixture
+def shop(page, recording):
+    return page.open(recording.with_suffix(".html"), "report", recording)
+
+
+def test_it_ranks_classes_and_sites_with_callers_and_holders(shop):
+    assert shop.find("#facts").text == "150 pauses in 2.0 s · 5 threads, 3.0 ranked"
+    assert shop.classes() == {"running": "50%", "I/O": "17%", "lock": "33%", "sync": "–"}
+    assert shop.sites()[0] == ["33%", "1.0", "save shop.c:19"]
+    assert shop.texts(".callers")[0] == "← writer shop.c:10"
+    assert [re.sub(r" \(#\d\)", "", text) for text in shop.texts(".holder")] == [
+        "its holder was in I/O at flush_log shop.c:30, 50% of the time",
+        "its holder was running compact shop.c:40, 50% of the time"]
+    shop.click("#ranked summary")
+    assert shop.texts(".stack li") == [
+        "pthread_mutex_lock libc.c:3 · libc.so.6", "save /src/shop.c:19 · shop",
+        "writer /src/shop.c:10 · shop", "start_thread libc.c:1 · libc.so.6"]
+    shop.click(".site-body button")
+    assert shop.texts("#boxes .match") == ["save"]
+
+
+def test_a_real_run_shows_the_figures_of_its_listing_in_any_range(page, folder):
+    recording = folder / "convoy.sp"
+    page.open(folder / "convoy.html", f"--save={recording}", "--", BUILD / "convoy", 1)
+
+    def compare(*options):
+        listing = json.loads(stackpause("report", "-f", "json", *options, recording).stdout)
+        samples = sum(each["samples"] for each in listing["classes"].values())
+        assert page.find("#denominator").text.startswith(f"Of {samples:,} ")
+        for (share, threads, _), site in zip(page.sites()[:3], listing["sites"]):
+            assert float(share.strip("<%")) == pytest.approx(site["percent"], abs=0.51)
+            assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.51)
+
+    compare()
+    # Whether a thread is idle depends on the range, so here all are ranked.
+    page.click("#idle")
+    page.type("#from", "0.25")
+    page.type("#to", "0.75")
+    compare("--idle", "--from", "0.25", "--to", "0.75")
+
+
+def test_a_click_zooms_and_the_root_zooms_out(shop):
+    whole = shop.boxes()
+    assert ["save", 4, 67] in whole and ["[cut]", 2, 17] in whole
+    shop.click("#boxes button", "save")
+    zoomed = shop.boxes()
+    assert ["save", 4, 100] in zoomed and ["[lock] mutex log_mu", 6, 50] in zoomed
+    assert "price" not in shop.texts("#boxes button")
+    shop.click("#boxes button", "all")
+    assert shop.boxes() == whole
+
+
+def test_a_box_tells_its_share_and_classes_in_words(shop):
+    tooltip = shop.hover("#boxes [aria-label^='save,']")
+    for fact in ("67% of all", "2.0 threads", "running 25%", "I/O 25%", "lock 50%"):
+        assert fact in tooltip
+
+
+def test_the_inverted_view_starts_from_the_classes(shop):
+    shop.click("#inverted")
+    assert sorted(box for box in shop.boxes() if box[1] == 1) == [
+        ["[io] fdatasync /data/log", 1, 17], ["[lock] mutex log_mu", 1, 33], ["[running]", 1, 50]]
+    shop.click("#runtime")
+    shop.click("#lines")
+    assert ["save shop.c:19", 2, 33] in shop.boxes()
+
+
+@pytest.mark.parametrize("typed, boxes, said", [
+    ("FLUSH ", ["flush_log"], "17% matched"), ("[lock]", ["[lock] mutex log_mu"], "33% matched"),
+    ("/^(save|compact)$/", ["save", "compact"], "67% matched"), ("absent", [], "0% matched"),
+    ("/(/", [], "Not a valid regular expression")])
+def test_search_marks_boxes_and_counts_each_stack_once(shop, typed, boxes, said):
+    shop.type("#search", typed)
+    assert shop.texts("#boxes .match") == boxes
+    assert shop.find("#matched").text == said
+
+
+def test_dragging_over_a_range_filters_the_rest(shop):
+    shop.drag(0.9, 0.6)
+    assert float(shop.find("#from").get_property("value")) == pytest.approx(1.2, abs=0.01)
+    assert shop.classes() == {"running": "67%", "I/O": "0%", "lock": "33%", "sync": "–"}
+    [holder] = shop.texts(".holder")
+    assert re.fullmatch(r"its holder was running compact shop.c:40 \(#\d\), 100% of the time", holder)
+    assert ["compact", 5, 33] in shop.boxes() and "flush_log" not in shop.texts("#boxes button")
+    assert "30 pauses" in shop.find("#selected").text
+    shop.click("#magnify")
+    assert shop.lane_classes(0, 0.1) == ["running"]
+    shop.click("#overview canvas")
+    assert shop.classes()["I/O"] == "17%" and shop.lane_classes(0, 0.1) == ["I/O"]
+
+
+def test_lanes_show_each_thread_or_pool_over_time(shop):
+    assert shop.texts("#lanes button") == [
+        f"writer-1 {PID}", f"writer-2 {PID + 1}", f"{MARKUP} {PID + 2}", f"pool-1 {PID + 3}",
+        f"pool-2 {PID + 4}"]
+    assert shop.lane_classes(0, 0.49, 0.51) == ["I/O", "running"]
+    assert shop.lane_classes(1, 0.5) == ["lock"] and shop.lane_classes(3, 0.5) == [None]
+    assert "flush_log shop.c:30" in shop.hover("#lanes canvas", 0.25)
+    assert "running 2lock 1" in shop.hover("#overview canvas", 0.75)
+    shop.click("#by-thread")
+    assert shop.texts("#lanes button") == ["writer* × 2", f"{MARKUP} {PID + 2}", "pool* × 2"]
+
+
+def test_thread_and_class_filters_combine_and_clear(shop):
+    whole = shop.sites()
+    shop.type("#thread-pattern", "Writer")
+    assert shop.classes() == {"running": "25%", "I/O": "25%", "lock": "50%", "sync": "0%"}
+    shop.click("#lanes button", "writer-1")
+    assert shop.classes()["I/O"] == "50%"
+    shop.click(".class-row", "I/O")
+    assert shop.sites() == [["100%", "0.5", "flush_log shop.c:30"]]
+    assert shop.lane_classes(0, 0.25, 0.75) == ["I/O", None]
+    shop.type("#thread-pattern", str(PID + 1))
+    assert shop.find("#denominator").text == "No sample matches the filters."
+    assert shop.boxes() == []
+    shop.click("#reset")
+    assert shop.sites() == whole
+
+
+def test_idle_threads_are_listed_apart_until_they_are_asked_for(shop):
+    assert shop.texts("#unranked .where") == ["next_job shop.c:80"]
+    shop.click("#idle")
+    assert shop.sites()[0] == ["40%", "2.0", "next_job shop.c:80"]
+    shop.click("#idle")
+    shop.click("#lanes button", "pool-1")
+    assert shop.sites() == [["100%", "1.0", "next_job shop.c:80"]]
+
+
+def test_the_keyboard_reaches_and_works_every_part(shop):
+    def tab_to(text):
+        for _ in range(40):
+            shop.press(TAB)
+            if shop.focused().text.startswith(text):
+                return
+        pytest.fail(f"Tab never reaches {text}")
+
+    tab_to("lock")
+    shop.press(ENTER)
+    assert shop.classes()["lock"] == "100%"
+    shop.press(ENTER)
+    tab_to("writer-1")
+    shop.press(DOWN, DOWN, UP, ENTER)
+    assert len(shop.sites()) == 1
+    shop.press(ENTER)
+    tab_to("all")
+    shop.press(DOWN, RIGHT, LEFT, RIGHT, ENTER)
+    assert [MARKUP, 1, 100] in shop.boxes() and shop.focused().text == MARKUP
+    assert "33% of all" in shop.find("#tooltip").text
+    shop.press(ESCAPE)
+    assert [MARKUP, 1, 33] in shop.boxes()
+    shop.press("/hash")
+    assert shop.texts("#boxes .match") == ["hash"]
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(shop):
+    def is_dark():
+        shop.browser.settle()
+        colour = shop.find("body").value_of_css_property("background-color")
+        assert shop.lane_classes(1, 0.5) == ["lock"]
+        return int(re.search(r"\d+", colour)[0]) < 128
+
+    for scheme in ("dark", "light"):
+        shop.browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {
+            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        assert is_dark() == (scheme == "dark")
+    shop.click("#theme")
+    assert is_dark()
+
+
+def test_a_real_thread_with_markup_for_a_name_stays_text(page, start, folder):
+    target = start(build("page/crowd.c"), 6)
+    page.open(folder / "crowd.html", f"--pid={target.pid}", "-n", 10, "--idle")
+    assert MARKUP in page.texts("#lanes button > :first-child")
+    assert MARKUP in page.texts("#boxes button")
+    assert "x" not in "".join(page.texts("b"))
+
+
+@pytest.mark.parametrize("name, shown", [
+    (MARKUP, MARKUP), ("<!--<script>", "<!--<script>"), ("</pre></title><i>", "</pre></title><i>"),
+    ("<img src=a.png>", "<img src=a.png>"), ("@@script@@&lt;\"'", "@@script@@&lt;\"'"),
+    ("__proto__", "__proto__"), ("é\x1b\u202e", r"é\x1b\u202e")])
+def test_names_stay_text_wherever_they_stand(page, folder, name, shown):
+    page.open(folder / "a.html", "report", scene.hostile(name).save(folder / "a.sp"))
+    page.click("#ranked summary")
+    assert page.browser.driver.title == f"{shown} (pid {PID}) · stackpause"
+    for selector in ("h1", ".where", ".object", ".holder", ".stack li", "#lanes button",
+                     "#boxes button", "#listing pre"):
+        assert any(shown in text for text in page.texts(selector)), selector
+    assert shown in page.hover("#lanes canvas")
+    assert len(page.texts("script")) == 2 and not page.texts("img, i, h1 *, pre *")
+
+
+def test_a_page_holds_nothing_that_the_command_line_left_out(page, recording, folder):
+    page.open(folder / "a.html", "report", "-t", "script", "--to", "1", recording)
+    assert page.sites() == [["100%", "1.0", "hash shop.c:60"]]
+    assert not re.search("writer|flush_log|log_mu|next_job", page.path.read_text())
+
+
+def test_a_page_without_samples_says_why(page, recording, folder):
+    page.open(folder / "a.html", "report", "--only", "sleep", recording)
+    assert "matches the selection" in page.find("#listing").text
+    assert not page.find("#views").is_displayed()
+
+
+def test_merged_runs_lie_side_by_side(page, recording, folder):
+    other = scene.hostile("late").save(folder / "late.sp")
+    page.open(folder / "a.html", "report", recording, other)
+    assert page.find("#facts").text == "160 pauses in 2.0 s · 7 threads, 3.1 ranked"
+    page.type("#to", "0.1")
+    assert page.classes() == {"running": "40%", "I/O": "20%", "lock": "40%", "sync": "–"}
+
+
+def test_a_deadlock_comes_first(page, folder):
+    made = scene.Scene()
+    left, right = made.thread("left"), made.thread("right")
+    for _ in range(20):
+        made.pause({left: (made.sample("lock", ("f", 1), object="a"), right),
+                    right: (made.sample("lock", ("g", 2), object="b"), left)})
+    page.open(folder / "a.html", "report", made.save(folder / "a.sp"))
+    assert "2 threads wait for each other" in page.find("header + #deadlocks").text
+
+
+def test_a_very_deep_stack_is_drawn_whole(page, folder):
+    made = scene.Scene()
+    made.pause({made.thread("deep"): made.sample("running", *[("descend", 1)] * 5000)})
+    page.open(folder / "a.html", "report", made.save(folder / "a.sp"))
+    assert page.boxes()[-1] == ["[running]", 5002, 100]

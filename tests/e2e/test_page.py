@@ -39,8 +39,8 @@ def test_it_ranks_classes_and_sites_with_callers_and_holders(shop):
     assert shop.sites()[0] == ["33%", "1.0", "save shop.c:19"]
     assert shop.texts(".callers")[0] == "← writer shop.c:10"
     assert [re.sub(r" \(#\d\)", "", text) for text in shop.texts(".holder")] == [
-        "its holder was in I/O at flush_log shop.c:30, 50% of the time",
-        "its holder was running compact shop.c:40, 50% of the time"]
+        "its holder was in I/O at flush_log shop.c:30 ← save shop.c:20, 50% of the time",
+        "its holder was running compact shop.c:40 ← save shop.c:20, 50% of the time"]
     shop.click("#ranked summary")
     assert shop.texts(".stack li") == [
         "pthread_mutex_lock libc.c:3 · libc.so.6", "save /src/shop.c:19 · shop",
@@ -110,7 +110,7 @@ def test_dragging_over_a_range_filters_the_rest(shop):
     assert float(shop.find("#from").get_property("value")) == pytest.approx(1.2, abs=0.01)
     assert shop.classes() == {"running": "67%", "I/O": "0%", "lock": "33%", "sync": "–"}
     [holder] = shop.texts(".holder")
-    assert re.fullmatch(r"its holder was running compact shop.c:40 \(#\d\), 100% of the time", holder)
+    assert re.fullmatch(r"its holder was running compact shop.c:40 .*, 100% of the time", holder)
     assert ["compact", 5, 33] in shop.boxes() and "flush_log" not in shop.texts("#boxes button")
     assert "30 pauses" in shop.find("#selected").text
     shop.click("#magnify")

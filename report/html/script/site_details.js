@@ -8,12 +8,12 @@ const CALLERS_SHOWN = 4;
 const HOLDERS_SHOWN = 3;
 const LEAST_HOLDER_SHARE = 0.1;
 
-/** @param {Profile} profile @param {Sample} sample */
-function callerChain(profile, sample) {
+/** @param {Profile} profile @param {Sample} sample @param {number} depth */
+function callerChain(profile, sample, depth) {
   const [own, ...callers] = framesOf(profile, sample.siteStack);
   return callers
     .filter(frame => own.runtime || !frame.runtime)
-    .slice(0, CALLERS_SHOWN)
+    .slice(0, depth)
     .map(frame => `← ${frame.place}`)
     .join(" ");
 }
@@ -22,7 +22,7 @@ function callerChain(profile, sample) {
 export function describeCallers(profile, totals, site) {
   const [commonest, ...others] = heapsOf(
     site.groups,
-    group => callerChain(profile, sampleOf(profile, group)),
+    group => callerChain(profile, sampleOf(profile, group), CALLERS_SHOWN),
     group => totals.groupNs[group],
   );
   const rest = others.length
@@ -45,19 +45,21 @@ function describeDoing(profile, sample, ranks) {
   ];
 }
 
-/** @param {Profile} profile @param {Holding} holding @param {Map<number, number>} ranks */
-function describeHolding(profile, { holder, root, command, words }, ranks) {
-  if (holder < 0) return [String(words)];
-  return [
+/**
+ * @param {Profile} profile
+ * @param {Holding} holding
+ * @param {string} caller
+ * @param {Map<number, number>} ranks
+ */
+function describeHolding(profile, { holder, root, command, words }, caller, ranks) {
+  const parts = [
     command ? `${words}, ${command}, was ` : `${words} was `,
     ...describeDoing(profile, profile.samples[holder], ranks),
-    ...(root < 0
-      ? []
-      : [
-          ", waiting in the end for a thread ",
-          ...describeDoing(profile, profile.samples[root], ranks),
-        ]),
+    element("code", "hint", caller && ` ${caller}`),
   ];
+  if (root < 0) return parts;
+  const end = describeDoing(profile, profile.samples[root], ranks);
+  return [...parts, ", waiting in the end for a thread ", ...end];
 }
 
 /**
@@ -81,15 +83,21 @@ export function describeHolders(profile, totals, site, ranks) {
     .filter(({ ns }, index) => index === 0 || ns >= LEAST_HOLDER_SHARE * site.ns)
     .slice(0, HOLDERS_SHOWN)
     .map(({ items, ns }) => {
-      const commonest = items.reduce((best, id) => (weigh(id) > weigh(best) ? id : best));
-      return element(
-        "span",
-        "remark holder",
-        ...describeHolding(profile, profile.holdings[commonest], ranks),
-        profile.holdings[commonest].holder < 0 && ns > 0.95 * site.ns
-          ? ""
-          : `, ${formatPercent(ns, site.ns)} of the time`,
-      );
+      const holding = profile.holdings[heapsOf(items, id => id, weigh)[0].key];
+      const share = `, ${formatPercent(ns, site.ns)} of the time`;
+      if (holding.holder < 0) {
+        return element(
+          "span",
+          "remark holder",
+          `${holding.words}${ns > 0.95 * site.ns ? "" : share}`,
+        );
+      }
+      // A holder is often in a helper, and its caller says what it held the lock for.
+      const callerOf = (/** @type {number} */ id) =>
+        callerChain(profile, profile.samples[profile.holdings[id].holder], 1);
+      const [caller] = heapsOf(items, callerOf, weigh);
+      const words = describeHolding(profile, holding, caller.ns > ns / 2 ? caller.key : "", ranks);
+      return element("span", "remark holder", ...words, share);
     });
 }
 

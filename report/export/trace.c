@@ -4,8 +4,23 @@
 #include "report/export/json_stream.h"
 #include "report/listing.h"
 
+#include <inttypes.h>
+
 /* Linux's ids stay below this. Merged runs may repeat an id, so each later run adds it again. */
 #define RUN_STRIDE INT64_C(10000000)
+
+typedef struct {
+    int64_t start_us;
+    int64_t end_us;
+    guint box;
+    guint parent; /* from 1; 0 for none */
+} Slice;
+
+/* In order of opening: viewers nest slices of equal extent by their order in the file. */
+typedef struct {
+    GArray *all;
+    guint open; /* the innermost, from 1; 0 for none */
+} Slices;
 
 typedef struct {
     GString *text;
@@ -39,15 +54,32 @@ static const char *opening_of(Writer *writer, guint box)
     return writer->openings->pdata[box];
 }
 
-static void write_event(guint box, bool opens, int64_t time_ns, void *data)
+static void add_event(guint box, bool opens, int64_t time_ns, void *data)
 {
-    Writer *writer = data;
-    json_stream_next(writer->text);
-    g_string_append(writer->text, opens ? opening_of(writer, box) : "{");
-    g_string_append_printf(writer->text,
-                           "\"ph\":\"%c\",\"pid\":%" G_GINT64_FORMAT ",\"tid\":%" G_GINT64_FORMAT
-                           ",\"ts\":%" G_GINT64_FORMAT "}",
-                           opens ? 'B' : 'E', writer->pid, writer->tid, time_ns / NS_PER_US);
+    Slices *slices = data;
+    if (opens) {
+        Slice slice = {.start_us = time_ns / NS_PER_US, .box = box, .parent = slices->open};
+        slices->open = g_array_append_val(slices->all, slice)->len;
+    } else {
+        Slice *slice = &g_array_index(slices->all, Slice, slices->open - 1);
+        slice->end_us = time_ns / NS_PER_US;
+        slices->open = slice->parent;
+    }
+}
+
+static void write_slices(Writer *writer, const Lane *lane)
+{
+    g_autoptr(GArray) slices = g_array_new(false, false, sizeof(Slice));
+    flame_chart_walk(writer->chart, lane, add_event, &(Slices){slices, 0});
+    for (guint i = 0; i < slices->len; i++) {
+        const Slice *slice = &g_array_index(slices, Slice, i);
+        json_stream_next(writer->text);
+        g_string_append_printf(writer->text,
+                               "%s\"ph\":\"X\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
+                               ",\"ts\":%" PRId64 ",\"dur\":%" PRId64 "}",
+                               opening_of(writer, slice->box), writer->pid, writer->tid,
+                               slice->start_us, slice->end_us - slice->start_us);
+    }
 }
 
 static void write_name(const Writer *writer, const char *what, const char *name)
@@ -79,7 +111,7 @@ void trace_write(Page *page, const Report *report)
         if (g_hash_table_add(named, (void *)process))
             write_name(&writer, "process_name", process->command);
         write_name(&writer, "thread_name", thread->name);
-        flame_chart_walk(chart, lane, write_event, &writer);
+        write_slices(&writer, lane);
     }
     json_stream_close(page->text);
     g_string_append_c(page->text, '\n');

@@ -1,5 +1,6 @@
 #include "report/html/page_data.h"
 
+#include "report/budget.h"
 #include "report/deadlocks.h"
 #include "report/export/lanes.h"
 #include "report/html/page_tables.h"
@@ -119,6 +120,15 @@ static json_t *json_of_deadlocks(const Report *report)
     return json_string(g_strchomp(text->str));
 }
 
+static json_t *json_of_budget(const Report *report)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (budget_exists(report->profile) && !filter_narrows(&report->options->filter))
+        budget_write_text(&(Page){.text = text, .width = TEXT_WIDTH}, report->selection,
+                          SITES_IN_VIEW);
+    return json_string(g_strchomp(text->str));
+}
+
 json_t *page_data_new(const Report *report)
 {
     const RunInfo *run = catalog_run(report->catalog, 1);
@@ -133,6 +143,7 @@ json_t *page_data_new(const Report *report)
         json_of_notes(report), "classes", json_of_classes(), "rankedSites",
         json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
         "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
+    json_object_set_new(root, "budget", json_of_budget(report));
     page_tables_write(&tables, root);
     return root;
 }

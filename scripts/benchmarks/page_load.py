@@ -61,15 +61,16 @@ def measure(chromium: browser.Browser, title: str, recording: Path) -> None:
         filterings.append(chromium.driver.execute_async_script(MEASURE, 1 + repeat))
         assert f"{THREADS:,} threads" in chromium.find("#facts").text and not chromium.problems()
     opening = statistics.median(openings)
+    verdict = "yes" if opening < GOAL_SECONDS else "NO"
     print(f"| {title} | {page.stat().st_size / 1e6:.1f} MB | {writing:.2f} s | {opening:.2f} s "
-          f"| {statistics.median(filterings):.2f} s | {'yes' if opening < GOAL_SECONDS else 'NO'} |")
+          f"| {statistics.median(filterings):.2f} s | {verdict} |")
 
 
 def main() -> None:
     folder = scratch_folder()
     recordings = {"Sampled: 500 threads serve requests, 500 wait": record_crowd(folder / "a.sp"),
                   "Invented: 1.2 million changes of stack": invent_restless(folder / "b.sp")}
-    print(f"| 1,000 threads, 60 s | Page | Writing | Opening | New range | Opens in {GOAL_SECONDS} s |")
+    print(f"| 1,000 threads, 60 s | Page | Write | Open | New range | Within {GOAL_SECONDS} s |")
     print("|---|---:|---:|---:|---:|---|")
     with browser.chromium() as chromium:
         for title, recording in recordings.items():

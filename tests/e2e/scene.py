@@ -1,4 +1,4 @@
-"""Writes recordings whose every sample is chosen, so that what is made of them has exact answers."""
+"""Writes recordings whose every sample is chosen, so that tests have exact answers."""
 
 import json
 
@@ -50,7 +50,7 @@ class Scene:
                         site=site, state=STATES.get(wait_class, "S"), **fields)
 
     def pause(self, states, weight_ms=10):
-        """`states` maps threads to a sample, or to (sample, holder). The others stay as they are."""
+        """`states` maps threads to a sample, or to (sample, holder). Others stay as they are."""
         changes = [[thread, state[0], True, "thread", state[1]] if isinstance(state, tuple)
                    else [thread, state]
                    for thread, state in states.items() if self.states.get(thread) != state]
@@ -66,7 +66,7 @@ class Scene:
 
 
 def shop():
-    """Three active threads and two idle ones, for 2 s. The first second has 100 pauses, the next 50.
+    """Three active threads and two idle ones. The first second has 100 pauses, and the next 50.
 
                     0 to 1 s                        1 to 2 s
     writer-1        io in flush_log                 running in compact

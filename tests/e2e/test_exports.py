@@ -143,13 +143,24 @@ def speedscope_slices(path):
                                   for event in each["events"]]) for each in file["profiles"][1:]}
 
 
+def unnest(slices):
+    """The events of Trace Event slices, each of which comes before those inside it."""
+    events, ends = [], []
+    for each in slices:
+        while ends and ends[-1] <= each["ts"]:
+            events.append((False, None, ends.pop() / 1000))
+        events.append((True, each["name"], each["ts"] / 1000))
+        ends.append(each["ts"] + each["dur"])
+    return events + [(False, None, end / 1000) for end in reversed(ends)]
+
+
 def trace_slices(path):
     """By thread, named as speedscope's profiles are."""
     events = json.loads(path.read_text())["traceEvents"]
     return {f"{thread['args']['name']} (pid {thread['pid']}, tid {thread['tid']})":
-            replay([(event["ph"] == "B", event.get("name"), event["ts"] / 1000) for event in events
-                    if event["ph"] != "M" and event["tid"] == thread["tid"]])
-            for thread in events if thread.get("name") == "thread_name" and thread["ph"] == "M"}
+            replay(unnest(event for event in events
+                          if event["ph"] == "X" and event["tid"] == thread["tid"]))
+            for thread in events if thread["name"] == "thread_name" and thread["ph"] == "M"}
 
 
 TIMED = pytest.mark.parametrize("extension, read", [("speedscope.json", speedscope_slices),
@@ -178,6 +189,12 @@ def test_time_that_is_not_selected_is_a_gap(folder, extension, read):
         made.pause({thread: made.sample(wait_class, ("main", 1))})
     slices = read(export(made.save(folder / "gap.sp"), extension, "--only", "running"))[HOLDER]
     assert [each[:2] for each in slices if each[2] == "main"] == [(0, 10), (20, 30)]
+
+
+def test_a_traces_innermost_slice_has_the_class_and_object(shop):
+    events = json.loads(export(shop, "trace.json").read_text())["traceEvents"]
+    assert [event["args"] for event in events if event.get("cat") == "lock"] == [
+        {"class": "lock", "object": "log_mu"}]
 
 
 def test_merged_runs_with_the_same_ids_stay_apart_in_a_trace(shop):

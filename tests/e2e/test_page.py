@@ -62,6 +62,7 @@ def test_a_real_run_shows_the_figures_of_its_listing_in_any_range(page, folder):
             assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.51)
 
     compare()
+    assert "convoy" in page.find("#budget").text
     # Whether a thread is idle depends on the range, so here all are ranked.
     page.click("#idle")
     page.type("#from", "0.25")
@@ -220,7 +221,7 @@ def test_names_stay_text_wherever_they_stand(page, folder, name, shown):
     assert len(page.texts("script")) == 2 and not page.texts("img, i, h1 *, pre *")
 
 
-def test_a_page_holds_nothing_that_the_command_line_left_out(page, recording, folder):
+def test_a_page_holds_no_sample_that_the_command_line_left_out(page, recording, folder):
     page.open(folder / "a.html", "report", "-t", "script", "--to", "1", recording)
     assert page.sites() == [["100%", "1.0", "hash shop.c:60"]]
     assert not re.search("writer|flush_log|log_mu|next_job", page.path.read_text())

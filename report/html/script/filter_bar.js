@@ -58,6 +58,7 @@ export function createFilterBar(profile, change) {
   );
 
   return (filter, totals) => {
+    idle.checked = filter.idle;
     if (pattern.value !== filter.pattern) pattern.value = filter.pattern;
     pattern.setAttribute("aria-invalid", String(!compilePattern(filter.pattern)));
     if (!ends.some(input => input === document.activeElement)) {

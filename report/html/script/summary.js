@@ -1,4 +1,4 @@
-// What no filter changes: the heading, deadlocks, notes, and where the profile came from.
+// What no filter changes: the heading, deadlocks, a launch's budget, notes, and the footer.
 import { element, find } from "./dom.js";
 import { formatDuration, formatPlural, formatThreads } from "./format.js";
 
@@ -11,6 +11,8 @@ export function showSummary(profile, totals) {
     `${formatPlural(threads, "thread")}, ${formatThreads(totals.ns / totals.wallNs)} ranked`;
   find("#deadlocks").textContent = profile.deadlocks;
   find("#deadlocks").hidden = !profile.deadlocks;
+  find("#budget pre").textContent = profile.budget;
+  find("#budget").hidden = !profile.budget;
   find("#notes ul").append(...profile.notes.map(note => element("li", "", note)));
   find("#notes").hidden = !profile.notes.length;
   find("#origin").textContent = [

@@ -8,7 +8,9 @@ interface Data {
   narrowed: boolean;
   queuedShare: number;
   throttled: boolean;
+  /** These two are as the listing writes them, or empty. */
   deadlocks: string;
+  budget: string;
   notes: string[];
   classes: { name: string; label: string }[];
   /** By site: the listing's 95% interval, and its wait's length if that was unbroken. */

@@ -1,8 +1,11 @@
 """System calls that a stop can interrupt, cut short or stretch."""
 
+import json
+
 import pytest
 
-from harness import BUILD, WITHOUT_PERF, build, gained, need_root, notes, profile, run, wait_until
+from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, notes, profile, run,
+                     wait_until)
 
 FRAGILE = "safety/fragile.c"
 USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "send", "waitall", "getrandom", "zero"]
@@ -34,6 +37,23 @@ def test_sampling_does_not(start, use, under):
     # A thread's first large transfer may be cut before anything shows the risk. It is reported.
     reported = len(notes(result, "harm")) if use in ("send", "waitall") else 0
     assert target.ask()[use] <= reported <= 1
+
+
+def test_a_first_cut_is_reported_and_never_repeated(start):
+    def cuts():
+        target = start(build(FRAGILE), "sudden")
+        sampler = start(*WITHOUT_PERF, STACKPAUSE, "-p", target.pid, "-d", "1h", "-i", "500us",
+                        "-f", "json", ready=False)
+        wait_until(target.tracers, "a pause is under way")
+        wait_until(lambda: target.ask("calls")["sudden"] > 300, "it has sent for a while")
+        sampler.terminate()
+        reports = notes(json.load(sampler.stdout), "harm")
+        count = target.ask()["sudden"]
+        target.end()
+        assert count <= len(reports) <= 1
+        return count
+    # It escapes whenever the first look finds it blocked.
+    wait_until(cuts, "a send is cut")
 
 
 def test_all_at_once_for_5000_pauses(start):

@@ -15,6 +15,7 @@
 enum {
     TIMEOUT_MS = 20,
     STRETCHED_MS = 500, /* beyond what a busy hypervisor adds */
+    FIRST_CALLS = 3,
     LARGE = 1 << 20,
     RANDOM_SIZE = 256 << 10,
 };
@@ -27,6 +28,8 @@ typedef struct {
     int ends[2];
     char *data;
 } Use;
+
+static atomic_bool asked;
 
 static void count(Use *use, bool whole)
 {
@@ -134,6 +137,16 @@ static _Noreturn void *socket_send(void *data)
         count(use, send(use->ends[1], use->data, LARGE, 0) == LARGE);
 }
 
+/* Gives no sign of what it will do, until the target is asked something. */
+static _Noreturn void *sudden_send(void *data)
+{
+    Use *use = data;
+    spin_until(now_ns() + 100 * MILLISECOND);
+    for (use->calls = FIRST_CALLS; !asked;)
+        continue;
+    socket_send(use);
+}
+
 static _Noreturn void *receive_all(void *data)
 {
     Use *use = data;
@@ -166,6 +179,7 @@ static Use uses[] = {
     {.name = "waitall", .run = receive_all},
     {.name = "getrandom", .run = random_bytes},
     {.name = "zero", .run = zeros},
+    {.name = "sudden", .run = sudden_send},
     {0},
 };
 
@@ -173,6 +187,7 @@ static Use uses[] = {
 static void answer(const char *question)
 {
     const char *separator = "{";
+    asked = true;
     for (Use *use = uses; use->name; use++) {
         if (!use->chosen)
             continue;
@@ -191,7 +206,7 @@ int main(int argc, char **argv)
         MUST(use->name && (use->data = calloc(2, LARGE)));
         use->chosen = true;
         start_thread(use->name, use->run, use);
-        while (use->calls < 3)
+        while (use->calls < FIRST_CALLS)
             usleep(1000);
     }
     serve(answer);

@@ -201,6 +201,7 @@ Batch *pause_take(Target *target)
 {
     target->serial++;
     target->now_ns = clock_now();
+    target->waited_ns = 0;
     take_snapshots(target);
     remove_ended(target);
     for (guint p = 0; p < target->processes->len; p++) {

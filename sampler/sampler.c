@@ -126,7 +126,8 @@ static void pause_once(Sampler *sampler)
         schedule_skip(&sampler->schedule);
         return;
     }
-    schedule_complete(&sampler->schedule, &batch->pause, began_ns, elapsed(sampler));
+    schedule_complete(&sampler->schedule, &batch->pause,
+                      (PauseTimes){began_ns, elapsed(sampler), sampler->target->waited_ns});
     sampler->sampled_ns += batch->pause.weight_ns;
     sampler->pauses++;
     worker_push(sampler->worker, batch);

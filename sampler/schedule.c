@@ -44,18 +44,26 @@ void schedule_arrive(Schedule *schedule, int64_t now_ns)
         schedule_skip(schedule);
 }
 
-void schedule_complete(Schedule *schedule, Pause *pause, int64_t began_ns, int64_t now_ns)
+void schedule_complete(Schedule *schedule, Pause *pause, PauseTimes times)
 {
-    pause->time_ns = schedule->end_ns;
-    pause->weight_ns = schedule->end_ns - schedule->covered_ns;
-    pause->missed = schedule->missed;
-    schedule->covered_ns = schedule->end_ns;
-    schedule->missed = 0;
+    int64_t end_ns = schedule->end_ns;
     next_interval(schedule);
-    /* After a pause that outlasted an interval, the target gets as long again to itself. */
-    int64_t took_ns = now_ns - began_ns;
-    int64_t rest_ns = MIN(took_ns, 10 * length(schedule));
-    int64_t earliest_ns = took_ns > length(schedule) ? now_ns + rest_ns : now_ns - length(schedule);
-    while (schedule->due_ns < earliest_ns)
+    bool is_slow = times.waited_ns > length(schedule) / 4;
+    if (is_slow) {
+        end_ns = MAX(end_ns, times.ended_ns);
+        while (schedule->end_ns <= end_ns)
+            schedule_skip(schedule);
+    }
+    pause->time_ns = end_ns;
+    pause->weight_ns = end_ns - schedule->covered_ns;
+    pause->missed = schedule->missed;
+    schedule->covered_ns = end_ns;
+    schedule->missed = 0;
+    /* After work that outlasted an interval, the target gets as long again to itself. */
+    int64_t worked_ns = times.ended_ns - times.began_ns - times.waited_ns;
+    int64_t rest_ns = is_slow ? 0 : -length(schedule);
+    if (worked_ns > length(schedule))
+        rest_ns = MIN(worked_ns, 10 * length(schedule));
+    while (schedule->due_ns < times.ended_ns + rest_ns)
         schedule_skip(schedule);
 }

@@ -25,11 +25,18 @@ Schedule schedule_begin(const ScheduleOptions *options, int64_t now_ns);
 /* A pause is about to be made. If it is very late, it is a later interval's. */
 void schedule_arrive(Schedule *schedule, int64_t now_ns);
 
+typedef struct {
+    int64_t began_ns;
+    int64_t ended_ns;
+    int64_t waited_ns; /* for threads that needed a turn on a CPU before they could stop */
+} PauseTimes;
+
 /* It was made: sets its time, weight and misses, and moves on.
  *
  * A pause weighs its whole interval. Weighing it by the time since the last one would favour late
- * points in the interval, and so whatever the target does then. */
-void schedule_complete(Schedule *schedule, Pause *pause, int64_t began_ns, int64_t now_ns);
+ * points in the interval, and so whatever the target does then. It also weighs any long wait of its
+ * own, since the threads that it waited for stayed as it found them. */
+void schedule_complete(Schedule *schedule, Pause *pause, PauseTimes times);
 
 /* It was not made. */
 void schedule_skip(Schedule *schedule);

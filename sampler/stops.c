@@ -185,5 +185,7 @@ void stops_finish(Target *target)
         bool enough = waited_ns >= FULL_WAIT_NS || freezer_must_retire(freezer);
         freezer_review(freezer, enough ? always : will_not_stop);
     }
+    if (target->options.freeze != FREEZE_ALL)
+        target->waited_ns += clock_now() - began_ns;
     freezer_release(freezer);
 }

@@ -148,6 +148,7 @@ typedef struct {
     Batch *batch;
     uint64_t serial;
     int64_t now_ns;
+    int64_t waited_ns; /* for stops, with nothing held meanwhile */
     bool after_gap; /* what the counters gained since the last pause was not sampled */
 } Target;
 

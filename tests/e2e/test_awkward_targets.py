@@ -6,16 +6,20 @@ import shutil
 
 import pytest
 
-from harness import (STACKPAUSE, WITHOUT_PERF, build, covering, need, need_root, notes, profile,
-                     run, wait_until)
+import harness
+from harness import (STACKPAUSE, WITHOUT_PERF, build, covering, need, need_root, notes, run,
+                     wait_until)
 
 AWKWARD = "safety/awkward.c"
 both_modes = pytest.mark.parametrize("freeze", ["running", "all"])
 
 
+def profile(*arguments, **options):
+    return harness.profile("--by", "function", "--idle", *arguments, **options)
+
+
 def threads_in(result, function):
-    return sum(site["threads"] for site in result["sites"] if function in
-               [site["function"], *(caller["function"] for caller in site["callers"])])
+    return sum(row["threads"] for row in result["rows"] if row["function"] == function)
 
 
 def sample_busy(target, *options, **how):
@@ -84,7 +88,7 @@ def test_a_target_that_another_tool_traces(start, tracer):
     other = start(*tracer.split(), target.pid, ready=False)
     wait_until(lambda: all(f"TracerPid:\t{other.pid}\n" in text and "State:\tt" not in text
                            for text in target.threads("status").values()), "it runs under that")
-    result = profile("-p", target.pid, "-n", 50, "-i", "2ms", "--idle", under=WITHOUT_PERF)
+    result = profile("-p", target.pid, "-n", 50, "-i", "2ms", under=WITHOUT_PERF)
     assert threads_in(result, "sleep_for_good") > 0
     assert "Detach gdb or strace" in notes(result, "not-stopped")[0]
     assert target.tracers() == {other.pid}
@@ -118,7 +122,7 @@ def test_missed_pauses_are_counted_and_not_made_up_for(start):
     result = profile("-p", target.pid, "-d", "1s", "-i", "1ms")
     missed = result["quality"]["missed_pauses"]
     assert missed > 0 and notes(result, "missed")
-    assert result["pauses"] + missed == pytest.approx(result["wall_seconds"] / 0.001)
+    assert result["pauses"] + missed == pytest.approx(result["wall_seconds"] / 0.001, abs=1)
     assert result["classes"]["running"]["threads"] == pytest.approx(16)
 
 

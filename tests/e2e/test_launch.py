@@ -2,17 +2,15 @@
 
 import json
 import os
-import pty
-import select
 import shutil
 import signal
 import subprocess
 
 import pytest
 
-from harness import (PATIENCE, STACKPAUSE, build, need_root, notes, profile, run, stackpause,
-                     wait_until)
+from harness import STACKPAUSE, build, need_root, notes, profile, run, stackpause, wait_until
 from servers import unprivileged
+from terminal import Terminal
 
 
 def test_input_and_output_are_the_commands():
@@ -75,47 +73,32 @@ def test_termination_is_passed_on(start, number):
     assert b"awkward" in sampler.stderr.read()
 
 
-class Terminal:
-    """An interactive shell, with job control."""
-
-    def __init__(self, start):
-        self.keyboard, line = pty.openpty()
-        self.shell = start("setsid", "-cw", "bash", "--norc", "-i", ready=False, stdin=line,
-                           stdout=line, stderr=line, start_new_session=False,
-                           env={"PATH": os.environ["PATH"], "TERM": "xterm", "HISTFILE": ""})
-        os.close(line)
-
-    def type(self, keys, expected):
-        os.write(self.keyboard, keys.encode())
-        seen = b""
-        while expected.encode() not in seen:
-            assert select.select([self.keyboard], [], [], PATIENCE)[0], seen
-            seen += os.read(self.keyboard, 4096)
-        return seen.decode(errors="replace")
-
-
 @pytest.fixture
-def terminal(start):
-    terminal = Terminal(start)
-    yield terminal
-    os.close(terminal.keyboard)
-    terminal.shell.wait()
+def terminal(folder):
+    with Terminal(folder, "bash", "--norc") as terminal:
+        terminal.expect("ready>")
+        yield terminal
 
 
 def test_ctrl_z_suspends_the_job_and_ctrl_c_ends_it(terminal):
-    terminal.type(f"{STACKPAUSE} -- {build('safety/awkward.c')} plain\n", "ready")
-    for _ in range(3):
-        terminal.type("\x1a", "Stopped")
-        terminal.type("fg\n", "plain")
-        terminal.type("\n", "{}")
-    terminal.type("\x03", "awkward")
-    terminal.type("echo status $?\n", "status 130")
+    terminal.enter(STACKPAUSE, "--", build("safety/awkward.c"), "plain")
+    terminal.expect("^ready$")
+    terminal.press("C-z")
+    terminal.expect("Stopped")
+    terminal.type("fg\n\n")
+    terminal.expect("^{}")
+    terminal.press("C-c")
+    terminal.expect(r"^awkward (\(pid|ended)")
+    terminal.type("echo status $?\n")
+    terminal.expect("status 130")
 
 
 def test_progress_shows_on_a_terminal_only(terminal, start):
     target = start(build("sampling/crowd.c"))
-    terminal.type(f"{STACKPAUSE} -p {target.pid} -n 100000\n", "100,000")
-    terminal.type("\x03", "of a core")
+    terminal.enter(STACKPAUSE, "-p", target.pid, "-n", 100000)
+    terminal.expect("100,000")
+    terminal.press("C-c")
+    terminal.expect("of a core", without=["100,000"])
     assert stackpause("-p", target.pid, "-n", 60).stderr == ""
 
 

@@ -8,7 +8,7 @@ static Pause pause_at(Schedule *schedule, int64_t began_ns, int64_t took_ns)
 {
     Pause pause = {0};
     schedule_arrive(schedule, began_ns);
-    schedule_complete(schedule, &pause, began_ns, began_ns + took_ns);
+    schedule_complete(schedule, &pause, (PauseTimes){began_ns, began_ns + took_ns, 0});
     return pause;
 }
 
@@ -39,6 +39,18 @@ Test(schedule, a_slow_pause_leaves_the_target_as_long_again)
     Schedule schedule = schedule_begin(&(ScheduleOptions){.interval_ns = INTERVAL_NS}, 0);
     pause_at(&schedule, 0, 30 * NS_PER_MS);
     cr_assert_eq(schedule.due_ns, 60 * NS_PER_MS);
+}
+
+Test(schedule, a_wait_for_a_queued_thread_counts_for_the_pause_that_waited)
+{
+    Schedule schedule = schedule_begin(&(ScheduleOptions){.interval_ns = INTERVAL_NS}, 0);
+    Pause pause;
+    schedule_complete(&schedule, &pause, (PauseTimes){0, 33 * NS_PER_MS, 32 * NS_PER_MS});
+    cr_assert_eq(pause.weight_ns, 33 * NS_PER_MS);
+    cr_assert_eq(schedule.due_ns, 40 * NS_PER_MS);
+    Pause next = pause_at(&schedule, schedule.due_ns, 0);
+    cr_assert_eq(next.weight_ns, 17 * NS_PER_MS);
+    cr_assert_eq(pause.missed + next.missed, 3);
 }
 
 Test(schedule, a_launch_eases_from_one_millisecond_to_the_interval)

@@ -54,7 +54,16 @@ void places_free(Places *places)
     g_free(places);
 }
 
-static Role find_role(Places *places, const Place *place)
+/* Distributions strip the names of V8's builtins, which are its only code without unwind rules. */
+static bool is_stripped_builtin(Places *places, Place *place)
+{
+    const char *name = module_name(place->module);
+    return (g_str_equal(name, "node") || g_str_has_prefix(name, "libnode.") ||
+            g_str_has_prefix(name, "libv8.")) &&
+           !place_rules(places, place);
+}
+
+static Role find_role(Places *places, Place *place)
 {
     Symbol symbol;
     if (code_is_signal_return(place->module, place->pc))
@@ -63,7 +72,7 @@ static Role find_role(Places *places, const Place *place)
         code_is_context_end(place->module, place->pc))
         return ROLE_OUTERMOST;
     if (!symbolizer_find_function(places->symbolizer, place->module, place->address, &symbol))
-        return ROLE_PLAIN;
+        return is_stripped_builtin(places, place) ? ROLE_FRAME_POINTER : ROLE_PLAIN;
     g_autofree char *name = g_strdup(symbol.name);
     if (g_str_has_suffix(name, ".abi0"))
         name[strlen(name) - strlen(".abi0")] = '\0';

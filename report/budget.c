@@ -73,18 +73,20 @@ static bool waits_for_unseen_child(const Sample *sample)
            !(sample->flags & SAMPLE_DELEGATED);
 }
 
-/* On one screen, all of a command's running is one row, under its largest site. So are its waits
- * for children that no pause saw. */
+/* On one screen, all of a command's running is one row, under its largest site. So are its
+ * spinning, and its waits for children that no pause saw. */
 static GPtrArray *merge_rows(GPtrArray *rows)
 {
     GPtrArray *merged = g_ptr_array_new();
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) spinning = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) joining = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < rows->len; i++) {
         BudgetRow *row = rows->pdata[i];
-        GHashTable *firsts = row->sample->wait_class == CLASS_RUNNING ? running
-                             : waits_for_unseen_child(row->sample)    ? joining
-                                                                      : NULL;
+        GHashTable *firsts = sample_has_kind(row->sample, "spin")       ? spinning
+                             : row->sample->wait_class == CLASS_RUNNING ? running
+                             : waits_for_unseen_child(row->sample)      ? joining
+                                                                        : NULL;
         BudgetRow *first = firsts ? g_hash_table_lookup(firsts, row->command) : NULL;
         if (first) {
             first->ns += row->ns;

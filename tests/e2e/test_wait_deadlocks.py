@@ -1,8 +1,11 @@
 """Deadlocks are found, and nothing else is called one."""
 
+import json
+import signal
+
 import pytest
 
-from harness import build, line_of, profile, stackpause
+from harness import STACKPAUSE, build, line_of, profile, stackpause, wait_until
 from waiting import children_of, dump, flowing, pids_option, settle
 
 DEADLOCKS = "waits/deadlocks.c"
@@ -90,6 +93,21 @@ def test_a_cycle_of_file_locks_across_processes(start, folder):
 def test_a_launched_command_that_deadlocks_and_is_killed():
     report = profile("--", "sh", "-c", f"sleep 1 | {build(DEADLOCKS)} cycle >/dev/null")
     assert [len(cycle) for cycle in report["deadlocks"]] == [3]
+
+
+def test_a_cycle_that_dissolves_is_withdrawn(stuck, start):
+    target = stuck("handed-over")
+    sampler = start(STACKPAUSE, "-p", target.pid, "-d", 3600, "-f", "json", ready=False, bufsize=-1)
+    wait_until(lambda: len(sampler.threads("comm")) > 1, "it samples")
+
+    def so_far():
+        sampler.send_signal(signal.SIGUSR2)
+        return json.loads(b"".join(iter(sampler.stdout.readline, b"}\n")).decode() + "}")
+
+    wait_until(lambda: so_far()["deadlocks"], "it looks like a deadlock")
+    target.ask()
+    wait_until(lambda: so_far()["threads"][1]["seconds"]["sleep"] > 0.3, "it has moved on")
+    assert so_far()["deadlocks"] == []
 
 
 def test_a_cycle_with_a_timeout_is_none(stuck):

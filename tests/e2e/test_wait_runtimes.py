@@ -59,6 +59,13 @@ def test_glibc_in_32_bits(start):
     assert holder_names(threads) == {**dict.fromkeys(owned, "pthreads"), "joiner": "plain"}
 
 
+def test_glibc_spinlock(start):
+    source = "waits/holders.c"
+    report = profile("-p", start(build(source), "spinning").pid, "-n", 20, *STRIPPED)
+    site = site_at(report, source, "busy_waiter", "running")
+    assert (site["kind"], site["call"]) == ("spin", "pthread_spin_lock")
+
+
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
 def test_musl(start, flags):
     threads = threads_at_rest(start(build(PTHREADS, *flags, compiler="musl-gcc")), *STRIPPED)

@@ -54,6 +54,25 @@ static void relock(void)
     START(relocker);
 }
 
+/* Some programs use a mutex as a semaphore, which another thread releases. */
+WAITER(hopeful)
+{
+    pthread_mutex_lock(&accounts_mu);
+    pthread_mutex_lock(&accounts_mu);
+    FOREVER(pause());
+}
+
+static void handed_over(void)
+{
+    START(hopeful);
+}
+
+static void release(const char *question)
+{
+    (void)question;
+    printf("%d", pthread_mutex_unlock(&accounts_mu));
+}
+
 WAITER(quitter)
 {
     pthread_mutex_lock(&accounts_mu);
@@ -137,8 +156,9 @@ static void contention(void)
 int main(int argc, char **argv)
 {
     static const Scenario scenarios[] = {
-        {"cycle", cycle},     {"relock", relock},   {"exited", exited},         {"forked", forked},
-        {"timeout", timeout}, {"upgrade", upgrade}, {"contention", contention}, {NULL, NULL}};
+        {"cycle", cycle},           {"relock", relock},           {"exited", exited},
+        {"forked", forked},         {"timeout", timeout},         {"upgrade", upgrade},
+        {"contention", contention}, {"handed-over", handed_over}, {NULL, NULL}};
     start_scenario(scenarios, argc, argv);
-    serve(NULL);
+    serve(release);
 }

@@ -122,6 +122,19 @@ static void short_naps(void)
     START(spinner);
 }
 
+static pthread_spinlock_t spinlock;
+
+WAITER(busy_waiter)
+{
+    FOREVER(pthread_spin_lock(&spinlock)); /* line: busy_waiter */
+}
+
+static void spinning(void)
+{
+    MUST(pthread_spin_init(&spinlock, 0) == 0 && pthread_spin_lock(&spinlock) == 0);
+    START(busy_waiter);
+}
+
 static void tell_held_time(const char *question)
 {
     (void)question;
@@ -144,10 +157,13 @@ static void shared_memory(void)
 
 int main(int argc, char **argv)
 {
-    static const Scenario scenarios[] = {
-        {"slow-pipe", slow_pipe},           {"chain", chain},
-        {"short-sections", short_sections}, {"short-naps", short_naps},
-        {"shared-memory", shared_memory},   {NULL, NULL}};
+    static const Scenario scenarios[] = {{"slow-pipe", slow_pipe},
+                                         {"chain", chain},
+                                         {"short-sections", short_sections},
+                                         {"short-naps", short_naps},
+                                         {"spinning", spinning},
+                                         {"shared-memory", shared_memory},
+                                         {NULL, NULL}};
     start_scenario(scenarios, argc, argv);
     serve(tell_held_time);
 }

@@ -158,6 +158,19 @@ Test(classify, an_idle_rule_marks_the_sample)
     cr_expect_not(sample->flags & SAMPLE_IDLE_RULE);
 }
 
+Test(classify, a_pool_of_libuv_is_idle_but_not_a_job_that_waits_in_it)
+{
+    Snapshot wait = in_futex(0x189, 0, FUTEX_PLAIN);
+    cr_expect(
+        check(wait, LIBC "pthread_cond_wait node:uv_cond_wait node:worker", "sync:condvar worker")
+            ->flags &
+        SAMPLE_IDLE_RULE);
+    cr_expect_not(
+        check(wait, LIBC "pthread_cond_wait addon.node:job node:worker", "sync:condvar job")
+            ->flags &
+        SAMPLE_IDLE_RULE);
+}
+
 Test(classify, descriptors_give_the_kind_and_the_object)
 {
     static const struct {

@@ -11,7 +11,8 @@ enum {
     WHERE = 14,
     CLASS_WIDTH = 14,
     USUAL_ROWS = 5, /* on each side */
-    SUGGESTIONS = 3
+    SUGGESTIONS = 3,
+    WIDEST_NAME = 200
 };
 
 typedef enum {
@@ -156,7 +157,7 @@ static void suggest(GString *text, const Around *around, const Selection *select
     groups_sort(places);
     for (guint i = 0, found = 0; i < places->all->len && found < SUGGESTIONS; i++) {
         const Frame *frame = group_example(groups_at(places, i));
-        g_autofree char *name = around->line ? name_location(catalog, frame, G_MAXINT)
+        g_autofree char *name = around->line ? name_location(catalog, frame, WIDEST_NAME)
                                              : listing_name_function(catalog, frame);
         g_autofree char *lower = g_ascii_strdown(name, -1);
         if (strstr(lower, wanted))

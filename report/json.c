@@ -9,7 +9,8 @@
 #include <math.h>
 
 enum {
-    JSON_VERSION = 1
+    JSON_VERSION = 1,
+    MAX_HOLDERS = 20 /* for each site, or the output could grow as the square of the sites */
 };
 
 static json_t *rounded(double value, double scale)
@@ -155,7 +156,7 @@ static json_t *json_of_states(const Site *site)
 static void add_holders(json_t *object, const Catalog *catalog, const Site *site)
 {
     json_t *holders = json_array();
-    for (guint i = 0; i < site->holders->len; i++) {
+    for (guint i = 0; i < MIN(site->holders->len, MAX_HOLDERS); i++) {
         const Holder *holder = site->holders->pdata[i];
         json_t *entry = json_of_sample(catalog, holder->sample);
         json_object_update_new(

@@ -42,9 +42,11 @@ static const Site *site_at(const Report *report, guint index)
 static unsigned count_rows(const Report *report, unsigned limit)
 {
     unsigned rows = 0;
-    while (rows < MIN(limit, report->sites->len) && site_at(report, rows)->rank &&
-           (report->options->top || !rows || site_at(report, rows)->share.value >= 0.01))
-        rows++;
+    for (; rows < MIN(limit, report->sites->len) && site_at(report, rows)->rank; rows++) {
+        double least = MIN(0.01, site_at(report, 0)->share.value / 10);
+        if (!report->options->top && site_at(report, rows)->share.value < least)
+            break;
+    }
     return rows;
 }
 

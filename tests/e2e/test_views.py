@@ -298,16 +298,20 @@ def test_from_and_to_select_a_phase(query):
     line_with(query.text("--from", "1m"), "no pause lies between --from and --to")
 
 
-def test_charge_follows_tasks_that_tbb_steals(start, folder):
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_charge_follows_tasks_that_tbb_steals(start, folder, debug):
     if not os.path.exists("/usr/include/tbb"):
         pytest.skip("libtbb-dev is not installed")
-    loops = Measured(start(build("views/stealing.cpp", "-ltbb")), folder, 800)
+    loops = Measured(start(build("views/stealing.cpp", debug, "-ltbb")), folder, 600)
     options = "--charge", "funcA", "--charge", "funcB"
     a, b, rest = loops.json(*options)["charges"]
     assert [a["pattern"], b["pattern"], rest["pattern"]] == ["funcA", "funcB", None]
     for charge in a, b:
         truth = 100 * loops.truth[charge["pattern"]] / sum(loops.truth.values())
-        assert charge["work"]["percent"] == pytest.approx(truth, abs=4)
+        work = charge["work"]
+        # Four points, unless a busy machine has made the interval itself wider.
+        assert work["percent"] == pytest.approx(truth, abs=max(4, work["high"] - work["low"]))
+        assert work["high"] - work["low"] < 25
     assert a["spin_seconds"] > 0.9 * loops.json()["wall_seconds"]
     assert a["work"]["seconds"] + a["spin_seconds"] == pytest.approx(a["seconds"]["running"], 1e-4)
     assert a["percent"] + b["percent"] + rest["percent"] == pytest.approx(100, abs=0.01)

@@ -57,6 +57,7 @@ def test_a_real_run_shows_the_figures_of_its_listing_in_any_range(page, folder):
         listing = json.loads(stackpause("report", "-f", "json", *options, recording).stdout)
         samples = sum(each["samples"] for each in listing["classes"].values())
         assert page.find("#denominator").text.startswith(f"Of {samples:,} ")
+        assert len(page.sites()) >= 2
         for (share, threads, _), site in zip(page.sites()[:3], listing["sites"]):
             assert float(share.strip("<%")) == pytest.approx(site["percent"], abs=0.51)
             assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.51)
@@ -239,6 +240,17 @@ def test_merged_runs_lie_side_by_side(page, recording, folder):
     assert page.find("#facts").text == "160 pauses in 2.0 s · 7 threads, 3.1 ranked"
     page.type("#to", "0.1")
     assert page.classes() == {"running": "40%", "I/O": "20%", "lock": "40%", "sync": "–"}
+
+
+def test_more_sites_show_when_asked_for(page, folder):
+    made = scene.Scene()
+    thread = made.thread("main")
+    for number in range(10):
+        made.pause({thread: made.sample("running", (f"step{number}", 1))})
+    page.open(folder / "a.html", "report", made.save(folder / "a.sp"))
+    assert len(page.sites()) == 6 and page.texts("#ranked .share .hint")[0] == "once"
+    page.click("#ranked .more", "40% in 4 more sites")
+    assert len(page.sites()) == 10 and "step6" in page.focused().text
 
 
 def test_a_deadlock_comes_first(page, folder):

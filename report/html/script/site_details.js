@@ -95,8 +95,10 @@ export function describeHolders(profile, totals, site, ranks) {
       // A holder is often in a helper, and its caller says what it held the lock for.
       const callerOf = (/** @type {number} */ id) =>
         callerChain(profile, profile.samples[profile.holdings[id].holder], 1);
+      const waiter = sampleOf(profile, holding.group);
       const [caller] = heapsOf(items, callerOf, weigh);
-      const words = describeHolding(profile, holding, caller.ns > ns / 2 ? caller.key : "", ranks);
+      const tells = caller.ns > ns / 2 && caller.key !== callerChain(profile, waiter, 1);
+      const words = describeHolding(profile, holding, tells ? caller.key : "", ranks);
       return element("span", "remark holder", ...words, share);
     });
 }

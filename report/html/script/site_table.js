@@ -12,6 +12,7 @@ import { describeCallers, describeHolders, describeStack } from "./site_details.
 import { heapsOf } from "./totals.js";
 
 const FIRST_ROWS = 6;
+const LEAST_FIRST_SHARE = 0.01;
 const MORE_ROWS = 25;
 
 /** @param {Profile} profile @param {Totals} totals @param {number[]} groups @returns {Site[]} */
@@ -142,9 +143,11 @@ function siteBody(profile, totals, site, search) {
  */
 function createSiteList(profile, list, ranked, search) {
   const open = new Set();
-  let limit = FIRST_ROWS;
+  let extraRows = 0;
   /** @param {Totals} totals @param {Site[]} sites @param {Map<number, number>} ranks */
   return function show(totals, sites, ranks) {
+    const large = sites.filter(site => !ranked || site.ns >= LEAST_FIRST_SHARE * totals.ns).length;
+    const limit = Math.min(large || FIRST_ROWS, FIRST_ROWS) + extraRows;
     fill(
       list,
       sites.slice(0, limit).map((site, index) => {
@@ -171,9 +174,9 @@ function createSiteList(profile, list, ranked, search) {
       ranked ? `${formatPercent(restNs, totals.ns)} in ${rest}…` : `${rest}…`,
     );
     more.onclick = () => {
-      limit += MORE_ROWS;
+      extraRows += MORE_ROWS;
       show(totals, sites, ranks);
-      list.querySelectorAll("summary")[limit - MORE_ROWS].focus();
+      list.querySelectorAll("summary")[limit].focus();
     };
     list.append(more);
   };

@@ -55,7 +55,8 @@ def test_a_line_counts_anywhere_on_the_stack_and_once_under_recursion(shop):
             assert row[speedup] == pytest.approx(1 / (1 - row[share] / 100), 1e-3)
         assert row["source"].endswith(f"/* line: {mark} */")
     text = shop.text("--by", "line", "-t", "till")
-    assert re.search(rf"\d× [\d.]+–[\d.]+ +flush shop.c:{line_of(SHOP, 'nap')} .*\n +usleep\(", text)
+    nap = line_of(SHOP, "nap")
+    assert re.search(rf"\d× [\d.]+–[\d.]+ +flush shop.c:{nap} .*\n +usleep\(", text)
     line_with(text, "speed-up: of this thread")
 
 
@@ -235,7 +236,8 @@ def test_a_pool_is_sized_without_its_wait_for_the_next_job(start, folder, wait, 
     assert sizing["next_job"]["function"] == "next_job"
     assert sizing["wait_per_service"] == true_ratio(pool)
     assert 0 < sizing["cpus"] <= len(os.sched_getaffinity(0))
-    assert sizing["threads"] == pytest.approx(sizing["cpus"] * (1 + sizing["wait_per_service"]), 1e-3)
+    assert sizing["threads"] == pytest.approx(
+        sizing["cpus"] * (1 + sizing["wait_per_service"]), 1e-3)
     assert not sizing["locks_dominate"]
     text = pool.text("--by", "thread")
     line_with(text, f"8 × work: {round(sizing['threads'])} thread", "s service)")

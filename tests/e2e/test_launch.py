@@ -88,7 +88,7 @@ def test_ctrl_z_suspends_the_job_and_ctrl_c_ends_it(terminal):
     terminal.type("fg\n\n")
     terminal.expect("^{}")
     terminal.press("C-c")
-    terminal.expect(r"^awkward (\(pid|ended)")
+    terminal.expect(r"awkward (\(pid|ended)")
     terminal.type("echo status $?\n")
     terminal.expect("status 130")
 

@@ -7,7 +7,6 @@ import resource
 import shutil
 import signal
 import socket
-import subprocess
 import zlib
 
 import pytest
@@ -204,8 +203,8 @@ def test_the_rank_that_differs_is_pointed_out(folder):
         need("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
         "--mca", "btl", "self,vader", "--mca", "pml", "ob1", "--mca", "oob_tcp_if_include", "lo",
         "-n", 4, STACKPAUSE, "-i", "20ms", "--save", folder / "run-%r.sp", "--", program,
-        stderr=subprocess.STDOUT)
-    files = sorted(folder.iterdir())
+        env={**os.environ, "TMPDIR": str(folder)})
+    files = sorted(folder.glob("*.sp"))
     assert [file.name for file in files] == [f"run-{rank}.sp" for rank in range(4)]
     selection = ("--only", "sleep", "-t", "straggler")
     merged = report(*files, *selection)

@@ -105,7 +105,7 @@ def test_java(start, folder):
     run(need("jcmd", "javac"), "-d", folder, SOURCES / "Chain.java")
     target = start("java", "-XX:+PreserveFramePointer", "-Xcomp", "-XX:-Inline",
                    "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Chain::*",
-                   "-XX:-UsePerfData", "Chain", cwd=folder)
+                   "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData", "Chain", cwd=folder)
     with perf_map_of(target):
         run("jcmd", target.pid, "Compiler.perfmap")
         Path(f"/tmp/.java_pid{target.pid}").unlink()

@@ -3,10 +3,11 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
-from harness import STACKPAUSE, build, need, need_root, run
+from harness import STACKPAUSE, build, need, need_root, run, wait_until
 from servers import unprivileged
 from stack_checks import THREAD_START, check_chain, sample_process, sample_stacks
 
@@ -101,8 +102,10 @@ def test_container_has_other_files_at_the_same_paths(start, folder, privilege):
     keeper = start("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
                    f"mount --bind inside app && exec {folder}/app/host {folder}/app/p", cwd=folder)
     pid = keeper.threads("children")[keeper.pid].strip()
-    threads = sample_stacks("-p", pid, "-n", 20, "-i", "1ms", prefix=drop)
-    check_chain(threads["visitor"], IN_FIRST, whole=0.5)
+    wait_until(lambda: all(") S " in stat.read_text()
+                           for stat in Path(f"/proc/{pid}/task").glob("*/stat")), "it sleeps")
+    threads = sample_stacks("-p", pid, "-n", 5, "-i", "1ms", prefix=drop)
+    check_chain(threads["visitor"], IN_FIRST, whole=1)
 
 
 def test_chroot_after_loading(start, folder):

@@ -29,8 +29,12 @@ public class Chain {
     public static void main(String[] arguments) throws Exception {
         Thread blocked = new Thread(() -> outer(false), "blocked");
         blocked.start();
+        // One at a time: a thread interprets a method that another is having compiled.
+        while (blocked.getState() != Thread.State.WAITING) {
+            Thread.sleep(1);
+        }
         new Thread(() -> outer(true), "spinning").start();
-        while (sum == 0 || blocked.getState() != Thread.State.WAITING) {
+        while (sum == 0) {
             Thread.sleep(1);
         }
         System.out.println("ready");

@@ -118,6 +118,16 @@ static void note_call_bias(GArray *notes, const Selection *selection)
             text_percent(share).text);
 }
 
+static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
+{
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_FRAMES); id++) {
+        const Frame *frame = catalog_frame(catalog, id);
+        if (frame->file && catalog_module(catalog, frame->module) == module)
+            return true;
+    }
+    return false;
+}
+
 static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
                           unsigned shown)
 {
@@ -143,7 +153,7 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
             "%s has no line numbers. Build it with -g, or install its debug "
             "package or use --debuginfod, for %s",
             module->name, module->wanted_debug_file);
-    } else if (module && module->name[0] != '[') {
+    } else if (module && module->name[0] != '[' && !has_any_line(selection->catalog, module)) {
         add(notes, "stripped", "%s has no line numbers. Build it with -g.", module->name);
     }
 }

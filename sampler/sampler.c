@@ -168,7 +168,10 @@ static void keep_schedule(Sampler *sampler)
             /* A first interval that has only just begun is taken whole. */
             int64_t now_ns = elapsed(sampler);
             bool is_start = !sampler->pauses && now_ns < sampler->options.schedule.interval_ns;
-            sampler->schedule = schedule_begin(&sampler->options.schedule, is_start ? 0 : now_ns);
+            /* The last pause before a gap already stands for the whole of its interval. */
+            sampler->schedule =
+                schedule_begin(&sampler->options.schedule,
+                               is_start ? 0 : MAX(now_ns, sampler->schedule.covered_ns));
         }
         sampler->has_schedule = true;
         if (freezer_sleep(target->freezer, sampler->origin_ns + sampler->schedule.due_ns)) {

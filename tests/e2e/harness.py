@@ -29,7 +29,7 @@ PATIENCE = 120
 def need(*programs):
     """Gives the last one's path."""
     for program in programs:
-        path = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+        path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin:/sbin:{BUILD}/npm/bin")
         if not path:
             pytest.skip(f"{program} is not installed")
     return path

@@ -23,7 +23,7 @@ fn serve() {
     start("writer", || drop(TABLE.write())); // line: writer
     start("once", || SETUP.call_once(|| ())); // line: once
     start("condvar", || drop(JOBS_READY.wait(JOBS.lock().unwrap()))); // line: condvar
-    start("barrier", || drop(Barrier::new(2).wait())); // line: barrier
+    start("barrier", || assert!(Barrier::new(2).wait().is_leader())); // line: barrier
     start("sleeper", || loop {
         thread::sleep(Duration::from_secs(3600)) // line: sleeper
     });

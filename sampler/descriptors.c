@@ -58,12 +58,14 @@ static void identify_file(Task task, const char *name, Descriptor *descriptor)
     if (!guard_enter(GUARD_FILES, task.pid, task.pid))
         return;
     /* From the cache: the file's server may be the very thing that hangs. */
-    int failed = statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status);
+    int failed =
+        statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO | STATX_SIZE, &status);
     guard_leave();
     if (failed)
         return;
     descriptor->device = makedev(status.stx_dev_major, status.stx_dev_minor);
     descriptor->inode = status.stx_ino;
+    descriptor->size = status.stx_size;
     if (S_ISFIFO(status.stx_mode))
         descriptor->type = DESCRIPTOR_PIPE;
     else if (S_ISCHR(status.stx_mode))

@@ -35,16 +35,11 @@ static bool is_stream(const Descriptor *descriptor)
 
 static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t size)
 {
-    if (!is_stream(descriptor) || !call_moves_everything(call))
+    if (!is_stream(descriptor))
         return false;
     if (call_role(call) == CALL_READ || call->syscall->flags & CALL_BATCH)
         return size > 1;
     return size > (descriptor->type == DESCRIPTOR_SOCKET ? WHOLE_SOCKET_WRITE : PIPE_BUF);
-}
-
-static int written_descriptor(const Call *call)
-{
-    return (int)call->arguments[call_role(call) == CALL_TRANSFER ? 2 : 0];
 }
 
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
@@ -52,7 +47,7 @@ static void note_call(Thread *thread, const Call *call, bool is_32_bit)
     if (thread->hazard.for_good || !call_moves_everything(call))
         return;
     uint64_t size = call_transfer_size(thread->task, call, is_32_bit);
-    g_auto(Descriptor) descriptor = descriptor_read(thread->task, written_descriptor(call));
+    g_auto(Descriptor) descriptor = descriptor_read(thread->task, call_written_descriptor(call));
     thread->hazard.for_good = can_be_cut(call, &descriptor, size);
 }
 
@@ -70,22 +65,29 @@ static void report_harm(Target *target, Thread *thread, const char *what)
                what, thread->stat.name, thread->task.tid);
 }
 
+static void report_cut(Target *target, Thread *thread, const StopEffect *stop)
+{
+    const Syscall *syscall = stop->call.syscall;
+    g_autofree char *what =
+        g_strdup_printf("cut short a %s of %" G_GUINT64_FORMAT " %s", syscall->name, stop->size,
+                        syscall->flags & CALL_BATCH ? "messages" : "bytes");
+    report_harm(target, thread, what);
+}
+
 static void note_transfer(Target *target, Thread *thread, const StopEffect *stop)
 {
     if (stop->effect != EFFECT_SHORT && stop->size <= PIPE_BUF)
         return;
-    g_auto(Descriptor) descriptor = descriptor_read(thread->task, written_descriptor(&stop->call));
+    g_auto(Descriptor) descriptor =
+        descriptor_read(thread->task, call_written_descriptor(&stop->call));
     if (!is_stream(&descriptor))
         return;
     descriptor_read_mode(thread->task, &descriptor);
     if (!descriptor.blocking)
         return;
     thread->hazard.for_good |= can_be_cut(&stop->call, &descriptor, stop->size);
-    if (stop->effect == EFFECT_SHORT) {
-        g_autofree char *what = g_strdup_printf("cut short a %s of %" G_GUINT64_FORMAT " bytes",
-                                                stop->call.syscall->name, stop->size);
-        report_harm(target, thread, what);
-    }
+    if (stop->effect == EFFECT_SHORT)
+        report_cut(target, thread, stop);
 }
 
 static void note_exec(Target *target, const Thread *thread)
@@ -116,6 +118,8 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
         g_autofree char *what =
             g_strdup_printf("made %s fail with EINTR", stop->call.syscall->name);
         report_harm(target, thread, what);
+    } else if (stop->effect == EFFECT_SHORT && call_copies_file(&stop->call)) {
+        report_cut(target, thread, stop);
     } else if (call_moves_everything(&stop->call)) {
         note_transfer(target, thread, stop);
     } else if (call_role(&stop->call) == CALL_EXEC) {

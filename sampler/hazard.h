@@ -1,7 +1,8 @@
 /* Decides which threads must not be stopped.
  *
- * A stop ends a blocking write to a pipe, socket or terminal early, and that cannot be undone.
- * The program sees a short count, which many take for an error, and some do not look at. */
+ * A stop ends a blocking write to a pipe, socket or terminal early, and likewise a copy between
+ * files. That cannot be undone. The program sees a short count, which many take for an error, and
+ * some do not look at. */
 #pragma once
 
 #include "sampler/target.h"

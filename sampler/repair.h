@@ -29,3 +29,8 @@ uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit);
 
 /* Whether the call goes on until it has moved them all, unless something interrupts it. */
 bool call_moves_everything(const Call *call);
+
+int call_written_descriptor(const Call *call);
+
+/* Whether the kernel copies from a file for it, looking for signals between pieces. */
+bool call_copies_file(const Call *call);

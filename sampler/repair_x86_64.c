@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 /* The kernel's own codes, which it turns into a restart on the way back to user space. The first
  * always restarts. The second becomes EINTR if a signal handler runs, as it would have anyway. */
@@ -69,7 +70,7 @@ bool call_moves_everything(const Call *call)
     case CALL_TRANSFER:
         return true;
     case CALL_READ:
-        return flags & MSG_WAITALL;
+        return syscall->flags & CALL_BATCH ? !(flags & MSG_WAITFORONE) : flags & MSG_WAITALL;
     default:
         return false;
     }
@@ -90,6 +91,45 @@ static bool is_cut_endless_read(Task task, const Call *call, int64_t result)
     return descriptor.type == DESCRIPTOR_ENDLESS;
 }
 
+int call_written_descriptor(const Call *call)
+{
+    return (int)call->arguments[call_role(call) == CALL_TRANSFER ? 2 : 0];
+}
+
+bool call_copies_file(const Call *call)
+{
+    return call_is(call, "sendfile") || call_is(call, "copy_file_range");
+}
+
+/* A copy is also short where its source ends. Both calls take the address of a position, or NULL,
+ * just after the source. */
+static bool source_has_more(Task task, const StopEffect *stop)
+{
+    const uint64_t *arguments = stop->call.arguments + call_is(&stop->call, "sendfile");
+    g_auto(Descriptor) source = descriptor_read(task, (int)arguments[0]);
+    if (source.type != DESCRIPTOR_FILE)
+        return source.type == DESCRIPTOR_ENDLESS;
+    uint64_t position = 0;
+    char info[128];
+    bool is_narrow = stop->is_32_bit && stop->call.syscall->number_64 == SYS_sendfile;
+    if (arguments[1])
+        memory_read(task, arguments[1], &position, is_narrow ? sizeof(uint32_t) : sizeof position);
+    else if (descriptor_read_info(task, source.fd, info, sizeof info))
+        position = procfs_field(info, "pos:", 10, 0);
+    return position < source.size;
+}
+
+/* No call moves more than INT_MAX bytes, so a program that asks for more, as cp does, loops. The
+ * descriptors are read during the stop, since the next thing it does may be to close them. */
+static bool is_cut_copy(Task task, const StopEffect *stop)
+{
+    Descriptor target = {.fd = call_written_descriptor(&stop->call)};
+    if (stop->size > INT_MAX)
+        return false;
+    descriptor_read_mode(task, &target);
+    return target.blocking && source_has_more(task, stop);
+}
+
 static void set_result(Task task, long result)
 {
     ptrace(PTRACE_POKEUSER, task.tid, offsetof(struct user_regs_struct, rax), result);
@@ -108,6 +148,8 @@ static Effect repair_transfer(Task task, StopEffect *stop, int64_t result)
         set_result(task, -ERESTARTNOINTR);
         return EFFECT_REISSUED;
     }
+    if (call_copies_file(call))
+        return is_cut_copy(task, stop) ? EFFECT_SHORT : EFFECT_NONE;
     /* splice moves only what a pipe has, so less than it was asked to is its normal result. */
     return role != CALL_TRANSFER && call_moves_everything(call) ? EFFECT_SHORT : EFFECT_NONE;
 }

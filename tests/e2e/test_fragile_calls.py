@@ -8,7 +8,8 @@ from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, 
                      wait_until)
 
 FRAGILE = "safety/fragile.c"
-USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "send", "waitall", "getrandom", "zero"]
+CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range"]
+USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "getrandom", "zero", *CUT_AT_FIRST]
 DD = "dd if=/dev/zero bs=1M count=2000 status=none | wc -c"
 
 
@@ -35,8 +36,17 @@ def test_sampling_does_not(start, use, under):
     result = profile("-p", target.pid, "-n", 200, "-i", "1ms", under=under)
     assert gained(before, target.ask("calls"))[use] > 0
     # A thread's first large transfer may be cut before anything shows the risk. It is reported.
-    reported = len(notes(result, "harm")) if use in ("send", "waitall") else 0
-    assert target.ask()[use] <= reported <= 1
+    reported = len(notes(result, "harm")) if use in CUT_AT_FIRST else 0
+    # The kernel keeps the error that ended a batch, and fails the next call with it.
+    calls_per_cut = 2 if use == "recvmmsg" else 1
+    assert target.ask()[use] <= reported * calls_per_cut and reported <= 1
+
+
+def test_a_copy_that_reaches_the_end_of_its_file_is_no_cut(start):
+    target = start(build(FRAGILE), "small_file")
+    result = profile("-p", target.pid, "-n", 50, "-i", "1ms", under=WITHOUT_PERF)
+    assert result["quality"]["stops"] > 10 and not notes(result, "harm")
+    assert target.ask() == {"small_file": 0}
 
 
 def test_a_first_cut_is_reported_and_never_repeated(start):

@@ -9,7 +9,9 @@
 #include <stdbool.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 
 enum {
@@ -156,6 +158,58 @@ static _Noreturn void *receive_all(void *data)
         count(use, recv(use->ends[0], use->data, LARGE, MSG_WAITALL) == LARGE);
 }
 
+static _Noreturn void *receive_batch(void *data)
+{
+    enum {
+        BATCH = 32
+    };
+    Use *use = data;
+    struct iovec buffer = {use->data, 1};
+    struct mmsghdr messages[BATCH];
+    for (int i = 0; i < BATCH; i++)
+        messages[i].msg_hdr = (struct msghdr){.msg_iov = &buffer, .msg_iovlen = 1};
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, use->ends) == 0);
+    start_thread("feed", feed, use);
+    for (;;)
+        count(use, recvmmsg(use->ends[0], messages, BATCH, 0, NULL) == BATCH);
+}
+
+static void open_files(Use *use, size_t size)
+{
+    use->ends[0] = memfd_create("source", 0);
+    use->ends[1] = memfd_create("copy", 0);
+    MUST(write(use->ends[0], use->data, size) == (ssize_t)size);
+}
+
+static _Noreturn void send_file(Use *use, ssize_t size)
+{
+    open_files(use, size);
+    for (;;) {
+        MUST(lseek(use->ends[0], 0, SEEK_SET) == 0 && lseek(use->ends[1], 0, SEEK_SET) == 0);
+        count(use, sendfile(use->ends[1], use->ends[0], NULL, LARGE) == size);
+    }
+}
+
+static void *send_large_file(void *use)
+{
+    send_file(use, LARGE);
+}
+
+/* Its counts are short by themselves, since the file ends. */
+static void *send_small_file(void *use)
+{
+    send_file(use, 4096);
+}
+
+static _Noreturn void *copy_range(void *data)
+{
+    Use *use = data;
+    open_files(use, LARGE);
+    for (;;)
+        count(use, copy_file_range(use->ends[0], &(off64_t){0}, use->ends[1], &(off64_t){0}, LARGE,
+                                   0) == LARGE);
+}
+
 static _Noreturn void *random_bytes(void *data)
 {
     for (Use *use = data;;)
@@ -177,6 +231,10 @@ static Use uses[] = {
     {.name = "pipe", .run = pipe_write},
     {.name = "send", .run = socket_send},
     {.name = "waitall", .run = receive_all},
+    {.name = "recvmmsg", .run = receive_batch},
+    {.name = "sendfile", .run = send_large_file},
+    {.name = "small_file", .run = send_small_file},
+    {.name = "copy_range", .run = copy_range},
     {.name = "getrandom", .run = random_bytes},
     {.name = "zero", .run = zeros},
     {.name = "sudden", .run = sudden_send},

@@ -149,7 +149,7 @@ typedef struct {
     uint64_t serial;
     int64_t now_ns;
     int64_t waited_ns; /* for stops, with nothing held meanwhile */
-    bool after_gap; /* what the counters gained since the last pause was not sampled */
+    bool after_gap;    /* what the counters gained since the last pause was not sampled */
 } Target;
 
 Target *target_new(const TargetOptions *options);

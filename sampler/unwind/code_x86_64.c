@@ -1,7 +1,10 @@
 #include "sampler/unwind/code_x86_64.h"
 
 #include <elf.h>
+#include <stddef.h>
 #include <string.h>
+
+#define CLEAR_BP "\x31\xed" /* xor %ebp, %ebp */
 
 static const uint8_t *bytes_at(const Module *module, uint64_t address, size_t size)
 {
@@ -64,18 +67,44 @@ bool code_is_context_end(const Module *module, uint64_t address)
                                     : HAS(module, address, "\x48\x89\xdc");
 }
 
+/* 0 for a file that is not position-independent, whose header is elsewhere. */
+static uint64_t entry_point(const Module *module)
+{
+    /* The field is at the same place in a 32-bit header. */
+    uint64_t entry = 0;
+    const uint8_t *header = bytes_at(module, 0, sizeof(Elf64_Ehdr));
+    if (header)
+        memcpy(&entry, header + offsetof(Elf64_Ehdr, e_entry), code_word_size(module));
+    return entry;
+}
+
+bool code_is_entry_point(const Module *module, uint64_t address)
+{
+    return address && address == entry_point(module);
+}
+
+bool code_starts_thread(const Module *module, uint64_t address)
+{
+    enum {
+        REACH = 16
+    };
+    if (!code_follows_system_call(module, address))
+        return false;
+    for (uint64_t at = address; at < address + REACH; at++) {
+        if (HAS(module, at, CLEAR_BP))
+            return true;
+    }
+    return false;
+}
+
 static bool follows_entry_point(const Module *module, uint64_t address)
 {
     /* The dynamic loader runs constructors from its entry code. */
     enum {
         NEAR = 96
     };
-    Elf64_Ehdr header;
-    const uint8_t *bytes = bytes_at(module, 0, sizeof header);
-    if (!bytes || module_is_32_bit(module))
-        return false;
-    memcpy(&header, bytes, sizeof header);
-    return header.e_entry && address - header.e_entry < NEAR;
+    uint64_t entry = module_is_32_bit(module) ? 0 : entry_point(module);
+    return entry && address - entry < NEAR;
 }
 
 /* The ABI has the outermost frame clear rbp. Nothing between that and the call may save it,
@@ -86,7 +115,7 @@ bool code_is_outermost_call(const Module *module, uint64_t address)
         REACH = 32
     };
     for (uint64_t start = address - 2; start + REACH >= address && start < address; start--) {
-        if (!HAS(module, start, "\x31\xed"))
+        if (!HAS(module, start, CLEAR_BP))
             continue;
         Instruction next = {0};
         bool aligns = false;

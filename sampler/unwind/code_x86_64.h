@@ -28,5 +28,10 @@ bool code_is_signal_return(const Module *module, uint64_t address);
 /* What the function given to makecontext returns to. */
 bool code_is_context_end(const Module *module, uint64_t address);
 
+bool code_is_entry_point(const Module *module, uint64_t address);
+
+/* Just after a system call, and about to clear rbp as an outermost frame does: the end of clone. */
+bool code_starts_thread(const Module *module, uint64_t address);
+
 /* For code with no unwind rules: the call before `address` is a thread's or a program's first. */
 bool code_is_outermost_call(const Module *module, uint64_t address);

@@ -111,6 +111,18 @@ static StepResult go_vdso_step(Walk *walk, Place *place)
     return step_by_rules(walk, place);
 }
 
+/* A new program or thread queues for a CPU before its first instruction, so it is often seen there.
+ * Parent and child leave clone by the same code, which is why that has no unwind rules. */
+static bool has_just_started(const Walk *walk, const Place *place)
+{
+    const Registers *registers = &walk->step.registers;
+    if (walk->frames->len > 1)
+        return false;
+    return code_is_entry_point(place->module, place->pc) ||
+           (registers_know(registers, X86_AX) && registers->values[X86_AX] == 0 &&
+            code_starts_thread(place->module, place->pc));
+}
+
 static StepResult step_in_module(Walk *walk, Place *place)
 {
     if (place->role == ROLE_OUTERMOST)
@@ -132,6 +144,8 @@ static StepResult step_in_module(Walk *walk, Place *place)
         code_is_outermost_call(place->module, place->pc))
         return STEP_OUTERMOST;
     Inference inference = infer_step(walk->places, place, &walk->step);
+    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && has_just_started(walk, place))
+        return STEP_OUTERMOST;
     if (inference == INFERRED_BY_SEARCH)
         walk->searched = place->module;
     if (inference >= INFERRED_FROM_STACK && !walk->certain) {

@@ -1,10 +1,12 @@
 """Frames that are hard to walk through give the true chain, or a cut one."""
 
+import re
+
 import pytest
 
-from harness import build
+from harness import build, wait_until
 from stack_checks import (LIBC, READ, THREAD_START, VDSO, Stack, check_chain, only_stack,
-                          sample_process)
+                          sample_process, sample_stacks)
 
 OUTER = THREAD_START + "outer;"
 HANDLER = r"interrupted;\[signal handler called\];handler;"
@@ -71,3 +73,22 @@ def test_prologues_epilogues_and_stubs(start, toolchain):
     threads = sample_process(start_frames(start, toolchain, "spin", "short_calls"), pauses=300)
     callee = rf"(?:(?:\w*strlen\w*(?:@plt)?|{LIBC}|__x86\.get_pc_thunk\.\w+);)?"
     check_chain(threads["short_calls"], OUTER + f"with_short_calls;(?:short_function;{callee})?")
+
+
+def check_first_instruction(name, first_frame, *command):
+    def lone_frames():
+        return [stack for stack in sample_stacks("-i", "500us", "--", *command)[name]
+                if re.fullmatch(f"(?:{first_frame});", stack.frames)]
+    assert not all(stack.is_cut for stack in wait_until(lone_frames, "one is seen there"))
+
+
+@pytest.mark.parametrize("toolchain", ["gcc", "musl-gcc", "gcc -m32"])
+def test_a_thread_that_has_not_run_yet_has_a_whole_stack(toolchain):
+    compiler, *flags = toolchain.split()
+    check_first_instruction("newborn", rf"{LIBC}|_*clone3?",
+                            build("stacks/newborn.c", *flags, compiler=compiler))
+
+
+def test_so_has_a_program():
+    check_first_instruction("true", r"ld-linux-x86-64\.so\.2\+0x[0-9a-f]+|_start",
+                            "sh", "-c", "for i in $(seq 200); do /bin/true; done")

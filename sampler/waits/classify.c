@@ -118,8 +118,16 @@ typedef enum {
     FIT_RUNTIME,
     FIT_LIBRARY, /* the library that called libc says more than libc does */
     FIT_NAMED,
+    FIT_NAMELESS_LIBRARY,
     FIT_NONE,
 } Fit;
+
+/* Every thread has these, so they say nothing about it. */
+static bool starts_threads(const Frame *frame)
+{
+    static const char *const names[] = {"start_thread", "clone", "clone3", NULL};
+    return g_strv_contains(names, frame->function);
+}
 
 static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uint32_t at)
 {
@@ -135,10 +143,13 @@ static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uin
         return FIT_IDLE_RULE;
     if (frame->function && runtime)
         return FIT_RUNTIME;
-    if (!frame->function || frame->function[0] == '_' || frame->flags & FRAME_INLINED)
-        return FIT_NONE;
     uint32_t innermost = catalog_innermost_frame(classifier->catalog, reading->stack)->module;
-    return !reading->running && frame->module != innermost ? FIT_LIBRARY : FIT_NAMED;
+    bool is_library = !reading->running && frame->module != innermost;
+    if (!frame->function)
+        return is_library ? FIT_NAMELESS_LIBRARY : FIT_NONE;
+    if (frame->function[0] == '_' || frame->flags & FRAME_INLINED || starts_threads(frame))
+        return FIT_NONE;
+    return is_library ? FIT_LIBRARY : FIT_NAMED;
 }
 
 /* The innermost of the frames that fit best, outside the one that the rule matched. */

@@ -140,6 +140,14 @@ def test_tbb(start):
     assert (threads["worker"]["class"], threads["worker"]["holder"]) == ("sync", None)
 
 
+def test_a_thread_with_only_library_code_has_its_site_in_that_library(start):
+    # With libc's debug file, start_thread is the only frame outside the wait that has a name.
+    target = start(build("waits/tbb.cpp", "-ltbb"))
+    threads_at_rest(target)
+    site, = profile("-p", target.pid, "-n", 2, "-t", "worker", "--only", "sync")["sites"]
+    assert site["module"].startswith("libtbb")
+
+
 def test_mpi(start):
     source = "waits/mpi.c"
     alone = {"OMPI_MCA_btl": "self", "OMPI_MCA_pml": "ob1", "OMPI_MCA_ess_singleton_isolated": "1"}

@@ -128,6 +128,28 @@ static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
     return false;
 }
 
+/* A program started through a link, such as Debian's redis-server, has its file's name in frames.
+ */
+static char *introduce_module(const Selection *selection, const ModuleInfo *module)
+{
+    const Catalog *catalog = selection->catalog;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        uint32_t outermost = entry->sample->stack;
+        while (outermost && catalog_stack(catalog, outermost)->parent)
+            outermost = catalog_stack(catalog, outermost)->parent;
+        if (!outermost || entry->sample->end != STACK_COMPLETE ||
+            catalog_module(catalog, catalog_innermost_frame(catalog, outermost)->module) != module)
+            continue;
+        const ThreadInfo *thread = catalog_thread(catalog, entry->cell->thread);
+        const char *command = catalog_process(catalog, thread->process)->command;
+        if (g_str_has_prefix(module->name, command) || g_str_has_prefix(command, module->name))
+            break;
+        return g_strdup_printf("%s, the file that runs as %s,", module->name, command);
+    }
+    return g_strdup(module->name);
+}
+
 static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
                           unsigned shown)
 {
@@ -140,7 +162,10 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
             weights_add(modules, module, NULL, site->tally.ns);
     }
     const ModuleInfo *module = weights_count(modules) ? weights_heaviest(modules)->key : NULL;
-    if (module && g_strcmp0(module->name, "[jit]") == 0) {
+    if (!module)
+        return;
+    g_autofree char *name = introduce_module(selection, module);
+    if (g_strcmp0(module->name, "[jit]") == 0) {
         bool nameless = false;
         for (guint i = 0; i < MIN(shown, sites->len); i++)
             nameless |= g_strcmp0(((Site *)sites->pdata[i])->key.function, "[jit]") == 0;
@@ -148,13 +173,13 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
             add(notes, "jit",
                 "Generated code is named from /tmp/perf-PID.map: start node with "
                 "--perf-basic-prof, or use jcmd PID Compiler.perfmap.");
-    } else if (module && module->wanted_debug_file) {
+    } else if (module->wanted_debug_file) {
         add(notes, "stripped",
             "%s has no line numbers. Build it with -g, or install its debug "
             "package or use --debuginfod, for %s",
-            module->name, module->wanted_debug_file);
-    } else if (module && module->name[0] != '[' && !has_any_line(selection->catalog, module)) {
-        add(notes, "stripped", "%s has no line numbers. Build it with -g.", module->name);
+            name, module->wanted_debug_file);
+    } else if (module->name[0] != '[' && !has_any_line(selection->catalog, module)) {
+        add(notes, "stripped", "%s has no line numbers. Build it with -g.", name);
     }
 }
 

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import (STACKPAUSE, TARGETS, Process, build, line_of, need, profile, run,
+from harness import (STACKPAUSE, TARGETS, Process, build, line_of, need, notes, profile, run,
                      scratch_folder, stackpause)
 from screens import VIEWS, Recording, assert_one_screen, line_with, only, width, without_notes
 
@@ -198,3 +198,12 @@ def test_hostile_names_stay_text_in_every_view(start, folder, variant):
     folded = assert_harmless(hostile.text("--idle", "-f", "folded", text=False)).splitlines()
     assert len(folded) == len(NAMES) + 1
     assert all(re.fullmatch(r"([^;]+;)+\[[a-z]+\] 20", line) for line in folded), folded
+
+
+def test_a_program_started_through_a_link_is_given_both_names(start, folder):
+    program = build("sampling/crowd.c", "-s")
+    (folder / "server").symlink_to(program)
+    note, = notes(profile("-p", start(folder / "server", 1, 0).pid, "-n", 5), "stripped")
+    assert note.startswith("crowd, the file that runs as server, has no line numbers")
+    note, = notes(profile("-p", start(program, 1, 0).pid, "-n", 5), "stripped")
+    assert note.startswith("crowd has no line numbers")

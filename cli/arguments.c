@@ -114,11 +114,27 @@ static bool apply_option(Settings *settings, const Option *options, int code, ch
         return FAIL(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
     if (!(option->commands & settings->command->bit))
         return FAIL(error, ERROR_USAGE, "%s does not apply to this command; leave it out", name);
-    if (option->apply(settings, code == ':' ? "" : optarg, error))
+    const char *value = code == ':' ? "" : optarg;
+    /* getopt leaves the = of -n=200 in the value. */
+    if (value && value[0] == '=' && value == arguments[optind - 1] + strlen("-n"))
+        value++;
+    if (option->apply(settings, value, error))
         return true;
     g_prefix_error(error, "%s: ", name);
     (*error)->code = ERROR_USAGE;
     return false;
+}
+
+/* getopt would read -top as -t op, and -only as -o nly. */
+static bool check_dashes(const Option *options, const char *word, GError **error)
+{
+    for (const Option *option = options; word[0] == '-' && option->name; option++) {
+        size_t length = strlen(option->name);
+        if (strcspn(word + 1, "=") == length && strncmp(word + 1, option->name, length) == 0)
+            return FAIL(error, ERROR_USAGE, "-%s needs two dashes: --%s", option->name,
+                        option->name);
+    }
+    return true;
 }
 
 static bool reads_recordings(const Settings *settings)
@@ -140,9 +156,13 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
     }
     int count = (int)g_strv_length(arguments);
     optind = 0;
-    for (int code, last = 0; (code = getopt_long(count, arguments, letters->str,
-                                                 (struct option *)names->data, NULL)) != -1;
-         last = code) {
+    for (int code, last = 0;; last = code) {
+        const char *word = arguments[MAX(optind, 1)];
+        code = getopt_long(count, arguments, letters->str, (struct option *)names->data, NULL);
+        if (code == -1)
+            break;
+        if (!check_dashes(options, word, error))
+            return false;
         if (code == POSITIONAL && reads_recordings(settings)) {
             g_ptr_array_add(settings->inputs, optarg);
             continue;
@@ -163,8 +183,37 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
     return true;
 }
 
+/* For a word that was taken for a command, and is none. */
+static bool check_stray_word(const Settings *settings, GError **error)
+{
+    static const char *const other_tools_verbs[] = {"record", "attach",  "run",
+                                                    "sample", "profile", NULL};
+    const char *word = settings->launch[0];
+    g_autofree char *program = g_find_program_in_path(word);
+    bool is_meant = g_str_equal(settings->launch[-1], "--");
+    if (is_meant || program || g_file_test(word, G_FILE_TEST_IS_EXECUTABLE))
+        return true;
+    if (g_str_has_prefix(word, "–") || g_str_has_prefix(word, "—") || g_str_has_prefix(word, "−"))
+        return FAIL(error, ERROR_USAGE, "'%s' starts with a typographic dash; type - or -- instead",
+                    word);
+    if (settings->pids->len)
+        return FAIL(error, ERROR_USAGE,
+                    "'%s' is neither an option nor a command; if it is part of a value, "
+                    "put the value in quotes",
+                    word);
+    if (g_str_equal(word, "help") || g_str_equal(word, "version"))
+        return FAIL(error, ERROR_USAGE, "there is no command '%s'; write stackpause --%s", word,
+                    word);
+    if (g_strv_contains(other_tools_verbs, word))
+        return FAIL(error, ERROR_USAGE,
+                    "there is no command '%s'; leave it out, and give -p PID or -- COMMAND", word);
+    return true;
+}
+
 static bool check_target(const Settings *settings, GError **error)
 {
+    if (settings->launch && !check_stray_word(settings, error))
+        return false;
     if (settings->launch && settings->command->name)
         return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
                     settings->command->name, settings->command->name);

@@ -21,6 +21,22 @@ static _Noreturn void become(char **arguments, const Inheritance *inheritance, i
     _exit(write(failure_fd, &cause, sizeof cause) < 0);
 }
 
+static const char *cure_for_missing(const char *command)
+{
+    bool is_path = strchr(command, '/');
+    if (is_path && access(command, F_OK) == 0)
+        return "the file is there, so its interpreter is missing: check its #! line, also for a "
+               "CRLF line end";
+    if (strchr(command, ' '))
+        return "leave out the quotes, or use sh -c '…'";
+    if (command[strcspn(command, "=/")] == '=')
+        return "set variables before stackpause, or put env before them";
+    if (is_path)
+        return "check the path";
+    return access(command, X_OK) == 0 ? "it is in this folder, so put ./ before it"
+                                      : "check its name and PATH, or give its path";
+}
+
 bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritance, GError **error)
 {
     int failure[2];
@@ -42,9 +58,7 @@ bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritan
     waitpid(launch->pid, NULL, 0);
     if (cause == ENOENT)
         return FAIL(error, ERROR_NOT_FOUND, "cannot run '%s': not found; %s", arguments[0],
-                    strchr(arguments[0], ' ')   ? "leave out the quotes, or use sh -c '…'"
-                    : strchr(arguments[0], '/') ? "check the path"
-                                                : "check its name and PATH, or give its path");
+                    cure_for_missing(arguments[0]));
     return FAIL(error, ERROR_NOT_EXECUTABLE, "cannot run '%s': %s; it must be an executable file",
                 arguments[0], g_strerror(cause));
 }

@@ -28,10 +28,23 @@ def target(start):
     ("--only waiting", ["waiting", "lock"]), ("--freeze some", ["some", "running"]),
     ("-f xml", ["xml", "json"]), ("--by file", ["file", "site"]), ("--top 0", ["--top"]),
     ("--frobnicate", ["--frobnicate", "--help"]), ("-n", ["-n"]), ("-p nginx", ["nginx"]),
+    ("-top 5", ["--top"]), ("-only=lock", ["--only"]), ("–n 5", ["dash"]),
+    ("-d 100 ms", ["'ms'", "quotes"]), ("-n=0", ["'0'"]),
 ])
 def test_wrong_usage(target, options, words):
     line = refusal(stackpause("-p", target.pid, *options.split(), status=2))
     assert all(word in line for word in words)
+
+
+@pytest.mark.parametrize("arguments, status, cure", [
+    ("help", 2, "--help"), ("record -p 1", 2, "leave it out"), ("-- A=/b true", 127, "env"),
+    ("-- saved_on_windows", 127, "./"), ("-- ./saved_on_windows", 127, "CRLF"),
+])
+def test_words_that_are_no_command(folder, arguments, status, cure):
+    script = folder / "saved_on_windows"
+    script.write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    script.chmod(0o755)
+    assert cure in refusal(stackpause(*arguments.split(), status=status, cwd=folder))
 
 
 def test_wrong_usage_starts_no_command(folder):

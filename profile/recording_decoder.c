@@ -1,6 +1,6 @@
 #include "profile/recording_decoder.h"
 
-#include "profile/recording_definitions.h"
+#include "profile/recording_scanner.h"
 
 #include <inttypes.h>
 
@@ -99,12 +99,28 @@ static bool read_change(RecordingDecoder *decoder, const json_t *list, GError **
         !definitions_find(&decoder->definitions, json_array_get(list, 4), "holder", TABLE_THREADS,
                           false, &change.holder, error))
         return false;
-    if (change.sample)
-        g_hash_table_add(decoder->live, GUINT_TO_POINTER(change.thread));
-    else
-        g_hash_table_remove(decoder->live, GUINT_TO_POINTER(change.thread));
     g_array_append_val(decoder->changes, change);
     return true;
+}
+
+/* Checks the pause that was just read against those before it. */
+static bool accept_pause(RecordingDecoder *decoder, GError **error)
+{
+    const Pause *pause = &decoder->pause;
+    if (pause->time_ns <= decoder->extent.time_ns)
+        return DAMAGED(error, "the pause is no later than the one before it");
+    for (guint i = 0; i < decoder->changes->len; i++) {
+        const Change *change = &g_array_index(decoder->changes, Change, i);
+        if (change->sample)
+            g_hash_table_add(decoder->live, GUINT_TO_POINTER(change->thread));
+        else
+            g_hash_table_remove(decoder->live, GUINT_TO_POINTER(change->thread));
+    }
+    decoder->has_pause = true;
+    decoder->extent.pauses++;
+    decoder->extent.time_ns = pause->time_ns;
+    return add_to_sum(decoder, (double)pause->weight_ns * (g_hash_table_size(decoder->live) + 1),
+                      error);
 }
 
 static bool read_pause(RecordingDecoder *decoder, const json_t *record, GError **error)
@@ -122,8 +138,6 @@ static bool read_pause(RecordingDecoder *decoder, const json_t *record, GError *
         !read_list(record, "changes", &changes, error) ||
         !read_list(record, "stops_us", &stops, error))
         return false;
-    if (pause->time_ns <= decoder->extent.time_ns)
-        return DAMAGED(error, "the pause is no later than the one before it");
     pause->missed = number;
     for (size_t i = 0; i < json_array_size(changes); i++) {
         if (!read_change(decoder, json_array_get(changes, i), error))
@@ -135,11 +149,7 @@ static bool read_pause(RecordingDecoder *decoder, const json_t *record, GError *
             return false;
         g_array_append_vals(decoder->stops, &(uint32_t){number}, 1);
     }
-    decoder->has_pause = true;
-    decoder->extent.pauses++;
-    decoder->extent.time_ns = pause->time_ns;
-    return add_to_sum(decoder, (double)pause->weight_ns * (g_hash_table_size(decoder->live) + 1),
-                      error);
+    return accept_pause(decoder, error);
 }
 
 static bool read_counter(RecordingDecoder *decoder, const json_t *value, const char *name,
@@ -260,6 +270,20 @@ bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GErr
             return read_entry(decoder, &recording_types[i], record, error);
     }
     return true; /* a later release's */
+}
+
+bool recording_decoder_try_pause(RecordingDecoder *decoder, const char *text, size_t length,
+                                 GError **error)
+{
+    if (!decoder->extent.has_run || decoder->extent.has_end || length < strlen(PAUSE_LINE_START) ||
+        memcmp(text, PAUSE_LINE_START, strlen(PAUSE_LINE_START)) != 0)
+        return false;
+    hand_over_pause(decoder);
+    if (!recording_scan_pause(text, length, &decoder->definitions, &decoder->pause,
+                              decoder->changes, decoder->stops))
+        return false;
+    accept_pause(decoder, error);
+    return true;
 }
 
 bool recording_decoder_has_pauses(const RecordingDecoder *decoder)

@@ -22,6 +22,11 @@ void recording_decoder_free(RecordingDecoder *decoder);
 /* An error's message names only the cause. */
 bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GError **error);
 
+/* The same, faster, for a line that is a pause as the writer spells it; it may set `error`. False
+ * if the line is left for recording_decoder_add(). */
+bool recording_decoder_try_pause(RecordingDecoder *decoder, const char *text, size_t length,
+                                 GError **error);
+
 bool recording_decoder_has_pauses(const RecordingDecoder *decoder);
 
 typedef struct {

@@ -13,6 +13,8 @@ enum {
     MAX_EXPANSION = 500,
     FREE_EXPANSION = 16 << 20,
     GZIP_FIRST_BYTE = 0x1f,
+    /* inflate()'s data_type at the end of a block that is not the last, with no bits left over. */
+    BETWEEN_BLOCKS = 128,
     GZIP_WINDOW_BITS = 16 + MAX_WBITS
 };
 
@@ -62,14 +64,24 @@ static bool read_input(LineReader *reader, GError **error)
     return true;
 }
 
+/* A killed sampler's file ends between two blocks, and cat may have put another file after it. No
+ * block can start with gzip's first byte. */
+static bool is_at_joined_file(const z_stream *stream)
+{
+    return stream->data_type == BETWEEN_BLOCKS && stream->avail_in &&
+           *stream->next_in == GZIP_FIRST_BYTE;
+}
+
 static void inflate_input(LineReader *reader)
 {
     z_stream *stream = &reader->stream;
+    if (is_at_joined_file(stream))
+        inflateReset(stream);
     guint before = reader->text->len;
     stream->next_out = g_byte_array_set_size(reader->text, before + CHUNK)->data + before;
     stream->avail_out = CHUNK;
     reader->in_member |= stream->avail_in > 0;
-    int result = inflate(stream, Z_NO_FLUSH);
+    int result = inflate(stream, Z_BLOCK);
     reader->bytes_inflated += CHUNK - stream->avail_out;
     g_byte_array_set_size(reader->text, before + CHUNK - stream->avail_out);
     if (result == Z_STREAM_END) {

@@ -121,9 +121,12 @@ static bool begin_run(Reader *reader, const json_t *header, GError **error)
 
 static bool read_line(Reader *reader, const Line *line, GError **error)
 {
+    GError *cause = NULL;
+    if (reader->decoder &&
+        recording_decoder_try_pause(reader->decoder, line->text, line->length, &cause))
+        return !cause || refuse_line(reader, cause, error);
     json_error_t syntax;
     json_auto_t *record = json_loadb(line->text, line->length, 0, &syntax);
-    GError *cause = NULL;
     if (is_header(record))
         return begin_run(reader, record, error);
     if (!reader->decoder && (record || !line->is_whole || !starts_with(line, HEADER_START)))

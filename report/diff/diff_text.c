@@ -74,7 +74,7 @@ static void write_classes(Page *page, const Comparison *comparison)
 }
 
 /* What would not fit beside the figures: how the site was matched, and what it waits on. */
-static void write_details(Page *page, const Difference *difference)
+static void write_details(Page *page, const Difference *difference, const char *caller)
 {
     const Half *halves = difference->match.halves;
     const Site *site = halves[difference_named_side(difference)].site;
@@ -87,6 +87,9 @@ static void write_details(Page *page, const Difference *difference)
                                    text_plural(halves[BEFORE].places), halves[AFTER].places);
     else if (halves[BEFORE].site && halves[BEFORE].site->key.line != site->key.line)
         matching = g_strdup_printf("was line %u", halves[BEFORE].site->key.line);
+    g_autofree char *under = caller ? g_strconcat("← ", caller, NULL) : NULL;
+    if (under)
+        g_strv_builder_add(parts, under);
     if (object && *object)
         g_strv_builder_add(parts, object);
     if (matching)
@@ -112,10 +115,16 @@ static void write_site(Page *page, const Comparison *comparison, const Differenc
     add_figures(page, comparison, difference);
     page_add_class(page, sample->wait_class, fitted);
     page_pad(page, WHERE_COLUMN);
-    g_autofree char *where =
-        name_site(comparison->reports[named]->catalog, sample, page_room(page));
+    const Catalog *catalog = comparison->reports[named]->catalog;
+    g_autofree char *where = name_site(catalog, sample, page_room(page));
     page_line(page, STYLE_PLAIN, "%s", where);
-    write_details(page, difference);
+    /* An address alone tells nothing, and its caller's name may not have fitted beside it. */
+    uint32_t known = name_find_named(catalog, sample->site);
+    bool lacks_name =
+        known && !catalog_innermost_frame(catalog, sample->site)->function && !strstr(where, " → ");
+    g_autofree char *caller =
+        lacks_name ? name_shorten(catalog_innermost_frame(catalog, known)->function) : NULL;
+    write_details(page, difference, caller);
 }
 
 static void write_sites(Page *page, const Comparison *comparison)

@@ -122,3 +122,12 @@ def test_only_ranks_that_really_differ_are_pointed_out(folder):
         == {5: "solve", 40: "solve"}
     assert "2 of 64 ranks differ" in stackpause("report", *files).stdout
     assert "no rank clearly differs" in stackpause("report", *files[10:20]).stdout
+
+
+def test_a_nameless_site_keeps_its_callers_name_in_a_narrow_row(folder):
+    path = write_run(folder / "a", {("serve", 1): 0, (None, 0x64e50): 1})
+    path.write_text(path.read_text()
+                    .replace('"name": "app", "build_id"', '"name": "redis-check-rdb", "build_id"')
+                    .replace('"id": 2, "frame": 2', '"id": 2, "frame": 2, "parent": 1'))
+    text = stackpause("diff", path, path).stdout
+    assert "redis-check-rdb+0x64e50" in text and "← serve" in text

@@ -268,7 +268,8 @@ static void fill_defaults(Settings *settings)
     sampling->launched = settings->launch;
     sampling->children = settings->launch ? !settings->no_children : settings->children;
     sampling->schedule.ease = settings->launch && !settings->has_interval;
-    if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns)
+    if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns &&
+        !settings->every_ns && !sampling->paused)
         sampling->max_pauses = DEFAULT_PAUSES;
     if (!settings->report.format)
         settings->report.format = format_for_file(settings->output);

@@ -91,6 +91,10 @@ static bool start(Results *results, Session *session, GError **error)
 static void write_so_far(Results *results)
 {
     ReportOptions options = options_so_far(results);
+    if (!results->last_pause_ns && options.format == report_formats) {
+        output_message("there is no result yet, since no pause has been made");
+        return;
+    }
     bool aside = results->windows || options.format != results->settings->report.format;
     output_write_report(aside ? &(Output){.fd = STDERR_FILENO} : &results->output, results->profile,
                         &options);

@@ -52,7 +52,17 @@ static void add_usage(Page *page, const Command *command)
         add_form(page, other->name, other->operands, other->summary);
 }
 
-static void add_option(Page *page, const Option *option)
+/* Where an option does less for one command than its table says. */
+static const char *help_for(const Option *option, const Command *command)
+{
+    if (command->bit == COMMAND_DIFF && option->letter == 'f')
+        return "write text or json";
+    if (command->bit == COMMAND_TOP && option->letter == 'i')
+        return "pause once in each T (10ms)";
+    return option->help;
+}
+
+static void add_option(Page *page, const Option *option, const Command *command)
 {
     if (option->letter)
         page_add(page, STYLE_PLAIN, "  -%c,", option->letter);
@@ -61,7 +71,7 @@ static void add_option(Page *page, const Option *option)
     if (page_column(page) >= HELP_COLUMN)
         page_end_line(page);
     page_pad(page, HELP_COLUMN);
-    page_paragraph(page, STYLE_PLAIN, option->help);
+    page_paragraph(page, STYLE_PLAIN, help_for(option, command));
 }
 
 char *help_text(const Command *command)
@@ -78,7 +88,7 @@ char *help_text(const Command *command)
                 continue;
             if (heading)
                 g_string_append_printf(page.text, "\n%s:\n", g_steal_pointer(&heading));
-            add_option(&page, option);
+            add_option(&page, option, command);
         }
     }
     if (!command->name)

@@ -4,7 +4,14 @@
 
 static bool set_output(Settings *settings, const char *value, GError **error)
 {
+    g_autofree char *lower = g_ascii_strdown(value, -1);
     settings->output = value;
+    /* perf record has taught people -o, and a listing cannot be turned into a recording later. */
+    if (g_str_has_suffix(lower, ".sp") || g_str_has_suffix(lower, ".sp.gz"))
+        return FAIL(error, ERROR_USAGE,
+                    "%s is a recording's name, and only --save writes those; for the result, give "
+                    "a name such as out.txt or out.html",
+                    value);
     return *value ||
            FAIL(error, ERROR_USAGE, "the name is empty; give a file, or - for standard output");
 }
@@ -23,7 +30,7 @@ DEFINE_FLAG(set_version, version, true)
 const Option output_options[] = {
     {"output", 'o', "FILE", WRITING, set_output, "write to FILE, in the format that its extension names; - is standard output"},
     {"format", 'f', "FORMAT", WRITING, set_format,
-     "text, json, html, folded, pprof, speedscope or trace"},
+     "write text, json, html, folded, pprof, speedscope or trace"},
     {"help", 'h', NULL, COMMAND_ANY, set_help, "show this help"},
     {"version", 'V', NULL, COMMAND_ANY, set_version, "show the version"},
     {0},

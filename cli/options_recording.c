@@ -21,13 +21,13 @@ DEFINE_FLAG(set_paused, sampling.paused, true)
 
 /* clang-format off */
 const Option recording_options[] = {
-    {"paused", 0, NULL, COMMAND_SAMPLE, set_paused, "start with sampling off; SIGUSR1 turns it on"},
+    {"paused", 0, NULL, COMMAND_SAMPLE, set_paused, "start with sampling off; each SIGUSR1 switches it on or off"},
     {"save", 0, "FILE", COMMAND_SAMPLE, set_save, "also write a recording, for report and diff; %p is the pid, %h the host, %r the MPI rank"},
     {0},
 };
 
 const Option repeating_options[] = {
-    {"every", 0, "T", COMMAND_SAMPLE | COMMAND_REPORT, set_every, "print a separate result for each T"},
+    {"every", 0, "T", COMMAND_SAMPLE | COMMAND_REPORT, set_every, "print a separate result for each T, as text or json"},
     {0},
 };
 /* clang-format on */

@@ -78,7 +78,7 @@ const Option sampling_options[] = {
     {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a thread's id selects that thread"},
     {"children", 'c', NULL, LIVE, set_children, "sample their descendants too"},
     {"no-children", 0, NULL, SAMPLE, set_no_children, "sample a COMMAND without its descendants"},
-    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p)"},
+    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},
     {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
     {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
     {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first)"},

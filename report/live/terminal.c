@@ -99,7 +99,7 @@ static void set_modes(void)
 
 bool terminal_open(GError **error)
 {
-    static const char cure[] = "without one, stackpause --every 5s prints the listing repeatedly";
+    static const char cure[] = "without one, stackpause -p PID --every 5s repeats the listing";
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return FAIL(error, ERROR_USAGE, "top needs a terminal (ssh -t, docker exec -it); %s", cure);
     /* In the background this stops us, before we take the shell's modes for the usual ones. */

@@ -134,3 +134,23 @@ def test_paused_and_never_switched_on_says_so():
     result = profile("--paused", "--", "sleep", "0.3")
     assert result["pauses"] == 0
     assert "SIGUSR1" in stackpause("--paused", "--", "sleep", "0.3").stderr
+
+
+@pytest.mark.parametrize("option", ["--every=100ms", "--paused"])
+def test_following_does_not_end_at_200_pauses(start, folder, option):
+    target = start(build("recorded.c"))
+    path = folder / "run.sp"
+    sampler = start(STACKPAUSE, "-p", target.pid, "-i", "1ms", "-o", "/dev/null", "--save", path,
+                    option, ready=False, stderr=subprocess.PIPE)
+    sampler.await_sampling()
+    if option == "--paused":
+        sampler.send_signal(signal.SIGUSR2)
+        assert b"no result yet" in sampler.stderr.readline()
+        sampler.send_signal(signal.SIGUSR1)
+
+    def has_passed_200():
+        assert sampler.poll() is None
+        report = stackpause("report", "-f", "json", path, status=None).stdout
+        return report and json.loads(report)["pauses"] > 200
+
+    wait_until(has_passed_200, "it has made more pauses")

@@ -57,6 +57,10 @@ def test_help_names_every_choice(option):
     assert choices_of(option) <= set(re.findall(r"\w+", entry))
 
 
+def test_help_for_diff_names_only_the_formats_that_it_writes():
+    assert choices_of("--format") & set(re.findall(r"\w+", help_of("diff"))) == {"text", "json"}
+
+
 def test_the_man_page_has_every_command_and_option():
     page = run(need("man"), "--warnings", "-l", FILLED / "stackpause.1",
                env={"PATH": os.environ["PATH"], "MANWIDTH": "500", "LC_ALL": "C"})

@@ -4,6 +4,7 @@ import collections
 import gzip
 import json
 import re
+import zlib
 
 import pytest
 from harness import REPOSITORY, stackpause
@@ -128,6 +129,32 @@ def test_a_refusal_names_its_cause_and_spares_the_output(folder, cause):
     assert (folder / "out").read_text() == "precious"
 
 
+@pytest.mark.parametrize("rest", [
+    ',"missed":3,"changes":[[1,0],[2,1,false,"outside",0],[3,1,true,"thread",2]],"stops_us":[0,7]}',
+    '}', ',"changes":[]}', ',"changes":[[1,1,false]]}', ',"stops_us":[4294967295]}',
+    ',"stops_us":[4294967296]}', ',"missed":-1}', ',"missed":01}', ',"missed":1.0}', '}}', ',}',
+    ',"missed":99999999999999999999}', ',"changes":[[0,1]]}', ',"changes":[[1,99999]]}',
+    ',"changes":[[1,1,true,"threads",1]]}', ',"changes":[[1,1,true,"thread",99999]]}',
+    ',"changes":[[1,1],]}', ',"changes":[[1,1]]', ',"time_ns":5,"weight_ns":1}'])
+def test_the_short_cut_for_pauses_agrees_with_the_parser(rest):
+    # A space keeps a line from the short cut.
+    start = '{"type":"pause","time_ns":90000000000,"weight_ns":10000000'
+    results = [read(b"".join(LINES[:-1]) + f"{line}\n".encode(), status=None)
+               for line in (start + rest, " " + start + rest)]
+    short, full = ((each.returncode, each.stdout, re.sub(rb"column \d+", b"", each.stderr))
+                   for each in results)
+    assert short == full
+
+
+def test_a_killed_samplers_file_can_be_joined_to_another():
+    packer = zlib.compressobj(wbits=31)
+    killed = packer.compress(b"".join(LINES[:-1])) + packer.flush(zlib.Z_SYNC_FLUSH)
+    result = read(killed + killed + VERSION_1.read_bytes())
+    runs = json.loads(result.stdout)["runs"]
+    assert [run["pauses"] for run in runs] == [len(of_type("pause"))] * 3
+    assert b"cut short" in result.stderr
+
+
 def test_the_cure_for_a_damaged_line_works():
     message = read(changed("pause", changes=7), status=1).stderr.decode()
     sound = int(re.search(r"head -n (\d+)", message)[1])
@@ -156,12 +183,14 @@ def test_text_in_a_recording_cannot_steer_the_terminal():
     (["report", "missing.sp"], 1, "No such file"),
     (["report", "."], 1, "is a folder"),
     (["report", "run.sp", "./run.sp"], 2, "given twice"),
-    (["report", "run.sp", "-o", "./run.sp"], 2, "would overwrite"),
+    (["report", "run.gz", "-o", "./run.gz"], 2, "would overwrite"),
+    (["report", "-o", "run.sp", "run.gz"], 2, "only --save writes"),
     (["report", "run.sp", "-n", "5"], 2, "does not apply"),
     (["diff", "run.sp"], 2, "two recordings"),
     (["diff", "run.sp", "run.sp", "-f", "folded"], 2, "text or json"),
     (["run.sp"], 2, "stackpause report run.sp")])
 def test_wrong_arguments(folder, arguments, status, cause):
-    (folder / "run.sp").write_bytes(VERSION_1.read_bytes())
+    for name in "run.sp", "run.gz":
+        (folder / name).write_bytes(VERSION_1.read_bytes())
     assert cause in stackpause(*arguments, cwd=folder, status=status).stderr
     assert (folder / "run.sp").read_bytes() == VERSION_1.read_bytes()

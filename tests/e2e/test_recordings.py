@@ -131,6 +131,7 @@ def test_a_failed_start_destroys_nothing_and_leaves_nothing(folder, option, fail
     (["--save", "100%"], 2, "%%"),
     (["--save", "-"], 2, "taken by the command"),
     (["--save", "same", "-o", "./same"], 2, "same file"),
+    (["-o", "run.sp"], 2, "only --save writes"),
     (["--every", "1s", "-f", "folded"], 2, "text or json")])
 def test_a_bad_destination_is_refused_before_the_command_starts(folder, options, status, cause):
     environment = {name: value for name, value in os.environ.items() if name not in RANK_VARIABLES}

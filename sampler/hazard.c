@@ -115,8 +115,10 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
         int64_t size = (int64_t)MIN(stop->size, INT_MAX);
         hazard->until_ns = clock_now() + (size * REISSUE_NS_PER_BYTE << doublings);
     } else if (stop->effect == EFFECT_FAILED) {
+        const char *name = stop->call.syscall->name;
         g_autofree char *what =
-            g_strdup_printf("made %s fail with EINTR", stop->call.syscall->name);
+            name ? g_strdup_printf("made %s fail with EINTR", name)
+                 : g_strdup_printf("made system call %ld fail with EINTR", stop->call.number);
         report_harm(target, thread, what);
     } else if (stop->effect == EFFECT_SHORT && call_copies_file(&stop->call)) {
         report_cut(target, thread, stop);

@@ -9,7 +9,7 @@ typedef enum {
     EFFECT_RESTARTED, /* it would have failed with EINTR, and is issued again */
     EFFECT_REISSUED,  /* it read too little from an endless source, and is issued again */
     EFFECT_SHORT,     /* it moved less than it was asked to, which may be our doing */
-    EFFECT_FAILED,    /* it failed with EINTR, and must not be issued again */
+    EFFECT_FAILED,    /* it failed with EINTR, and may not be safe to issue again */
 } Effect;
 
 typedef struct {

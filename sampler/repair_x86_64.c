@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -154,6 +155,12 @@ static Effect repair_transfer(Task task, StopEffect *stop, int64_t result)
     return role != CALL_TRANSFER && call_moves_everything(call) ? EFFECT_SHORT : EFFECT_NONE;
 }
 
+static bool is_repeatable(const Call *call)
+{
+    bool is_tcdrain = call_is(call, "ioctl") && call->arguments[1] == TCSBRK && call->arguments[2];
+    return call->syscall->flags & CALL_REPEATABLE || is_tcdrain;
+}
+
 StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool is_job_control)
 {
     StopEffect stop = {.is_32_bit = registers->cs == CODE_SEGMENT_32};
@@ -169,10 +176,10 @@ StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool
         return stop;
     if (result != -EINTR) {
         stop.effect = repair_transfer(task, &stop, result);
-    } else if (stop.call.syscall->flags & CALL_REPEATABLE) {
+    } else if (is_repeatable(&stop.call)) {
         set_result(task, -ERESTARTNOHAND);
         stop.effect = EFFECT_RESTARTED;
-    } else if (call_role(&stop.call) == CALL_CONNECT || call_is(&stop.call, "close")) {
+    } else {
         stop.effect = EFFECT_FAILED;
     }
     return stop;

@@ -1,6 +1,7 @@
 """System calls that a stop can interrupt, cut short or stretch."""
 
 import json
+import os
 
 import pytest
 
@@ -47,6 +48,17 @@ def test_a_copy_that_reaches_the_end_of_its_file_is_no_cut(start):
     result = profile("-p", target.pid, "-n", 50, "-i", "1ms", under=WITHOUT_PERF)
     assert result["quality"]["stops"] > 10 and not notes(result, "harm")
     assert target.ask() == {"small_file": 0}
+
+
+@pytest.mark.parametrize("use, failures", [("tcdrain", 0), ("break", 1)])
+def test_an_interrupted_ioctl_is_repaired_or_reported(start, use, failures):
+    # These calls never sleep, so only a stop from another core lands inside them.
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    target = start("taskset", "-c", cpus[0], build(FRAGILE), use)
+    result = profile("-p", target.pid, "-n", 300, "-i", "1ms", under=("taskset", "-c", cpus[1]))
+    assert target.ask()[use] == len(notes(result, "harm")) == failures
 
 
 def test_a_first_cut_is_reported_and_never_repeated(start):

@@ -5,6 +5,7 @@
 #include "tests/targets/sampling/own_clock.h"
 
 #include <errno.h>
+#include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <sys/epoll.h>
@@ -210,6 +211,22 @@ static _Noreturn void *copy_range(void *data)
                                    0) == LARGE);
 }
 
+static _Noreturn void *drain_terminal(void *data)
+{
+    Use *use = data;
+    MUST(openpty(&use->ends[0], &use->ends[1], NULL, NULL, NULL) == 0);
+    for (;;)
+        count(use, tcdrain(use->ends[1]) == 0);
+}
+
+static _Noreturn void *send_break(void *data)
+{
+    Use *use = data;
+    MUST(openpty(&use->ends[0], &use->ends[1], NULL, NULL, NULL) == 0);
+    for (;;)
+        count(use, tcsendbreak(use->ends[1], 0) == 0);
+}
+
 static _Noreturn void *random_bytes(void *data)
 {
     for (Use *use = data;;)
@@ -235,6 +252,8 @@ static Use uses[] = {
     {.name = "sendfile", .run = send_large_file},
     {.name = "small_file", .run = send_small_file},
     {.name = "copy_range", .run = copy_range},
+    {.name = "tcdrain", .run = drain_terminal},
+    {.name = "break", .run = send_break},
     {.name = "getrandom", .run = random_bytes},
     {.name = "zero", .run = zeros},
     {.name = "sudden", .run = sudden_send},

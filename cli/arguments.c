@@ -262,6 +262,20 @@ static const Format *format_for_file(const char *path)
     return found;
 }
 
+/* Any other unknown extension gets text, but these promise something else. */
+static bool check_extension(const Settings *settings, GError **error)
+{
+    static const char *const foreign[] = {".svg", ".png", ".pdf", ".csv", ".xml", NULL};
+    const char *dot = settings->output ? strrchr(settings->output, '.') : NULL;
+    g_autofree char *extension = g_ascii_strdown(dot ? dot : "", -1);
+    if (!settings->report.format && g_strv_contains(foreign, extension))
+        return FAIL(
+            error, ERROR_USAGE,
+            "-o: there is no %s format; use .html for a flame graph, .json for data, or give -f",
+            extension);
+    return true;
+}
+
 static void fill_defaults(Settings *settings)
 {
     SamplerOptions *sampling = &settings->sampling;
@@ -291,7 +305,8 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         if (g_strcmp0(arguments[1], commands[i].name) == 0)
             settings->command = &commands[i];
     }
-    if (!parse_options(arguments + (settings->command != commands), settings, error))
+    if (!parse_options(arguments + (settings->command != commands), settings, error) ||
+        !check_extension(settings, error))
         return false;
     fill_defaults(settings);
     if (settings->help || settings->version)

@@ -30,6 +30,7 @@ def target(start):
     ("--frobnicate", ["--frobnicate", "--help"]), ("-n", ["-n"]), ("-p nginx", ["nginx"]),
     ("-top 5", ["--top"]), ("-only=lock", ["--only"]), ("–n 5", ["dash"]),
     ("-d 100 ms", ["'ms'", "quotes"]), ("-n=0", ["'0'"]),
+    ("-o /missing/flame.SVG", [".svg", ".html"]),
 ])
 def test_wrong_usage(target, options, words):
     line = refusal(stackpause("-p", target.pid, *options.split(), status=2))

@@ -118,14 +118,27 @@ static void note_activity(const Target *target, Thread *thread, bool running)
     thread_set_recent(thread, true);
 }
 
+/* A thread that calls exec takes over the leader's id, with counters of its own. Under --freeze all
+ * a sleeper also gains CPU time on its way back from our stop. */
+static bool was_replaced(const Target *target, const Thread *thread, const Schedstat *before)
+{
+    const Schedstat *now = &thread->counters;
+    if (thread->task.tid != thread->task.pid)
+        return false;
+    return now->arrivals < before->arrivals ||
+           (now->arrivals == before->arrivals && now->cpu_ns != before->cpu_ns &&
+            target->options.freeze != FREEZE_ALL);
+}
+
 void look_at_thread(Target *target, Thread *thread)
 {
     thread->looked_at = target->serial;
+    Schedstat before = thread->counters;
     if (!thread_read_counters(target, thread, &thread->counters) && errno != EWOULDBLOCK) {
         thread_set_gone(target, thread);
         return;
     }
-    bool unchanged = seems_unchanged(thread);
+    bool unchanged = seems_unchanged(thread) && !was_replaced(target, thread, &before);
     if (unchanged && !may_be_queued(target, thread))
         return;
     if (!thread->id && !thread_read_stat(target, thread))

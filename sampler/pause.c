@@ -96,6 +96,7 @@ static void take_snapshots(Target *target)
             for (guint t = 0; t < process->threads->len; t++)
                 ((Thread *)process->threads->pdata[t])->looked_at = 0;
             scan_process(target, process, true);
+            children_find(target, process); /* it may have forked, and now sleep for good */
             stops_finish(target);
         }
     }

@@ -198,3 +198,11 @@ def test_a_cgroups_limit_is_named_as_the_cause():
         script = f"echo $$ >{members}; timeout 1 sha256sum /dev/zero; true"
         listing = flowing(stackpause("--", "sh", "-c", script).stderr)
         assert "sha256sum queued held back by its cgroup's CPU limit" in listing
+
+
+def test_a_child_that_is_forked_just_after_exec_is_found():
+    # Each flock forks once, as soon as it has started, and does not run again until the end.
+    script = f"for i in $(seq 12); do {'flock -s / ' * 4} sleep 0.4 & done; wait"
+    for _ in range(3):
+        threads = profile("--", "sh", "-c", script)["threads"]
+        assert len({thread["pid"] for thread in threads if thread["name"] == "sleep"}) == 12

@@ -88,8 +88,8 @@ bool selecting_options_check(const Settings *settings, GError **error)
 const Option selecting_options[] = {
     {"thread", 't', "REGEX|TID", COMMAND_ANY, add_thread, "only the threads with such a name, or this id"},
     {"only", 0, "CLASS[,...]", COMMAND_ANY, add_classes, "only these states: running, io, lock, sync, join, sleep, stopped or other"},
-    {"focus", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_focus, "only stacks that have a matching frame"},
-    {"ignore", 0, "REGEX", COMMAND_ANY & ~COMMAND_DUMP, add_ignore, "leave out stacks that have a matching frame"},
+    {"focus", 0, "REGEX", COMMAND_ANY, add_focus, "only stacks that have a matching frame"},
+    {"ignore", 0, "REGEX", COMMAND_ANY, add_ignore, "leave out stacks that have a matching frame"},
     {"from", 0, "T", TIMED, set_from, "only from T after sampling began"},
     {"to", 0, "T", TIMED, set_to, "only until T after sampling began"},
     {"idle", 0, NULL, COMMAND_ANY, set_idle, "include idle threads, which are otherwise only summarised"},

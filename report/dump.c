@@ -74,24 +74,36 @@ static const ThreadInfo *info_at(const Catalog *catalog, const GPtrArray *thread
     return catalog_thread(catalog, ((const Change *)threads->pdata[index])->thread);
 }
 
+/* In a large group, the numbers in a pool's names are dropped. */
+static char *name_at(const Catalog *catalog, const GPtrArray *threads, guint index)
+{
+    enum {
+        MOST_NAMED = 8
+    };
+    const char *name = info_at(catalog, threads, index)->name;
+    return threads->len > MOST_NAMED ? name_pool(name) : g_strdup(name);
+}
+
 /* "worker (12, 14-20), main (11)" */
 static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
 {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < threads->len; i++)
+        g_ptr_array_add(names, name_at(catalog, threads, i));
     GString *text = g_string_new(NULL);
-    const char *name = NULL;
     for (guint i = 0; i < threads->len; i++) {
-        const ThreadInfo *first = info_at(catalog, threads, i);
-        if (first->name == name)
-            g_string_append_printf(text, ", %d", first->tid);
+        const char *name = names->pdata[i];
+        int first = info_at(catalog, threads, i)->tid;
+        if (i && g_str_equal(name, names->pdata[i - 1]))
+            g_string_append_printf(text, ", %d", first);
         else
-            g_string_append_printf(text, "%s%s (%d", name ? "), " : "", first->name, first->tid);
-        name = first->name;
-        int last = first->tid;
-        for (; i + 1 < threads->len && info_at(catalog, threads, i + 1)->name == name &&
+            g_string_append_printf(text, "%s%s (%d", i ? "), " : "", name, first);
+        int last = first;
+        for (; i + 1 < threads->len && g_str_equal(name, names->pdata[i + 1]) &&
                info_at(catalog, threads, i + 1)->tid == last + 1;
              i++)
             last++;
-        if (last > first->tid)
+        if (last > first)
             g_string_append_printf(text, "-%d", last);
     }
     return g_string_free(g_string_append_c(text, ')'), false);

@@ -264,6 +264,9 @@ static bool write_why_empty(Page *page, const Report *report)
     else if (!pauses)
         text = g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
                                run->command);
+    else if (!report->selection->entries->len && options->view == &report_dump_view)
+        text = g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
+                               run->command);
     else if (!report->selection->entries->len)
         text =
             g_strdup_printf("%s: no sample of %s pause%s matches the selection. Without it, --by "

@@ -68,6 +68,14 @@ def test_selections_keep_the_holders_that_they_leave_out(chain):
     assert list(by_name(dump("-p", threads["middle"]["tid"]))) == ["middle"]
 
 
+def test_frames_select_threads(chain):
+    assert set(by_name(dump("-p", chain.pid, "--focus", "^middle$"))) == {"middle"}
+    assert {"middle", "last"} & set(by_name(dump("-p", chain.pid, "--ignore", "^middle$"))) == {
+        "last"}
+    nothing = stackpause("dump", "-p", chain.pid, "--focus", "absent").stdout
+    assert "no thread matches" in nothing and "--by" not in nothing
+
+
 def test_it_writes_to_a_file(chain, folder):
     assert stackpause("dump", "-p", chain.pid, "-o", folder / "dump.txt").stdout == ""
     assert "5 threads" in (folder / "dump.txt").read_text()

@@ -143,11 +143,16 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     Holding wanted = {.cell = fold_cell(profile, waiter), .link = waiter->now.link};
     ThreadState *holder = holder_of(profile, waiter);
     if (holder) {
-        wanted.holder = holder->now.thread;
+        /* By process, since a pool's pairs of threads grow with the square of its size. */
+        ProcessState *process =
+            &g_array_index(profile->fold->processes, ProcessState, holder->process);
+        if (!process->first_holder)
+            process->first_holder = holder->now.thread;
+        wanted.holder = process->first_holder;
         wanted.holder_sample = holder->now.sample;
         bool is_lock = sample_of(profile, waiter)->wait_class == CLASS_LOCK;
         fold_cell(profile, holder)->held_lock |= is_lock;
-        if (waiter->root && waiter->root != wanted.holder) {
+        if (waiter->root && waiter->root != holder->now.thread) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);
             wanted.root_sample = root->now.sample;
             fold_cell(profile, root)->held_lock |= is_lock;

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint64_t ranked_at;
     uint32_t main_thread;
+    uint32_t first_holder;
     uint32_t representative; /* the thread that best tells what the process is doing */
     uint32_t ties;
     uint8_t rank;

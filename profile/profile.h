@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     const Cell *cell;
     uint32_t link;   /* Link */
-    uint32_t holder; /* a thread, or 0 */
+    uint32_t holder; /* one thread that stands for the holder's process, or 0 */
     uint32_t holder_sample;
     uint32_t root_sample; /* the end of the chain if the holder waits in turn, or 0 */
     int64_t ns;

@@ -54,7 +54,7 @@ static Rank rank_thread(const Profile *profile, const ThreadState *thread)
         return RANK_PASSES;
     if (sample->flags & SAMPLE_IDLE_RULE)
         return awaited ? RANK_AWAITED_SYNC : RANK_NONE;
-    if (sample->wait_class == CLASS_LOCK ||
+    if (sample->wait_class == CLASS_LOCK || sample->flags & SAMPLE_ACTIVE_RULE ||
         (sample->wait_class == CLASS_IO && !(sample->flags & SAMPLE_AWAITS_INPUT)))
         return RANK_OWED;
     if (sample->wait_class != CLASS_SYNC)

@@ -45,6 +45,7 @@ typedef enum {
     SAMPLE_DELEGATED = 1 << 3,    /* it waits for a thread or process that is sampled too */
     SAMPLE_FROM_PERF = 1 << 4,    /* the stack is the thread's latest perf sample */
     SAMPLE_FROM_CALL = 1 << 5,    /* the stop landed on the return from a system call */
+    SAMPLE_ACTIVE_RULE = 1 << 6,  /* a rule knows it as a wait within a job */
 } SampleFlag;
 
 /* Ids count from 1 in a catalog, and 0 means none. Strings are the catalog's, so equal strings

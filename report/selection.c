@@ -5,6 +5,10 @@
 /* Housekeeping threads wake about once a second. */
 #define IDLE_WAKES_PER_SECOND 1.5
 
+/* A timer's loop may wake more often, and still do next to nothing. */
+#define TICKS_PER_SECOND 10
+#define TICKING_CPU_SHARE 0.005
+
 /* A thread that came or went during the run did run, unless it was there for this long, or for
  * most of the run. */
 #define SETTLED_NS (5 * NS_PER_SECOND)
@@ -48,7 +52,7 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->ignore, g_ptr_array_unref);
 }
 
-static bool hardly_ran(const Profile *profile, uint32_t thread)
+static bool hardly_ran(const Profile *profile, uint32_t thread, double wakes_per_second)
 {
     const ThreadTotals *totals = profile_thread(profile, thread);
     uint32_t run = catalog_process_of(profile->catalog, thread)->run;
@@ -57,15 +61,36 @@ static bool hardly_ran(const Profile *profile, uint32_t thread)
     /* A thread that we saw start takes a pause or two to reach its wait. */
     double allowed =
         (catalog_thread(profile->catalog, thread)->started_ns > -NS_PER_SECOND / 10 ? 3 : 1) +
-        IDLE_WAKES_PER_SECOND * seconds;
+        wakes_per_second * seconds;
     return totals->observed_ns >= MIN(wall_ns / 2, SETTLED_NS) &&
            (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
 }
 
 static bool is_timer_or_event(const Sample *sample)
 {
+    if (sample->flags & SAMPLE_ACTIVE_RULE)
+        return false;
     return sample->wait_class == CLASS_SYNC || sample->wait_class == CLASS_SLEEP ||
            (sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT);
+}
+
+/* A timed wait in the thread's entry function is between jobs. Deeper down it may be a retry, or
+ * a lock with a timeout. */
+static bool only_ticks(const Profile *profile, const Cell *cell, const Sample *sample)
+{
+    const Catalog *catalog = profile->catalog;
+    const ThreadTotals *totals = profile_thread(profile, cell->thread);
+    if ((sample->wait_class != CLASS_SLEEP && !(sample->flags & SAMPLE_TIMED)) ||
+        sample->end != STACK_COMPLETE ||
+        catalog_thread(catalog, cell->thread)->tid ==
+            catalog_process_of(catalog, cell->thread)->pid ||
+        (double)totals->usage.cpu_ns > TICKING_CPU_SHARE * (double)totals->observed_ns ||
+        !hardly_ran(profile, cell->thread, TICKS_PER_SECOND))
+        return false;
+    uint32_t caller = catalog_stack(catalog, sample->site)->parent;
+    while (caller && catalog_innermost_frame(catalog, caller)->flags & FRAME_RUNTIME)
+        caller = catalog_stack(catalog, caller)->parent;
+    return !caller;
 }
 
 static Standing judge(const Profile *profile, const Cell *cell, const Sample *sample)
@@ -77,8 +102,12 @@ static Standing judge(const Profile *profile, const Cell *cell, const Sample *sa
         return STANDING_RANKED;
     if (sample->flags & SAMPLE_IDLE_RULE)
         return STANDING_KNOWN_IDLE;
-    return is_timer_or_event(sample) && hardly_ran(profile, cell->thread) ? STANDING_NOT_RUN
-                                                                          : STANDING_RANKED;
+    if (!is_timer_or_event(sample))
+        return STANDING_RANKED;
+    return hardly_ran(profile, cell->thread, IDLE_WAKES_PER_SECOND) ||
+                   only_ticks(profile, cell, sample)
+               ? STANDING_NOT_RUN
+               : STANDING_RANKED;
 }
 
 static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const Sample *sample)

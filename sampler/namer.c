@@ -85,7 +85,7 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
         rules.runtime |= rule->action == RULE_RUNTIME;
         if (rule->action == RULE_NOTE)
             catalog_add_note(namer->catalog, rule->kind ? rule->kind : "rule", rule->text);
-        if (rule->action != RULE_CLASS && rule->action != RULE_IDLE)
+        if (!rule_judges_waits(rule))
             g_ptr_array_remove_index(rules.matches, i);
     }
     if (rules.skipped || rules.runtime)

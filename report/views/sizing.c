@@ -7,6 +7,9 @@ enum {
     LEAST_SAMPLES = 20
 };
 
+/* With less, the threads did little but wake up, and there is no job to size them for. */
+#define LEAST_SERVICE_NS (10 * NS_PER_MS)
+
 /* A call with this much of the pool's running time under it is a part of the job. Waking up
  * takes less. */
 #define JOB_SHARE 0.25
@@ -18,7 +21,8 @@ static bool is_work(const Sample *sample)
 
 static bool may_await_job(const Sample *sample)
 {
-    return sample->wait_class == CLASS_SYNC || sample->flags & SAMPLE_AWAITS_INPUT;
+    return (sample->wait_class == CLASS_SYNC || sample->flags & SAMPLE_AWAITS_INPUT) &&
+           !(sample->flags & SAMPLE_ACTIVE_RULE);
 }
 
 /* From the site outward. */
@@ -141,6 +145,7 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
             spin_ns += is_work(sample) ? 0 : entry->cell->ns;
         else if (sample->wait_class != CLASS_STOPPED)
             sizing->wait_ns += entry->cell->ns;
+        sizing->sync_ns += sample->wait_class == CLASS_SYNC ? entry->cell->ns : 0;
     }
     /* The kernel's count leaves out the queue for a CPU, which grows with the pool itself. */
     int64_t running_ns = pool->sum.class_ns[CLASS_RUNNING];
@@ -150,6 +155,7 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
     sizing->wait_per_service = ratio((double)sizing->wait_ns, (double)sizing->service_ns);
     sizing->threads = sizing->cpus * (1 + sizing->wait_per_service);
     sizing->locks_dominate = sizing->lock_ns > sizing->wait_ns + sizing->service_ns;
-    return job_samples >= LEAST_SAMPLES && sizing->service_ns > 0 &&
+    return job_samples >= LEAST_SAMPLES &&
+           sizing->service_ns > (sizing->locks_dominate ? 0 : LEAST_SERVICE_NS) &&
            !filter_splits_threads(selection->filter);
 }

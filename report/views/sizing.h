@@ -6,6 +6,7 @@
 typedef struct {
     int64_t service_ns;     /* on a CPU: neither queued for one, nor spinning */
     int64_t wait_ns;        /* blocked within a job, but not on a lock */
+    int64_t sync_ns;        /* of that, waiting to be signalled, which may be a lock's way */
     int64_t lock_ns;        /* left out, since more threads would only queue there too */
     int64_t next_job_ns;    /* left out, since it says how much work there is and not what kind */
     const Sample *next_job; /* the commonest such wait, or NULL */

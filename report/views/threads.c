@@ -136,6 +136,9 @@ static void write_sizing(Page *page, const Table *table, const Pool *pool, const
     }
     if (sizing->locks_dominate)
         page_line(page, STYLE_PLAIN, "    locks dominate: more threads would only queue on them");
+    else if (sizing->sync_ns > (sizing->wait_ns + sizing->service_ns) / 2)
+        page_line(page, STYLE_PLAIN,
+                  "    jobs mostly wait for other threads: if for a lock, more will only queue");
 }
 
 static void write_sizings(Page *page, const Table *table)
@@ -186,13 +189,13 @@ static json_t *json_of_sizing(const Report *report, const Pool *pool)
     if (!sizing_measure(&sizing, pool, report->selection))
         return json_null();
     return json_pack(
-        "{so so so so so so so so sb}", "cpus", json_of_number(sizing.cpus), "wait_seconds",
+        "{so so so so so so so so sb so}", "cpus", json_of_number(sizing.cpus), "wait_seconds",
         json_of_seconds(sizing.wait_ns), "service_seconds", json_of_seconds(sizing.service_ns),
         "wait_per_service", json_of_number(sizing.wait_per_service), "threads",
         json_of_number(sizing.threads), "lock_seconds", json_of_seconds(sizing.lock_ns),
         "next_job_seconds", json_of_seconds(sizing.next_job_ns), "next_job",
         sizing.next_job ? json_of_sample(report->catalog, sizing.next_job) : json_null(),
-        "locks_dominate", sizing.locks_dominate);
+        "locks_dominate", sizing.locks_dominate, "sync_seconds", json_of_seconds(sizing.sync_ns));
 }
 
 void threads_add_json(json_t *root, const Report *report)

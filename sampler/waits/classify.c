@@ -20,6 +20,7 @@ typedef struct {
     const Rule *rule; /* NULL if none gives a class */
     uint32_t site;
     uint32_t idle_at; /* the frame that an idle rule matches, or 0 */
+    bool is_active;   /* an active rule matches further in than any idle rule */
 } Reading;
 
 DEFINE_KEY(reading, Reading, running)
@@ -98,8 +99,10 @@ static uint32_t find_rule(const Classifier *classifier, Reading *reading)
             if (is_for_running != reading->running || (rule->direct && !direct) ||
                 !rule_allows_call(rule, call))
                 continue;
-            if (rule->action == RULE_IDLE && !reading->idle_at)
-                reading->idle_at = at;
+            if (!reading->idle_at && !reading->is_active) {
+                reading->idle_at = rule->action == RULE_IDLE ? at : 0;
+                reading->is_active = rule->action == RULE_ACTIVE;
+            }
             if (rule->action == RULE_CLASS &&
                 (!reading->rule || rule->order <= reading->rule->order)) {
                 reading->rule = rule;
@@ -309,6 +312,8 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
         sample.object = find_callee(classifier, stack, reading->site);
     if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
         sample.flags |= SAMPLE_IDLE_RULE;
+    if (reading->is_active)
+        sample.flags = (sample.flags & ~SAMPLE_AWAITS_INPUT) | SAMPLE_ACTIVE_RULE;
     return (Classified){catalog_add_sample(classifier->catalog, &sample),
                         takes_claim(snapshot, rule, &sample)};
 }

@@ -37,7 +37,7 @@ void rules_free(Rules *rules)
 
 static bool parse_action(Rule *rule, const char *word, GError **error)
 {
-    static const char *const actions[] = {"skip", "runtime", "idle", "note"};
+    static const char *const actions[] = {"skip", "runtime", "idle", "active", "note"};
     g_autofree char *lower = g_ascii_strdown(word, -1);
     g_auto(GStrv) parts = g_strsplit(lower, ":", 2);
     rule->kind = parts[0] && parts[1] && parts[1][0] ? g_strdup(parts[1]) : NULL;
@@ -48,8 +48,8 @@ static bool parse_action(Rule *rule, const char *word, GError **error)
     if (parts[0] && wait_class_parse(parts[0], &rule->wait_class))
         return true;
     return FAIL(error, ERROR_USAGE,
-                "'%s' is not an action; start with skip, runtime, idle, note, running, io, lock, "
-                "sync, join or sleep",
+                "'%s' is not an action; start with skip, runtime, idle, active, note, running, "
+                "io, lock, sync, join or sleep",
                 word);
 }
 
@@ -142,8 +142,8 @@ static bool parse_line(Rules *rules, char *line, bool is_users, GError **error)
         return FAIL(error, ERROR_USAGE, "the rule needs function=, module= or file=");
     if (rule->action == RULE_NOTE && !rule->text)
         return FAIL(error, ERROR_USAGE, "a note needs text=");
-    if (rule->action != RULE_CLASS && rule->action != RULE_IDLE && (rule->calls || rule->direct))
-        return FAIL(error, ERROR_USAGE, "call= and direct go only with a class, or with idle");
+    if (!rule_judges_waits(rule) && (rule->calls || rule->direct))
+        return FAIL(error, ERROR_USAGE, "call= and direct go only with a class, idle or active");
     g_ptr_array_add(rules->all, g_steal_pointer(&rule));
     return true;
 }

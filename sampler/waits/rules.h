@@ -8,6 +8,7 @@ typedef enum {
     RULE_SKIP,
     RULE_RUNTIME,
     RULE_IDLE,
+    RULE_ACTIVE,
     RULE_NOTE,
     RULE_CLASS,
 } RuleAction;
@@ -39,3 +40,9 @@ void rules_match(const Rules *rules, const char *function, const char *module, c
                  GPtrArray *matches);
 
 bool rule_allows_call(const Rule *rule, const char *call);
+
+/* Whether it is about a wait under the frame, and not about the frame itself. */
+static inline bool rule_judges_waits(const Rule *rule)
+{
+    return rule->action == RULE_CLASS || rule->action == RULE_IDLE || rule->action == RULE_ACTIVE;
+}

@@ -48,6 +48,19 @@ def test_a_file_as_windows_saves_it_reads_the_same(framework, folder):
     check_waits(by_name(dump("-p", framework.pid, "--rules", folder / "rules")), FRAMEWORK, WAITS)
 
 
+def test_an_active_rule_ranks_a_wait_that_never_ends(framework, folder):
+    (folder / "rules").write_text("active function=fw_rpc|run_worker\nidle function=fw_next_job\n"
+                                  "skip function=fw_*\n")
+    sites = profile("-p", framework.pid, "-n", 10, "--rules", folder / "rules")["sites"]
+    assert [site["function"] for site in sites if site["percent"]] == ["vm_call"]
+
+
+def test_a_rule_for_an_entry_function_leaves_the_site_there(framework, folder):
+    (folder / "rules").write_text("lock:latch function=run_latcher\n")
+    latcher = by_name(dump("-p", framework.pid, "--rules", folder / "rules"))["latcher"]
+    assert (latcher["class"], latcher["function"]) == ("lock", "run_latcher")
+
+
 def test_the_first_file_wins(framework, folder):
     (folder / "rules").write_text("sleep function=fw_latch_acquire\n")
     threads = by_name(dump("-p", framework.pid, "--rules", folder / "rules", "--rules", RULES))

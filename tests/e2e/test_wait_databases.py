@@ -58,6 +58,19 @@ def test_mariadb_metadata_locks(mariadb, start):
     run(*mariadb.sql, f"kill {run(*mariadb.sql, sleeper).stdout}")
 
 
+def test_mariadb_ranks_a_row_lock_that_outlasts_the_run(mariadb):
+    update = "update sbtest.sbtest1 set k = k + 1 where id = 1"
+    waits = "show status like 'Innodb_row_lock_current_waits'"
+    with Process(*mariadb.sql[:-1], "--unbuffered", ready=False) as holder:
+        holder.stdin.write(f"begin; {update}; select 'locked';\n".encode())
+        assert holder.read_line() == "locked"
+        with Process(*mariadb.sql, update, ready=False):
+            wait_until(lambda: int(run(*mariadb.sql, waits).stdout.split()[1]), "it waits")
+            top = profile("-p", mariadb.pid, "-n", 30)["sites"][0]
+    assert top["kind"] == "row" or top["named_caller"].startswith("handler::ha_index_read_map")
+    assert (top["idle"], top["threads"]) == (False, 1)
+
+
 def test_mariadb_agrees_with_innodb_row_lock_time(mariadb):
     load = ["--threads=16", "--time=600", "--mysql-ignore-errors=all", "oltp_write_only", "run"]
     with Process(*mariadb.sysbench, *load, ready=False):

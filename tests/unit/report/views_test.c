@@ -121,3 +121,58 @@ Test(listing, keeps_to_one_screen_however_many_sites_there_are)
             cr_expect_leq(text_width(*line), 80, "%s", *line);
     }
 }
+
+static void add_changes(Scene *scene, Change *changes, uint32_t count)
+{
+    scene->time_ns += INTERVAL_NS;
+    profile_add_pause(scene->profile, &(Pause){.time_ns = scene->time_ns,
+                                               .weight_ns = INTERVAL_NS,
+                                               .changes = changes,
+                                               .change_count = count});
+}
+
+Test(listing, folds_a_timer_thread_but_not_a_retry_within_a_job)
+{
+    g_auto(Scene) scene = scene_new(3, false);
+    uint32_t samples[] = {scene_sample(&scene, CLASS_RUNNING, "main;work"),
+                          scene_sample(&scene, CLASS_SLEEP, "timer"),
+                          scene_sample(&scene, CLASS_SLEEP, "serve;retry")};
+    for (int pause = 0; pause < 200; pause++)
+        scene_pause(&scene, samples, pause % 20 ? 1 : 3);
+    expect_text(&scene, "site", (ReportOptions){0}, "^  . +50% .* retry");
+    expect_text(&scene, "site", (ReportOptions){0}, "did not run.*\n +1 × app .* timer");
+}
+
+Test(profile, does_not_grow_with_the_pairs_of_waiter_and_holder)
+{
+    enum {
+        THREADS = 50
+    };
+    g_auto(Scene) scene = scene_new(THREADS, false);
+    uint32_t wait = scene_sample(&scene, CLASS_LOCK, "wait");
+    uint32_t store = scene_sample(&scene, CLASS_IO, "store");
+    for (uint32_t holder = 1; holder <= THREADS; holder++) {
+        Change changes[THREADS];
+        for (uint32_t id = 1; id <= THREADS; id++)
+            changes[id - 1] =
+                (Change){.thread = id, .sample = wait, .link = LINK_THREAD, .holder = holder};
+        changes[holder - 1] = (Change){.thread = holder, .sample = store};
+        add_changes(&scene, changes, THREADS);
+    }
+    cr_expect_eq(scene.profile->holdings->len, THREADS);
+    expect_text(&scene, "site", (ReportOptions){0},
+                "its holder was at store.*100% of the time\n +2 ");
+}
+
+Test(thread_view, warns_that_a_sync_wait_within_jobs_may_be_a_lock)
+{
+    g_auto(Scene) scene = scene_new(2, false);
+    uint32_t work = scene_sample(&scene, CLASS_RUNNING, "serve;job;compute");
+    uint32_t row = scene_sample(&scene, CLASS_SYNC, "serve;job;await_row");
+    uint32_t next = scene_sample(&scene, CLASS_SYNC, "serve;next_job");
+    for (int pause = 0; pause < 100; pause++) {
+        uint32_t now = pause % 10 == 0 ? work : pause % 10 == 1 ? next : row;
+        scene_pause(&scene, (uint32_t[]){now, now}, 2);
+    }
+    expect_text(&scene, "thread", (ReportOptions){0}, "jobs mostly wait for other threads");
+}

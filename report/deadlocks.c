@@ -36,7 +36,8 @@ void deadlocks_write_text(Page *page, const Profile *profile)
         if (!deadlock->standing || count++ >= MAX_SHOWN)
             continue;
         if (!deadlock->is_cycle)
-            page_line(page, STYLE_ALARM, "  DEADLOCK: the owner of a lock has exited");
+            page_line(page, STYLE_ALARM,
+                      "  DEADLOCK: the owner of a lock has exited, or was left behind by fork");
         else if (members->len == 1)
             page_line(page, STYLE_ALARM, "  DEADLOCK: a thread waits for itself");
         else

@@ -113,7 +113,7 @@ const char *holders_explain(Link link, const Sample *waiter)
     case LINK_CHANGING:
         return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
     case LINK_EXITED:
-        return "its holder has exited";
+        return "its holder has exited, or was left behind by fork";
     case LINK_OUTSIDE:
         return "its holder is not sampled: add its pid to -p";
     case LINK_CHILDREN:

@@ -6,7 +6,7 @@
 #include "report/names.h"
 
 enum {
-    USUAL_LINES = 16, /* after which no further stack is begun */
+    USUAL_LINES = 21, /* what the heading and the footer leave of a screen */
     INDENT = 6
 };
 
@@ -119,22 +119,38 @@ static Groups *rank_stacks(const Selection *selection)
     return stacks;
 }
 
+static void write_stack(Page *page, const Report *report, const Groups *stacks, guint index)
+{
+    const Group *stack = groups_at(stacks, index);
+    page_add(page, STYLE_PLAIN, "%3u ", index + 1);
+    listing_add_ranked_share(page, report, &stack->tally);
+    page_add(page, STYLE_PLAIN, "  %s threads",
+             text_threads(tally_threads(&stack->tally, report->profile)).text);
+    stacks_write_sample(page, report->catalog, group_example(stack), NULL);
+}
+
+/* The first, however deep it is, and those that fit on the screen with it. */
+static guint count_fitting(const Page *page, const Report *report, const Groups *stacks)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    Page draft = {.text = text, .width = page->width};
+    for (guint i = 0; i < stacks->all->len; i++) {
+        write_stack(&draft, report, stacks, i);
+        if (page_lines(&draft) > USUAL_LINES)
+            return MAX(i, 1);
+    }
+    return stacks->all->len;
+}
+
 void stacks_write_text(Page *page, const Report *report)
 {
     g_autoptr(Groups) stacks = rank_stacks(report->selection);
     unsigned top = report->options->top;
-    unsigned first_line = page_lines(page);
+    guint shown = top ? MIN(top, stacks->all->len) : count_fitting(page, report, stacks);
     int64_t rest_ns = report->selection->ranked.ns;
-    guint shown = 0;
-    while (shown < stacks->all->len &&
-           (top ? shown < top : page_lines(page) - first_line < USUAL_LINES)) {
-        const Group *stack = groups_at(stacks, shown++);
-        page_add(page, STYLE_PLAIN, "%3u ", shown);
-        listing_add_ranked_share(page, report, &stack->tally);
-        page_add(page, STYLE_PLAIN, "  %s threads",
-                 text_threads(tally_threads(&stack->tally, report->profile)).text);
-        stacks_write_sample(page, report->catalog, group_example(stack), NULL);
-        rest_ns -= stack->tally.ns;
+    for (guint i = 0; i < shown; i++) {
+        write_stack(page, report, stacks, i);
+        rest_ns -= groups_at(stacks, i)->tally.ns;
     }
     if (shown < stacks->all->len) {
         listing_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),

@@ -107,9 +107,15 @@ static void write_table(Page *page, const Table *table, guint rows, bool classes
     }
 }
 
-static void write_sizing(Page *page, const Table *table, const Pool *pool, const Sizing *sizing)
+static void write_size(Page *page, const char *label, const Sizing *sizing)
 {
-    g_autofree char *label = label_pool(table, pool);
+    /* A number would be taken for the answer. */
+    if (sizing->locks_dominate) {
+        static const char verdict[] = ": locks dominate, so more threads would only queue";
+        g_autofree char *name = text_fit(label, page->width - 2 - text_width(verdict));
+        page_line(page, STYLE_BOLD, "  %s%s", name, verdict);
+        return;
+    }
     uint64_t threads = MAX(llround(sizing->threads), 1);
     g_autofree char *answer =
         g_strdup_printf(": %s thread%s", text_count(threads).text, text_plural(threads));
@@ -121,6 +127,12 @@ static void write_sizing(Page *page, const Table *table, const Pool *pool, const
         text_fit(label, page->width - 2 - text_width(answer) - text_width(formula));
     page_add(page, STYLE_BOLD, "  %s%s", fitted, answer);
     page_line(page, STYLE_PLAIN, "%s", formula);
+}
+
+static void write_sizing(Page *page, const Table *table, const Pool *pool, const Sizing *sizing)
+{
+    g_autofree char *label = label_pool(table, pool);
+    write_size(page, label, sizing);
     g_autoptr(GString) text = g_string_new(NULL);
     if (sizing->next_job) {
         g_autofree char *where = name_site(table->report->catalog, sizing->next_job, MOST_NAME);
@@ -134,9 +146,7 @@ static void write_sizing(Page *page, const Table *table, const Pool *pool, const
         page_pad(page, 4);
         page_paragraph(page, STYLE_DIM, text->str);
     }
-    if (sizing->locks_dominate)
-        page_line(page, STYLE_PLAIN, "    locks dominate: more threads would only queue on them");
-    else if (sizing->sync_ns > (sizing->wait_ns + sizing->service_ns) / 2)
+    if (!sizing->locks_dominate && sizing->sync_ns > (sizing->wait_ns + sizing->service_ns) / 2)
         page_line(page, STYLE_PLAIN,
                   "    jobs mostly wait for other threads: if for a lock, more will only queue");
 }

@@ -250,7 +250,9 @@ def test_a_pool_that_queues_on_a_lock_is_told_so(start, folder):
     sizing = only(pool.json("--by", "thread")["pools"], function="work")["sizing"]
     assert sizing["locks_dominate"]
     assert sizing["wait_per_service"] == true_ratio(pool)
-    line_with(pool.text("--by", "thread"), "locks dominate")
+    text = pool.text("--by", "thread")
+    line_with(text, "8 × work: locks dominate")
+    assert "s service)" not in text
 
 
 @pytest.fixture(scope="module")

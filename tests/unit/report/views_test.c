@@ -176,3 +176,12 @@ Test(thread_view, warns_that_a_sync_wait_within_jobs_may_be_a_lock)
     }
     expect_text(&scene, "thread", (ReportOptions){0}, "jobs mostly wait for other threads");
 }
+
+Test(stack_view, leaves_out_a_stack_that_would_overrun_the_screen)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    hold(&scene, scene_sample(&scene, CLASS_RUNNING, "main;work"), 75);
+    hold(&scene, scene_sample(&scene, CLASS_LOCK, "a;b;c;d;e;f;g;h;i;j;k;l;m;n;o;p;q;r;s;t"), 25);
+    expect_text(&scene, "stack", (ReportOptions){0}, "25% in 1 more stack");
+    expect_text(&scene, "stack", (ReportOptions){.top = 2}, "^  2  25% ");
+}

@@ -37,6 +37,7 @@ static void process_free(Process *process)
     g_ptr_array_unref(process->watched);
     g_hash_table_unref(process->by_inner_tid);
     g_hash_table_unref(process->locks);
+    proc_file_close(&process->stat);
     proc_file_close(&process->status);
     mappings_unref(process->mappings);
     g_clear_pointer(&process->live_walker, live_walker_free);
@@ -94,6 +95,7 @@ void target_add_process(Target *target, int pid)
         !procfs_read_status(leader, NULL, &status))
         return;
     Process *process = g_new0(Process, 1);
+    procfs_read_stat(leader, &process->stat, &stat);
     process->pid = pid;
     process->inner_pid = status.inner_tid;
     process->is_nested = status.is_nested;
@@ -138,10 +140,10 @@ static void add_thread(Target *target, Process *process, int tid)
     process->wants_mappings = true; /* for its stack */
 }
 
-static bool is_same_process(const Process *process)
+static bool is_same_process(Process *process)
 {
     ProcStat stat;
-    return procfs_read_stat((Task){process->pid, process->pid}, NULL, &stat)
+    return procfs_read_stat((Task){process->pid, process->pid}, &process->stat, &stat)
                ? stat.started_ns == process->started_ns
                : errno == EWOULDBLOCK;
 }
@@ -169,12 +171,12 @@ void process_list_threads(Target *target, Process *process)
 }
 
 /* The count comes first: a thread may be just taking over its dead leader's id, in exec. */
-bool process_is_alive(const Process *process)
+bool process_is_alive(Process *process)
 {
     ProcStat leader;
     unsigned threads = procfs_count_threads(process->pid);
-    if (!procfs_read_stat((Task){process->pid, process->pid}, NULL, &leader))
-        return errno == EWOULDBLOCK || threads > 1;
+    if (!procfs_read_stat((Task){process->pid, process->pid}, &process->stat, &leader))
+        return errno == EWOULDBLOCK || (threads > 1 && !process->stat.fd_plus_one);
     return leader.started_ns == process->started_ns &&
            (threads > 1 || (leader.state != 'Z' && leader.state != 'X'));
 }

@@ -86,6 +86,7 @@ struct Process {
     GPtrArray *threads;
     GPtrArray *recent;
     GHashTable *by_inner_tid;
+    ProcFile stat; /* open, it fails once the process has gone, whoever has the pid by then */
     ProcFile status;
     int status_tid;
 
@@ -165,7 +166,7 @@ Thread *target_find_thread(const Target *target, int tid);
 /* Adds the threads that are new. */
 void process_list_threads(Target *target, Process *process);
 
-bool process_is_alive(const Process *process);
+bool process_is_alive(Process *process);
 
 /* Some live thread, through which the process's memory and descriptors can be read. */
 Task process_task(const Process *process);

@@ -1,5 +1,6 @@
 import contextlib
 import shutil
+import signal
 
 import pytest
 
@@ -17,6 +18,15 @@ def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--fail-on-skip"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def time_limit():
+    """A test that hangs fails, and the rest still run."""
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
+    signal.alarm(2 * harness.PATIENCE)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture

@@ -12,16 +12,22 @@ typedef struct {
     Profile *profile;
     Windows *windows; /* NULL without --every */
     uint64_t pauses;  /* of the run being read */
+    uint32_t run;
 } Reading;
+
+/* Windows are printed as they are read, so those of runs made side by side cannot be merged. */
+static bool refuse_several(GError **error)
+{
+    return FAIL(error, ERROR_USAGE,
+                "--every takes one recording; for several, use --by time --step T");
+}
 
 static void begin_run(uint32_t run, void *data)
 {
     Reading *reading = data;
     reading->pauses = 0;
-    if (reading->windows)
-        windows_begin_run(reading->windows, run);
-    else
-        profile_begin_run(reading->profile, run);
+    reading->run = run;
+    profile_begin_run(reading->profile, run);
 }
 
 static void note_coarse_counters(const Reading *reading, int64_t from_ns)
@@ -42,10 +48,10 @@ static void note_coarse_counters(const Reading *reading, int64_t from_ns)
 static void add_pause(const Pause *pause, void *data)
 {
     Reading *reading = data;
-    if (reading->windows)
-        windows_add_pause(reading->windows, pause);
-    else
+    if (!reading->windows)
         profile_add_pause(reading->profile, pause);
+    else if (reading->run == 1)
+        windows_add_pause(reading->windows, pause);
     if (++reading->pauses == RECORDING_EXACT_PAUSES + 1)
         note_coarse_counters(reading, pause->time_ns - pause->weight_ns);
 }
@@ -53,20 +59,21 @@ static void add_pause(const Pause *pause, void *data)
 static bool report(const Settings *settings, Output *output, GError **error)
 {
     if (settings->every_ns && settings->inputs->len > 1)
-        return FAIL(error, ERROR_USAGE,
-                    "--every takes one recording; for several, use --by time --step T");
+        return refuse_several(error);
     ProfileOptions folding = report_profile_options(&settings->report);
     g_autoptr(Catalog) catalog = catalog_new();
     g_autoptr(Profile) profile = profile_new(catalog, &folding);
     g_autoptr(Windows) windows =
         settings->every_ns ? windows_new(output, catalog, &settings->report, settings->every_ns)
                            : NULL;
-    Reading reading = {settings, catalog, profile, windows, 0};
+    Reading reading = {settings, catalog, profile, windows, 0, 0};
     for (guint i = 0; i < settings->inputs->len; i++) {
         if (!inputs_read(settings->inputs->pdata[i], catalog,
                          &(RecordingListener){begin_run, add_pause, &reading}, error))
             return false;
     }
+    if (windows && reading.run > 1)
+        return refuse_several(error);
     return windows ? windows_finish(windows)
                    : output_write_report(output, profile, &settings->report);
 }

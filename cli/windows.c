@@ -38,13 +38,6 @@ void windows_end(Windows *windows)
         print_window(windows);
 }
 
-void windows_begin_run(Windows *windows, uint32_t run)
-{
-    windows_end(windows);
-    windows->end_ns = 0;
-    profile_begin_run(windows->profile, run);
-}
-
 void windows_add_pause(Windows *windows, const Pause *pause)
 {
     /* A pause belongs to the window that holds its middle. */

@@ -21,9 +21,6 @@ Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions
 void windows_free(Windows *windows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windows, windows_free)
 
-/* The windows of the next run, where recordings were joined, follow those of the last. */
-void windows_begin_run(Windows *windows, uint32_t run);
-
 void windows_add_pause(Windows *windows, const Pause *pause);
 
 /* Prints the open window early, if it has a pause. */

@@ -165,6 +165,34 @@ static void write_queueing(Page *page, const Comparison *comparison)
         write_remark(page, text);
 }
 
+/* Launches are not scaled, so time that was not sampled would pass for time saved. */
+static void write_unsampled(Page *page, const Report *report, const char *side)
+{
+    const double worth_saying = 0.1;
+    int64_t real_ns = 0;
+    for (uint32_t run = 1; run <= catalog_count(report->catalog, TABLE_RUNS); run++)
+        real_ns = MAX(real_ns, catalog_run(report->catalog, run)->real_ns);
+    int64_t sampled_ns = report->profile->total.wall_ns;
+    g_autofree char *text = g_strdup_printf(
+        "The run %s took %s, and only %s of it counts here. A change may be time left out.", side,
+        text_duration(real_ns).text, text_duration(sampled_ns).text);
+    if ((double)(real_ns - sampled_ns) > worth_saying * (double)real_ns)
+        write_remark(page, text);
+}
+
+static bool shows_idle_site(const Comparison *comparison)
+{
+    guint rows = MIN(report_rows(comparison->reports[AFTER], USUAL_ROWS), comparison->sites->len);
+    for (guint i = 0; i < rows; i++) {
+        const Half *halves = g_array_index(comparison->sites, Difference, i).match.halves;
+        for (Side side = 0; side < SIDE_COUNT; side++) {
+            if (halves[side].site && !halves[side].tally.samples)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void write_footer(Page *page, const Comparison *comparison)
 {
     const Report *after = comparison->reports[AFTER];
@@ -182,6 +210,13 @@ static void write_footer(Page *page, const Comparison *comparison)
         ENOUGH_PAUSES)
         write_remark(page, "With under 100 pauses, only large changes stand out. Sample for "
                            "longer, or with a shorter -i.");
+    if (comparison->whole_runs) {
+        write_unsampled(page, comparison->reports[BEFORE], "before");
+        write_unsampled(page, after, "after");
+    }
+    if (shows_idle_site(comparison))
+        write_remark(page, "A site marked idle was there but not ranked, and counts as 0. --idle "
+                           "compares its time too.");
     write_queueing(page, comparison);
     if (after->selection->filter->idle && !after->options->filter.idle)
         write_remark(page, "One recording has no active thread, so idle ones count in both.");

@@ -131,3 +131,22 @@ def test_a_nameless_site_keeps_its_callers_name_in_a_narrow_row(folder):
                     .replace('"id": 2, "frame": 2', '"id": 2, "frame": 2, "parent": 1'))
     text = stackpause("diff", path, path).stdout
     assert "redis-check-rdb+0x64e50" in text and "← serve" in text
+
+
+def test_a_launch_that_was_sampled_in_part_says_so(folder):
+    whole = write_run(folder / "a", {("f", 1): 1}, 1000)
+    part = write_run(folder / "b", {("f", 1): 1}, 300)
+    part.write_text(part.read_text().replace('"real_ns": 3000000000', '"real_ns": 10000000000'))
+    assert "run after took 10" in stackpause("diff", whole, part).stdout
+    assert " took " not in stackpause("diff", whole, whole).stdout
+
+
+def test_a_site_that_is_idle_on_one_side_is_explained(folder):
+    busy, idle = (write_run(folder / name, {("f", 1): 1, ("g", 2): 1}, whole=False)
+                  for name in "ab")
+    idle.write_text(idle.read_text().replace(
+        '"lock", "kind": "mutex", "state": "S", "stack": 2',
+        '"sync", "flags": 1, "state": "S", "stack": 2'))
+    busy.write_text(idle.read_text().replace('"flags": 1, ', ""))
+    assert "marked idle" in stackpause("diff", busy, idle).stdout
+    assert "marked idle" not in stackpause("diff", busy, idle, "--idle").stdout

@@ -194,3 +194,8 @@ def test_wrong_arguments(folder, arguments, status, cause):
         (folder / name).write_bytes(VERSION_1.read_bytes())
     assert cause in stackpause(*arguments, cwd=folder, status=status).stderr
     assert (folder / "run.sp").read_bytes() == VERSION_1.read_bytes()
+
+
+def test_windows_refuse_joined_recordings():
+    result = read(TEXT + TEXT, "--every", "1h", status=2)
+    assert b"takes one recording" in result.stderr and not result.stdout

@@ -10,7 +10,7 @@
 enum {
     READINGS = 3
 };
-#define READING_INTERVAL_NS (2 * NS_PER_MS)
+#define READING_INTERVAL_NS NS_PER_MS
 
 static void keep_latest(const Pause *pause, void *data)
 {

@@ -11,8 +11,8 @@
  * lets us repair its call; this long after, letting go matters more. */
 #define MAX_TRACED_NS (200 * NS_PER_MS)
 
-/* A thread that is on a CPU stops well within this time. */
-#define BRIEF_WAIT_NS (200 * NS_PER_US)
+/* Were we to sleep, the stopped thread would also wait for our core to wake. */
+#define SPIN_NS (80 * NS_PER_US)
 
 typedef struct {
     Stop stop;
@@ -27,6 +27,7 @@ struct Freezer {
     void *data;
     int own_child;
     GArray *tracees;
+    int64_t spin_until_ns;
     bool holding;
     bool lost_track;
     bool woken;
@@ -65,7 +66,7 @@ static Tracee *tracee_at(const Freezer *freezer, guint index)
     return &g_array_index(freezer->tracees, Tracee, index);
 }
 
-bool freezer_interrupt(Freezer *freezer, Task task)
+bool freezer_interrupt(Freezer *freezer, Task task, bool is_prompt)
 {
     for (guint i = 0; i < freezer->tracees->len; i++) {
         if (tracee_at(freezer, i)->stop.task.tid == task.tid)
@@ -78,6 +79,7 @@ bool freezer_interrupt(Freezer *freezer, Task task)
     if (failed)
         return false;
     Tracee tracee = {.stop.task = task, .interrupted_ns = clock_now(), .awaited = true};
+    freezer->spin_until_ns = is_prompt ? tracee.interrupted_ns + SPIN_NS : 0;
     /* It fails only if the thread has exited, or has taken its leader's id by exec. */
     freezer->lost_track |= ptrace(PTRACE_INTERRUPT, task.tid, NULL, NULL) != 0;
     g_array_append_val(freezer->tracees, tracee);
@@ -168,6 +170,8 @@ static bool await_signal(Freezer *freezer, int64_t deadline_ns)
 bool freezer_wait(Freezer *freezer, int64_t deadline_ns)
 {
     while (collect(freezer)) {
+        if (clock_now() < freezer->spin_until_ns)
+            continue;
         if (freezer->lost_track || !await_signal(freezer, deadline_ns))
             return false;
     }
@@ -177,8 +181,8 @@ bool freezer_wait(Freezer *freezer, int64_t deadline_ns)
 void freezer_wait_briefly(Freezer *freezer)
 {
     if (freezer->tracees->len)
-        freezer_wait(freezer,
-                     tracee_at(freezer, freezer->tracees->len - 1)->interrupted_ns + BRIEF_WAIT_NS);
+        freezer_wait(freezer, tracee_at(freezer, freezer->tracees->len - 1)->interrupted_ns +
+                                  FREEZER_BRIEF_NS);
 }
 
 void freezer_hold(Freezer *freezer)

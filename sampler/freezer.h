@@ -13,6 +13,9 @@
 /* Sent to the tracing thread to end its waiting. It and SIGCHLD must be blocked in all threads. */
 #define FREEZER_WAKE_SIGNAL SIGRTMIN
 
+/* A thread that is on a CPU stops well within this time. */
+#define FREEZER_BRIEF_NS (200 * NS_PER_US)
+
 typedef struct {
     Task task;
     Registers registers;
@@ -31,8 +34,9 @@ typedef struct Freezer Freezer;
 Freezer *freezer_new(const StopHandlers *handlers, void *data, int own_child);
 void freezer_free(Freezer *freezer);
 
-/* Asks the thread to stop. On failure errno is ESRCH, or EPERM if it is traced or exiting. */
-bool freezer_interrupt(Freezer *freezer, Task task);
+/* Asks the thread to stop. On failure errno is ESRCH, or EPERM if it is traced or exiting.
+ * One that `is_prompt` is on another core, and waiting for it starts with a short spin. */
+bool freezer_interrupt(Freezer *freezer, Task task, bool is_prompt);
 
 /* Handles and releases the threads that have stopped, without waiting. */
 void freezer_collect(Freezer *freezer);

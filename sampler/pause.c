@@ -18,12 +18,14 @@ static Thread *touched_thread(const Process *process, guint index)
     return process->touched->pdata[index];
 }
 
-/* New code cannot run without a page fault. With several threads, another may have taken it. */
+/* New code cannot run without a page fault. If several threads are active, another may have taken
+ * it since it was looked at. */
 static bool may_have_new_code(Process *process)
 {
-    const Thread *only = process->threads->len == 1 ? process->threads->pdata[0] : NULL;
+    const Thread *only = process->recent->len == 1 ? process->recent->pdata[0] : NULL;
+    bool is_known = only && only->id && !process->lost_thread;
     uint64_t before = process->faults_when_checked;
-    process->faults_when_checked = only && only->id ? only->stat.faults : 0;
+    process->faults_when_checked = is_known ? (uint64_t)only->id << 32 ^ only->stat.faults : 0;
     return !before || before != process->faults_when_checked;
 }
 

@@ -10,6 +10,11 @@ enum {
     FOLLOWED_PAUSES = 200
 };
 
+/* With several such threads one core is as good as another, and a move costs as much as a pause. */
+enum {
+    TURN_PAUSES = 25
+};
+
 /* The kernel's struct sched_attr, which glibc declares only from 2.41 on. */
 typedef struct {
     uint32_t size;
@@ -24,7 +29,7 @@ typedef struct {
 
 void placement_begin(Placement *placement)
 {
-    placement->cpu = -1;
+    *placement = (Placement){.cpu = -1};
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     prctl(PR_SET_TIMERSLACK, 1UL);
     /* With the shortest slice (Linux 6.12 on) it preempts a busy thread as it wakes. Otherwise it
@@ -51,8 +56,11 @@ static int cpu_to_follow(const Placement *placement, Target *target)
 void placement_update(Placement *placement, Target *target)
 {
     int cpu = cpu_to_follow(placement, target);
-    if (cpu == placement->cpu)
+    bool has_rivals =
+        target->caller_changed_at && target->serial - target->caller_changed_at < TURN_PAUSES;
+    if (cpu == placement->cpu || (has_rivals && target->serial - placement->moved_at < TURN_PAUSES))
         return;
+    placement->moved_at = target->serial;
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET(MAX(cpu, 0), &only);

@@ -8,6 +8,7 @@
 typedef struct {
     cpu_set_t allowed;
     int cpu; /* that it is tied to, or -1 */
+    uint64_t moved_at;
 } Placement;
 
 void placement_begin(Placement *placement);

@@ -127,12 +127,17 @@ GArray *procfs_list_numbers(int pid, const char *path, guint limit)
     return numbers;
 }
 
-unsigned procfs_count_threads(int pid)
+unsigned procfs_count_threads(int pid, ProcFile *file)
 {
-    char path[PROC_PATH_MAX];
+    char path[PROC_PATH_MAX] = "";
     struct stat folder;
-    g_snprintf(path, sizeof path, "/proc/%d/task", pid);
-    return stat(path, &folder) == 0 && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
+    if (!file || !file->fd_plus_one)
+        g_snprintf(path, sizeof path, "/proc/%d/task", pid);
+    if (file && !file->fd_plus_one && procfs_take_descriptor() &&
+        !(file->fd_plus_one = open(path, O_PATH | O_CLOEXEC) + 1))
+        procfs_return_descriptor();
+    int failed = path[0] ? stat(path, &folder) : fstat(file->fd_plus_one - 1, &folder);
+    return !failed && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
 }
 
 static const char *find_field(const char *text, const char *label)

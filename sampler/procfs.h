@@ -44,7 +44,7 @@ char *procfs_read_link(Task task, const char *name);
 GArray *procfs_list_numbers(int pid, const char *path, guint limit);
 
 /* Threads, a zombie leader included; 0 if the process has gone. */
-unsigned procfs_count_threads(int pid);
+unsigned procfs_count_threads(int pid, ProcFile *file);
 
 /* The number after `label` at the start of a line, or `fallback`. */
 uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fallback);

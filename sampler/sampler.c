@@ -129,7 +129,11 @@ static void pause_once(Sampler *sampler)
     schedule_complete(&sampler->schedule, &batch->pause,
                       (PauseTimes){began_ns, elapsed(sampler), sampler->target->waited_ns});
     sampler->sampled_ns += batch->pause.weight_ns;
-    sampler->pauses++;
+    /* The first pause reads every thread. That is a cost of attaching, not a loss of pace. */
+    if (sampler->pauses++ == 0 && !sampler->options.launched && sampler->schedule.missed) {
+        sampler->has_schedule = false;
+        sampler->target->after_gap = true;
+    }
     worker_push(sampler->worker, batch);
 }
 

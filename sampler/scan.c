@@ -19,6 +19,16 @@ enum {
 /* When one long sleeper wakes, its pool's next is likely to. */
 #define FULL_SCANS_NS NS_PER_SECOND
 
+/* The kernel sums the process's clock over its threads at each reading, which takes milliseconds
+ * for ten thousand. While no long sleeper has woken for a minute, the clock is read as often as
+ * this share of a core allows, so the next to wake is noticed late by at most MAX_UNCHECKED_NS. */
+#define QUIET_NS (60 * NS_PER_SECOND)
+#define MAX_UNCHECKED_NS (100 * NS_PER_MS)
+enum {
+    CLOCK_RATION = 100,
+    MIN_RATIONED = 500
+};
+
 /* The process's CPU time less that of its recent threads: the long sleepers', and the dead's. It
  * comes out too high if a recent thread is accounted between the readings. */
 static int64_t read_sleepers_cpu(const Target *target, const Process *process)
@@ -34,17 +44,30 @@ static int64_t read_sleepers_cpu(const Target *target, const Process *process)
     return total_ns < 0 ? -1 : total_ns - recent_ns;
 }
 
+static void ration_clock(const Target *target, Process *process, guint sleepers, int64_t began_ns)
+{
+    bool is_quiet = !process->scan_until_ns || target->now_ns - process->scan_until_ns > QUIET_NS;
+    if (is_quiet && sleepers >= MIN_RATIONED)
+        process->unchecked_until_ns =
+            began_ns + MIN(CLOCK_RATION * (clock_now() - began_ns), MAX_UNCHECKED_NS);
+}
+
 static bool can_skip_sleepers(const Target *target, Process *process)
 {
     guint sleepers = process->threads->len - process->recent->len;
     if (!process->has_clock || sleepers < MIN_SKIPPED + 2 * process->recent->len ||
         target->now_ns < process->scan_until_ns)
         return false;
+    if (target->now_ns < process->unchecked_until_ns)
+        return true;
+    int64_t began_ns = clock_now();
     int64_t lowest_ns = INT64_MAX;
     for (int attempt = 0; attempt < CLOCK_ATTEMPTS; attempt++) {
         int64_t cpu_ns = read_sleepers_cpu(target, process);
-        if (cpu_ns >= 0 && cpu_ns == process->sleepers_cpu_ns)
+        if (cpu_ns >= 0 && cpu_ns == process->sleepers_cpu_ns) {
+            ration_clock(target, process, sleepers, began_ns);
             return true;
+        }
         lowest_ns = MIN(lowest_ns, cpu_ns);
     }
     process->sleepers_cpu_ns = lowest_ns;
@@ -65,13 +88,13 @@ static void look_at(Target *target, GPtrArray *threads)
     }
 }
 
-static bool has_unknown_threads(const Process *process)
+static bool has_unknown_threads(Process *process)
 {
     if (process->lost_thread || !process->threads->len)
         return true;
     /* Only a thread that runs can start another. */
-    return process->touched->len &&
-           procfs_count_threads(process->pid) != process->threads->len + process->zombie_leader;
+    return process->touched->len && procfs_count_threads(process->pid, &process->task_folder) !=
+                                        process->threads->len + process->zombie_leader;
 }
 
 static void refresh_mappings(Target *target, Process *process)

@@ -5,9 +5,11 @@
 #include "sampler/hazard.h"
 #include "sampler/locks.h"
 #include "sampler/look.h"
+#include "sampler/memory.h"
 #include "sampler/stack_copy.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <unistd.h>
 
 /* A thread that is queued behind others needs a turn on the CPU first. */
@@ -31,11 +33,11 @@ static void use_perf(Target *target, Thread *thread, StackEnd reason)
         perf_ring_fill(thread->perf, thread->counters.cpu_ns, thread->snapshot);
 }
 
-static void interrupt(Target *target, Thread *thread)
+static void interrupt(Target *target, Thread *thread, bool is_prompt)
 {
     ProcStatus status;
     thread->snapshot->absence = STACK_LATE;
-    if (!freezer_interrupt(target->freezer, thread->task) && errno == EPERM &&
+    if (!freezer_interrupt(target->freezer, thread->task, is_prompt) && errno == EPERM &&
         procfs_read_status(thread->task, NULL, &status) && status.tracer &&
         status.tracer != gettid())
         use_perf(target, thread, STACK_TRACED);
@@ -51,12 +53,20 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
 {
     if (!is_readable(thread))
         return;
-    if (target->options.freeze == FREEZE_NONE)
+    if (target->options.freeze == FREEZE_NONE) {
         use_perf(target, thread, STACK_NOT_STOPPED);
-    else if (hazard_forbids_stop(target, thread))
+        return;
+    }
+    if (hazard_forbids_stop(target, thread)) {
         use_perf(target, thread, STACK_SPARED);
-    else if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
-        interrupt(target, thread);
+        return;
+    }
+    bool is_prompt = thread->stopped_promptly && thread->stat.cpu != sched_getcpu();
+    /* Caches go cold between pauses. Filling them first takes that time out of the stop. */
+    if (is_prompt && thread->hints->top)
+        memory_read(thread->task, thread->hints->top - 1, &(char){0}, 1);
+    if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
+        interrupt(target, thread, is_prompt);
 }
 
 static void while_stopped(const Stop *stop, void *data)
@@ -81,6 +91,8 @@ static void while_stopped(const Stop *stop, void *data)
     } else {
         snapshot->landed_on_call = stop->effect.completed;
         if (stop->effect.completed) {
+            if (target->caller_tid && target->caller_tid != thread->task.tid)
+                target->caller_changed_at = target->serial;
             target->caller_tid = thread->task.tid;
             target->caller_seen_at = target->serial;
         }
@@ -108,6 +120,7 @@ static void after_release(const Stop *stop, void *data)
     if (!thread)
         return;
     g_clear_pointer(&thread->perf, perf_ring_free);
+    thread->stopped_promptly = stop->held_ns < FREEZER_BRIEF_NS;
     hazard_note_stop(target, thread, &stop->effect);
 }
 
@@ -166,7 +179,7 @@ static void interrupt_sleepers(Target *target)
             for (guint t = 0; t < process->touched->len; t++) {
                 const Thread *thread = process->touched->pdata[t];
                 if (thread->ran == ran && may_wake(thread))
-                    freezer_interrupt(target->freezer, thread->task);
+                    freezer_interrupt(target->freezer, thread->task, false);
             }
         }
     }

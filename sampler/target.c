@@ -38,6 +38,7 @@ static void process_free(Process *process)
     g_hash_table_unref(process->by_inner_tid);
     g_hash_table_unref(process->locks);
     proc_file_close(&process->stat);
+    proc_file_close(&process->task_folder);
     proc_file_close(&process->status);
     mappings_unref(process->mappings);
     g_clear_pointer(&process->live_walker, live_walker_free);
@@ -91,7 +92,7 @@ void target_add_process(Target *target, int pid)
     ProcStatus status;
     if (pid == getpid() || target_find_process(target, pid) ||
         !procfs_read_stat(leader, NULL, &stat) ||
-        (stat.state == 'Z' && procfs_count_threads(pid) <= 1) ||
+        (stat.state == 'Z' && procfs_count_threads(pid, NULL) <= 1) ||
         !procfs_read_status(leader, NULL, &status))
         return;
     Process *process = g_new0(Process, 1);
@@ -174,7 +175,7 @@ void process_list_threads(Target *target, Process *process)
 bool process_is_alive(Process *process)
 {
     ProcStat leader;
-    unsigned threads = procfs_count_threads(process->pid);
+    unsigned threads = procfs_count_threads(process->pid, &process->task_folder);
     if (!procfs_read_stat((Task){process->pid, process->pid}, &process->stat, &leader))
         return errno == EWOULDBLOCK || (threads > 1 && !process->stat.fd_plus_one);
     return leader.started_ns == process->started_ns &&

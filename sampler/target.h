@@ -56,7 +56,8 @@ typedef struct {
     int64_t ran_ns;            /* when it was last seen to have run */
     unsigned wakes;
     bool was_running;
-    bool recent; /* read at every pause */
+    bool stopped_promptly; /* the last time, so it probably has a CPU to itself */
+    bool recent;           /* read at every pause */
     bool gone;
 
     /* This pause. */
@@ -87,13 +88,14 @@ struct Process {
     GPtrArray *recent;
     GHashTable *by_inner_tid;
     ProcFile stat; /* open, it fails once the process has gone, whoever has the pid by then */
+    ProcFile task_folder;
     ProcFile status;
     int status_tid;
 
     Mappings *mappings;
     int64_t next_mappings_ns;
     bool wants_mappings;
-    uint64_t faults_when_checked; /* its one thread's; see pause.c */
+    uint64_t faults_when_checked; /* its one active thread, and that one's count */
     LiveWalker *live_walker;
     DescriptorTable descriptors;
     GHashTable *locks;  /* address -> Lock; see locks.c */
@@ -105,6 +107,7 @@ struct Process {
     bool has_clock;
     int64_t sleepers_cpu_ns;
     int64_t scan_until_ns;
+    int64_t unchecked_until_ns;
 
     /* This pause. */
     GPtrArray *touched;
@@ -144,6 +147,7 @@ typedef struct {
     bool shares_locks; /* some process does */
     int caller_tid;    /* the latest thread whose stop landed on a system call; see placement.c */
     uint64_t caller_seen_at;
+    uint64_t caller_changed_at;
 
     /* This pause. */
     Batch *batch;

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Waking a thread costs as much as a small pause, so several pauses are handled at once. */
-#define NAP_US (50 * G_TIME_SPAN_MILLISECOND)
+#define NAP_US (100 * G_TIME_SPAN_MILLISECOND)
 
 struct Worker {
     Interpreter *interpreter;
@@ -19,9 +19,10 @@ struct Worker {
     int64_t cpu_ns;
 
     GMutex mutex;
-    GCond finishing_changed;
+    GCond needed;
     GQueue batches;
     size_t queued_bytes;
+    bool has_begun;
     bool finishing;
 };
 
@@ -51,8 +52,7 @@ static Batch *take(Worker *worker, size_t done_bytes, bool *is_last)
     g_mutex_lock(&worker->mutex);
     worker->queued_bytes -= done_bytes;
     while (!worker->finishing && (*is_last || !worker->batches.length)) {
-        g_cond_wait_until(&worker->finishing_changed, &worker->mutex,
-                          g_get_monotonic_time() + NAP_US);
+        g_cond_wait_until(&worker->needed, &worker->mutex, g_get_monotonic_time() + NAP_US);
         *is_last = false;
     }
     Batch *batch = g_queue_pop_head(&worker->batches);
@@ -98,6 +98,10 @@ void worker_push(Worker *worker, Batch *batch)
     g_mutex_lock(&worker->mutex);
     worker->queued_bytes += batch->size;
     g_queue_push_tail(&worker->batches, batch);
+    /* The first has files to load, and hints for the pauses that follow. */
+    if (!worker->has_begun)
+        g_cond_signal(&worker->needed);
+    worker->has_begun = true;
     g_mutex_unlock(&worker->mutex);
 }
 
@@ -105,10 +109,10 @@ void worker_finish(Worker *worker)
 {
     g_mutex_lock(&worker->mutex);
     worker->finishing = true;
-    g_cond_signal(&worker->finishing_changed);
+    g_cond_signal(&worker->needed);
     g_mutex_unlock(&worker->mutex);
     g_thread_join(worker->thread);
     g_mutex_clear(&worker->mutex);
-    g_cond_clear(&worker->finishing_changed);
+    g_cond_clear(&worker->needed);
     g_free(worker);
 }

@@ -185,6 +185,11 @@ void freezer_wait_briefly(Freezer *freezer)
                                   FREEZER_BRIEF_NS);
 }
 
+void freezer_wait_for_prompt(Freezer *freezer)
+{
+    freezer_wait(freezer, freezer->spin_until_ns);
+}
+
 void freezer_hold(Freezer *freezer)
 {
     freezer->holding = true;

@@ -44,8 +44,12 @@ void freezer_collect(Freezer *freezer);
 /* The same, until all have stopped or the deadline passes. True if all have. */
 bool freezer_wait(Freezer *freezer, int64_t deadline_ns);
 
-/* The same, for as long as the latest needs if it is on a CPU. */
+/* The same, for as long as the latest needs if it is on a CPU. It comes before any slow work, so
+ * that nothing is left frozen across that. */
 void freezer_wait_briefly(Freezer *freezer);
+
+/* The same, without giving up our CPU. */
+void freezer_wait_for_prompt(Freezer *freezer);
 
 /* Between the two, threads that stop are kept stopped. */
 void freezer_hold(Freezer *freezer);

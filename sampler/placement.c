@@ -1,5 +1,7 @@
 #include "sampler/placement.h"
 
+#include "sampler/clock.h"
+
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -12,7 +14,8 @@ enum {
 
 /* With several such threads one core is as good as another, and a move costs as much as a pause. */
 enum {
-    TURN_PAUSES = 25
+    TURN_PAUSES = 25,
+    MAX_MOVES = 4
 };
 
 /* The kernel's struct sched_attr, which glibc declares only from 2.41 on. */
@@ -42,28 +45,74 @@ void placement_begin(Placement *placement)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+/* A wait that ends while we have the thread's core leaves it runnable, and so it looks busy. That
+ * error is its rate of waking times our delay, and at most its share of time blocked. */
+static bool blocks_often(const Target *target, Thread *thread)
+{
+    const double delay_ns = 100 * NS_PER_US, tolerance = 0.03, arrivals_per_stop = 2;
+    Blocking *mark = &thread->blocking;
+    const Schedstat *now = &thread->counters;
+    int64_t now_ns = clock_read(CLOCK_BOOTTIME);
+    double elapsed_ns = (double)(now_ns - MAX(mark->marked_ns, thread->stat.started_ns));
+    if (mark->marked_ns && elapsed_ns < 100 * NS_PER_MS)
+        return mark->is_often;
+    double wakes =
+        (double)(now->arrivals - mark->counters.arrivals) -
+        arrivals_per_stop * (double)(mark->marked_ns ? target->serial - mark->serial : 0);
+    double blocked_ns = elapsed_ns - (double)(now->cpu_ns - mark->counters.cpu_ns) -
+                        (double)(now->queued_ns - mark->counters.queued_ns);
+    *mark = (Blocking){*now, now_ns, target->serial,
+                       MIN(wakes * delay_ns, blocked_ns) > tolerance * elapsed_ns};
+    return mark->is_often;
+}
+
+void placement_note_landing(Target *target, Thread *thread)
+{
+    bool is_followed = target->caller_tid == thread->task.tid;
+    if (blocks_often(target, thread)) {
+        target->caller_tid = is_followed ? 0 : target->caller_tid;
+        return;
+    }
+    if (target->caller_tid && !is_followed)
+        target->caller_changed_at = target->serial;
+    target->caller_tid = thread->task.tid;
+    target->caller_seen_at = target->serial;
+}
+
 /* A stop that is asked for from another core takes microseconds to arrive, and a thread that ends a
  * system call meanwhile stops there: a call with 2% of the time can get half of the samples. Our
  * own timer on its core interrupts it wherever it is. */
-static int cpu_to_follow(const Placement *placement, Target *target)
+static Thread *thread_to_follow(const Target *target)
 {
-    const Thread *thread = target_find_thread(target, target->caller_tid);
-    if (!thread || target->serial - target->caller_seen_at > FOLLOWED_PAUSES)
-        return -1;
-    return CPU_ISSET(thread->stat.cpu, &placement->allowed) ? thread->stat.cpu : -1;
+    bool is_recent = target->serial - target->caller_seen_at <= FOLLOWED_PAUSES;
+    return is_recent ? target_find_thread(target, target->caller_tid) : NULL;
 }
 
-void placement_update(Placement *placement, Target *target)
+static void move_to(Placement *placement, int cpu)
 {
-    int cpu = cpu_to_follow(placement, target);
-    bool has_rivals =
-        target->caller_changed_at && target->serial - target->caller_changed_at < TURN_PAUSES;
-    if (cpu == placement->cpu || (has_rivals && target->serial - placement->moved_at < TURN_PAUSES))
-        return;
-    placement->moved_at = target->serial;
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET(MAX(cpu, 0), &only);
     sched_setaffinity(0, sizeof only, cpu < 0 ? &placement->allowed : &only);
     placement->cpu = cpu;
+}
+
+void placement_update(Placement *placement, Target *target)
+{
+    bool has_rivals =
+        target->caller_changed_at && target->serial - target->caller_changed_at < TURN_PAUSES;
+    if (has_rivals && target->serial - placement->moved_at < TURN_PAUSES)
+        return;
+    Thread *thread = thread_to_follow(target);
+    ProcStat stat = thread ? thread->stat : (ProcStat){0};
+    /* The core that we leave is idle, and often takes the thread from under us. */
+    for (int move = 0; move < MAX_MOVES; move++) {
+        int cpu = thread && CPU_ISSET(stat.cpu, &placement->allowed) ? stat.cpu : -1;
+        if (cpu == placement->cpu)
+            return;
+        move_to(placement, cpu);
+        placement->moved_at = target->serial;
+        if (!thread || !procfs_read_stat(thread->task, &thread->files.stat, &stat))
+            return;
+    }
 }

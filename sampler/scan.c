@@ -60,6 +60,8 @@ static bool can_skip_sleepers(const Target *target, Process *process)
         return false;
     if (target->now_ns < process->unchecked_until_ns)
         return true;
+    if (sleepers >= MIN_RATIONED)
+        freezer_wait_briefly(target->freezer);
     int64_t began_ns = clock_now();
     int64_t lowest_ns = INT64_MAX;
     for (int attempt = 0; attempt < CLOCK_ATTEMPTS; attempt++) {
@@ -100,8 +102,10 @@ static bool has_unknown_threads(Process *process)
 static void refresh_mappings(Target *target, Process *process)
 {
     if ((!process->mappings && !process->denied) ||
-        (process->wants_mappings && target->now_ns >= process->next_mappings_ns))
+        (process->wants_mappings && target->now_ns >= process->next_mappings_ns)) {
+        freezer_wait_briefly(target->freezer);
         process_read_mappings(target, process);
+    }
 }
 
 void scan_process(Target *target, Process *process, bool every_thread)
@@ -113,10 +117,10 @@ void scan_process(Target *target, Process *process, bool every_thread)
         if (!skip)
             look_at(target, process->threads);
     }
-    /* Nothing is left frozen across the slower work that follows. */
-    freezer_wait_briefly(target->freezer);
+    freezer_wait_for_prompt(target->freezer);
     if (!has_unknown_threads(process))
         return;
+    freezer_wait_briefly(target->freezer);
     process_list_threads(target, process);
     if (process->ended)
         return;

@@ -6,6 +6,7 @@
 #include "sampler/locks.h"
 #include "sampler/look.h"
 #include "sampler/memory.h"
+#include "sampler/placement.h"
 #include "sampler/stack_copy.h"
 
 #include <errno.h>
@@ -90,12 +91,8 @@ static void while_stopped(const Stop *stop, void *data)
         snapshot->torn = false;
     } else {
         snapshot->landed_on_call = stop->effect.completed;
-        if (stop->effect.completed) {
-            if (target->caller_tid && target->caller_tid != thread->task.tid)
-                target->caller_changed_at = target->serial;
-            target->caller_tid = thread->task.tid;
-            target->caller_seen_at = target->serial;
-        }
+        if (stop->effect.completed)
+            placement_note_landing(target, thread);
     }
     stack_copy_take(snapshot, &stop->registers);
     snapshot->after_call = stop->effect.call.syscall;

@@ -24,6 +24,14 @@ typedef struct {
     uint64_t writes;
 } Hazard;
 
+/* How often a thread blocks, measured from a mark. See placement.c. */
+typedef struct {
+    Schedstat counters;
+    int64_t marked_ns; /* on CLOCK_BOOTTIME; 0 stands for the thread's start */
+    uint64_t serial;
+    bool is_often;
+} Blocking;
+
 /* A wait that has a holder, who can change while the waiter sleeps on. See holders.c. */
 typedef struct {
     Call call;
@@ -67,6 +75,7 @@ typedef struct {
     bool ran;
 
     Hazard hazard;
+    Blocking blocking;
     PerfRing *perf;
     Wait wait;
     Claim claim;

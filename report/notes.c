@@ -1,9 +1,8 @@
 #include "report/notes.h"
 
+#include "report/bias.h"
 #include "report/names.h"
 #include "report/text.h"
-
-#include <math.h>
 
 enum {
     ENOUGH_PAUSES = 100,
@@ -43,8 +42,8 @@ static const char *const cures[STACK_END_COUNT] = {
     [STACK_MOVED] = "Those waits were shorter than a reading; their class is still right.",
     [STACK_SWITCHED] = "The runtime switched stacks there.",
     [STACK_NOT_STOPPED] = "--freeze none needs perf for these, which is denied or saw nothing.",
-    [STACK_SPARED] = ("A stop could cut a large read or write short. Where perf is permitted, such "
-                      "threads get stacks too."),
+    [STACK_SPARED] = ("A stop could cut a large transfer short, or cost a new process its setuid "
+                      "privilege. Where perf is permitted, such threads get stacks too."),
     [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
     [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
 };
@@ -87,35 +86,21 @@ static void note_stacks(GArray *notes, const Selection *selection)
             others, text_percent(ratio((double)perf_ns, whole_ns)).text);
 }
 
-/* A stop from another core is drawn to the end of a system call (see sampler/placement.c). A thread
- * can truly be there for no longer than it spends in the kernel or queued for a CPU. */
-static void note_call_bias(GArray *notes, const Selection *selection)
+static void note_bias(GArray *notes, const Selection *selection)
 {
-    const double least_error = 0.04;
-    double excess_ns = 0;
-    double landings = 0;
-    double landed_ns = 0;
-    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        const Usage *usage =
-            &g_array_index(selection->profile->threads, ThreadTotals, entry->cell->thread).usage;
-        /* The counters of a brief thread are too coarse to judge by. */
-        if (!(entry->sample->flags & SAMPLE_FROM_CALL) || usage->user_ns < 100 * NS_PER_MS)
-            continue;
-        landed_ns += (double)entry->cell->ns;
-        landings += (double)entry->cell->samples;
-        if (g_hash_table_add(threads, GUINT_TO_POINTER(entry->cell->thread)))
-            excess_ns -= (double)(usage->system_ns + usage->queued_ns);
-    }
-    excess_ns += landed_ns;
-    double noise_ns = 3 * ratio(landed_ns, sqrt(landings));
-    double share = ratio(excess_ns, (double)selection->ranked.ns);
-    if (excess_ns > noise_ns && share >= least_error)
+    double sampled, counted, calls = bias_toward_calls(selection);
+    bool is_biased = bias_in_running(selection, &sampled, &counted);
+    if (is_biased)
+        add(notes, "running-bias",
+            "Pauses found %.2f threads running, but the kernel counted %.2f. Very short waits are "
+            "misjudged unless the sampler has a core to itself.",
+            sampled, counted);
+    /* Surplus running samples are at the ends of calls too, so one note covers both. */
+    if (calls > 0 && !(is_biased && sampled > counted))
         add(notes, "call-bias",
             "Short system calls are overstated, by %s of samples or more, at the cost of the code "
             "after them. Where perf is permitted, --freeze none has no such bias.",
-            text_percent(share).text);
+            text_percent(calls).text);
 }
 
 static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
@@ -230,7 +215,7 @@ GArray *notes_collect(const Selection *selection, const GPtrArray *sites, unsign
     note_samplers(notes, selection->catalog, true);
     note_pauses(notes, selection->profile);
     note_stacks(notes, selection);
-    note_call_bias(notes, selection);
+    note_bias(notes, selection);
     note_unknown_holders(notes, sites);
     note_stripped(notes, selection, sites, shown);
     note_samplers(notes, selection->catalog, false);

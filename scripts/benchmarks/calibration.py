@@ -42,10 +42,10 @@ def calls(title: str, threads: int, *options: str, under: Sequence[object] = WIT
 
 def intervals(runs: int = 100) -> None:
     held: dict[str, int] = {}
-    with Process(build("sampling/phases.c"), 300) as target:
+    with Process(build("sampling/phases.c")) as target:
         for _ in range(runs):
             before = target.ask()
-            result = profile("-p", target.pid, "-t", "subject", "-i", "2ms", under=WITHOUT_PERF)
+            result = profile("-p", target.pid, "-t", "subject", under=WITHOUT_PERF)
             for name, truth in percentages(gained(before, target.ask())).items():
                 shown = result["classes"][name]
                 held[name] = held.get(name, 0) + (shown["low"] <= truth <= shown["high"])

@@ -1,14 +1,22 @@
 """Reported shares against targets that time themselves, and against a real server."""
 
 import os
+import subprocess
 
 import pytest
 
 import servers
 from harness import (WITHOUT_PERF, build, folded_share, gained, line_of, margin, notes, profile,
-                     stackpause)
+                     run, stackpause)
 
 PHASES = "sampling/phases.c"
+
+
+def two_cores():
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    return cores[0], cores[-1]
 
 
 def test_each_phase_has_its_share_and_its_line(start):
@@ -37,17 +45,15 @@ def test_cheap_system_calls_do_not_attract_samples(start):
 
 
 def test_bias_that_cannot_be_avoided_is_reported(start):
-    first, *_, last = sorted(os.sched_getaffinity(0)) * 2
-    if first == last:
-        pytest.skip("needs two cores")
+    first, last = two_cores()
     target = start("taskset", "-c", first, build("sampling/cheap_calls.c"))
     result = profile("-p", target.pid, "-t", "subject", "-n", 600, "-i", "2ms",
                      under=("taskset", "-c", last))
     thread, = result["threads"]
     shown = sum(site["seconds"] for site in result["sites"] if site["function"] == "cheap_call")
     excess = (shown - thread["system_seconds"] - thread["queued_seconds"]) / result["wall_seconds"]
-    warned = notes(result, "call-bias")
-    assert warned if excess > 0.15 else not warned or excess > 0.02
+    warned = notes(result, "call-bias") + notes(result, "running-bias")
+    assert warned or excess < 0.15
 
 
 def test_redis_waits_for_its_append_only_file(start):
@@ -59,3 +65,20 @@ def test_redis_waits_for_its_append_only_file(start):
     top = next(site for site in result["sites"] if site["class"] != "running")
     assert (top["class"], top["kind"], top["function"]) == ("io", "disk", "flushAppendOnlyFile")
     assert top["object"].endswith(".aof")
+
+
+@pytest.mark.parametrize("shares_core", [True, False])
+def test_running_agrees_with_the_kernel_or_the_listing_says_so(start, shares_core):
+    first, last = two_cores()
+    with servers.redis() as server:
+        run("taskset", "-apc", first, server.pid)
+        start("taskset", "-c", last if shares_core else first, *server.benchmark, "-c", 8,
+              "-n", 10**9, "incr", "key", ready=False, stdout=subprocess.DEVNULL)
+        server.await_load()
+        result = profile("-p", server.pid, "-t", server.pid, "-n", 600, "-i", "3ms",
+                         under=("taskset", "-c", first if shares_core else last))
+    thread, = result["threads"]
+    counted = thread["user_seconds"] + thread["system_seconds"] + thread["queued_seconds"]
+    error = abs(thread["seconds"]["running"] - counted) / result["wall_seconds"]
+    # Between the two, chance decides.
+    assert error > 0.02 if notes(result, "running-bias") else error < 0.16

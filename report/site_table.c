@@ -69,7 +69,8 @@ static char *describe_object(const Site *site)
     GString *text = g_string_new(object);
     if (site->key.wait_class == CLASS_RUNNING) {
         if (!site->sample->site)
-            g_string_printf(text, "thread %s", site->thread_name);
+            g_string_printf(text, "thread %s%s", site->thread_name,
+                            site->has_other_names ? " and others" : "");
     } else if (site->object_count > 1 && site->sample->object) {
         g_string_append_printf(text, " and %s more", text_count(site->object_count - 1).text);
     }

@@ -81,6 +81,7 @@ static void summarise(Site *site, const Selection *selection)
     site->state = (char)GPOINTER_TO_INT(weights_heaviest(states)->key);
     site->object_count = weights_count(objects) - g_hash_table_contains(objects, NULL);
     site->thread_name = weights_heaviest(names)->key;
+    site->has_other_names = weights_count(names) > 1;
     site->thread_count = g_hash_table_size(threads);
     if (site->key.standing == STANDING_RANKED)
         site->share = tally_share(&site->tally, &selection->ranked, selection->profile);

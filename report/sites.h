@@ -49,6 +49,7 @@ struct Site {
     guint object_count;
     guint thread_count;
     const char *thread_name; /* the commonest */
+    bool has_other_names;
     uint64_t episodes;
     int64_t longest_ns;
 

@@ -46,30 +46,32 @@ void placement_begin(Placement *placement)
 }
 
 /* A wait that ends while we have the thread's core leaves it runnable, and so it looks busy. That
- * error is its rate of waking times our delay, and at most its share of time blocked. */
-static bool blocks_often(const Target *target, Thread *thread)
+ * error is its rate of blocking times our delay of about 100 us: a point for this many a second. */
+static bool blocks_often(Thread *thread)
 {
-    const double delay_ns = 100 * NS_PER_US, tolerance = 0.03, arrivals_per_stop = 2;
+    const int64_t often = 100;
     Blocking *mark = &thread->blocking;
-    const Schedstat *now = &thread->counters;
     int64_t now_ns = clock_read(CLOCK_BOOTTIME);
-    double elapsed_ns = (double)(now_ns - MAX(mark->marked_ns, thread->stat.started_ns));
-    if (mark->marked_ns && elapsed_ns < 100 * NS_PER_MS)
+    int64_t elapsed_ns = now_ns - MAX(mark->marked_ns, thread->stat.started_ns);
+    ProcStatus status;
+    if ((mark->marked_ns && elapsed_ns < 100 * NS_PER_MS) ||
+        !procfs_read_status(thread->task, NULL, &status))
         return mark->is_often;
-    double wakes =
-        (double)(now->arrivals - mark->counters.arrivals) -
-        arrivals_per_stop * (double)(mark->marked_ns ? target->serial - mark->serial : 0);
-    double blocked_ns = elapsed_ns - (double)(now->cpu_ns - mark->counters.cpu_ns) -
-                        (double)(now->queued_ns - mark->counters.queued_ns);
-    *mark = (Blocking){*now, now_ns, target->serial,
-                       MIN(wakes * delay_ns, blocked_ns) > tolerance * elapsed_ns};
+    int64_t blocks = (int64_t)status.blocks - mark->stops;
+    /* One more is allowed for, since the count of a new thread is so small. */
+    mark->is_often = blocks - mark->blocks > 1 + elapsed_ns / (NS_PER_SECOND / often);
+    mark->blocks = blocks;
+    mark->marked_ns = now_ns;
     return mark->is_often;
 }
 
-void placement_note_landing(Target *target, Thread *thread)
+void placement_note_stop(Target *target, Thread *thread, bool landed_on_call)
 {
+    thread->blocking.stops++;
+    if (!landed_on_call)
+        return;
     bool is_followed = target->caller_tid == thread->task.tid;
-    if (blocks_often(target, thread)) {
+    if (blocks_often(thread)) {
         target->caller_tid = is_followed ? 0 : target->caller_tid;
         return;
     }

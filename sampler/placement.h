@@ -13,8 +13,8 @@ typedef struct {
 
 void placement_begin(Placement *placement);
 
-/* A stop found the thread at the end of a system call. */
-void placement_note_landing(Target *target, Thread *thread);
+/* After each stop of a thread. */
+void placement_note_stop(Target *target, Thread *thread, bool landed_on_call);
 
 /* After each pause: moves to where the next should begin. */
 void placement_update(Placement *placement, Target *target);

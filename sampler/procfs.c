@@ -273,6 +273,7 @@ bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status)
         .inner_tid = task.tid,
         .tracer = (int)procfs_field(text, "TracerPid:", 10, 0),
         .uid = procfs_field(text, "Uid:", 10, 0),
+        .blocks = procfs_field(text, "voluntary_ctxt_switches:", 10, 0),
         .code_kb = procfs_field(text, "VmExe:", 10, 0) + procfs_field(text, "VmLib:", 10, 0),
     };
     char *at = (char *)find_field(text, "NSpid:");

@@ -104,6 +104,7 @@ typedef struct {
     unsigned uid;
     bool is_nested;   /* in a PID namespace below ours */
     uint64_t code_kb; /* all executable mappings */
+    uint64_t blocks;  /* voluntary context switches */
 } ProcStatus;
 
 bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status);

@@ -91,8 +91,6 @@ static void while_stopped(const Stop *stop, void *data)
         snapshot->torn = false;
     } else {
         snapshot->landed_on_call = stop->effect.completed;
-        if (stop->effect.completed)
-            placement_note_landing(target, thread);
     }
     stack_copy_take(snapshot, &stop->registers);
     snapshot->after_call = stop->effect.call.syscall;
@@ -118,6 +116,7 @@ static void after_release(const Stop *stop, void *data)
         return;
     g_clear_pointer(&thread->perf, perf_ring_free);
     thread->stopped_promptly = stop->held_ns < FREEZER_BRIEF_NS;
+    placement_note_stop(target, thread, stop->effect.completed);
     hazard_note_stop(target, thread, &stop->effect);
 }
 

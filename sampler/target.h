@@ -26,9 +26,9 @@ typedef struct {
 
 /* How often a thread blocks, measured from a mark. See placement.c. */
 typedef struct {
-    Schedstat counters;
     int64_t marked_ns; /* on CLOCK_BOOTTIME; 0 stands for the thread's start */
-    uint64_t serial;
+    int64_t blocks;    /* until then, less our stops */
+    int64_t stops;
     bool is_often;
 } Blocking;
 

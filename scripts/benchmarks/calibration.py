@@ -9,6 +9,7 @@ from measuring import print_header, print_row
 PAUSES = 1000
 CORES = sorted(os.sched_getaffinity(0))
 ONE_CORE = ("taskset", "-c", CORES[0])
+OTHER_CORE = ("taskset", "-c", CORES[-1])
 
 
 def percentages(amounts: dict[str, int]) -> dict[str, float]:
@@ -21,12 +22,13 @@ def print_errors(title: str, truth: dict[str, float], shown: dict[str, float]) -
                f"{worst:.1f}"])
 
 
-def phases(title: str, *arguments: int, under: Sequence[object] = (), rivals: int = 0) -> None:
+def phases(title: str, *arguments: int, under: Sequence[object] = (), rivals: int = 0,
+           apart: bool = False) -> None:
     with (Process(*under, build("sampling/phases.c"), *arguments) as target,
           Process(build("sampling/crowd.c"), rivals)):
         before = target.ask()
         result = profile("-p", target.pid, "-t", "subject", "-n", PAUSES,
-                         under=(*under, *WITHOUT_PERF))
+                         under=(*(OTHER_CORE if apart else under), *WITHOUT_PERF))
         truth = percentages(gained(before, target.ask()))
     print_errors(title, truth, {name: result["classes"][name]["percent"] for name in truth})
 
@@ -58,6 +60,7 @@ def calibrate() -> None:
     phases("Phases of 1 to 3 ms")
     phases("Locked to a 10 ms beat", 1000, 1)
     phases("Waits of about 50 µs", 25)
+    phases("The same, with a core for the sampler alone", 25, under=ONE_CORE, apart=True)
     phases("Sharing its one core with the sampler", under=ONE_CORE)
     phases("Beside a spinner for each core", rivals=len(CORES))
     calls("A cheap call after each 10 µs of work", 1)

@@ -1,16 +1,21 @@
 """Servers under a steady load that waits for no disk, with a count of the work done so far."""
 
 import contextlib
+import os
 import subprocess
-from typing import Any, Iterator
+from typing import Any, Iterator, Optional
 
 import servers
 from harness import Process, wait_until
 
 
 @contextlib.contextmanager
-def under_load(name: str, clients: int) -> Iterator[Any]:
+def under_load(name: str, clients: int, cores: Optional[set[int]] = None) -> Iterator[Any]:
+    """The server and its clients keep to `cores`."""
+    own_cores = os.sched_getaffinity(0)
     with contextlib.ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, own_cores)
+        os.sched_setaffinity(0, cores or own_cores)
         if name == "redis":
             server = stack.enter_context(servers.redis())
             load = [*server.benchmark, "-c", clients, "-n", 2 * 10**9, "incr", "done"]
@@ -32,4 +37,5 @@ def under_load(name: str, clients: int) -> Iterator[Any]:
         counter = stack.enter_context(Process(*console, ready=False))
         server.work_done = lambda: counter.ask(question)
         wait_until(lambda: abs(server.work_done() - server.work_done()) > 1, "the load has begun")
+        os.sched_setaffinity(0, own_cores)
         yield server

@@ -14,8 +14,8 @@ from harness import STACKPAUSE, Process
 from loads import under_load
 from measuring import ROUNDS, print_header, print_row, unless_missing
 
-WINDOW_SECONDS = 0.2
-PAIRS = 40 * ROUNDS
+WINDOW_SECONDS = 0.1
+PAIRS = 120 * ROUNDS
 
 
 def rate(server: Any) -> float:
@@ -24,8 +24,8 @@ def rate(server: Any) -> float:
     return (server.work_done() - before) / (time.monotonic() - began)
 
 
-def loss(name: str, clients: int) -> str:
-    with (under_load(name, clients) as server,
+def loss(name: str, clients: int, cores: set[int]) -> str:
+    with (under_load(name, clients, cores) as server,
           Process(STACKPAUSE, "-p", server.pid, "-c", "-d", "1h", ready=False) as sampler):
         sampler.await_sampling()
         time.sleep(2)  # Symbols are loaded once, and scripts/bench cost counts that.
@@ -45,9 +45,9 @@ def loss(name: str, clients: int) -> str:
 
 
 def main() -> None:
-    many = 4 * len(os.sched_getaffinity(0))
-    print_header("Server", "Loss with 1 client (CPU to spare)", f"With {many} (every core full)")
+    cores = os.sched_getaffinity(0)
+    print_header("Server, 8 clients", "Loss with one core left free", "With every core full")
     for name in ("redis", "postgresql", "mariadb"):
         if os.environ.get("ONLY", "") in name:
             with unless_missing(name):
-                print_row([name, loss(name, 1), loss(name, many)])
+                print_row([name, loss(name, 8, cores - {max(cores)} or cores), loss(name, 8, cores)])

@@ -17,7 +17,7 @@ FILE_LOCKS = "waits/file_locks.c"
 @pytest.mark.parametrize("freeze", ["running", "all", "none"])
 def test_a_holder_in_a_slow_read_is_the_culprit(start, freeze):
     target = start(build(HOLDERS), "slow-pipe")
-    report = profile("-p", target.pid, "-n", 100, "--freeze", freeze)
+    report = profile("-p", target.pid, "-n", 200, "--freeze", freeze)
     site = report["sites"][0]
     assert site is site_at(report, HOLDERS, "consumer_waits", "lock")
     assert site["object"] == "queue_mu"

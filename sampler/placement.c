@@ -12,7 +12,7 @@ enum {
     FOLLOWED_PAUSES = 200
 };
 
-/* With several such threads one core is as good as another, and a move costs as much as a pause. */
+/* A move costs as much as a pause, so only a single followed thread is worth one each time. */
 enum {
     TURN_PAUSES = 25,
     MAX_MOVES = 4
@@ -32,8 +32,9 @@ typedef struct {
 
 void placement_begin(Placement *placement)
 {
-    *placement = (Placement){.cpu = -1};
+    *placement = (Placement){0};
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
+    placement->cpus = placement->allowed;
     prctl(PR_SET_TIMERSLACK, 1UL);
     /* With the shortest slice (Linux 6.12 on) it preempts a busy thread as it wakes. Otherwise it
      * would tend to run, and so to look, just when that thread blocks. */
@@ -45,33 +46,44 @@ void placement_begin(Placement *placement)
         syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/* A wait that ends while we have the thread's core leaves it runnable, and so it looks busy. That
- * error is its rate of blocking times our delay of about 100 us: a point for this many a second. */
-static bool blocks_often(Thread *thread)
+/* Sharing its core has a price. A wait that ends meanwhile leaves the thread runnable, so it looks
+ * busy: about a point of error for each 100 waits a second. One that is switched out far more often
+ * than time slices end has partners there, whose work we would delay. */
+static bool is_worth_following(Thread *thread)
 {
-    const int64_t often = 100;
-    Blocking *mark = &thread->blocking;
+    const int64_t wait_period_ns = 10 * NS_PER_MS, switch_period_ns = 2 * NS_PER_MS;
+    const int64_t switches_per_stop = 3;
+    /* It must run enough to hold a twentieth of the active samples, or half the time. */
+    double least_cpu = MIN(0.05 * thread->process->recent->len, 0.5);
+    Habits *mark = &thread->habits;
     int64_t now_ns = clock_read(CLOCK_BOOTTIME);
     int64_t elapsed_ns = now_ns - MAX(mark->marked_ns, thread->stat.started_ns);
     ProcStatus status;
     if ((mark->marked_ns && elapsed_ns < 100 * NS_PER_MS) ||
         !procfs_read_status(thread->task, NULL, &status))
-        return mark->is_often;
-    int64_t blocks = (int64_t)status.blocks - mark->stops;
-    /* One more is allowed for, since the count of a new thread is so small. */
-    mark->is_often = blocks - mark->blocks > 1 + elapsed_ns / (NS_PER_SECOND / often);
-    mark->blocks = blocks;
-    mark->marked_ns = now_ns;
-    return mark->is_often;
+        return mark->is_worth_following;
+    Habits now = {
+        .marked_ns = now_ns,
+        .stops = mark->stops,
+        .waits = (int64_t)status.blocks - mark->stops,
+        .switches = (int64_t)thread->counters.arrivals - switches_per_stop * mark->stops,
+        .cpu_ns = MAX(thread->counters.cpu_ns, thread->stat.user_ns + thread->stat.system_ns),
+    };
+    /* One more is allowed for, since the counts of a new thread are so small. */
+    now.is_worth_following = now.waits - mark->waits <= 1 + elapsed_ns / wait_period_ns &&
+                             now.switches - mark->switches <= 1 + elapsed_ns / switch_period_ns &&
+                             (double)(now.cpu_ns - mark->cpu_ns) > least_cpu * (double)elapsed_ns;
+    *mark = now;
+    return now.is_worth_following;
 }
 
 void placement_note_stop(Target *target, Thread *thread, bool landed_on_call)
 {
-    thread->blocking.stops++;
+    thread->habits.stops++;
     if (!landed_on_call)
         return;
     bool is_followed = target->caller_tid == thread->task.tid;
-    if (blocks_often(thread)) {
+    if (!is_worth_following(thread)) {
         target->caller_tid = is_followed ? 0 : target->caller_tid;
         return;
     }
@@ -90,31 +102,53 @@ static Thread *thread_to_follow(const Target *target)
     return is_recent ? target_find_thread(target, target->caller_tid) : NULL;
 }
 
-static void move_to(Placement *placement, int cpu)
+static void move_to(Placement *placement, const Target *target, const cpu_set_t *cpus)
 {
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(MAX(cpu, 0), &only);
-    sched_setaffinity(0, sizeof only, cpu < 0 ? &placement->allowed : &only);
-    placement->cpu = cpu;
+    placement->moved_at = target->serial;
+    if (!CPU_EQUAL(cpus, &placement->cpus))
+        sched_setaffinity(0, sizeof *cpus, cpus);
+    placement->cpus = *cpus;
+}
+
+static void follow(Placement *placement, const Target *target, Thread *thread)
+{
+    ProcStat stat = thread->stat;
+    /* The core that we leave is idle, and often takes the thread from under us. */
+    for (int move = 0; move < MAX_MOVES && CPU_ISSET(stat.cpu, &placement->allowed); move++) {
+        cpu_set_t only;
+        CPU_ZERO(&only);
+        CPU_SET(stat.cpu, &only);
+        if (CPU_EQUAL(&only, &placement->cpus))
+            return;
+        move_to(placement, target, &only);
+        if (!procfs_read_stat(thread->task, &thread->files.stat, &stat))
+            return;
+    }
+}
+
+/* Left to itself, the scheduler often keeps us beside the threads whose stops wake us. */
+static void keep_away(Placement *placement, const Target *target)
+{
+    cpu_set_t spare = placement->allowed;
+    for (guint p = 0; p < target->processes->len; p++) {
+        const Process *process = target->processes->pdata[p];
+        for (guint t = 0; t < process->recent->len; t++) {
+            const Thread *thread = process->recent->pdata[t];
+            if (thread->wakes && thread->ran_ns == target->now_ns)
+                CPU_CLR(thread->stat.cpu, &spare);
+        }
+    }
+    move_to(placement, target, CPU_COUNT(&spare) ? &spare : &placement->allowed);
 }
 
 void placement_update(Placement *placement, Target *target)
 {
+    Thread *thread = thread_to_follow(target);
     bool has_rivals =
         target->caller_changed_at && target->serial - target->caller_changed_at < TURN_PAUSES;
-    if (has_rivals && target->serial - placement->moved_at < TURN_PAUSES)
-        return;
-    Thread *thread = thread_to_follow(target);
-    ProcStat stat = thread ? thread->stat : (ProcStat){0};
-    /* The core that we leave is idle, and often takes the thread from under us. */
-    for (int move = 0; move < MAX_MOVES; move++) {
-        int cpu = thread && CPU_ISSET(stat.cpu, &placement->allowed) ? stat.cpu : -1;
-        if (cpu == placement->cpu)
-            return;
-        move_to(placement, cpu);
-        placement->moved_at = target->serial;
-        if (!thread || !procfs_read_stat(thread->task, &thread->files.stat, &stat))
-            return;
-    }
+    bool is_turn_over = target->serial - placement->moved_at >= TURN_PAUSES;
+    if (thread && (is_turn_over || !has_rivals))
+        follow(placement, target, thread);
+    else if (!thread && is_turn_over)
+        keep_away(placement, target);
 }

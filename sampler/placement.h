@@ -7,7 +7,7 @@
 
 typedef struct {
     cpu_set_t allowed;
-    int cpu; /* that it is tied to, or -1 */
+    cpu_set_t cpus; /* that it keeps to now */
     uint64_t moved_at;
 } Placement;
 

@@ -24,13 +24,15 @@ typedef struct {
     uint64_t writes;
 } Hazard;
 
-/* How often a thread blocks, measured from a mark. See placement.c. */
+/* How much a thread blocks and runs, measured from a mark. See placement.c. */
 typedef struct {
     int64_t marked_ns; /* on CLOCK_BOOTTIME; 0 stands for the thread's start */
-    int64_t blocks;    /* until then, less our stops */
     int64_t stops;
-    bool is_often;
-} Blocking;
+    int64_t waits; /* these two leave out what our stops caused */
+    int64_t switches;
+    int64_t cpu_ns;
+    bool is_worth_following;
+} Habits;
 
 /* A wait that has a holder, who can change while the waiter sleeps on. See holders.c. */
 typedef struct {
@@ -75,7 +77,7 @@ typedef struct {
     bool ran;
 
     Hazard hazard;
-    Blocking blocking;
+    Habits habits;
     PerfRing *perf;
     Wait wait;
     Claim claim;

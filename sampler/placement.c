@@ -126,19 +126,23 @@ static void follow(Placement *placement, const Target *target, Thread *thread)
     }
 }
 
-/* Left to itself, the scheduler often keeps us beside the threads whose stops wake us. */
+/* The scheduler often keeps us beside the threads whose stops wake us, even when they are queueing
+ * for their cores and another is free. */
 static void keep_away(Placement *placement, const Target *target)
 {
     cpu_set_t spare = placement->allowed;
+    bool is_crowded = false;
     for (guint p = 0; p < target->processes->len; p++) {
         const Process *process = target->processes->pdata[p];
         for (guint t = 0; t < process->recent->len; t++) {
             const Thread *thread = process->recent->pdata[t];
-            if (thread->wakes && thread->ran_ns == target->now_ns)
-                CPU_CLR(thread->stat.cpu, &spare);
+            if (!thread->was_running)
+                continue;
+            is_crowded |= !CPU_ISSET(thread->stat.cpu, &spare);
+            CPU_CLR(thread->stat.cpu, &spare);
         }
     }
-    move_to(placement, target, CPU_COUNT(&spare) ? &spare : &placement->allowed);
+    move_to(placement, target, is_crowded && CPU_COUNT(&spare) ? &spare : &placement->allowed);
 }
 
 void placement_update(Placement *placement, Target *target)

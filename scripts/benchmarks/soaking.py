@@ -44,6 +44,8 @@ def soak(title: str, server: Any, client: Sequence[object], seconds: int,
 
 
 def run(seconds: int) -> None:
+    # A background job starts with it ignored, and so would the clients that it is to end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     print_header("Server", "Client errors", "MB at each quarter", "Descriptors", "Result")
     passed = True
     for label, under in {"": (), ", perf denied": WITHOUT_PERF}.items():

@@ -35,7 +35,9 @@ def test_a_thread_in_state_d_is_read_in_place(start, freeze):
     target = start(build(AWKWARD), "vfork")
     wait_until(lambda: "D" in target.states(), "it is in vfork")
     result = sample_busy(target, "--freeze", freeze)
-    assert [site["states"]["D"] for site in result["sites"] if site["states"]["D"]] == [100]
+    # Any other thread may be caught in a page fault.
+    site, = [site for site in result["sites"] if site["function"] == "wait_in_vfork"]
+    assert site["states"]["D"] == 100
 
 
 @both_modes

@@ -131,12 +131,13 @@ unsigned procfs_count_threads(int pid, ProcFile *file)
 {
     char path[PROC_PATH_MAX] = "";
     struct stat folder;
-    if (!file || !file->fd_plus_one)
+    bool is_open = file && file->fd_plus_one;
+    if (!is_open)
         g_snprintf(path, sizeof path, "/proc/%d/task", pid);
-    if (file && !file->fd_plus_one && procfs_take_descriptor() &&
+    if (file && !is_open && procfs_take_descriptor() &&
         !(file->fd_plus_one = open(path, O_PATH | O_CLOEXEC) + 1))
         procfs_return_descriptor();
-    int failed = path[0] ? stat(path, &folder) : fstat(file->fd_plus_one - 1, &folder);
+    int failed = is_open ? fstat(file->fd_plus_one - 1, &folder) : stat(path, &folder);
     return !failed && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
 }
 

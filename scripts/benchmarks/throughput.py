@@ -50,4 +50,5 @@ def main() -> None:
     for name in ("redis", "postgresql", "mariadb"):
         if os.environ.get("ONLY", "") in name:
             with unless_missing(name):
-                print_row([name, loss(name, 8, cores - {max(cores)} or cores), loss(name, 8, cores)])
+                fewer = cores - {max(cores)} or cores
+                print_row([name, loss(name, 8, fewer), loss(name, 8, cores)])

@@ -72,7 +72,9 @@ def test_plain_user_reads_a_library_that_is_gone_from_memory(start, folder, chan
 @pytest.mark.parametrize("freeze", ["running", "all"])
 def test_libraries_take_turns_at_one_address(start, build_id, freeze):
     flag = f"-Wl,--build-id={build_id}"
-    target = start(build("stacks/host.c"), plugin("first", flag), plugin("other", flag), 4000)
+    # A stack is cut if the code changes during its pause, and --freeze all takes milliseconds.
+    stay_us = 20000 if freeze == "all" else 4000
+    target = start(build("stacks/host.c"), plugin("first", flag), plugin("other", flag), stay_us)
     stacks = sample_process(target, "--freeze", freeze, pauses=300)["visitor"]
     assert target.ask()["at_same_address"] > 0
     under = [stack for stack in stacks.elements() if re.search("enter;.*under_", stack.frames)]

@@ -124,7 +124,10 @@ def test_missed_pauses_are_counted_and_not_made_up_for(start):
     result = profile("-p", target.pid, "-d", "1s", "-i", "1ms")
     missed = result["quality"]["missed_pauses"]
     assert missed > 0 and notes(result, "missed")
-    assert result["pauses"] + missed == pytest.approx(result["wall_seconds"] / 0.001, abs=1)
+    # A slow pause ends within an interval, which is counted only once it is over. That leaves a
+    # fraction at the end, and another where the schedule starts afresh after attaching.
+    uncounted = result["wall_seconds"] / 0.001 - result["pauses"] - missed
+    assert -0.001 < uncounted < 2
     assert result["classes"]["running"]["threads"] == pytest.approx(16, abs=0.1)
 
 

@@ -1,5 +1,6 @@
 #include "sampler/mappings.h"
 
+#include "sampler/clock.h"
 #include "sampler/memory.h"
 #include "sampler/module_store.h"
 
@@ -117,6 +118,15 @@ static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
     }
 }
 
+/* As the kernel counts VmExe and VmLib. Reading those beside `maps` would not do: a library that
+ * was unloaded in between would be missing, yet counted, and its return would go unnoticed. */
+static uint64_t counted_code_kb(const MapsLine *line)
+{
+    bool is_counted = line->permissions[2] == 'x' && line->permissions[1] != 'w' &&
+                      strcmp(line->path, "[vsyscall]") != 0;
+    return is_counted ? (line->end - line->start) / 1024 : 0;
+}
+
 static void code_region_clear(void *region)
 {
     g_free(((CodeRegion *)region)->path);
@@ -124,9 +134,6 @@ static void code_region_clear(void *region)
 
 Mappings *mappings_read(Task task, ModuleStore *modules)
 {
-    ProcStatus status;
-    if (!procfs_read_status(task, NULL, &status))
-        return NULL;
     g_autofree char *text = procfs_read_whole(task, "maps");
     if (!text || !*text)
         return NULL;
@@ -138,13 +145,13 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
     mappings->stacks = g_array_new(false, false, sizeof(Range));
     mappings->fingerprint_ranges = g_array_new(false, false, sizeof(MemoryRange));
     mappings->fingerprints = g_byte_array_new();
-    mappings->code_kb = status.code_kb;
     uint64_t reached = 0;
     for (guint i = 0; i < lines->len; i++) {
         const MapsLine *line = &g_array_index(lines, MapsLine, i);
         if (line->start < reached) /* the file repeats itself when it changes under a reader */
             continue;
         reached = line->end;
+        mappings->code_kb += counted_code_kb(line);
         if (is_stack(line, i ? line - 1 : NULL))
             g_array_append_vals(mappings->stacks, &(Range){line->start, line->end}, 1);
         /* Generated code has guard pages too. */
@@ -192,6 +199,11 @@ bool mappings_were_replaced(const Mappings *mappings, Task task)
     if (memory_read_ranges(task, (const MemoryRange *)ranges->data, ranges->len, now) != size)
         return errno == 0 || errno == EFAULT;
     return size && memcmp(now, mappings->fingerprints->data, size) != 0;
+}
+
+bool mappings_may_swap(const Mappings *mappings)
+{
+    return mappings->swaps_code || clock_now() < mappings->unproven_until_ns;
 }
 
 bool mappings_extend(const Mappings *newer, const Mappings *older)

@@ -1,4 +1,4 @@
-/* A process's code and stacks at one time. It never changes, so snapshots share it. */
+/* A process's code and stacks at one time. They never change, so snapshots share them. */
 #pragma once
 
 #include "sampler/procfs.h"
@@ -34,6 +34,7 @@ typedef struct {
     bool is_32_bit;
     bool has_go;
     bool swaps_code; /* the process has been seen to unload code, and may do so at any moment */
+    int64_t unproven_until_ns; /* before then, it has been watched too briefly to say it does not */
 
     GArray *fingerprint_ranges; /* of MemoryRange */
     GByteArray *fingerprints;
@@ -51,6 +52,8 @@ bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status);
 
 /* Whether another file is where one of these was. Only that is checked, which is cheaper still. */
 bool mappings_were_replaced(const Mappings *mappings, Task task);
+
+bool mappings_may_swap(const Mappings *mappings);
 
 /* Whether a stack that was copied between the two readings can be named with `newer`: all files'
  * code in `older` is still there, and none is likely to have come and gone. */

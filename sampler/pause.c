@@ -44,10 +44,11 @@ static bool code_has_changed(Process *process)
  * snapshots cannot be trusted with either the old mappings or the new. */
 static bool verify_snapshots(Target *target, Process *process)
 {
-    bool any = false;
+    bool any = false, caught_swapping = false;
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = touched_thread(process, i);
         any |= thread->snapshot != NULL;
+        caught_swapping |= thread->snapshot && thread->snapshot->absence == STACK_MOVED;
         /* Left until now, so as not to come between seeing it run and stopping it. */
         if (thread->snapshot && thread->was_running)
             thread_read_stat(target, thread);
@@ -56,12 +57,14 @@ static bool verify_snapshots(Target *target, Process *process)
         process_renew(target, process);
         return false;
     }
-    if (!any || !code_has_changed(process))
+    if (!caught_swapping && (!any || !code_has_changed(process)))
         return true;
     Mappings *older = mappings_ref(process->mappings);
+    older->swaps_code |= caught_swapping;
+    bool may_swap = mappings_may_swap(older);
     process_read_mappings(target, process);
     process->faults_when_checked = 0;
-    bool extended = mappings_extend(process->mappings, older);
+    bool extended = !may_swap && mappings_extend(process->mappings, older);
     mappings_unref(older);
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = touched_thread(process, i);

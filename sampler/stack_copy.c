@@ -78,7 +78,7 @@ void stack_copy_take(Snapshot *snapshot, const Registers *registers)
         return;
     /* While the thread holds still, so does the code on its stack. By the time of the check that
      * follows the pause, a library may have gone and come back. */
-    if (snapshot->mappings->swaps_code &&
+    if (mappings_may_swap(snapshot->mappings) &&
         mappings_were_replaced(snapshot->mappings, snapshot->task)) {
         snapshot->absence = STACK_MOVED;
         return;

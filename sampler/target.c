@@ -8,6 +8,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* A process that swaps libraries within one pause has shown it by then. */
+#define PROOF_NS (100 * NS_PER_MS)
+
 /* A long sleeper needs only its counters. */
 static void close_files_of_recent(Thread *thread)
 {
@@ -202,7 +205,12 @@ void process_read_mappings(Target *target, Process *process)
     if (!mappings)
         return;
     process->wants_mappings = false;
-    mappings->swaps_code = process->mappings && !mappings_extend(mappings, process->mappings);
+    if (process->mappings) {
+        mappings->swaps_code = !mappings_extend(mappings, process->mappings);
+        mappings->unproven_until_ns = process->mappings->unproven_until_ns;
+    } else if (process->started_ns < target->boot_origin_ns && !target->options.launched_pid) {
+        mappings->unproven_until_ns = clock_now() + PROOF_NS + target->options.interval_ns;
+    }
     mappings_unref(process->mappings);
     process->mappings = mappings;
     g_clear_pointer(&process->live_walker, live_walker_free);

@@ -72,15 +72,22 @@ def test_plain_user_reads_a_library_that_is_gone_from_memory(start, folder, chan
 @pytest.mark.parametrize("freeze", ["running", "all"])
 def test_libraries_take_turns_at_one_address(start, build_id, freeze):
     flag = f"-Wl,--build-id={build_id}"
-    # A stack is cut if the code changes during its pause, and --freeze all takes milliseconds.
-    stay_us = 20000 if freeze == "all" else 4000
-    target = start(build("stacks/host.c"), plugin("first", flag), plugin("other", flag), stay_us)
+    target = start(build("stacks/host.c"), plugin("first", flag), plugin("other", flag), 4000)
     stacks = sample_process(target, "--freeze", freeze, pauses=300)["visitor"]
     assert target.ask()["at_same_address"] > 0
-    under = [stack for stack in stacks.elements() if re.search("enter;.*under_", stack.frames)]
-    pairs = {re.search(r"enter;(.*under_\w+);", stack.frames)[1] for stack in under}
+    under = [stack for stack in stacks.elements() if re.search(r";under_", stack.frames)]
+    pairs = {re.search(r"([^;]*;under_\w+);", stack.frames)[1] for stack in under}
     assert pairs == {"in_first;under_first", "in_other;under_second"}
     assert sum(not stack.is_cut for stack in under) > stacks.total() / 2
+
+
+def test_libraries_that_take_turns_within_the_first_pauses(start):
+    """Swapping so fast, the library that was read is often back when the pause is checked."""
+    target = start(build("stacks/host.c"), plugin("first"), plugin("other"), 600)
+    stacks = [stack.frames for _ in range(15)
+              for stack in sample_process(target, "--freeze", "all", pauses=4)["visitor"]]
+    pairs = {pair for frames in stacks for pair in re.findall(r"in_\w+;under_\w+", frames)}
+    assert pairs and pairs <= {"in_first;under_first", "in_other;under_second"}
 
 
 def test_exec_of_another_program_at_the_same_addresses(folder):

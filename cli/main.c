@@ -26,7 +26,7 @@ static int status_for(const GError *error, bool launching)
 {
     switch (error->code) {
     case ERROR_USAGE:
-        return EXIT_USAGE;
+        return launching ? EXIT_LAUNCH_FAILED : EXIT_USAGE;
     case ERROR_NOT_EXECUTABLE:
         return EXIT_NOT_EXECUTABLE;
     case ERROR_NOT_FOUND:
@@ -36,15 +36,25 @@ static int status_for(const GError *error, bool launching)
     }
 }
 
+/* A script must be able to tell our failure from its command's, and many commands exit with 2. */
+static bool is_launch(char **arguments, const Settings *settings, bool parsed)
+{
+    if (parsed)
+        return settings->launch;
+    return settings->command->bit == COMMAND_SAMPLE && !settings->pids->len &&
+           g_strv_contains((const char *const *)arguments, "--");
+}
+
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Settings) settings;
     if (argc < 1)
         _exit(EXIT_USAGE);
-    int status = arguments_parse(argv, &settings, &error) ? run(&settings, &error) : EXIT_USAGE;
+    bool parsed = arguments_parse(argv, &settings, &error);
+    int status = parsed ? run(&settings, &error) : EXIT_USAGE;
     if (!error)
         return status;
     output_message("%s", error->message);
-    return status_for(error, settings.launch);
+    return status_for(error, is_launch(argv, &settings, parsed));
 }

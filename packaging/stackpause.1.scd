@@ -75,8 +75,8 @@ Deadlocks come before the table. Notes on whatever limits the result come last.
 # EXIT STATUS
 
 0 on success, 1 on failure, and 2 for wrong usage. With a _COMMAND_: its own
-status, or 128+N if signal N ended it; 125 if *stackpause* failed, 126 if the
-command could not be run, and 127 if it was not found.
+status, or 128+N if signal N ended it; 125 if *stackpause* failed or was used
+wrongly, 126 if the command could not be run, and 127 if it was not found.
 
 # ENVIRONMENT
 

@@ -255,7 +255,7 @@ def test_binary_output_goes_down_a_pipe_but_never_to_a_terminal(shop, folder, st
             assert "add -o profile.pprof" in refused.stderr
         stackpause("report", "-f", "pprof", "-o", os.ttyname(terminal), shop, status=2)
         assert not select.select([reader], [], [], 0)[0]
-        stackpause("-f", "pprof", "--", "touch", folder / "ran", stderr=terminal, status=2)
+        stackpause("-f", "pprof", "--", "touch", folder / "ran", stderr=terminal, status=125)
         assert b"binary" in os.read(reader, 1000) and not (folder / "ran").exists()
 
 

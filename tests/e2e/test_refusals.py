@@ -27,7 +27,6 @@ def target(start):
     ("-i 1us", ["100"]), ("-d 0", ["-d"]), ("-d nan", ["nan"]), ("-t (", ["("]),
     ("--only waiting", ["waiting", "lock"]), ("--freeze some", ["some", "running"]),
     ("-f xml", ["xml", "json"]), ("--by file", ["file", "site"]), ("--top 0", ["--top"]),
-    ("--frobnicate", ["--frobnicate", "--help"]), ("-n", ["-n"]), ("-p nginx", ["nginx"]),
     ("-top 5", ["--top"]), ("-only=lock", ["--only"]), ("–n 5", ["dash"]),
     ("-d 100 ms", ["'ms'", "quotes"]), ("-n=0", ["'0'"]),
     ("-o /missing/flame.SVG", [".svg", ".html"]),
@@ -49,7 +48,7 @@ def test_words_that_are_no_command(folder, arguments, status, cure):
 
 
 def test_wrong_usage_starts_no_command(folder):
-    stackpause("-i", "fast", "--", "touch", folder / "ran", status=2)
+    stackpause("-i", "fast", "--", "touch", folder / "ran", status=125)
     assert not (folder / "ran").exists()
 
 

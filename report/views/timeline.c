@@ -17,12 +17,18 @@ enum {
 };
 
 typedef struct {
+    const Site *site; /* or NULL */
+    int64_t ns;
+} SiteTime;
+
+typedef struct {
     int64_t sampled_ns; /* by the run that sampled the most of it */
     int64_t run_ns;
     uint32_t run;
     int64_t class_ns[CLASS_COUNT];
     Usage usage;
-    Weights *sites; /* or NULL */
+    SiteTime main;   /* that has the most of it */
+    SiteTime latest; /* to be added */
 } Step;
 
 typedef struct {
@@ -34,8 +40,6 @@ typedef struct {
 
 static void timeline_clear(Timeline *timeline)
 {
-    for (guint i = 0; i < timeline->count; i++)
-        g_clear_pointer(&timeline->steps[i].sites, weights_free);
     g_free(timeline->steps);
 }
 
@@ -82,25 +86,38 @@ static void add_pauses(Timeline *timeline, const Profile *profile)
     }
 }
 
+static void add_span(Timeline *timeline, const Span *span, const Site *site)
+{
+    guint last = index_at(timeline, span->end_ns - 1);
+    for (guint at = index_at(timeline, span->start_ns); at <= last; at++) {
+        Step *step = &timeline->steps[at];
+        int64_t ns = overlap(timeline, at, span->start_ns, span->end_ns);
+        step->class_ns[site->key.wait_class] += ns;
+        step->latest = (SiteTime){site, ns + (step->latest.site == site ? step->latest.ns : 0)};
+        if (step->latest.ns > step->main.ns)
+            step->main = step->latest;
+    }
+}
+
+/* One site after another, so that a step need not keep a sum for each. */
 static void add_spans(Timeline *timeline, const Report *report)
 {
-    g_autoptr(GHashTable) sites = g_hash_table_new(NULL, NULL);
+    const GArray *spans = report->profile->spans;
+    /* Each cell's spans are chained by their positions, counted from 1. */
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    g_autofree guint *earlier = g_new(guint, spans->len + 1);
+    for (guint at = 1; at <= spans->len; at++) {
+        void *cell = (void *)g_array_index(spans, Span, at - 1).cell;
+        earlier[at] = GPOINTER_TO_UINT(g_hash_table_lookup(latest, cell));
+        g_hash_table_insert(latest, cell, GUINT_TO_POINTER(at));
+    }
     for (guint i = 0; i < report->sites->len; i++) {
         const Site *site = report->sites->pdata[i];
-        for (guint e = 0; site->rank && e < site->entries->len; e++)
-            g_hash_table_insert(sites, (void *)((const Entry *)site->entries->pdata[e])->cell,
-                                (void *)site);
-    }
-    for (guint i = 0; i < report->profile->spans->len; i++) {
-        const Span *span = &g_array_index(report->profile->spans, Span, i);
-        const Site *site = g_hash_table_lookup(sites, span->cell);
-        guint last = index_at(timeline, span->end_ns - 1);
-        for (guint at = index_at(timeline, span->start_ns); site && at <= last; at++) {
-            Step *step = &timeline->steps[at];
-            int64_t ns = overlap(timeline, at, span->start_ns, span->end_ns);
-            step->class_ns[site->key.wait_class] += ns;
-            step->sites = step->sites ? step->sites : weights_new();
-            weights_add(step->sites, site, NULL, ns);
+        for (guint e = 0; site->rank && e < site->entries->len; e++) {
+            const Entry *entry = site->entries->pdata[e];
+            for (guint at = GPOINTER_TO_UINT(g_hash_table_lookup(latest, entry->cell)); at;
+                 at = earlier[at])
+                add_span(timeline, &g_array_index(spans, Span, at - 1), site);
         }
     }
 }
@@ -156,11 +173,6 @@ static Timeline build_timeline(const Report *report, guint rows)
     return timeline;
 }
 
-static const Site *main_site(const Step *step)
-{
-    return step->sites ? weights_heaviest(step->sites)->key : NULL;
-}
-
 static void add_time(Page *page, const Timeline *timeline, guint index)
 {
     int decimals = 0;
@@ -187,7 +199,7 @@ static void write_step(Page *page, const Report *report, const Step *step)
     for (size_t i = 0; i < G_N_ELEMENTS(counters_ns); i++)
         page_add(page, STYLE_PLAIN, " %*.0f%%", FIGURE - 2,
                  100 * (double)counters_ns[i] / sampled_ns);
-    const Site *site = main_site(step);
+    const Site *site = step->main.site;
     if (site && page_room(page) >= LEAST_SITE + 2) {
         g_autofree char *where = name_site(report->catalog, site->sample, page_room(page) - 2);
         page_add(page, STYLE_PLAIN, "  ");
@@ -236,7 +248,7 @@ void timeline_add_json(json_t *root, const Report *report)
     json_t *rows = json_array();
     for (guint i = 0; i < timeline.count; i++) {
         const Step *step = &timeline.steps[i];
-        const Site *site = main_site(step);
+        const Site *site = step->main.site;
         if (!step->sampled_ns)
             continue;
         json_t *row =

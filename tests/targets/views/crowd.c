@@ -28,11 +28,18 @@ static NOINLINE void update_ledger(void)
     KEEP_FRAME();
 }
 
+/* Not in clerk() itself, where a sleep would be between jobs, and so idle. */
+static NOINLINE void let_another_in(void)
+{
+    usleep(100);
+    KEEP_FRAME();
+}
+
 static void *clerk(void *unused)
 {
     for (;;) {
         update_ledger(); /* line: update */
-        usleep(100);
+        let_another_in();
     }
     return unused;
 }

@@ -57,6 +57,8 @@ static const char *help_for(const Option *option, const Command *command)
 {
     if (command->bit == COMMAND_DIFF && option->letter == 'f')
         return "write text or json";
+    if (command->bit == COMMAND_DUMP && g_str_equal(option->name, "idle"))
+        return "changes nothing, since a dump includes idle threads";
     if (command->bit == COMMAND_TOP && option->letter == 'i')
         return "pause once in each T (10ms)";
     return option->help;

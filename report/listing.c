@@ -74,19 +74,13 @@ char *listing_name_function(const Catalog *catalog, const Frame *frame)
     return name_shorten(function);
 }
 
-static void add_patterns(GString *text, const char *option, const GPtrArray *patterns)
-{
-    for (guint i = 0; patterns && i < patterns->len; i++)
-        g_string_append_printf(text, " %s %s", option, g_regex_get_pattern(patterns->pdata[i]));
-}
-
 /* So that a listing that is pasted somewhere still says what its percentages are of. */
 static void write_selection(Page *page, const Report *report)
 {
     const Selection *selection = report->selection;
     const Filter *filter = selection->filter;
     g_autoptr(GString) text = g_string_new(NULL);
-    add_patterns(text, "-t", filter->thread_names);
+    filter_add_patterns(text, " -t", filter->thread_names);
     for (guint i = 0; filter->tids && i < filter->tids->len; i++)
         g_string_append_printf(text, "%s%d", i ? "," : " -t ", g_array_index(filter->tids, int, i));
     for (WaitClass each = 0, shown = 0; each < CLASS_COUNT; each++) {
@@ -94,8 +88,8 @@ static void write_selection(Page *page, const Report *report)
             g_string_append_printf(text, "%s%s", shown++ ? "," : " --only ",
                                    wait_class_names[each]);
     }
-    add_patterns(text, "--focus", filter->focus);
-    add_patterns(text, "--ignore", filter->ignore);
+    filter_add_patterns(text, " --focus", filter->focus);
+    filter_add_patterns(text, " --ignore", filter->ignore);
     if (report->options->from_ns || report->options->to_ns)
         g_string_append_printf(text, " --from %s --to %s",
                                text_seconds(report->profile->start_ns).text,

@@ -251,3 +251,9 @@ double selection_queued_share(const Selection *selection)
     }
     return ratio(queued_ns, queued_ns + cpu_ns);
 }
+
+void filter_add_patterns(GString *text, const char *label, const GPtrArray *patterns)
+{
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        g_string_append_printf(text, "%s %s", label, g_regex_get_pattern(patterns->pdata[i]));
+}

@@ -62,3 +62,6 @@ void filter_clear(Filter *filter);
 
 /* The share of the selected threads' runnable time that they spent queued for a CPU. */
 double selection_queued_share(const Selection *selection);
+
+/* Appends each pattern of one of a filter's lists, after `label` and a space. */
+void filter_add_patterns(GString *text, const char *label, const GPtrArray *patterns);

@@ -22,9 +22,18 @@ static inline struct timespec clock_timespec(int64_t ns)
     return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
 }
 
-/* When work that began at `began_ns` may be repeated, so that it takes at most 2% of a core. */
+/* When work that began at `began_ns` may be repeated, so that it takes a core for at most one part
+ * in `parts`. */
+static inline int64_t clock_ration_to(int64_t began_ns, int parts)
+{
+    return began_ns + parts * (clock_now() - began_ns);
+}
+
+enum {
+    USUAL_RATION = 50
+};
+
 static inline int64_t clock_ration(int64_t began_ns)
 {
-    int64_t now_ns = clock_now();
-    return now_ns + 50 * (now_ns - began_ns);
+    return clock_ration_to(began_ns, USUAL_RATION);
 }

@@ -143,7 +143,7 @@ void descriptor_table_update(DescriptorTable *table, Task task)
     table->slowdown = slowdown;
     table->descriptors = descriptors;
     table->partial = descriptors->len == MAX_TABLE_SIZE;
-    table->next_read_ns = began_ns + slowdown * (clock_ration(began_ns) - began_ns);
+    table->next_read_ns = clock_ration_to(began_ns, slowdown * USUAL_RATION);
 }
 
 void descriptor_table_clear(DescriptorTable *table)

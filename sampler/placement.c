@@ -77,29 +77,41 @@ static bool is_worth_following(Thread *thread)
     return now.is_worth_following;
 }
 
-void placement_note_stop(Target *target, Thread *thread, bool landed_on_call)
+void placement_note_stop(Thread *thread, bool landed_on_call)
 {
     thread->habits.stops++;
-    if (!landed_on_call)
-        return;
-    bool is_followed = target->caller_tid == thread->task.tid;
+    thread->habits.landed_on_call |= landed_on_call;
+}
+
+static void consider_caller(Placement *placement, const Target *target, Thread *thread)
+{
+    bool is_followed = placement->caller_tid == thread->task.tid;
+    thread->habits.landed_on_call = false;
     if (!is_worth_following(thread)) {
-        target->caller_tid = is_followed ? 0 : target->caller_tid;
+        placement->caller_tid = is_followed ? 0 : placement->caller_tid;
         return;
     }
-    if (target->caller_tid && !is_followed)
-        target->caller_changed_at = target->serial;
-    target->caller_tid = thread->task.tid;
-    target->caller_seen_at = target->serial;
+    if (placement->caller_tid && !is_followed)
+        placement->caller_changed_at = target->serial;
+    placement->caller_tid = thread->task.tid;
+    placement->caller_seen_at = target->serial;
 }
 
 /* A stop that is asked for from another core takes microseconds to arrive, and a thread that ends a
  * system call meanwhile stops there: a call with 2% of the time can get half of the samples. Our
  * own timer on its core interrupts it wherever it is. */
-static Thread *thread_to_follow(const Target *target)
+static Thread *thread_to_follow(Placement *placement, const Target *target)
 {
-    bool is_recent = target->serial - target->caller_seen_at <= FOLLOWED_PAUSES;
-    return is_recent ? target_find_thread(target, target->caller_tid) : NULL;
+    for (guint p = 0; p < target->processes->len; p++) {
+        const Process *process = target->processes->pdata[p];
+        for (guint t = 0; t < process->recent->len; t++) {
+            Thread *thread = process->recent->pdata[t];
+            if (thread->habits.landed_on_call)
+                consider_caller(placement, target, thread);
+        }
+    }
+    bool is_recent = target->serial - placement->caller_seen_at <= FOLLOWED_PAUSES;
+    return is_recent ? target_find_thread(target, placement->caller_tid) : NULL;
 }
 
 static void move_to(Placement *placement, const Target *target, const cpu_set_t *cpus)
@@ -147,9 +159,9 @@ static void keep_away(Placement *placement, const Target *target)
 
 void placement_update(Placement *placement, Target *target)
 {
-    Thread *thread = thread_to_follow(target);
+    Thread *thread = thread_to_follow(placement, target);
     bool has_rivals =
-        target->caller_changed_at && target->serial - target->caller_changed_at < TURN_PAUSES;
+        placement->caller_changed_at && target->serial - placement->caller_changed_at < TURN_PAUSES;
     bool is_turn_over = target->serial - placement->moved_at >= TURN_PAUSES;
     if (thread && (is_turn_over || !has_rivals))
         follow(placement, target, thread);

@@ -49,7 +49,7 @@ static void ration_clock(const Target *target, Process *process, guint sleepers,
     bool is_quiet = !process->scan_until_ns || target->now_ns - process->scan_until_ns > QUIET_NS;
     if (is_quiet && sleepers >= MIN_RATIONED)
         process->unchecked_until_ns =
-            began_ns + MIN(CLOCK_RATION * (clock_now() - began_ns), MAX_UNCHECKED_NS);
+            MIN(clock_ration_to(began_ns, CLOCK_RATION), began_ns + MAX_UNCHECKED_NS);
 }
 
 static bool can_skip_sleepers(const Target *target, Process *process)

@@ -116,7 +116,7 @@ static void after_release(const Stop *stop, void *data)
         return;
     g_clear_pointer(&thread->perf, perf_ring_free);
     thread->stopped_promptly = stop->held_ns < FREEZER_BRIEF_NS;
-    placement_note_stop(target, thread, stop->effect.completed);
+    placement_note_stop(thread, stop->effect.completed);
     hazard_note_stop(target, thread, &stop->effect);
 }
 
@@ -159,8 +159,7 @@ static bool may_wake(const Thread *thread)
     if (!thread->snapshot || thread->snapshot->state != 'S' || !is_readable(thread))
         return false;
     const Call *call = &thread->snapshot->call;
-    if (thread->hazard.for_good || !call->syscall || call_role(call) == CALL_CONNECT ||
-        call_is(call, "close"))
+    if (thread->hazard.for_good || !call->syscall || call->syscall->flags & CALL_IRREVERSIBLE)
         return false;
     /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */
     return thread->ran || !(call->syscall->flags & CALL_REPEATABLE);

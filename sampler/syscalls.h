@@ -40,6 +40,8 @@ typedef enum {
     CALL_VECTOR = 1 << 1,  /* its data is in an array of struct iovec */
     CALL_MESSAGE = 1 << 2, /* in a struct msghdr */
     CALL_BATCH = 1 << 3,   /* in several of them */
+    /* It has taken effect by the time it waits, so a stop that wakes it cannot be made good. */
+    CALL_IRREVERSIBLE = 1 << 4,
 } CallFlag;
 
 typedef struct {

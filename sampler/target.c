@@ -93,13 +93,16 @@ void target_add_process(Target *target, int pid)
     Task leader = {pid, pid};
     ProcStat stat;
     ProcStatus status;
+    ProcFile stat_file = {0};
     if (pid == getpid() || target_find_process(target, pid) ||
-        !procfs_read_stat(leader, NULL, &stat) ||
+        !procfs_read_stat(leader, &stat_file, &stat) ||
         (stat.state == 'Z' && procfs_count_threads(pid, NULL) <= 1) ||
-        !procfs_read_status(leader, NULL, &status))
+        !procfs_read_status(leader, NULL, &status)) {
+        proc_file_close(&stat_file);
         return;
+    }
     Process *process = g_new0(Process, 1);
-    procfs_read_stat(leader, &process->stat, &stat);
+    process->stat = stat_file;
     process->pid = pid;
     process->inner_pid = status.inner_tid;
     process->is_nested = status.is_nested;

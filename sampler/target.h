@@ -32,6 +32,7 @@ typedef struct {
     int64_t switches;
     int64_t cpu_ns;
     bool is_worth_following;
+    bool landed_on_call; /* a stop did, since the last pause */
 } Habits;
 
 /* A wait that has a holder, who can change while the waiter sleeps on. See holders.c. */
@@ -156,9 +157,6 @@ typedef struct {
     int64_t next_children_ns;
     int64_t next_kernel_locks_ns;
     bool shares_locks; /* some process does */
-    int caller_tid;    /* the latest thread whose stop landed on a system call; see placement.c */
-    uint64_t caller_seen_at;
-    uint64_t caller_changed_at;
 
     /* This pause. */
     Batch *batch;

@@ -41,8 +41,6 @@ static void handle(Worker *worker, const Batch *batch, bool is_last)
         worker->cpu_ns = cpu_ns;
     }
     listener->on_pause(&pause, listener->data);
-    if (is_last && listener->on_idle)
-        listener->on_idle(listener->data);
     g_mutex_unlock(listener->mutex);
 }
 

@@ -7,9 +7,8 @@
 
 typedef struct {
     PauseFunc on_pause;
-    void (*on_idle)(void *data); /* whenever the queue is empty; may be NULL */
     void *data;
-    GMutex *mutex; /* held around both, and around every change to the catalog */
+    GMutex *mutex; /* held around it, and around every change to the catalog */
 } Listener;
 
 typedef struct Worker Worker;

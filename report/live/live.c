@@ -103,12 +103,6 @@ static void refresh_profile(Live *live)
         now_us + MAX(is_young ? FIRST_REFRESH_US : REFRESH_US, REST_PER_WORK * (now_us - began_us));
 }
 
-static void add_patterns(GString *text, const char *option, const GPtrArray *patterns)
-{
-    for (guint i = 0; patterns && i < patterns->len; i++)
-        g_string_append_printf(text, " · %s %s", option, g_regex_get_pattern(patterns->pdata[i]));
-}
-
 static void add_selection(GString *text, const Live *live)
 {
     const Filter *filter = &live->setup.options->filter;
@@ -119,12 +113,12 @@ static void add_selection(GString *text, const Live *live)
             lead = ",";
         }
     }
-    add_patterns(text, "thread", filter->thread_names);
+    filter_add_patterns(text, " · thread", filter->thread_names);
     for (guint i = 0; filter->tids && i < filter->tids->len; i++)
         g_string_append_printf(text, "%s%d", i ? "," : " · thread ",
                                g_array_index(filter->tids, int, i));
-    add_patterns(text, "focus", filter->focus);
-    add_patterns(text, "ignore", filter->ignore);
+    filter_add_patterns(text, " · focus", filter->focus);
+    filter_add_patterns(text, " · ignore", filter->ignore);
     if (filter->idle)
         g_string_append(text, " · with idle");
 }

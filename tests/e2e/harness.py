@@ -40,6 +40,13 @@ def need_root(reason):
         pytest.skip(f"needs root, {reason}")
 
 
+def two_cores():
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    return cores[0], cores[-1]
+
+
 def words(command):
     return [word if isinstance(word, bytes) else str(word) for word in command]
 
@@ -161,6 +168,10 @@ def profile(*arguments, **options):
 
 def notes(result, topic):
     return [note["text"] for note in result["notes"] if note["topic"] == topic]
+
+
+def topics(result):
+    return {note["topic"] for note in result["notes"]}
 
 
 def folded_share(folded, function):

@@ -1,12 +1,11 @@
 """System calls that a stop can interrupt, cut short or stretch."""
 
 import json
-import os
 
 import pytest
 
 from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, notes, profile, run,
-                     wait_until)
+                     two_cores, wait_until)
 
 FRAGILE = "safety/fragile.c"
 CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range"]
@@ -53,9 +52,7 @@ def test_a_copy_that_reaches_the_end_of_its_file_is_no_cut(start):
 @pytest.mark.parametrize("use, failures", [("tcdrain", 0), ("break", 1)])
 def test_an_interrupted_ioctl_is_repaired_or_reported(start, use, failures):
     # These calls never sleep, so only a stop from another core lands inside them.
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2:
-        pytest.skip("needs two CPUs")
+    cpus = two_cores()
     target = start("taskset", "-c", cpus[0], build(FRAGILE), use)
     result = profile("-p", target.pid, "-n", 300, "-i", "1ms", under=("taskset", "-c", cpus[1]))
     assert target.ask()[use] == len(notes(result, "harm")) == failures

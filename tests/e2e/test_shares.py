@@ -1,22 +1,14 @@
 """Reported shares against targets that time themselves, and against a real server."""
 
-import os
 import subprocess
 
 import pytest
 
 import servers
 from harness import (WITHOUT_PERF, build, folded_share, gained, line_of, margin, notes, profile,
-                     run, stackpause)
+                     run, stackpause, two_cores)
 
 PHASES = "sampling/phases.c"
-
-
-def two_cores():
-    cores = sorted(os.sched_getaffinity(0))
-    if len(cores) < 2:
-        pytest.skip("needs two cores")
-    return cores[0], cores[-1]
 
 
 def test_each_phase_has_its_share_and_its_line(start):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import STACKPAUSE, build, line_of, profile, stackpause, wait_until
+from harness import STACKPAUSE, build, line_of, profile, stackpause, topics, wait_until
 from waiting import children_of, dump, flowing, pids_option, settle
 
 DEADLOCKS = "waits/deadlocks.c"
@@ -19,10 +19,6 @@ def stuck(start):
         return target
 
     return start_scenario
-
-
-def topics(report):
-    return {note["topic"] for note in report["notes"]}
 
 
 @pytest.mark.parametrize("command", [["-n", 5], ["-n", 5, "--freeze", "all"], ["dump"],

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import BUILD, TARGETS, build, need, profile, run, scratch_folder
+from harness import BUILD, TARGETS, build, need, profile, run, scratch_folder, topics
 from waiting import by_name, check_waits, dump, holder_names, settle, site_at
 
 PTHREADS = "waits/pthreads.c"
@@ -34,10 +34,6 @@ with_and_without_debug_files = pytest.mark.parametrize("names", [[], STRIPPED],
 def threads_at_rest(target, *options):
     settle(target.pid)
     return by_name(dump("-p", target.pid, *options))
-
-
-def topics(report):
-    return {note["topic"] for note in report["notes"]}
 
 
 @pytest.mark.parametrize("flags, names", [((), []), ((), STRIPPED), (("-static",), STRIPPED),

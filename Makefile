@@ -3,7 +3,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma libzstd \
-	ncursesw libprotobuf-c
+	libdeflate ncursesw libprotobuf-c
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla

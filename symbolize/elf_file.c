@@ -4,10 +4,10 @@
 #include "symbolize/file_mapping.h"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <lzma.h>
 #include <pthread.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 
 enum {
@@ -111,11 +111,17 @@ static GBytes *inflate_rest(Cursor packed, uint64_t size)
         return NULL;
     /* One more byte, to end a string that the section leaves open. */
     uint8_t *data = g_try_malloc0(size + 1);
-    uLongf inflated = size;
-    if (!data || uncompress(data, &inflated, packed.data, packed.left) != Z_OK) {
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    size_t inflated;
+    bool is_whole = data && inflater &&
+                    libdeflate_zlib_decompress(inflater, packed.data, packed.left, data, size,
+                                               &inflated) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    if (!is_whole) {
         g_free(data);
         return NULL;
     }
+    data[inflated] = '\0';
     return g_bytes_new_take(data, inflated);
 }
 

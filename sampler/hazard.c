@@ -124,7 +124,7 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
         report_cut(target, thread, stop);
     } else if (call_moves_everything(&stop->call)) {
         note_transfer(target, thread, stop);
-    } else if (call_role(&stop->call) == CALL_EXEC) {
+    } else if (stop->began_program) {
         note_exec(target, thread);
     }
 }

@@ -105,13 +105,37 @@ static bool add_fingerprint(Mappings *mappings, Task task, const CodeRegion *reg
     return memcmp(bytes, expected, range.size) == 0;
 }
 
+/* Whether the rest of the file is mapped around the region, as a loader does. */
+static bool is_loaded_whole(const CodeRegion *region, const GArray *lines)
+{
+    uint64_t address;
+    size_t size;
+    module_fingerprint(region->module, &address, &size);
+    const MapsLine *code = find_range(lines, region->range.start);
+    const MapsLine *header = find_range(lines, address + region->bias);
+    return code && header && header->inode == code->inode;
+}
+
+/* V8 maps a part of its own code again, beside what it generates. No fingerprint is near that. */
+static bool is_second_view(const Mappings *mappings, const CodeRegion *region, const GArray *lines)
+{
+    if (!region->module || is_loaded_whole(region, lines))
+        return false;
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *other = &g_array_index(mappings->code, CodeRegion, i);
+        if (other->module == region->module && is_loaded_whole(other, lines))
+            return true;
+    }
+    return false;
+}
+
 /* If a file was unloaded since `maps` was read, the mappings are born stale. Without a build id the
  * fingerprint is code, which may also differ because it was patched. */
 static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
 {
     for (guint i = 0; i < mappings->code->len; i++) {
         const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
-        if (!add_fingerprint(mappings, task, region) &&
+        if (!is_second_view(mappings, region, lines) && !add_fingerprint(mappings, task, region) &&
             (module_build_id(region->module) ||
              !is_still_mapped(task, find_range(lines, region->range.start))))
             mappings->code_kb = 0;
@@ -204,6 +228,13 @@ bool mappings_were_replaced(const Mappings *mappings, Task task)
 bool mappings_may_swap(const Mappings *mappings)
 {
     return mappings->swaps_code || clock_now() < mappings->unproven_until_ns;
+}
+
+bool mappings_have_same_files(const Mappings *one, const Mappings *other)
+{
+    const GByteArray *these = one->fingerprints, *those = other->fingerprints;
+    return these->len == those->len &&
+           (!these->len || memcmp(these->data, those->data, these->len) == 0);
 }
 
 bool mappings_extend(const Mappings *newer, const Mappings *older)

@@ -54,6 +54,7 @@ bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status);
 bool mappings_were_replaced(const Mappings *mappings, Task task);
 
 bool mappings_may_swap(const Mappings *mappings);
+bool mappings_have_same_files(const Mappings *one, const Mappings *other);
 
 /* Whether a stack that was copied between the two readings can be named with `newer`: all files'
  * code in `older` is still there, and none is likely to have come and gone. */

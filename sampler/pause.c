@@ -64,7 +64,8 @@ static bool verify_snapshots(Target *target, Process *process)
     bool may_swap = mappings_may_swap(older);
     process_read_mappings(target, process);
     process->faults_when_checked = 0;
-    bool extended = !may_swap && mappings_extend(process->mappings, older);
+    bool extended = mappings_extend(process->mappings, older) &&
+                    (!may_swap || mappings_have_same_files(process->mappings, older));
     mappings_unref(older);
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = touched_thread(process, i);

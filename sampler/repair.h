@@ -14,9 +14,10 @@ typedef enum {
 
 typedef struct {
     Effect effect;
-    Call call;      /* that the thread was leaving, if any */
-    uint64_t size;  /* the bytes that it asked to move */
-    bool completed; /* the call had ended by itself */
+    Call call;          /* that the thread was leaving, if any */
+    uint64_t size;      /* the bytes that it asked to move */
+    bool completed;     /* the call had ended by itself */
+    bool began_program; /* the call was an exec that succeeded, so there is none to leave */
     bool is_32_bit;
 } StopEffect;
 

@@ -161,6 +161,22 @@ static bool is_repeatable(const Call *call)
     return call->syscall->flags & CALL_REPEATABLE || is_tcdrain;
 }
 
+/* orig_rax keeps a call's number until the thread is back in user space. Before then the kernel may
+ * have wound it back to issue the call again, or sent it to a signal handler, and a second stop can
+ * find it so. rax is then no result, and to ask for a restart would move it into the wrong code. */
+static bool is_just_after_call(Task task, const struct user_regs_struct *registers, bool is_32_bit)
+{
+    static const uint8_t syscall_64[] = {0x0f, 0x05}, syscall_32[] = {0xcd, 0x80};
+    const uint8_t *instruction = is_32_bit ? syscall_32 : syscall_64;
+    uint8_t before[2], at[2];
+    if (memory_read(task, registers->rip - sizeof before, before, sizeof before) != sizeof before ||
+        memcmp(before, instruction, sizeof before) != 0)
+        return false;
+    return registers->rax != registers->orig_rax ||
+           (memory_read(task, registers->rip, at, sizeof at) == sizeof at &&
+            memcmp(at, instruction, sizeof at) != 0);
+}
+
 StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool is_job_control)
 {
     StopEffect stop = {.is_32_bit = registers->cs == CODE_SEGMENT_32};
@@ -172,7 +188,11 @@ StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool
     Registers all = registers_from_ptrace(registers);
     registers_get_arguments(&all, stop.is_32_bit, raw.arguments);
     stop.call = call_decode(task, &raw, stop.is_32_bit);
-    if (is_job_control)
+    if (stop.completed && !is_just_after_call(task, registers, stop.is_32_bit))
+        return (StopEffect){.is_32_bit = stop.is_32_bit,
+                            .began_program = call_role(&stop.call) == CALL_EXEC};
+    /* A call that seccomp hands to a signal handler also has its own number for a result. */
+    if (is_job_control || result == raw.number)
         return stop;
     if (result != -EINTR) {
         stop.effect = repair_transfer(task, &stop, result);

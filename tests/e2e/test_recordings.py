@@ -113,7 +113,7 @@ def test_a_full_disk_costs_only_the_rest_of_the_recording(start, folder):
 
 @pytest.mark.parametrize("option", ["--save", "-o"])
 @pytest.mark.parametrize("failure, status", [
-    (["--", "/no/such/program"], 127), (["-p", 2**22 + 1], None), (["-n", 0, "--", "true"], 2)])
+    (["--", "/no/such/program"], 127), (["-p", 2**22 + 1], None), (["-n", 0, "--", "true"], 125)])
 def test_a_failed_start_destroys_nothing_and_leaves_nothing(folder, option, failure, status):
     (folder / "old").write_text("precious")
     for name in "old", "new":
@@ -127,12 +127,12 @@ def test_a_failed_start_destroys_nothing_and_leaves_nothing(folder, option, fail
     (["-o", "."], 125, "Is a directory"),
     (["--save", "no/run.sp"], 125, "create its folder"),
     (["--save", "no/%p.sp"], 125, "create its folder"),
-    (["--save", "%r.sp"], 2, "mpirun or srun"),
-    (["--save", "100%"], 2, "%%"),
-    (["--save", "-"], 2, "taken by the command"),
-    (["--save", "same", "-o", "./same"], 2, "same file"),
-    (["-o", "run.sp"], 2, "only --save writes"),
-    (["--every", "1s", "-f", "folded"], 2, "text or json")])
+    (["--save", "%r.sp"], 125, "mpirun or srun"),
+    (["--save", "100%"], 125, "%%"),
+    (["--save", "-"], 125, "taken by the command"),
+    (["--save", "same", "-o", "./same"], 125, "same file"),
+    (["-o", "run.sp"], 125, "only --save writes"),
+    (["--every", "1s", "-f", "folded"], 125, "text or json")])
 def test_a_bad_destination_is_refused_before_the_command_starts(folder, options, status, cause):
     environment = {name: value for name, value in os.environ.items() if name not in RANK_VARIABLES}
     result = stackpause(*options, "--", "touch", "started", cwd=folder, env=environment,

@@ -58,6 +58,18 @@ def test_an_interrupted_ioctl_is_repaired_or_reported(start, use, failures):
     assert target.ask()[use] == len(notes(result, "harm")) == failures
 
 
+@pytest.mark.parametrize("flags", [(), ("-m32",)], ids=["64-bit", "32-bit"])
+def test_a_call_is_never_restarted_twice(start, flags):
+    """A rival that wakes all the time preempts the thread on its way out of one stop, so that the
+    next finds its call already wound back."""
+    theirs, ours = (("taskset", "-c", core) for core in two_cores())
+    target = start(*theirs, build(FRAGILE, *flags), "getrandom")
+    start(*theirs, build("sampling/phases.c"), 5)
+    result = profile("-p", target.pid, "-d", "2s", "-i", "100us", under=ours)
+    assert target.poll() is None and target.ask() == {"getrandom": 0}
+    assert result["quality"]["stops"] > 20 and not notes(result, "harm")
+
+
 def test_a_first_cut_is_reported_and_never_repeated(start):
     def cuts():
         target = start(build(FRAGILE), "sudden")

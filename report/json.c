@@ -253,7 +253,7 @@ static json_t *json_of_quality(const Report *report)
         total->pauses ? json_of_percent(quality.sampler_share) : json_null());
 }
 
-static json_t *json_of_notes(const Report *report)
+json_t *json_of_notes(const Report *report)
 {
     g_autoptr(GArray) notes = notes_collect(report->selection, report->sites, G_MAXUINT);
     json_t *all = json_array();

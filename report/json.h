@@ -41,3 +41,6 @@ void json_add_thread_sum(json_t *object, const ThreadSum *sum);
 
 /* frames, innermost first; and cut, which is null or the reason */
 void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample);
+
+/* An array of topic and text. */
+json_t *json_of_notes(const Report *report);

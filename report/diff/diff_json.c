@@ -48,10 +48,11 @@ static json_t *json_of_side(const Report *report)
 {
     const RunInfo *run = catalog_run(report->catalog, 1);
     const RunTotals *total = &report->profile->total;
-    return json_pack("{ss sI so so so}", "command", run->command, "pauses",
+    return json_pack("{ss sI so so so so}", "command", run->command, "pauses",
                      (json_int_t)total->pauses, "wall_seconds", json_of_seconds(total->wall_ns),
                      "real_seconds", run->real_ns < 0 ? json_null() : json_of_seconds(run->real_ns),
-                     "queued_percent", json_of_percent(selection_queued_share(report->selection)));
+                     "queued_percent", json_of_percent(selection_queued_share(report->selection)),
+                     "notes", json_of_notes(report));
 }
 
 void diff_write_json(Page *page, const Comparison *comparison)

@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from harness import build, line_of, margin, stackpause
+from harness import build, line_of, margin, stackpause, topics
 
 
 def diff(*arguments):
@@ -150,3 +150,10 @@ def test_a_site_that_is_idle_on_one_side_is_explained(folder):
     busy.write_text(idle.read_text().replace('"flags": 1, ', ""))
     assert "marked idle" in stackpause("diff", busy, idle).stdout
     assert "marked idle" not in stackpause("diff", busy, idle, "--idle").stdout
+
+
+def test_each_side_keeps_its_notes(folder):
+    for side, pauses in ("before", 20), ("after", 1000):
+        write_run(folder / side, {("f", 1): 1}, pauses)
+    result = diff(folder / "before", folder / "after")
+    assert topics(result["before"]) - topics(result["after"]) == {"few-pauses"}

@@ -94,6 +94,10 @@ def wait_until(condition, what):
     return result
 
 
+def state_in(stat):
+    return stat.rpartition(") ")[2][0]
+
+
 class Process(subprocess.Popen):
     """Leads a process group of its own, which ends with it. Speaks target.h's protocol."""
 
@@ -101,10 +105,21 @@ class Process(subprocess.Popen):
         super().__init__(words(command), **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE,
                                             "bufsize": 0, "start_new_session": True, **options})
         try:
-            assert not ready or self.read_line() == "ready"
+            if ready:
+                assert self.read_line() == "ready"
+                self.await_turn()
         except BaseException:
             self.end()
             raise
+
+    def await_turn(self):
+        """We may have preempted its main thread as it printed. Until that blocks, or has run on."""
+        def cpu_ns():
+            return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0])
+        began_ns = cpu_ns()
+        stat = Path(f"/proc/{self.pid}/stat")
+        wait_until(lambda: state_in(stat.read_text(errors="replace")) != "R"
+                   or cpu_ns() > began_ns + 10**7, "it is past printing")
 
     def read_line(self):
         assert select.select([self.stdout], [], [], PATIENCE)[0], "it printed nothing"
@@ -125,7 +140,7 @@ class Process(subprocess.Popen):
         return texts
 
     def states(self):
-        return [text.rpartition(") ")[2][0] for text in self.threads("stat").values()]
+        return [state_in(text) for text in self.threads("stat").values()]
 
     def tracers(self):
         return {int(text.split("TracerPid:")[1].split()[0])

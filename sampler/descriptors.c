@@ -8,7 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <termios.h>
+#include <unistd.h>
 
 /* Reading one takes about 15 us, and a pause waits meanwhile. */
 enum {
@@ -106,6 +109,23 @@ void descriptor_read_mode(Task task, Descriptor *descriptor)
     descriptor->reading = (flags & O_ACCMODE) != O_WRONLY;
     descriptor->writing = (flags & O_ACCMODE) != O_RDONLY;
     descriptor->blocking = !(flags & O_NONBLOCK);
+}
+
+/* Through a copy of the descriptor, since opening a serial port again acts on the device. */
+unsigned descriptor_least_read(Task task, const Descriptor *descriptor)
+{
+    if (descriptor->type != DESCRIPTOR_TTY || !guard_enter(GUARD_FILES, task.pid, task.pid))
+        return 1;
+    struct termios settings;
+    int process = (int)syscall(SYS_pidfd_open, task.pid, 0);
+    int copy = (int)syscall(SYS_pidfd_getfd, process, descriptor->fd, 0);
+    bool is_raw = tcgetattr(copy, &settings) == 0 && !(settings.c_lflag & ICANON);
+    if (copy >= 0)
+        close(copy);
+    if (process >= 0)
+        close(process);
+    guard_leave();
+    return is_raw ? settings.c_cc[VMIN] : 1;
 }
 
 /* Files come and go all the time, and only their presence matters. */

@@ -32,11 +32,20 @@ typedef struct {
 GArray *descriptors_new(void);
 
 Descriptor descriptor_read(Task task, int fd);
+static inline bool descriptor_is_stream(const Descriptor *descriptor)
+{
+    return descriptor->type == DESCRIPTOR_PIPE || descriptor->type == DESCRIPTOR_SOCKET ||
+           descriptor->type == DESCRIPTOR_TTY;
+}
+
 void descriptor_clear(Descriptor *descriptor);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)
 
 /* Fills in how it was opened. */
 void descriptor_read_mode(Task task, Descriptor *descriptor);
+
+/* The bytes that a read waits for: a raw terminal's VMIN, and otherwise 1. */
+unsigned descriptor_least_read(Task task, const Descriptor *descriptor);
 
 /* The start of /proc/PID/fdinfo/FD. */
 bool descriptor_read_info(Task task, int fd, char *text, size_t size);

@@ -27,15 +27,9 @@ enum {
 /* A child is this young while it is about to exec, which loses setuid privilege if it is traced. */
 #define ABOUT_TO_EXEC_NS (30 * NS_PER_MS)
 
-static bool is_stream(const Descriptor *descriptor)
-{
-    return descriptor->type == DESCRIPTOR_PIPE || descriptor->type == DESCRIPTOR_SOCKET ||
-           descriptor->type == DESCRIPTOR_TTY;
-}
-
 static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t size)
 {
-    if (!is_stream(descriptor))
+    if (!descriptor_is_stream(descriptor))
         return false;
     if (call_role(call) == CALL_READ || call->syscall->flags & CALL_BATCH)
         return size > 1;
@@ -44,6 +38,7 @@ static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t 
 
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 {
+    thread->hazard.for_good |= call_submits_and_waits(call);
     if (thread->hazard.for_good || !call_moves_everything(call))
         return;
     uint64_t size = call_transfer_size(thread->task, call, is_32_bit);
@@ -54,6 +49,11 @@ static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 void hazard_note_blocked(Thread *thread, const Snapshot *snapshot)
 {
     note_call(thread, &snapshot->call, snapshot->is_32_bit);
+    if (!thread->hazard.for_good && call_role(&snapshot->call) == CALL_READ &&
+        snapshot->descriptors && snapshot->descriptors->len)
+        thread->hazard.for_good =
+            descriptor_least_read(thread->task,
+                                  &g_array_index(snapshot->descriptors, Descriptor, 0)) > 1;
 }
 
 static void report_harm(Target *target, Thread *thread, const char *what)
@@ -74,19 +74,22 @@ static void report_cut(Target *target, Thread *thread, const StopEffect *stop)
     report_harm(target, thread, what);
 }
 
-static void note_transfer(Target *target, Thread *thread, const StopEffect *stop)
+static void note_transfer(Thread *thread, const StopEffect *stop)
 {
-    if (stop->effect != EFFECT_SHORT && stop->size <= PIPE_BUF)
+    if (stop->size <= PIPE_BUF)
         return;
     g_auto(Descriptor) descriptor =
         descriptor_read(thread->task, call_written_descriptor(&stop->call));
-    if (!is_stream(&descriptor))
+    if (!can_be_cut(&stop->call, &descriptor, stop->size))
         return;
     descriptor_read_mode(thread->task, &descriptor);
-    if (!descriptor.blocking)
-        return;
-    thread->hazard.for_good |= can_be_cut(&stop->call, &descriptor, stop->size);
-    if (stop->effect == EFFECT_SHORT)
+    thread->hazard.for_good |= descriptor.blocking;
+}
+
+static void note_short_read(Target *target, Thread *thread, const StopEffect *stop)
+{
+    g_auto(Descriptor) descriptor = descriptor_read(thread->task, (int)stop->call.arguments[0]);
+    if (stop->moved < descriptor_least_read(thread->task, &descriptor))
         report_cut(target, thread, stop);
 }
 
@@ -120,10 +123,16 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
             name ? g_strdup_printf("made %s fail with EINTR", name)
                  : g_strdup_printf("made system call %ld fail with EINTR", stop->call.number);
         report_harm(target, thread, what);
-    } else if (stop->effect == EFFECT_SHORT && call_copies_file(&stop->call)) {
+    } else if (stop->effect == EFFECT_SHORT) {
         report_cut(target, thread, stop);
+    } else if (stop->effect == EFFECT_WOKEN) {
+        report_harm(target, thread, "ended a wait in io_uring_enter early");
+    } else if (call_submits_and_waits(&stop->call)) {
+        hazard->for_good = true;
     } else if (call_moves_everything(&stop->call)) {
-        note_transfer(target, thread, stop);
+        note_transfer(thread, stop);
+    } else if (call_role(&stop->call) == CALL_READ && stop->moved && stop->moved < UCHAR_MAX) {
+        note_short_read(target, thread, stop);
     } else if (stop->began_program) {
         note_exec(target, thread);
     }

@@ -9,6 +9,7 @@ typedef enum {
     EFFECT_RESTARTED, /* it would have failed with EINTR, and is issued again */
     EFFECT_REISSUED,  /* it read too little from an endless source, and is issued again */
     EFFECT_SHORT,     /* it moved less than it was asked to, which may be our doing */
+    EFFECT_WOKEN,     /* it stopped waiting early, and reported success */
     EFFECT_FAILED,    /* it failed with EINTR, and may not be safe to issue again */
 } Effect;
 
@@ -16,6 +17,7 @@ typedef struct {
     Effect effect;
     Call call;          /* that the thread was leaving, if any */
     uint64_t size;      /* the bytes that it asked to move */
+    uint64_t moved;     /* the bytes that it did, if some but not all */
     bool completed;     /* the call had ended by itself */
     bool began_program; /* the call was an exec that succeeded, so there is none to leave */
     bool is_32_bit;
@@ -31,7 +33,7 @@ uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit);
 /* Whether the call goes on until it has moved them all, unless something interrupts it. */
 bool call_moves_everything(const Call *call);
 
-int call_written_descriptor(const Call *call);
+/* Interrupted, such an io_uring_enter returns what it submitted, so it cannot be issued again. */
+bool call_submits_and_waits(const Call *call);
 
-/* Whether the kernel copies from a file for it, looking for signals between pieces. */
-bool call_copies_file(const Call *call);
+int call_written_descriptor(const Call *call);

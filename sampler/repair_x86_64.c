@@ -97,7 +97,8 @@ int call_written_descriptor(const Call *call)
     return (int)call->arguments[call_role(call) == CALL_TRANSFER ? 2 : 0];
 }
 
-bool call_copies_file(const Call *call)
+/* The kernel looks for signals between the pieces that it copies. */
+static bool call_copies_file(const Call *call)
 {
     return call_is(call, "sendfile") || call_is(call, "copy_file_range");
 }
@@ -120,15 +121,43 @@ static bool source_has_more(Task task, const StopEffect *stop)
     return position < source.size;
 }
 
-/* No call moves more than INT_MAX bytes, so a program that asks for more, as cp does, loops. The
- * descriptors are read during the stop, since the next thing it does may be to close them. */
-static bool is_cut_copy(Task task, const StopEffect *stop)
+/* Descriptors are read during the stop, since the next thing it does may be to close them. */
+static bool is_cut_transfer(Task task, const StopEffect *stop)
 {
-    Descriptor target = {.fd = call_written_descriptor(&stop->call)};
-    if (stop->size > INT_MAX)
+    const Call *call = &stop->call;
+    /* splice moves only what a pipe has, so less than it was asked to is its normal result. No call
+     * moves more than INT_MAX bytes, so a program that asks for more, as cp does, loops. */
+    if (call_copies_file(call) ? stop->size > INT_MAX
+                               : call_role(call) == CALL_TRANSFER || !call_moves_everything(call))
         return false;
+    g_auto(Descriptor) target = descriptor_read(task, call_written_descriptor(call));
     descriptor_read_mode(task, &target);
-    return target.blocking && source_has_more(task, stop);
+    /* A copy to a pipe moves only what fits. */
+    return target.blocking &&
+           (call_copies_file(call) ? target.type != DESCRIPTOR_PIPE && source_has_more(task, stop)
+                                   : descriptor_is_stream(&target));
+}
+
+enum {
+    RING_SUBMITTED = 1,
+    RING_AWAITED = 2,
+    RING_FLAGS = 3,
+    RING_FLAG_WAIT = 1 /* IORING_ENTER_GETEVENTS */
+};
+
+bool call_submits_and_waits(const Call *call)
+{
+    return call_is(call, "io_uring_enter") && (uint32_t)call->arguments[RING_SUBMITTED] &&
+           (uint32_t)call->arguments[RING_AWAITED] && call->arguments[RING_FLAGS] & RING_FLAG_WAIT;
+}
+
+/* Also where the kernel does not tell. */
+static bool lacks_completions(Task task, const Call *call)
+{
+    char info[512];
+    descriptor_read_info(task, (int)call->arguments[0], info, sizeof info);
+    uint32_t ready = procfs_field(info, "CqTail:", 10, 0) - procfs_field(info, "CqHead:", 10, 0);
+    return ready < (uint32_t)call->arguments[RING_AWAITED];
 }
 
 static void set_result(Task task, long result)
@@ -145,14 +174,12 @@ static Effect repair_transfer(Task task, StopEffect *stop, int64_t result)
     stop->size = call_transfer_size(task, call, stop->is_32_bit);
     if (result <= 0 || (uint64_t)result >= stop->size)
         return EFFECT_NONE;
+    stop->moved = result;
     if (is_cut_endless_read(task, call, result)) {
         set_result(task, -ERESTARTNOINTR);
         return EFFECT_REISSUED;
     }
-    if (call_copies_file(call))
-        return is_cut_copy(task, stop) ? EFFECT_SHORT : EFFECT_NONE;
-    /* splice moves only what a pipe has, so less than it was asked to is its normal result. */
-    return role != CALL_TRANSFER && call_moves_everything(call) ? EFFECT_SHORT : EFFECT_NONE;
+    return is_cut_transfer(task, stop) ? EFFECT_SHORT : EFFECT_NONE;
 }
 
 static bool is_repeatable(const Call *call)
@@ -194,7 +221,9 @@ StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool
     /* A call that seccomp hands to a signal handler also has its own number for a result. */
     if (is_job_control || result == raw.number)
         return stop;
-    if (result != -EINTR) {
+    if (result > 0 && call_submits_and_waits(&stop.call)) {
+        stop.effect = lacks_completions(task, &stop.call) ? EFFECT_WOKEN : EFFECT_NONE;
+    } else if (result != -EINTR) {
         stop.effect = repair_transfer(task, &stop, result);
     } else if (is_repeatable(&stop.call)) {
         set_result(task, -ERESTARTNOHAND);

@@ -8,7 +8,7 @@ from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, 
                      two_cores, wait_until)
 
 FRAGILE = "safety/fragile.c"
-CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range"]
+CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range", "io_uring", "vmin"]
 USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "getrandom", "zero", *CUT_AT_FIRST]
 DD = "dd if=/dev/zero bs=1M count=2000 status=none | wc -c"
 
@@ -42,11 +42,12 @@ def test_sampling_does_not(start, use, under):
     assert target.ask()[use] <= reported * calls_per_cut and reported <= 1
 
 
-def test_a_copy_that_reaches_the_end_of_its_file_is_no_cut(start):
-    target = start(build(FRAGILE), "small_file")
+@pytest.mark.parametrize("use, stops", [("small_file", 10), ("file_to_pipe", 0)])
+def test_a_copy_that_is_short_by_itself_is_no_cut(start, use, stops):
+    target = start(build(FRAGILE), use)
     result = profile("-p", target.pid, "-n", 50, "-i", "1ms", under=WITHOUT_PERF)
-    assert result["quality"]["stops"] > 10 and not notes(result, "harm")
-    assert target.ask() == {"small_file": 0}
+    assert result["quality"]["stops"] > stops and not notes(result, "harm")
+    assert target.ask() == {use: 0}
 
 
 @pytest.mark.parametrize("use, failures", [("tcdrain", 0), ("break", 1)])

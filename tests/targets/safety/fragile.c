@@ -5,6 +5,7 @@
 #include "tests/targets/sampling/own_clock.h"
 
 #include <errno.h>
+#include <linux/io_uring.h>
 #include <pty.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -14,6 +15,7 @@
 #include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 enum {
     TIMEOUT_MS = 20,
@@ -202,6 +204,46 @@ static void *send_small_file(void *use)
     send_file(use, 4096);
 }
 
+/* Short by themselves too, since the pipe fills. */
+static _Noreturn void *send_file_to_pipe(void *data)
+{
+    Use *use = data;
+    int ends[2];
+    open_files(use, LARGE);
+    MUST(pipe(ends) == 0);
+    for (;;) {
+        count(use,
+              sendfile(ends[1], use->ends[0], &(off_t){0}, LARGE) == fcntl(ends[1], F_GETPIPE_SZ));
+        MUST(read(ends[0], use->data, LARGE) > 0);
+    }
+}
+
+/* Submits a timer and waits for it, in one call. */
+static _Noreturn void *ring_wait(void *use)
+{
+    const size_t page = 4096;
+    struct io_uring_params layout = {0};
+    struct __kernel_timespec timeout = {.tv_nsec = 200 * MICROSECOND};
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &layout);
+    MUST(ring >= 0);
+    char *queues = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
+    struct io_uring_sqe *entry =
+        mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    atomic_uint *submitted = (atomic_uint *)(queues + layout.sq_off.tail);
+    atomic_uint *completed = (atomic_uint *)(queues + layout.cq_off.tail);
+    atomic_uint *seen = (atomic_uint *)(queues + layout.cq_off.head);
+    *entry =
+        (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)&timeout, .len = 1};
+    for (;; ++*seen) {
+        spin_until(now_ns() + 100 * MICROSECOND);
+        ++*submitted;
+        syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0L);
+        count(use, *completed != *seen);
+        while (*completed == *seen)
+            syscall(SYS_io_uring_enter, ring, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0L);
+    }
+}
+
 static _Noreturn void *copy_range(void *data)
 {
     Use *use = data;
@@ -217,6 +259,29 @@ static _Noreturn void *drain_terminal(void *data)
     MUST(openpty(&use->ends[0], &use->ends[1], NULL, NULL, NULL) == 0);
     for (;;)
         count(use, tcdrain(use->ends[1]) == 0);
+}
+
+enum {
+    HALF_PACKET = 4
+};
+
+static void *type_slowly(void *data)
+{
+    Use *use = data;
+    while (write(use->ends[0], use->data + LARGE, HALF_PACKET) > 0)
+        usleep(200);
+    return NULL;
+}
+
+/* As from a serial port, whose driver is told to wait for whole packets. */
+static _Noreturn void *read_packets(void *data)
+{
+    Use *use = data;
+    struct termios settings = {.c_cflag = CS8 | CREAD, .c_cc[VMIN] = 2 * HALF_PACKET};
+    MUST(openpty(&use->ends[0], &use->ends[1], NULL, &settings, NULL) == 0);
+    start_thread("typist", type_slowly, use);
+    for (;;)
+        count(use, read(use->ends[1], use->data, settings.c_cc[VMIN]) == settings.c_cc[VMIN]);
 }
 
 static _Noreturn void *send_break(void *data)
@@ -251,8 +316,11 @@ static Use uses[] = {
     {.name = "recvmmsg", .run = receive_batch},
     {.name = "sendfile", .run = send_large_file},
     {.name = "small_file", .run = send_small_file},
+    {.name = "file_to_pipe", .run = send_file_to_pipe},
+    {.name = "io_uring", .run = ring_wait},
     {.name = "copy_range", .run = copy_range},
     {.name = "tcdrain", .run = drain_terminal},
+    {.name = "vmin", .run = read_packets},
     {.name = "break", .run = send_break},
     {.name = "getrandom", .run = random_bytes},
     {.name = "zero", .run = zeros},

@@ -19,7 +19,10 @@ static const uint8_t code[] = {0x0f, 0x05, 0x0f, 0x05, 0xc3, 0x90, 0x55, 0xc3};
 
 static StopEffect stop_at(size_t offset, long number, long rax)
 {
-    struct user_regs_struct registers = {.rip = (uintptr_t)code + offset,
+    int ends[2];
+    cr_assert_eq(pipe(ends), 0);
+    struct user_regs_struct registers = {.rdi = ends[1],
+                                         .rip = (uintptr_t)code + offset,
                                          .orig_rax = number,
                                          .rax = rax,
                                          .rsi = ASKED,

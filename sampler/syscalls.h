@@ -63,6 +63,9 @@ typedef struct {
 /* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
 const Syscall *syscall_find(long number, bool is_32_bit);
 
+/* Whether the table has a call with such a name. `pattern` may have * and ?. */
+bool syscall_any_matches(const char *pattern);
+
 /* Sees through socketcall and restart_syscall, for which it reads the target's memory. */
 Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit);
 

@@ -140,6 +140,16 @@ const Syscall *syscall_find(long number, bool is_32_bit)
     return &unknown;
 }
 
+bool syscall_any_matches(const char *pattern)
+{
+    g_autoptr(GPatternSpec) names = g_pattern_spec_new(pattern);
+    for (const Syscall *each = syscalls; each < syscalls + G_N_ELEMENTS(syscalls); each++) {
+        if (g_pattern_spec_match_string(names, each->name))
+            return true;
+    }
+    return false;
+}
+
 static void decode_socketcall(Task task, Call *call)
 {
     /* By the SYS_ numbers of <linux/net.h>. */
@@ -169,11 +179,12 @@ static void decode_restart(Task task, const ProcSyscall *raw, bool is_32_bit, Ca
     uint8_t code[24] = {0};
     memory_read(task, raw->pc - sizeof code, code, is_32_bit ? 0 : sizeof code);
     for (size_t at = sizeof code - 1 - sizeof(int32_t); at-- > 0;) {
+        if (code[at] != MOVE_TO_EAX)
+            continue;
         int32_t number;
         memcpy(&number, code + at + 1, sizeof number);
         const Syscall *loaded = syscall_find(number, false);
-        if (code[at] == MOVE_TO_EAX && (loaded->role == CALL_SLEEP || loaded->role == CALL_POLL ||
-                                        loaded->role == CALL_FUTEX)) {
+        if (loaded->role == CALL_SLEEP || loaded->role == CALL_POLL || loaded->role == CALL_FUTEX) {
             call->syscall = loaded;
             return;
         }

@@ -56,9 +56,6 @@ static bool parse_action(Rule *rule, const char *word, GError **error)
 /* A pattern that can never match would be ignored in silence. */
 static const char *find_mistake(const char *pattern, bool is_call)
 {
-    enum {
-        CALL_NUMBERS = 512
-    };
     if (!*pattern)
         return "has an empty pattern; put no space around = or |";
     if (*pattern == '^' || g_str_has_suffix(pattern, "$"))
@@ -68,12 +65,9 @@ static const char *find_mistake(const char *pattern, bool is_call)
         return "looks like a list; put | between patterns";
     if (strstr(pattern, "“") || strstr(pattern, "‘"))
         return "has curly quotation marks; use straight ones";
-    for (long number = 0; is_call && number < CALL_NUMBERS; number++) {
-        const char *name = syscall_find(number, false)->name;
-        if (name && g_pattern_match_simple(pattern, name))
-            return NULL;
-    }
-    return is_call ? "names no system call that can wait; spell it as the listing does" : NULL;
+    if (is_call && !syscall_any_matches(pattern))
+        return "names no system call that can wait; spell it as the listing does";
+    return NULL;
 }
 
 static bool parse_patterns(GPtrArray **patterns, const char *word, bool is_call, GError **error)

@@ -38,7 +38,7 @@ static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t 
 
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 {
-    thread->hazard.for_good |= call_submits_and_waits(call);
+    thread->hazard.for_good |= call_can_end_early(call);
     if (thread->hazard.for_good || !call_moves_everything(call))
         return;
     uint64_t size = call_transfer_size(thread->task, call, is_32_bit);
@@ -126,8 +126,10 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
     } else if (stop->effect == EFFECT_SHORT) {
         report_cut(target, thread, stop);
     } else if (stop->effect == EFFECT_WOKEN) {
-        report_harm(target, thread, "ended a wait in io_uring_enter early");
-    } else if (call_submits_and_waits(&stop->call)) {
+        g_autofree char *what =
+            g_strdup_printf("ended a wait in %s early", stop->call.syscall->name);
+        report_harm(target, thread, what);
+    } else if (call_can_end_early(&stop->call)) {
         hazard->for_good = true;
     } else if (call_moves_everything(&stop->call)) {
         note_transfer(thread, stop);

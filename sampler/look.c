@@ -21,7 +21,11 @@ static Snapshot *new_snapshot(const Thread *thread, char state)
 static bool read_syscall(Thread *thread, ProcSyscall *call)
 {
     /* Most threads never run again, and need not keep the file open. */
-    return procfs_read_syscall(thread->task, thread->wakes ? &thread->files.syscall : NULL, call);
+    if (!procfs_read_syscall(thread->task, thread->wakes ? &thread->files.syscall : NULL, call))
+        return false;
+    if (!call->running)
+        thread->last_block = (LastBlock){*call, thread->counters.arrivals};
+    return true;
 }
 
 /* Whether the thread has stayed off the CPU since `thread->counters` were read. */
@@ -130,6 +134,24 @@ static bool was_replaced(const Target *target, const Thread *thread, const Sched
             target->options.freeze != FREEZE_ALL);
 }
 
+/* A thread that is queued for a CPU has yet to leave the wait that it was woken from. Some calls
+ * would then report our stop in place of their timeout, and to repair that starts it again. */
+static bool read_woken_in_place(const Target *target, Thread *thread)
+{
+    const LastBlock *block = &thread->last_block;
+    if (!target->has_schedstat || !block->call.pc || block->arrivals != thread->counters.arrivals)
+        return false;
+    const Syscall *syscall =
+        call_decode(thread->task, &block->call, thread->snapshot->is_32_bit).syscall;
+    if (!syscall || !(syscall->flags & (CALL_REPEATABLE | CALL_IRREVERSIBLE)))
+        return false;
+    copy_in_place(target, thread, &block->call);
+    if (!thread->snapshot->torn)
+        return true;
+    thread_touch(thread, new_snapshot(thread, 'R'));
+    return false;
+}
+
 void look_at_thread(Target *target, Thread *thread)
 {
     thread->looked_at = target->serial;
@@ -152,7 +174,8 @@ void look_at_thread(Target *target, Thread *thread)
         int64_t seen_ns = clock_now();
         note_activity(target, thread, true);
         thread_touch(thread, new_snapshot(thread, 'R'));
-        stops_begin(target, thread, seen_ns);
+        if (!read_woken_in_place(target, thread))
+            stops_begin(target, thread, seen_ns);
     } else if (!unchanged) {
         note_activity(target, thread, false);
         read_blocked(target, thread, &call);

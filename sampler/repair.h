@@ -33,7 +33,8 @@ uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit);
 /* Whether the call goes on until it has moved them all, unless something interrupts it. */
 bool call_moves_everything(const Call *call);
 
-/* Interrupted, such an io_uring_enter returns what it submitted, so it cannot be issued again. */
-bool call_submits_and_waits(const Call *call);
+/* Interrupted, such a wait returns what it has submitted or collected so far, so it cannot be
+ * issued again. */
+bool call_can_end_early(const Call *call);
 
 int call_written_descriptor(const Call *call);

@@ -145,15 +145,26 @@ enum {
     RING_FLAG_WAIT = 1 /* IORING_ENTER_GETEVENTS */
 };
 
-bool call_submits_and_waits(const Call *call)
+enum {
+    EVENTS_AWAITED = 1 /* of io_getevents */
+};
+
+bool call_can_end_early(const Call *call)
 {
-    return call_is(call, "io_uring_enter") && (uint32_t)call->arguments[RING_SUBMITTED] &&
-           (uint32_t)call->arguments[RING_AWAITED] && call->arguments[RING_FLAGS] & RING_FLAG_WAIT;
+    if (call_role(call) != CALL_RING)
+        return false;
+    if (!call_is(call, "io_uring_enter"))
+        return (uint32_t)call->arguments[EVENTS_AWAITED] > 1;
+    uint32_t awaited = call->arguments[RING_AWAITED];
+    return call->arguments[RING_FLAGS] & RING_FLAG_WAIT &&
+           (awaited > 1 || (awaited && (uint32_t)call->arguments[RING_SUBMITTED]));
 }
 
 /* Also where the kernel does not tell. */
-static bool lacks_completions(Task task, const Call *call)
+static bool lacks_completions(Task task, const Call *call, int64_t result)
 {
+    if (!call_is(call, "io_uring_enter"))
+        return result > 0 && result < (uint32_t)call->arguments[EVENTS_AWAITED];
     char info[512];
     descriptor_read_info(task, (int)call->arguments[0], info, sizeof info);
     uint32_t ready = procfs_field(info, "CqTail:", 10, 0) - procfs_field(info, "CqHead:", 10, 0);
@@ -221,8 +232,8 @@ StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool
     /* A call that seccomp hands to a signal handler also has its own number for a result. */
     if (is_job_control || result == raw.number)
         return stop;
-    if (result > 0 && call_submits_and_waits(&stop.call)) {
-        stop.effect = lacks_completions(task, &stop.call) ? EFFECT_WOKEN : EFFECT_NONE;
+    if (result >= 0 && call_can_end_early(&stop.call)) {
+        stop.effect = lacks_completions(task, &stop.call, result) ? EFFECT_WOKEN : EFFECT_NONE;
     } else if (result != -EINTR) {
         stop.effect = repair_transfer(task, &stop, result);
     } else if (is_repeatable(&stop.call)) {

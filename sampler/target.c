@@ -240,6 +240,7 @@ void process_renew(Target *target, Process *process)
         Thread *thread = process->threads->pdata[i];
         withdraw(target, thread);
         thread->hazard = (Hazard){0};
+        thread->last_block = (LastBlock){0};
         thread->hints->top = thread->hints->size = thread->hints->other_stack = 0;
         if (!thread->gone)
             thread_set_recent(thread, true);

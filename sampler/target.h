@@ -47,6 +47,13 @@ typedef struct {
     bool asked_kernel;
 } Wait;
 
+/* Where a thread was last seen blocked. It is still there while its counter stands at `arrivals`.
+ */
+typedef struct {
+    ProcSyscall call;
+    uint64_t arrivals;
+} LastBlock;
+
 typedef struct {
     Process *process;
     Task task;
@@ -64,7 +71,8 @@ typedef struct {
     Usage reported;
     bool settled;              /* blocked, and the worker has its sample */
     uint64_t settled_arrivals; /* until the counter passes this, it has not run */
-    int64_t ran_ns;            /* when it was last seen to have run */
+    LastBlock last_block;
+    int64_t ran_ns; /* when it was last seen to have run */
     unsigned wakes;
     bool was_running;
     bool stopped_promptly; /* the last time, so it probably has a CPU to itself */

@@ -8,7 +8,8 @@ from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, 
                      two_cores, wait_until)
 
 FRAGILE = "safety/fragile.c"
-CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range", "io_uring", "vmin"]
+CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range", "io_uring", "aio",
+                "vmin"]
 USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "getrandom", "zero", *CUT_AT_FIRST]
 DD = "dd if=/dev/zero bs=1M count=2000 status=none | wc -c"
 
@@ -129,6 +130,21 @@ def test_freeze_all_does_not_keep_restarting_a_timeout(start):
     calls = target.ask("calls")
     wait_until(lambda: all(gained(calls, target.ask("calls")).values()), "each wait has ended")
     assert not any(target.ask().values())
+
+
+@pytest.mark.parametrize("freeze", ["running", "all"])
+def test_a_timeout_that_has_expired_is_not_started_again(start, freeze):
+    """Behind a spinner, the thread is still inside its call for a while after the timeout."""
+    theirs, ours = (("taskset", "-c", core) for core in two_cores())
+    target = start(*theirs, "chrt", "--idle", 0, build(FRAGILE), "recv")
+    spinner = start(*theirs, "md5sum", "/dev/zero", ready=False)
+    result = profile("-p", target.pid, "-t", "recv", "-d", "2s", "-i", "500us", "--freeze", freeze,
+                     under=ours)
+    spinner.end()
+    calls = target.ask("calls")
+    wait_until(lambda: gained(calls, target.ask("calls"))["recv"], "the wait has ended")
+    assert target.ask() == {"recv": 0}
+    assert "timed_recv" in running_sites(result)
 
 
 def running_sites(result):

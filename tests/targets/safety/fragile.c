@@ -5,6 +5,7 @@
 #include "tests/targets/sampling/own_clock.h"
 
 #include <errno.h>
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <pty.h>
 #include <signal.h>
@@ -16,6 +17,7 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 enum {
     TIMEOUT_MS = 20,
@@ -244,6 +246,28 @@ static _Noreturn void *ring_wait(void *use)
     }
 }
 
+/* Waits for two events: one that is there at once, and a timer. */
+static _Noreturn void *await_events(void *use)
+{
+    aio_context_t context = 0;
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    struct iocb ready = {
+        .aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = eventfd(1, 0), .aio_buf = EPOLLIN};
+    struct iocb later = {.aio_lio_opcode = IOCB_CMD_POLL, .aio_fildes = timer, .aio_buf = EPOLLIN};
+    struct io_event events[2];
+    MUST(syscall(SYS_io_setup, 2, &context) == 0);
+    for (;;) {
+        spin_until(now_ns() + 100 * MICROSECOND);
+        timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 200 * MICROSECOND},
+                        NULL);
+        MUST(syscall(SYS_io_submit, context, 2L, (struct iocb *[]){&ready, &later}) == 2);
+        long got = syscall(SYS_io_getevents, context, 2L, 2L, events, NULL);
+        count(use, got == 2);
+        for (got = got < 0 ? 0 : got; got < 2;)
+            got += syscall(SYS_io_getevents, context, 1L, 1L, events, NULL) == 1;
+    }
+}
+
 static _Noreturn void *copy_range(void *data)
 {
     Use *use = data;
@@ -318,6 +342,7 @@ static Use uses[] = {
     {.name = "small_file", .run = send_small_file},
     {.name = "file_to_pipe", .run = send_file_to_pipe},
     {.name = "io_uring", .run = ring_wait},
+    {.name = "aio", .run = await_events},
     {.name = "copy_range", .run = copy_range},
     {.name = "tcdrain", .run = drain_terminal},
     {.name = "vmin", .run = read_packets},

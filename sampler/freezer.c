@@ -119,8 +119,10 @@ static void release(Freezer *freezer, guint index)
 {
     Tracee tracee = *tracee_at(freezer, index);
     g_array_remove_index_fast(freezer->tracees, index);
-    if (tracee.awaited)
+    if (tracee.awaited) {
+        tracee.stop.held_ns = clock_now() - tracee.interrupted_ns;
         freezer->handlers.while_stopped(&tracee.stop, freezer->data);
+    }
     tracee.stop.held_ns = clock_now() - tracee.interrupted_ns;
     if (ptrace(PTRACE_DETACH, tracee.stop.task.tid, NULL, GINT_TO_POINTER(tracee.signal)) != 0)
         freezer->lost_track = true;

@@ -101,7 +101,8 @@ static bool seems_unchanged(const Thread *thread)
 static bool may_be_queued(const Target *target, const Thread *thread)
 {
     /* Below the mark, it is still on its way back from a stop of ours. */
-    if (thread->process->denied || thread->counters.arrivals < thread->settled_arrivals)
+    if (thread->process->denied || thread->was_running ||
+        thread->counters.arrivals < thread->settled_arrivals)
         return false;
     return !target->has_schedstat || (thread->wakes && target->now_ns - thread->ran_ns < HOT_NS);
 }
@@ -146,10 +147,13 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
     if (!syscall || !(syscall->flags & (CALL_REPEATABLE | CALL_IRREVERSIBLE)))
         return false;
     copy_in_place(target, thread, &block->call);
-    if (!thread->snapshot->torn)
-        return true;
-    thread_touch(thread, new_snapshot(thread, 'R'));
-    return false;
+    if (thread->snapshot->torn) {
+        thread_touch(thread, new_snapshot(thread, 'R'));
+        return false;
+    }
+    thread->settled = thread->snapshot->absence == STACK_COMPLETE;
+    thread->settled_arrivals = block->arrivals;
+    return true;
 }
 
 void look_at_thread(Target *target, Thread *thread)

@@ -139,7 +139,8 @@ void scan_retire_sleepers(Target *target, Process *process)
                             : thread->wakes   ? RECENT_ONCE_NS
                             : is_new          ? RECENT_NEW_NS
                                               : 0;
-        if (thread->gone || !thread->settled || target->now_ns - thread->ran_ns < recent_ns)
+        if (thread->gone || !thread->settled || thread->was_running ||
+            target->now_ns - thread->ran_ns < recent_ns)
             continue;
         if (recent_ns && thread_read_stat(target, thread))
             thread_touch(thread, NULL);

@@ -70,6 +70,18 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
         interrupt(target, thread, is_prompt);
 }
 
+/* A stop costs a queued thread its turn on the CPU, so stopping it at each pause could starve it.
+ * Until it has had another, this sample stands. */
+static void settle_until_next_turn(const Target *target, Thread *thread, const Stop *stop)
+{
+    /* One that stopped at once had a CPU already, and is not held for another reading. */
+    Schedstat counters = thread->counters;
+    thread->settled =
+        target->has_schedstat && thread->snapshot->absence == STACK_COMPLETE &&
+        (stop->held_ns < FREEZER_BRIEF_NS || thread_read_counters(target, thread, &counters));
+    thread->settled_arrivals = counters.arrivals;
+}
+
 static void while_stopped(const Stop *stop, void *data)
 {
     Target *target = data;
@@ -96,6 +108,8 @@ static void while_stopped(const Stop *stop, void *data)
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->effect.is_32_bit;
     locks_note_frozen(target, thread);
+    if (snapshot->state == 'R')
+        settle_until_next_turn(target, thread, stop);
     if (target->options.freeze == FREEZE_ALL && snapshot->mappings && !snapshot->is_32_bit) {
         Process *process = thread->process;
         /* Taken out meanwhile: if this thread is abandoned, the walker stays locked. */

@@ -69,7 +69,7 @@ typedef struct {
     Schedstat counters;
     ProcStat stat; /* state 0 until first read */
     Usage reported;
-    bool settled;              /* blocked, and the worker has its sample */
+    bool settled;              /* off the CPU, and the worker has its sample */
     uint64_t settled_arrivals; /* until the counter passes this, it has not run */
     LastBlock last_block;
     int64_t ran_ns; /* when it was last seen to have run */

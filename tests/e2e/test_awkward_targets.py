@@ -131,6 +131,20 @@ def test_missed_pauses_are_counted_and_not_made_up_for(start):
     assert result["classes"]["running"]["threads"] == pytest.approx(16, abs=0.1)
 
 
+def test_a_queued_thread_is_stopped_once_per_turn(start):
+    theirs, ours = (("taskset", "-c", core) for core in harness.two_cores())
+    hashers = [start(*theirs, "md5sum", "/dev/zero", ready=False) for _ in range(9)]
+
+    def hashed():
+        return [int(each.threads("io").popitem()[1].split()[1]) for each in hashers]
+    wait_until(lambda: min(hashed()) > 1 << 20, "all are at work")
+    before = hashed()
+    result = profile("-p", hashers[0].pid, "-d", "2s", "-i", "500us", under=ours)
+    own, *others = (now - then for now, then in zip(hashed(), before))
+    assert own > min(others) / 3
+    assert result["classes"]["running"]["threads"] == pytest.approx(1, abs=0.01)
+
+
 def test_a_kernel_without_schedstat(start):
     need_root("to hide a file of /proc")
     hide = covering("/proc/$$/schedstat", "/dev/null")

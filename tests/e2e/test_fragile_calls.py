@@ -144,6 +144,8 @@ def test_a_timeout_that_has_expired_is_not_started_again(start, freeze):
     calls = target.ask("calls")
     wait_until(lambda: gained(calls, target.ask("calls"))["recv"], "the wait has ended")
     assert target.ask() == {"recv": 0}
+    # A busy hypervisor doubles some by itself.
+    assert target.ask("doubled")["recv"] < target.ask("calls")["recv"] / 4
     assert "timed_recv" in running_sites(result)
 
 

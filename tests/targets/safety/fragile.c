@@ -31,7 +31,7 @@ typedef struct {
     const char *name;
     void *(*run)(void *use);
     bool chosen;
-    atomic_long calls, harmed;
+    atomic_long calls, harmed, doubled;
     int ends[2];
     char *data;
 } Use;
@@ -56,6 +56,7 @@ static int epoll_of(int fd)
         int64_t waited = 0;                                                                        \
         bool whole;                                                                                \
         TIME_BLOCKED(waited, whole = (timed_out));                                                 \
+        ((Use *)(use))->doubled += waited >= MILLISECOND * 2 * TIMEOUT_MS;                         \
         count(use, waited < STRETCHED_MS * MILLISECOND && whole);                                  \
     }
 
@@ -353,7 +354,7 @@ static Use uses[] = {
     {0},
 };
 
-/* Asked "calls", it gives those; otherwise the harmed ones. */
+/* Asked "calls" or "doubled" (timeouts), it gives those; otherwise the harmed ones. */
 static void answer(const char *question)
 {
     const char *separator = "{";
@@ -361,7 +362,8 @@ static void answer(const char *question)
     for (Use *use = uses; use->name; use++) {
         if (!use->chosen)
             continue;
-        printf("%s\"%s\": %ld", separator, use->name, *question == 'c' ? use->calls : use->harmed);
+        long number = *question == 'c' ? use->calls : use->harmed;
+        printf("%s\"%s\": %ld", separator, use->name, *question == 'd' ? use->doubled : number);
         separator = ", ";
     }
     printf("}");

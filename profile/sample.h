@@ -44,9 +44,12 @@ typedef enum {
     SAMPLE_TIMED = 1 << 2,        /* the wait has a timeout, so it cannot deadlock */
     SAMPLE_DELEGATED = 1 << 3,    /* it waits for a thread or process that is sampled too */
     SAMPLE_FROM_PERF = 1 << 4,    /* the stack is the thread's latest perf sample */
-    SAMPLE_FROM_CALL = 1 << 5,    /* the stop landed on the return from a system call */
+    SAMPLE_FROM_CALL = 1 << 5,    /* running, and the stop landed in or just after a system call */
     SAMPLE_ACTIVE_RULE = 1 << 6,  /* a rule knows it as a wait within a job */
 } SampleFlag;
+
+/* The object of a site's samples once it has waited on too many to name. */
+#define MANY_OBJECTS "(many others)"
 
 /* Ids count from 1 in a catalog, and 0 means none. Strings are the catalog's, so equal strings
  * are the same pointer. They are valid UTF-8, but may hold control characters. */

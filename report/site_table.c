@@ -71,6 +71,9 @@ static char *describe_object(const Site *site)
         if (!site->sample->site)
             g_string_printf(text, "thread %s%s", site->thread_name,
                             site->has_other_names ? " and others" : "");
+    } else if (site->has_uncounted_objects && site->sample->object) {
+        if (strcmp(site->sample->object, MANY_OBJECTS) != 0)
+            g_string_append(text, " and many more");
     } else if (site->object_count > 1 && site->sample->object) {
         g_string_append_printf(text, " and %s more", text_count(site->object_count - 1).text);
     }

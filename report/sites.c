@@ -68,6 +68,7 @@ static void summarise(Site *site, const Selection *selection)
         const Cell *cell = entry->cell;
         tally_add(&site->tally, cell);
         site->idle &= entry->idle;
+        site->has_uncounted_objects |= g_strcmp0(entry->sample->object, MANY_OBJECTS) == 0;
         site->episodes += cell->episodes;
         site->longest_ns = MAX(site->longest_ns, cell->longest_ns);
         weights_add(lines, line_of(catalog, entry->sample), NULL, cell->ns);

@@ -47,6 +47,7 @@ struct Site {
     const Sample *sample;
     char state;
     guint object_count;
+    bool has_uncounted_objects;
     guint thread_count;
     const char *thread_name; /* the commonest */
     bool has_other_names;

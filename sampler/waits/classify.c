@@ -216,7 +216,7 @@ static const char *bound_objects(Classifier *classifier, uint32_t site, const ch
     if (g_hash_table_contains(known, object))
         return object;
     if (g_hash_table_size(known) >= MAX_OBJECTS_PER_SITE)
-        return "(many others)";
+        return MANY_OBJECTS;
     g_hash_table_add(known, g_strdup(object));
     return object;
 }

@@ -49,6 +49,20 @@ Test(profile, does_not_grow_with_the_duration)
     expect_text(&scene, "site", (ReportOptions){0}, "360,000 pauses in 3600 s");
 }
 
+Test(site_view, gives_no_count_of_objects_that_were_too_many_to_count)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    Sample sample = *catalog_sample(scene.catalog, scene_sample(&scene, CLASS_LOCK, "wait"));
+    sample.object = "gate";
+    hold(&scene, catalog_add_sample(scene.catalog, &sample), 5);
+    sample.object = MANY_OBJECTS;
+    uint32_t others = catalog_add_sample(scene.catalog, &sample);
+    hold(&scene, others, 2);
+    expect_text(&scene, "site", (ReportOptions){0}, "kind gate and many more$");
+    hold(&scene, others, 9);
+    expect_text(&scene, "site", (ReportOptions){0}, "kind \\(many others\\)$");
+}
+
 Test(time_view, splits_a_wait_among_steps_and_marks_what_was_not_sampled)
 {
     g_auto(Scene) scene = scene_new(1, true);

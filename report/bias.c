@@ -44,8 +44,8 @@ static bool is_from_call(const Sample *sample)
     return sample->flags & SAMPLE_FROM_CALL;
 }
 
-/* A stop from another core is drawn to the end of a system call. A thread can truly be there for no
- * longer than it spends in the kernel or queued for a CPU. */
+/* A stop from another core is drawn to the end of a system call, or finds the thread in its next
+ * wait. It can truly be running there for no longer than it spends in the kernel or queued. */
 double bias_toward_calls(const Selection *selection)
 {
     Comparison landed = compare(selection, is_from_call);

@@ -100,8 +100,8 @@ static void note_bias(GArray *notes, const Selection *selection)
     /* Surplus running samples are at the ends of calls too, so one note covers both. */
     if (calls > 0 && !(is_biased && sampled > counted))
         add(notes, "call-bias",
-            "Short system calls are overstated, by %s of samples or more, at the cost of the code "
-            "after them. Where perf is permitted, --freeze none has no such bias.",
+            "System calls are overstated, by %s of samples or more, at the cost of the code "
+            "between them. Where perf is permitted, --freeze none has no such bias.",
             text_percent(calls).text);
 }
 

@@ -198,6 +198,7 @@ bool look_at_late_sleeper(Target *target, Thread *thread)
     if (!is_blocked(target, thread, &call))
         return false;
     copy_in_place(target, thread, &call);
+    thread->snapshot->landed_on_call = call.number >= 0;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "sampler/pause.h"
 
+#include "sampler/brief_threads.h"
 #include "sampler/children.h"
 #include "sampler/clock.h"
 #include "sampler/holders.h"
@@ -167,6 +168,8 @@ static void report_usage(Target *target, Thread *thread)
         thread->id, MAX(now.cpu_ns - before->cpu_ns, 0), MAX(now.queued_ns - before->queued_ns, 0),
         MAX(now.user_ns - before->user_ns, 0), MAX(now.system_ns - before->system_ns, 0)};
     thread->reported = now;
+    thread->process->ledger.cpu_ns += gained.cpu_ns;
+    thread->process->ledger.queued_ns += gained.queued_ns;
     if (!target->after_gap &&
         (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns))
         g_array_append_val(target->batch->usages, gained);
@@ -223,6 +226,7 @@ Batch *pause_take(Target *target)
     holders_update(target);
     for (guint p = 0; p < target->processes->len; p++) {
         hand_over(target, target->processes->pdata[p]);
+        brief_threads_check(target, target->processes->pdata[p]);
         process_sweep(target, target->processes->pdata[p]);
     }
     target->after_gap = false;

@@ -60,7 +60,7 @@ typedef struct {
     bool after_call;                   /* the program counter follows a system call instruction */
     bool torn;                         /* the thread ran while its stack was being copied */
     bool from_perf;
-    bool landed_on_call; /* running, and the stop found it leaving a system call */
+    bool landed_on_call; /* seen running, and then found in or leaving a system call */
 
     Call call;
     GArray *descriptors;       /* that it waits on, or NULL */

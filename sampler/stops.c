@@ -102,7 +102,7 @@ static void while_stopped(const Stop *stop, void *data)
             thread->settled_arrivals = counters.arrivals + 1;
         snapshot->torn = false;
     } else {
-        snapshot->landed_on_call = stop->effect.completed;
+        snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
     stack_copy_take(snapshot, &stop->registers);
     snapshot->after_call = stop->effect.call.syscall;

@@ -92,6 +92,16 @@ typedef struct {
     Claim claim;
 } Thread;
 
+/* What the pauses have seen of a process since a reading of its clock. See brief_threads.c. */
+typedef struct {
+    int64_t opened_ns;
+    int64_t opening_cpu_ns;
+    int64_t cpu_ns; /* these two are of the threads that were read */
+    int64_t queued_ns;
+    uint64_t pauses;
+    uint64_t running; /* samples */
+} Ledger;
+
 struct Process {
     int pid;
     int inner_pid;
@@ -128,6 +138,9 @@ struct Process {
     int64_t sleepers_cpu_ns;
     int64_t scan_until_ns;
     int64_t unchecked_until_ns;
+
+    Ledger ledger;
+    bool has_brief_threads;
 
     /* This pause. */
     GPtrArray *touched;

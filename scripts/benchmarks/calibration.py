@@ -42,6 +42,17 @@ def calls(title: str, threads: int, *options: str, under: Sequence[object] = WIT
     print_errors(title, truth, {"call": 100 * folded_share(folded, "cheap_call")})
 
 
+def brief_work(title: str, *arguments: int, options: Sequence[str] = ()) -> None:
+    with Process(*ONE_CORE, build("sampling/brief_work.c"), *arguments) as target:
+        before = target.ask()
+        folded = stackpause("-p", target.pid, "-n", PAUSES, "-f", "folded", *options,
+                            under=OTHER_CORE).stdout
+        truth = gained(before, target.ask())
+    samples = sum(int(line.split()[-1]) for line in folded.splitlines() if "piece_of_work" in line)
+    print_errors(title, {"work": 100 * truth["work"] / truth["now"]},
+                 {"work": 100 * samples / PAUSES})
+
+
 def intervals(runs: int = 100) -> None:
     held: dict[str, int] = {}
     with Process(build("sampling/phases.c")) as target:
@@ -66,4 +77,8 @@ def calibrate() -> None:
     calls("A cheap call after each 10 µs of work", 1)
     calls("The same on every core at once", len(CORES))
     calls("The same, with perf and `--freeze none`", len(CORES), "--freeze", "none", under=())
+    brief_work("20 µs of work between waits of 80 µs", 20)
+    brief_work("The same, with perf and `--freeze none`", 20, options=("--freeze", "none"))
+    brief_work("A new thread for each 200 µs of work", 200, 1)
+    brief_work("A new thread for each 5 ms of work", 5000, 1)
     intervals()

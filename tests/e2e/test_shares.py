@@ -48,6 +48,35 @@ def test_bias_that_cannot_be_avoided_is_reported(start):
     assert warned or excess < 0.15
 
 
+def sample_brief_work(start, *arguments):
+    """The result, and the time in the work as a share of the run: shown, and true."""
+    first, last = two_cores()
+    target = start("taskset", "-c", first, build("sampling/brief_work.c"), *arguments)
+    before = target.ask()
+    result = profile("-p", target.pid, "-n", 600, "-i", "3ms", under=("taskset", "-c", last))
+    truth = gained(before, target.ask())
+    shown = sum(site["seconds"] for site in result["sites"]
+                if site["function"] in ("piece_of_work", "spin_until", "now_ns"))
+    return result, shown / result["wall_seconds"], truth["work"] / truth["now"]
+
+
+def test_work_that_ends_before_a_stop_arrives_is_shown_or_reported(start):
+    result, shown, truth = sample_brief_work(start, 25)
+    warned = notes(result, "call-bias") + notes(result, "running-bias")
+    assert warned or truth - shown < 0.15
+
+
+def test_work_in_brief_threads_is_shown_or_reported(start):
+    result, shown, truth = sample_brief_work(start, 150, 1)
+    assert notes(result, "brief-threads") or truth - shown < 0.2
+
+
+def test_threads_that_live_long_enough_get_no_warning(start):
+    result, shown, truth = sample_brief_work(start, 20000, 1)
+    assert shown == pytest.approx(truth, abs=margin(0.9, 600))
+    assert not notes(result, "brief-threads")
+
+
 def test_redis_waits_for_its_append_only_file(start):
     with servers.redis("--appendonly", "yes", "--appendfsync", "always") as server:
         start(*server.benchmark, "-t", "set", "-c", 4, "-n", 10**9, "-q", ready=False,

@@ -26,11 +26,11 @@ descend(30, spin)
 
 
 @contextlib.contextmanager
-def crowd(spinners: int, sleepers: int, depth: int = 30, wakers: int = 0,
+def crowd(spinners: int, sleepers: int, depth: int = 30, wakers: int = 0, turn_ms: int = 0,
           idle_copies: int = 0) -> Iterator[list[int]]:
     program = build("sampling/crowd.c")
     with contextlib.ExitStack() as stack:
-        target = stack.enter_context(Process(program, spinners, sleepers, depth, wakers))
+        target = stack.enter_context(Process(program, spinners, sleepers, depth, wakers, turn_ms))
         target.await_sleepers(sleepers + 1)
         yield [target.pid] + [stack.enter_context(Process(program, 0, 1)).pid
                               for _ in range(idle_copies)]
@@ -61,6 +61,8 @@ WORKLOADS = [
     Workload("1 running, 100 asleep", lambda: crowd(1, 100)),
     Workload("1 running, 1,000 asleep", lambda: crowd(1, 1000)),
     Workload("1 running, 10,000 asleep", lambda: crowd(1, 10000), ["eu-stack"]),
+    Workload("1,000 asleep, another waking every 300 ms", lambda: crowd(0, 1000, turn_ms=300),
+             QUICK),
     Workload("100 that wake every 2 to 6 ms", lambda: crowd(0, 0, wakers=100)),
     Workload("2 spinners per core", lambda: crowd(2 * len(os.sched_getaffinity(0)), 0)),
     Workload("1 running, 10 asleep, 1,000 deep", lambda: crowd(1, 10, depth=1000)),

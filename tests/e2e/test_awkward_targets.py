@@ -91,7 +91,7 @@ def test_a_target_that_another_tool_traces(start, tracer):
     wait_until(lambda: all(f"TracerPid:\t{other.pid}\n" in text and "State:\tt" not in text
                            for text in target.threads("status").values()), "it runs under that")
     result = profile("-p", target.pid, "-n", 50, "-i", "2ms", under=WITHOUT_PERF)
-    assert threads_in(result, "sleep_for_good") > 0
+    assert threads_in(result, "sleep_long") > 0
     assert "Detach gdb or strace" in notes(result, "not-stopped")[0]
     assert target.tracers() == {other.pid}
 
@@ -102,7 +102,7 @@ def test_more_threads_and_libraries_than_descriptors(start, folder):
     target = start(build("sampling/crowd.c"), 1, 300, env={"LD_PRELOAD": ":".join(copies)})
     target.await_sleepers(301)
     result = profile("-p", target.pid, "-n", 30, under=("prlimit", "--nofile=48:48"))
-    assert threads_in(result, "sleep_for_good") == pytest.approx(300)
+    assert threads_in(result, "sleep_long") == pytest.approx(300)
     assert threads_in(result, "spin") > 0.9
 
 

@@ -1,7 +1,8 @@
 /* Threads that spin, sleep, or wake every 2 to 6 ms, all deep in a stack. Spinners record the gaps
  * in their own running; sleepers count how often they were woken.
  *
- * Usage: crowd [SPINNERS [SLEEPERS [DEPTH [WAKERS]]]] */
+ * Usage: crowd [SPINNERS [SLEEPERS [DEPTH [WAKERS [TURN_MS]]]]]. With TURN_MS, the sleepers wake in
+ * turn, that far apart. */
 #include "tests/targets/target.h"
 
 #include <sys/epoll.h>
@@ -10,7 +11,7 @@ enum {
     MAX_GAPS = 1 << 20
 };
 
-static long depth;
+static long depth, turn_ms, sleepers;
 static int events;
 static pthread_barrier_t started;
 static atomic_long gap_count, woken, rounds;
@@ -28,10 +29,12 @@ static void spin(void)
     }
 }
 
-static void sleep_for_good(void)
+static void sleep_long(void)
 {
-    for (struct epoll_event event;; woken++)
-        epoll_wait(events, &event, 1, -1);
+    static atomic_long turns;
+    struct epoll_event event;
+    for (long wait_ms = ++turns * turn_ms;; wait_ms = sleepers * turn_ms, woken++)
+        epoll_wait(events, &event, 1, turn_ms ? (int)wait_ms : -1);
 }
 
 static void wake_often(void)
@@ -70,14 +73,15 @@ static void answer(const char *question)
 
 int main(int argc, char **argv)
 {
-    long spinners = argument(argc, argv, 1, 1), sleepers = argument(argc, argv, 2, 0);
-    long wakers = argument(argc, argv, 4, 0);
+    long spinners = argument(argc, argv, 1, 1), wakers = argument(argc, argv, 4, 0);
+    sleepers = argument(argc, argv, 2, 0);
     depth = argument(argc, argv, 3, 30);
+    turn_ms = argument(argc, argv, 5, 0);
     setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
     MUST((events = epoll_create1(0)) >= 0);
     pthread_barrier_init(&started, NULL, spinners + sleepers + wakers + 1);
     for (long i = 0; i < sleepers; i++)
-        start_thread("sleeper", run, sleep_for_good);
+        start_thread("sleeper", run, sleep_long);
     for (long i = 0; i < wakers; i++)
         start_thread("waker", run, wake_often);
     for (long i = 0; i < spinners; i++)

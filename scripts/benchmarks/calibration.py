@@ -46,7 +46,7 @@ def brief_work(title: str, *arguments: int, options: Sequence[str] = ()) -> None
     with Process(*ONE_CORE, build("sampling/brief_work.c"), *arguments) as target:
         before = target.ask()
         folded = stackpause("-p", target.pid, "-n", PAUSES, "-f", "folded", *options,
-                            under=OTHER_CORE).stdout
+                            under=(*OTHER_CORE, *(() if options else WITHOUT_PERF))).stdout
         truth = gained(before, target.ask())
     samples = sum(int(line.split()[-1]) for line in folded.splitlines() if "piece_of_work" in line)
     print_errors(title, {"work": 100 * truth["work"] / truth["now"]},

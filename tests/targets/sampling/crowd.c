@@ -29,12 +29,19 @@ static void spin(void)
     }
 }
 
+/* It keeps its turn even if a tool wakes it early. */
+static int ms_until_turn(long turn)
+{
+    long round_ms = sleepers * turn_ms;
+    return (int)(round_ms - (now_ns() / MILLISECOND + turn * turn_ms) % round_ms);
+}
+
 static void sleep_long(void)
 {
     static atomic_long turns;
     struct epoll_event event;
-    for (long wait_ms = ++turns * turn_ms;; wait_ms = sleepers * turn_ms, woken++)
-        epoll_wait(events, &event, 1, turn_ms ? (int)wait_ms : -1);
+    for (long turn = turns++;; woken++)
+        epoll_wait(events, &event, 1, turn_ms ? ms_until_turn(turn) : -1);
 }
 
 static void wake_often(void)

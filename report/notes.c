@@ -32,6 +32,8 @@ static void note_pauses(GArray *notes, const Profile *profile)
             text_count(total->missed).text, text_count(total->missed + total->pauses).text);
 }
 
+#define SPARED_FOR_CUTS "A stop could cut a large transfer or an io_uring wait short"
+
 static const char *const cures[STACK_END_COUNT] = {
     [STACK_NO_UNWIND_INFO] = ("Build that code with unwind tables, or give its debug file. Java "
                               "needs -XX:+PreserveFramePointer."),
@@ -42,9 +44,8 @@ static const char *const cures[STACK_END_COUNT] = {
     [STACK_MOVED] = "Those waits were shorter than a reading; their class is still right.",
     [STACK_SWITCHED] = "The runtime switched stacks there.",
     [STACK_NOT_STOPPED] = "--freeze none needs perf for these, which is denied or saw nothing.",
-    [STACK_SPARED] =
-        ("A stop could cut a large transfer or an io_uring wait short, or cost a new "
-         "process its setuid privilege. Where perf is permitted, such threads get stacks too."),
+    [STACK_SPARED] = (SPARED_FOR_CUTS ", or cost a new process its setuid privilege. Where perf is "
+                                      "permitted, such threads get stacks too."),
     [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
     [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
 };
@@ -72,8 +73,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
         if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
             add(notes, "not-stopped", "%s of samples have no stack: %s%s not stopped. %s",
                 text_percent(share).text, example, others,
-                perf_ns ? "A stop could cut a large transfer or an io_uring wait short."
-                        : cures[end]);
+                perf_ns ? SPARED_FOR_CUTS "." : cures[end]);
         else if (end == STACK_NOT_STOPPED && perf_ns && share >= 0.02)
             add(notes, "not-stopped",
                 "%s of stacks are missing: those threads ran too briefly for perf to see them.",

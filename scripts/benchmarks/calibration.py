@@ -3,7 +3,8 @@
 import os
 from typing import Sequence
 
-from harness import WITHOUT_PERF, Process, build, folded_share, gained, profile, stackpause
+from harness import (WITHOUT_PERF, Process, build, folded_samples, folded_share, gained, profile,
+                     stackpause)
 from measuring import print_header, print_row
 
 PAUSES = 1000
@@ -42,15 +43,15 @@ def calls(title: str, threads: int, *options: str, under: Sequence[object] = WIT
     print_errors(title, truth, {"call": 100 * folded_share(folded, "cheap_call")})
 
 
-def brief_work(title: str, *arguments: int, options: Sequence[str] = ()) -> None:
+def brief_work(title: str, *arguments: int, options: Sequence[str] = (),
+               under: Sequence[object] = WITHOUT_PERF) -> None:
     with Process(*ONE_CORE, build("sampling/brief_work.c"), *arguments) as target:
         before = target.ask()
         folded = stackpause("-p", target.pid, "-n", PAUSES, "-f", "folded", *options,
-                            under=(*OTHER_CORE, *(() if options else WITHOUT_PERF))).stdout
+                            under=(*OTHER_CORE, *under)).stdout
         truth = gained(before, target.ask())
-    samples = sum(int(line.split()[-1]) for line in folded.splitlines() if "piece_of_work" in line)
     print_errors(title, {"work": 100 * truth["work"] / truth["now"]},
-                 {"work": 100 * samples / PAUSES})
+                 {"work": 100 * folded_samples(folded, "piece_of_work") / PAUSES})
 
 
 def intervals(runs: int = 100) -> None:
@@ -78,7 +79,8 @@ def calibrate() -> None:
     calls("The same on every core at once", len(CORES))
     calls("The same, with perf and `--freeze none`", len(CORES), "--freeze", "none", under=())
     brief_work("20 µs of work between waits of 80 µs", 20)
-    brief_work("The same, with perf and `--freeze none`", 20, options=("--freeze", "none"))
+    brief_work("The same, with perf and `--freeze none`", 20, options=("--freeze", "none"),
+               under=())
     brief_work("A new thread for each 200 µs of work", 200, 1)
     brief_work("A new thread for each 5 ms of work", 5000, 1)
     intervals()

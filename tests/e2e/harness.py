@@ -189,10 +189,13 @@ def topics(result):
     return {note["topic"] for note in result["notes"]}
 
 
-def folded_share(folded, function):
+def folded_samples(folded, function=None):
     rows = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    return (sum(int(count) for stack, count in rows if f";{function};" in stack)
-            / sum(int(count) for _, count in rows))
+    return sum(int(count) for stack, count in rows if not function or f";{function};" in stack)
+
+
+def folded_share(folded, function):
+    return folded_samples(folded, function) / folded_samples(folded)
 
 
 def gained(before, after):

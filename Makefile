@@ -12,7 +12,8 @@ PROJECT_FLAGS := -std=gnu11 -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACK
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 
-SOURCES := $(wildcard $(addsuffix /*.c,cli profile report report/* sampler sampler/* symbolize))
+SOURCES := $(wildcard $(addsuffix /*.c,cli profile report report/* sampler sampler/* symbolize \
+	symbolize/* */arch/x86_64))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 ARCHIVE := $(BUILD)/libstackpause.a
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c tests/unit/*/*.c))

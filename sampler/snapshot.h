@@ -3,9 +3,9 @@
 #pragma once
 
 #include "profile/sample.h"
+#include "sampler/arch/x86_64/processor.h"
 #include "sampler/descriptors.h"
 #include "sampler/mappings.h"
-#include "sampler/registers_x86_64.h"
 #include "sampler/syscalls.h"
 
 #include <stdatomic.h>

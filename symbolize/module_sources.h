@@ -4,7 +4,7 @@
 #pragma once
 
 #include "symbolize/debug_finder.h"
-#include "symbolize/dwarf_index.h"
+#include "symbolize/dwarf/dwarf_index.h"
 #include "symbolize/go_table.h"
 
 typedef struct ModuleSources ModuleSources;

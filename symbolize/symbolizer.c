@@ -4,7 +4,7 @@
 #include "symbolize/demangle.h"
 #include "symbolize/module_private.h"
 #include "symbolize/module_sources.h"
-#include "symbolize/plt_x86.h"
+#include "symbolize/plt.h"
 
 struct Symbolizer {
     DebugFinder *finder;

@@ -4,7 +4,7 @@
  * function's own code has to put it at that depth, or it has to be the only call of it. */
 #pragma once
 
-#include "sampler/unwind/places.h"
+#include "sampler/unwind/address_cache.h"
 
 typedef enum {
     INFERRED_NOTHING,

@@ -1,8 +1,8 @@
 #include "sampler/unwind/walk.h"
 
 #include "sampler/stack_copy.h"
+#include "sampler/unwind/unwind_rule.h"
 #include "sampler/unwind/infer_step.h"
-#include "sampler/unwind/rule_step.h"
 
 enum {
     THREAD_START_FRAMES = 2, /* libc's, which call a thread's function through a pointer */

@@ -1,7 +1,7 @@
 /* Turns a snapshot's registers and stack into addresses, and says why they end where they do. */
 #pragma once
 
-#include "sampler/unwind/places.h"
+#include "sampler/unwind/address_cache.h"
 
 /* Deeper stacks are cut. Real ones, recursive parsers included, stay in the hundreds. */
 enum {

@@ -1,4 +1,4 @@
-#include "sampler/unwind/decode_x86_64.h"
+#include "sampler/arch/x86_64/decode.h"
 
 #include <criterion/criterion.h>
 

@@ -1,6 +1,6 @@
 /* What is read from the code has to agree with the unwind tables that the compiler wrote. */
-#include "sampler/unwind/places.h"
-#include "sampler/unwind/rule_step.h"
+#include "sampler/unwind/address_cache.h"
+#include "sampler/unwind/unwind_rule.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 /* The functions, inlined calls and lines of one compilation unit. */
 #pragma once
 
-#include "symbolize/line_table.h"
+#include "symbolize/dwarf/line_table.h"
 #include "symbolize/range_index.h"
 #include "symbolize/symbolizer.h"
 

@@ -1,7 +1,7 @@
 /* What has been learnt about each address that a walk has met, shared by all processes. */
 #pragma once
 
-#include "sampler/unwind/code_x86_64.h"
+#include "sampler/arch/x86_64/code.h"
 #include "sampler/unwind/frame_layout.h"
 #include "sampler/unwind/table_step.h"
 #include "symbolize/symbolizer.h"

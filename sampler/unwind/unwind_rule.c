@@ -1,4 +1,4 @@
-#include "sampler/unwind/rule_step.h"
+#include "sampler/unwind/unwind_rule.h"
 
 #include <dwarf.h>
 

@@ -1,4 +1,4 @@
-#include "sampler/unwind/code_x86_64.h"
+#include "sampler/arch/x86_64/code.h"
 
 #include <elf.h>
 #include <stddef.h>

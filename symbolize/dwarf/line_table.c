@@ -1,4 +1,4 @@
-#include "symbolize/line_table.h"
+#include "symbolize/dwarf/line_table.h"
 
 #include "symbolize/cursor.h"
 #include "symbolize/range_index.h"

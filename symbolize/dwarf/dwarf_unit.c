@@ -1,6 +1,6 @@
-#include "symbolize/dwarf_unit.h"
+#include "symbolize/dwarf/dwarf_unit.h"
 
-#include "symbolize/dwarf_names.h"
+#include "symbolize/dwarf/dwarf_names.h"
 #include "symbolize/file_mapping.h"
 
 #include <dwarf.h>

@@ -1,7 +1,7 @@
-#include "symbolize/dwarf_index.h"
+#include "symbolize/dwarf/dwarf_index.h"
 
-#include "symbolize/dwarf_file.h"
-#include "symbolize/dwarf_unit.h"
+#include "symbolize/dwarf/dwarf_file.h"
+#include "symbolize/dwarf/dwarf_unit.h"
 
 #include <dwarf.h>
 

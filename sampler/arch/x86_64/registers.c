@@ -1,4 +1,4 @@
-#include "sampler/registers_x86_64.h"
+#include "sampler/arch/x86_64/processor.h"
 
 #include <signal.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "sampler/unwind/places.h"
+#include "sampler/unwind/address_cache.h"
 
 #include "profile/key.h"
 

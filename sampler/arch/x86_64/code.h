@@ -1,7 +1,7 @@
 /* Recognises the few pieces of machine code that a walk has to know. */
 #pragma once
 
-#include "sampler/unwind/decode_x86_64.h"
+#include "sampler/arch/x86_64/decode.h"
 #include "symbolize/module.h"
 
 static inline int code_word_size(const Module *module)

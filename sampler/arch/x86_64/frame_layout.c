@@ -1,6 +1,6 @@
 #include "sampler/unwind/frame_layout.h"
 
-#include "sampler/unwind/code_x86_64.h"
+#include "sampler/arch/x86_64/code.h"
 
 /* Bounds on one search; the largest functions of a database have 20,000 instructions. */
 enum {

@@ -1,4 +1,4 @@
-#include "symbolize/dwarf_names.h"
+#include "symbolize/dwarf/dwarf_names.h"
 
 #include "symbolize/demangle.h"
 

@@ -1,4 +1,4 @@
-#include "symbolize/plt_x86.h"
+#include "symbolize/plt.h"
 
 #include "symbolize/dynamic_symbols.h"
 

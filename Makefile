@@ -2,6 +2,7 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma libzstd \
 	libdeflate ncursesw libprotobuf-c
 
@@ -13,7 +14,7 @@ LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -l
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 
 SOURCES := $(wildcard $(addsuffix /*.c,cli profile report report/* sampler sampler/* symbolize \
-	symbolize/* */arch/x86_64))
+	symbolize/* */arch/$(ARCH)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 ARCHIVE := $(BUILD)/libstackpause.a
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c tests/unit/*/*.c))

@@ -17,7 +17,7 @@ struct Interpreter {
     Catalog *catalog;
     uint32_t run;
     Symbolizer *symbolizer;
-    Places *places;
+    AddressCache *addresses;
     Namer *namer;
     Classifier *classifier;
     GArray *threads;        /* of ThreadMemory, by id */
@@ -39,8 +39,8 @@ Interpreter *interpreter_new(Catalog *catalog, uint32_t run, const Rules *rules,
     interpreter->catalog = catalog;
     interpreter->run = run;
     interpreter->symbolizer = symbolizer_new(options);
-    interpreter->places = places_new(interpreter->symbolizer);
-    interpreter->namer = namer_new(catalog, interpreter->places, rules);
+    interpreter->addresses = address_cache_new(interpreter->symbolizer);
+    interpreter->namer = namer_new(catalog, interpreter->symbolizer, rules);
     interpreter->classifier = classifier_new(catalog, interpreter->namer);
     interpreter->threads = g_array_set_size(g_array_new(false, true, sizeof(ThreadMemory)), 1);
     interpreter->processes = g_array_set_size(g_array_new(false, true, sizeof(ProcessMemory)), 1);
@@ -55,7 +55,7 @@ void interpreter_free(Interpreter *interpreter)
 {
     classifier_free(interpreter->classifier);
     namer_free(interpreter->namer);
-    places_free(interpreter->places);
+    address_cache_free(interpreter->addresses);
     symbolizer_free(interpreter->symbolizer);
     g_array_unref(interpreter->threads);
     g_array_unref(interpreter->processes);
@@ -112,7 +112,7 @@ static Classified classify(Interpreter *interpreter, const Observation *observat
 {
     const Snapshot *snapshot = observation->snapshot;
     JitMap *jit = process_of(interpreter, observation->thread)->jit;
-    StackEnd end = walk_snapshot(interpreter->places, snapshot, interpreter->walk, hinted);
+    StackEnd end = walk_snapshot(interpreter->addresses, snapshot, interpreter->walk, hinted);
     uint32_t stack = namer_add_stack(interpreter->namer, interpreter->walk, jit);
     if (!snapshot->torn) {
         g_hash_table_add(interpreter->seen_whole, GUINT_TO_POINTER(stack));

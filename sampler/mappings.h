@@ -16,11 +16,6 @@ typedef struct {
 } MapsLine;
 
 typedef struct {
-    uint64_t start;
-    uint64_t end;
-} Range;
-
-typedef struct {
     Range range;
     const Module *module; /* NULL for generated code, or a file that cannot be read */
     uint64_t bias;        /* an address here, minus the module's own for it */

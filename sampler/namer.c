@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-/* A place's frames on top of one stack give another. */
+/* An address's frames on top of one stack give another. */
 typedef struct {
     const GArray *frames;
     uint32_t parent;
@@ -13,7 +13,7 @@ typedef struct {
 
 struct Namer {
     Catalog *catalog;
-    Places *places;
+    Symbolizer *symbolizer;
     const Rules *rules;
     GArray *frame_rules;  /* of FrameRules, by frame id */
     GHashTable *modules;  /* Module -> id */
@@ -27,10 +27,10 @@ static void frame_rules_clear(void *rules)
     g_clear_pointer(&((FrameRules *)rules)->matches, g_ptr_array_unref);
 }
 
-Namer *namer_new(Catalog *catalog, Places *places, const Rules *rules)
+Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules)
 {
     Namer *namer = g_new0(Namer, 1);
-    *namer = (Namer){.catalog = catalog, .places = places, .rules = rules};
+    *namer = (Namer){.catalog = catalog, .symbolizer = symbolizer, .rules = rules};
     namer->frame_rules = g_array_set_size(g_array_new(false, true, sizeof(FrameRules)), 1);
     g_array_set_clear_func(namer->frame_rules, frame_rules_clear);
     namer->modules = g_hash_table_new(NULL, NULL);
@@ -60,7 +60,7 @@ static uint32_t add_module(Namer *namer, const Module *module)
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, module));
     if (id)
         return id;
-    ModuleNaming naming = symbolizer_describe(namer->places->symbolizer, module);
+    ModuleNaming naming = symbolizer_describe(namer->symbolizer, module);
     ModuleInfo info = {module_name(module), module_path(module), module_build_id(module),
                        naming.wanted_debug_file};
     if (naming.rejected_debug_file && !naming.has_lines) {
@@ -98,29 +98,27 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
     return id;
 }
 
-static GArray *name_place(Namer *namer, const Place *place, bool inferred)
+static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferred)
 {
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
     g_array_set_size(namer->locations, 0);
-    symbolizer_locate(namer->places->symbolizer, place->module, place->address, namer->locations);
+    symbolizer_locate(namer->symbolizer, facts->module, facts->address, namer->locations);
     for (guint i = namer->locations->len; i-- > 0;) {
         const SourceLocation *location = &g_array_index(namer->locations, SourceLocation, i);
         Frame frame = {
             .function = location->function,
             .file = location->file,
             .line = location->line,
-            .module = add_module(namer, place->module),
+            .module = add_module(namer, facts->module),
             .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),
         };
-        if (place->role == ROLE_SIGNAL_RETURN) {
+        if (facts->role == ROLE_SIGNAL_RETURN) {
             frame.function = "[signal handler called]";
         } else if (!frame.function) {
-            Range function = {.start = place->address};
-            places_find_function(namer->places, place->module, place->address, &function);
-            frame.offset = place->address;
-            frame.entry = function.start;
+            frame.offset = facts->address;
+            frame.entry = facts->extent.end ? facts->extent.start : facts->address;
         }
-        uint32_t id = namer_add_frame(namer, &frame, place->role == ROLE_SIGNAL_RETURN);
+        uint32_t id = namer_add_frame(namer, &frame, facts->role == ROLE_SIGNAL_RETURN);
         g_array_append_val(ids, id);
     }
     return ids;
@@ -155,9 +153,9 @@ static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_inn
 
 static const GArray *frames_of(Namer *namer, const WalkFrame *walked)
 {
-    GArray **ids = walked->inferred ? &walked->place->inferred_frames : &walked->place->frames;
+    GArray **ids = walked->inferred ? &walked->facts->inferred_frames : &walked->facts->frames;
     if (!*ids)
-        *ids = name_place(namer, walked->place, walked->inferred);
+        *ids = name_frames(namer, walked->facts, walked->inferred);
     return *ids;
 }
 
@@ -178,7 +176,7 @@ uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit)
     bool refreshed = false;
     for (guint i = walk->len; i-- > 0;) {
         const WalkFrame *walked = &g_array_index(walk, WalkFrame, i);
-        if (walked->place) {
+        if (walked->facts) {
             stack = add_level(namer, &namer->latest[walk->len - 1 - i], stack,
                               frames_of(namer, walked));
             continue;
@@ -198,7 +196,7 @@ char *namer_name_address(Namer *namer, const Mappings *mappings, uint64_t addres
     if (!region)
         return g_strdup_printf("0x%" PRIx64, address);
     uint64_t own = address - region->bias;
-    if (!symbolizer_find_variable(namer->places->symbolizer, region->module, own, &variable))
+    if (!symbolizer_find_variable(namer->symbolizer, region->module, own, &variable))
         return g_strdup_printf("%s+0x%" PRIx64, module_name(region->module), own);
     /* The futex word is somewhere inside a condition variable or a rwlock. */
     enum {

@@ -8,7 +8,7 @@
 
 typedef struct Namer Namer;
 
-Namer *namer_new(Catalog *catalog, Places *places, const Rules *rules);
+Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules);
 void namer_free(Namer *namer);
 
 /* `walk` holds WalkFrame. `jit` names the process's generated code. */

@@ -41,7 +41,7 @@ static int open_event(int tid, int64_t period_ns, bool user_only)
         .config = PERF_COUNT_SW_TASK_CLOCK,
         .sample_period = period_ns,
         .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = registers_perf_mask(),
+        .sample_regs_user = PERF_REGISTER_MASK,
         .sample_stack_user = STACK_BYTES,
         .exclude_kernel = user_only,
         .exclude_hv = true,

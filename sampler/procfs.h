@@ -1,6 +1,8 @@
 /* Reads the files of /proc/PID/task/TID. On failure errno says why. */
 #pragma once
 
+#include "sampler/arch/arch.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -60,17 +62,6 @@ bool procfs_read_schedstat(Task task, ProcFile *file, Schedstat *schedstat);
 
 /* For kernels without schedstat: `arrivals` is the number of context switches. */
 bool procfs_read_switches(Task task, ProcFile *file, Schedstat *schedstat);
-
-enum {
-    CALL_ARGUMENTS = 6
-};
-typedef struct {
-    bool running; /* or runnable; the rest is then unknown */
-    long number;  /* -1 if it is blocked outside a system call */
-    uint64_t arguments[CALL_ARGUMENTS];
-    uint64_t sp;
-    uint64_t pc;
-} ProcSyscall;
 
 bool procfs_read_syscall(Task task, ProcFile *file, ProcSyscall *call);
 

@@ -1,7 +1,7 @@
 /* Undoes what a stop did to the system call that it interrupted, where that is possible. */
 #pragma once
 
-#include "sampler/arch/x86_64/processor.h"
+#include "sampler/arch/arch.h"
 #include "sampler/syscalls.h"
 
 typedef enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "profile/sample.h"
-#include "sampler/arch/x86_64/processor.h"
+#include "sampler/arch/arch.h"
 #include "sampler/descriptors.h"
 #include "sampler/mappings.h"
 #include "sampler/syscalls.h"

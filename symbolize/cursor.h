@@ -26,14 +26,19 @@ static inline const uint8_t *cursor_take(Cursor *cursor, uint64_t size)
     return taken;
 }
 
+static inline Cursor cursor_after(Cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor;
+}
+
 /* `bytes` may be NULL, which gives a failed cursor. */
 static inline Cursor cursor_at(GBytes *bytes, uint64_t offset)
 {
     Cursor cursor = {0};
     if (bytes)
         cursor.data = g_bytes_get_data(bytes, &cursor.left);
-    cursor_take(&cursor, offset);
-    return cursor;
+    return cursor_after(cursor, offset);
 }
 
 /* Splits off the next `size` bytes. */
@@ -50,6 +55,12 @@ static inline uint64_t cursor_read(Cursor *cursor, size_t size)
     if (data)
         memcpy(&value, data, MIN(size, sizeof value));
     return value;
+}
+
+static inline uint32_t cursor_uint32_at(Cursor cursor, uint64_t offset)
+{
+    cursor_take(&cursor, offset);
+    return cursor_read(&cursor, sizeof(uint32_t));
 }
 
 static inline uint64_t cursor_read_leb128(Cursor *cursor, bool is_signed)
@@ -79,8 +90,8 @@ static inline const char *cursor_read_string(Cursor *cursor)
     return (const char *)cursor_take(cursor, length + 1);
 }
 
-static inline const char *string_at(GBytes *strings, uint64_t offset)
+static inline const char *cursor_string_at(Cursor cursor, uint64_t offset)
 {
-    Cursor cursor = cursor_at(strings, offset);
+    cursor_take(&cursor, offset);
     return cursor_read_string(&cursor);
 }

@@ -1,8 +1,8 @@
 #include "symbolize/debug_finder.h"
 
 #include "symbolize/debuginfod.h"
-#include "symbolize/module_private.h"
 
+#include <elfutils/libdwelf.h>
 #include <stdlib.h>
 #include <zlib.h>
 
@@ -157,31 +157,18 @@ static void add_named_paths(const DebugFinder *finder, Search *search, const Mod
     }
 }
 
-/* .gnu_debuglink holds a name, padding to four bytes, and the file's CRC. */
-static char *read_debug_link(const ElfFile *file, uint32_t *checksum)
-{
-    g_autoptr(GBytes) section = elf_file_read_section(file, ".gnu_debuglink");
-    const char *name = string_at(section, 0);
-    if (!name)
-        return NULL;
-    Cursor rest = cursor_at(section, (strlen(name) + 4) & ~(size_t)3);
-    *checksum = (uint32_t)cursor_read(&rest, sizeof *checksum);
-    return rest.failed ? NULL : g_strdup(name);
-}
-
 ElfFile *debug_finder_find(DebugFinder *finder, const Module *module, const ElfFile *own,
                            char **rejected)
 {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     Search search = {.build_id = module_build_id(module), .paths = paths, .rejected = rejected};
-    g_autofree char *name = read_debug_link(own, &search.checksum);
-    search.has_checksum = name != NULL;
-    if (!name && !search.build_id)
+    const char *link = dwelf_elf_gnu_debuglink(own->elf, &search.checksum);
+    search.has_checksum = link != NULL;
+    if (!link && !search.build_id)
         return NULL;
-    if (!name)
-        name = g_strconcat(module_name(module), ".debug", NULL);
+    g_autofree char *usual_name = g_strconcat(module_name(module), ".debug", NULL);
     add_build_id_paths(finder, &search);
-    add_named_paths(finder, &search, module, name);
+    add_named_paths(finder, &search, module, link ? link : usual_name);
     return run_search(finder, &search, module_root(module));
 }
 
@@ -225,7 +212,7 @@ char *debug_finder_suggest(const DebugFinder *finder, const Module *module, cons
     if (module_build_id(module) && finder->directories[0])
         return build_id_path(finder->directories[0], module_build_id(module));
     uint32_t checksum;
-    g_autofree char *name = read_debug_link(own, &checksum);
+    const char *name = dwelf_elf_gnu_debuglink(own->elf, &checksum);
     g_autofree char *beside = g_path_get_dirname(module_path(module));
     return name ? g_build_filename(beside, name, NULL) : NULL;
 }

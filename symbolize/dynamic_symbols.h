@@ -1,7 +1,7 @@
 /* Reads .dynsym as the loader does, through PT_DYNAMIC, which works without section headers. */
 #pragma once
 
-#include "symbolize/module_private.h"
+#include "symbolize/module.h"
 
 #include <gelf.h>
 

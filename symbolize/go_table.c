@@ -1,7 +1,5 @@
 #include "symbolize/go_table.h"
 
-#include "symbolize/module_private.h"
-
 /* The layout is that of pcHeader, functab and _func in Go's runtime. */
 #define MAGIC_GO_1_18 0xfffffff0U
 #define MAGIC_GO_1_20 0xfffffff1U
@@ -31,24 +29,6 @@ typedef struct {
     Cursor record;
 } Function;
 
-static Cursor skip(Cursor cursor, uint64_t offset)
-{
-    cursor_take(&cursor, offset);
-    return cursor;
-}
-
-static uint64_t number_at(Cursor cursor, uint64_t offset)
-{
-    cursor_take(&cursor, offset);
-    return cursor_read(&cursor, 4);
-}
-
-static const char *text_at(Cursor cursor, uint64_t offset)
-{
-    cursor_take(&cursor, offset);
-    return cursor_read_string(&cursor);
-}
-
 static bool is_header(Cursor cursor, size_t word)
 {
     uint64_t magic = cursor_read(&cursor, 4);
@@ -77,18 +57,18 @@ static Cursor find_header(const Module *module, const ElfFile *file, size_t word
 
 GoTable *go_table_new(const Module *module, const ElfFile *file)
 {
-    size_t word = module_is_32_bit(module) ? 4 : 8;
+    size_t word = module_word_size(module);
     Cursor start = find_header(module, file, word);
-    Cursor header = skip(start, HEADER_FIXED_SIZE);
+    Cursor header = cursor_after(start, HEADER_FIXED_SIZE);
     GoTable table;
     table.function_count = cursor_read(&header, word);
     cursor_take(&header, word); /* the number of files */
     table.text_start = cursor_read(&header, word);
-    table.names = skip(start, cursor_read(&header, word));
-    table.unit_files = skip(start, cursor_read(&header, word));
-    table.file_names = skip(start, cursor_read(&header, word));
-    table.value_tables = skip(start, cursor_read(&header, word));
-    table.functions = skip(start, cursor_read(&header, word));
+    table.names = cursor_after(start, cursor_read(&header, word));
+    table.unit_files = cursor_after(start, cursor_read(&header, word));
+    table.file_names = cursor_after(start, cursor_read(&header, word));
+    table.value_tables = cursor_after(start, cursor_read(&header, word));
+    table.functions = cursor_after(start, cursor_read(&header, word));
     if (header.failed || table.function_count >= table.functions.left / INDEX_ENTRY_SIZE)
         return NULL;
 
@@ -107,7 +87,7 @@ void go_table_free(GoTable *table)
 
 static uint64_t function_start(const GoTable *table, uint64_t index)
 {
-    return table->text_start + number_at(table->functions, index * INDEX_ENTRY_SIZE);
+    return table->text_start + cursor_uint32_at(table->functions, index * INDEX_ENTRY_SIZE);
 }
 
 static bool find_function(const GoTable *table, uint64_t address, Function *function)
@@ -122,8 +102,8 @@ static bool find_function(const GoTable *table, uint64_t address, Function *func
     }
     function->start = function_start(table, low);
     function->end = function_start(table, low + 1); /* the index has one entry more for this */
-    function->record =
-        skip(table->functions, number_at(table->functions, low * INDEX_ENTRY_SIZE + 4));
+    function->record = cursor_after(table->functions,
+                                    cursor_uint32_at(table->functions, low * INDEX_ENTRY_SIZE + 4));
     return address >= function->start && address < function->end && !function->record.failed;
 }
 
@@ -133,7 +113,7 @@ bool go_table_find_function(const GoTable *table, uint64_t address, RawSymbol *s
     if (!find_function(table, address, &function))
         return false;
     *symbol = (RawSymbol){
-        .name = text_at(table->names, number_at(function.record, RECORD_NAME)),
+        .name = cursor_string_at(table->names, cursor_uint32_at(function.record, RECORD_NAME)),
         .start = function.start,
         .size = function.end - function.start,
     };
@@ -144,8 +124,8 @@ bool go_table_find_function(const GoTable *table, uint64_t address, RawSymbol *s
 static bool find_value(const GoTable *table, const Function *function, size_t field,
                        uint64_t address, uint32_t *value)
 {
-    uint64_t offset = number_at(function->record, field);
-    Cursor steps = skip(table->value_tables, offset);
+    uint64_t offset = cursor_uint32_at(function->record, field);
+    Cursor steps = cursor_after(table->value_tables, offset);
     *value = UINT32_MAX;
     for (uint64_t reached = function->start; offset && steps.left;) {
         uint32_t change = (uint32_t)cursor_read_varint(&steps);
@@ -167,8 +147,9 @@ bool go_table_find_line(const GoTable *table, uint64_t address, const char **fil
         !find_value(table, &function, RECORD_FILES, address, &file_in_unit) ||
         !find_value(table, &function, RECORD_LINES, address, &number))
         return false;
-    uint64_t file_index = number_at(function.record, RECORD_UNIT) + file_in_unit;
-    *file = text_at(table->file_names, number_at(table->unit_files, file_index * 4));
+    uint64_t file_index = (uint64_t)cursor_uint32_at(function.record, RECORD_UNIT) + file_in_unit;
+    *file =
+        cursor_string_at(table->file_names, cursor_uint32_at(table->unit_files, file_index * 4));
     *line = number;
     return true;
 }

@@ -1,7 +1,9 @@
-#include "symbolize/module_private.h"
+#include "symbolize/module.h"
 
 #include "symbolize/elf_file.h"
 #include "symbolize/file_mapping.h"
+
+#include <dwarf.h>
 
 enum {
     PAGE_BYTES = 4096,
@@ -23,9 +25,8 @@ struct Module {
     char *build_id;
     GArray *segments;
     bool is_32_bit;
-    bool is_fixed;
     bool has_go_note;
-    uint64_t unwind_table;
+    UnwindIndex unwind_index;
     uint64_t dynamic_section;
     uint64_t image_bias; /* what the loader may have added to addresses inside `image` */
     uint64_t fingerprint_address;
@@ -101,10 +102,22 @@ static void read_program_headers(Module *module, Elf *elf)
         else if (header.p_type == PT_NOTE)
             read_notes(module, elf, &header);
         else if (header.p_type == PT_GNU_EH_FRAME)
-            module->unwind_table = header.p_vaddr;
+            module->unwind_index.header = header.p_vaddr;
         else if (header.p_type == PT_DYNAMIC)
             module->dynamic_section = header.p_vaddr;
     }
+}
+
+/* Every linker writes this one form, and libunwind reads no other. */
+static void read_unwind_index(const Module *module, UnwindIndex *index)
+{
+    Cursor table = module_cursor(module, index->header);
+    const uint8_t *form = cursor_take(&table, 8); /* with a pointer to .eh_frame */
+    uint32_t count = cursor_read(&table, 4);
+    if (index->header && form && form[0] == 1 && (form[1] & 0x7) == DW_EH_PE_udata4 &&
+        form[2] == DW_EH_PE_udata4 && form[3] == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+        count <= table.left / UNWIND_INDEX_ENTRY_SIZE)
+        *index = (UnwindIndex){index->header, index->header + 12, count};
 }
 
 static Module *module_new(GBytes *image, const char *path, const char *root)
@@ -121,9 +134,9 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
     module->root = root && *root && !g_str_equal(root, "/") ? g_strdup(root) : NULL;
     module->segments = g_array_new(false, false, sizeof(Segment));
     module->is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
-    module->is_fixed = header.e_type == ET_EXEC;
     read_program_headers(module, file->elf);
     take_fingerprint_from_code(module);
+    read_unwind_index(module, &module->unwind_index);
     if (!module->segments->len)
         g_clear_pointer(&module, module_free);
     return module;
@@ -189,9 +202,9 @@ bool module_is_32_bit(const Module *module)
     return module->is_32_bit;
 }
 
-bool module_is_fixed(const Module *module)
+int module_word_size(const Module *module)
 {
-    return module->is_fixed;
+    return module->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
 }
 
 bool module_has_go_note(const Module *module)
@@ -238,13 +251,6 @@ Cursor module_cursor(const Module *module, uint64_t address)
     return (Cursor){.failed = true};
 }
 
-const uint8_t *module_bytes(const Module *module, uint64_t address, size_t *available)
-{
-    Cursor cursor = module_cursor(module, address);
-    *available = cursor.left;
-    return cursor.data;
-}
-
 uint64_t module_end(const Module *module)
 {
     uint64_t end = 0;
@@ -255,9 +261,35 @@ uint64_t module_end(const Module *module)
     return end;
 }
 
-uint64_t module_unwind_table(const Module *module)
+UnwindIndex module_unwind_index(const Module *module)
 {
-    return module->unwind_table;
+    return module->unwind_index;
+}
+
+/* libdw tells how far one row of rules reaches, but not their function. */
+Range module_find_unwind_entry(const Module *module, uint64_t address)
+{
+    enum {
+        SIZE_FIELD = 12 /* of the rules; where addresses have 8 bytes, it reads as 0 or -1 */
+    };
+    const UnwindIndex *index = &module->unwind_index;
+    Cursor entries = module_cursor(module, index->entries);
+    Range found = {0};
+    uint64_t rules = 0;
+    for (uint64_t low = 0, high = index->count; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        Cursor entry = cursor_after(entries, middle * UNWIND_INDEX_ENTRY_SIZE);
+        uint64_t start = index->header + (int32_t)cursor_read(&entry, 4);
+        if (start > address) {
+            high = middle;
+            continue;
+        }
+        low = middle + 1;
+        found.start = start;
+        rules = index->header + (int32_t)cursor_read(&entry, 4);
+    }
+    found.end = found.start + (int32_t)cursor_uint32_at(module_cursor(module, rules), SIZE_FIELD);
+    return found.start && range_contains(found, address) ? found : (Range){0};
 }
 
 const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_t *size)
@@ -267,11 +299,11 @@ const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_
     return module->fingerprint_size ? module->fingerprint : NULL;
 }
 
-uint64_t module_dynamic_value(const Module *module, uint64_t tag)
+static uint64_t dynamic_value(const Module *module, uint64_t tag)
 {
     if (!module->dynamic_section)
         return 0;
-    size_t word = module->is_32_bit ? 4 : 8;
+    size_t word = module_word_size(module);
     Cursor entries = module_cursor(module, module->dynamic_section);
     for (uint64_t found; (found = cursor_read(&entries, word)) != DT_NULL;) {
         uint64_t value = cursor_read(&entries, word);
@@ -284,7 +316,7 @@ uint64_t module_dynamic_value(const Module *module, uint64_t tag)
 /* glibc relocates these entries in place; musl, and the kernel for the vdso, do not. */
 uint64_t module_dynamic_address(const Module *module, uint64_t tag)
 {
-    uint64_t value = module_dynamic_value(module, tag);
+    uint64_t value = dynamic_value(module, tag);
     uint64_t unbiased = value - module->image_bias;
     return value && module_cursor(module, unbiased).data ? unbiased : value;
 }

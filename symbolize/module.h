@@ -5,9 +5,8 @@
  * address of the file, before the load bias. A garbled file gives NULL or failed lookups. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "symbolize/cursor.h"
+#include "symbolize/range.h"
 
 typedef struct Module Module;
 
@@ -24,25 +23,45 @@ Module *module_new_from_memory(GBytes *image, uint64_t load_address, const char 
 void module_free(Module *module);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Module, module_free)
 
+GBytes *module_image(const Module *module);
+const char *module_root(const Module *module); /* NULL if it is our own */
 const char *module_path(const Module *module);
 const char *module_name(const Module *module);     /* the path's last part */
 const char *module_build_id(const Module *module); /* lower-case hex, or NULL */
 bool module_is_32_bit(const Module *module);
-bool module_is_fixed(const Module *module); /* not position-independent */
+int module_word_size(const Module *module);
 bool module_has_go_note(const Module *module);
 
 /* The address of the executable segment's byte at `offset`. A mapping's offset is rounded down
  * to a page, so it may lie just before the segment. */
 bool module_code_address(const Module *module, uint64_t offset, uint64_t *address);
 
-/* The loaded bytes at `address` and how many follow in that segment, or NULL. */
-const uint8_t *module_bytes(const Module *module, uint64_t address, size_t *available);
+/* The loaded bytes from `address` to the end of its segment. */
+Cursor module_cursor(const Module *module, uint64_t address);
+
+/* Whether an executable segment holds `address`. */
+bool module_has_code_at(const Module *module, uint64_t address);
+
+/* An address in the dynamic section, with the loader's relocation undone; or 0. */
+uint64_t module_dynamic_address(const Module *module, uint64_t tag);
 
 /* One past the highest loaded address, zero-filled data included. */
 uint64_t module_end(const Module *module);
 
-/* The address of .eh_frame_hdr, or 0. */
-uint64_t module_unwind_table(const Module *module);
+/* The sorted table in .eh_frame_hdr. An entry has the offsets, from the header, of a function and
+ * of its unwind rules. */
+typedef struct {
+    uint64_t header;
+    uint64_t entries;
+    uint32_t count; /* 0 if there is no such table */
+} UnwindIndex;
+enum {
+    UNWIND_INDEX_ENTRY_SIZE = 8
+};
+UnwindIndex module_unwind_index(const Module *module);
+
+/* The function, or the part of one, that this table has at `address`; or an empty range. */
+Range module_find_unwind_entry(const Module *module, uint64_t address);
 
 /* Read-only bytes that tell this file from another loaded at the same place: the build id, or
  * failing that some code. `size` is at most MODULE_FINGERPRINT_MAX. */

@@ -1,7 +1,6 @@
 #include "symbolize/module_sources.h"
 
 #include "symbolize/dwarf/dwarf_file.h"
-#include "symbolize/module_private.h"
 
 typedef enum {
     PART_DEBUG_FILE = 1 << 0,

@@ -10,9 +10,9 @@ typedef struct {
     uint64_t end;
     uint64_t value; /* the owner's: an index or an offset */
     uint64_t reach; /* the highest end up to here, which bounds a search */
-} Range;
+} IndexedRange;
 
-/* An array of Range. Sort it between adding and finding. */
+/* An array of IndexedRange. Sort it between adding and finding. */
 typedef GArray RangeIndex;
 
 RangeIndex *range_index_new(void);
@@ -24,6 +24,7 @@ void range_index_sort(RangeIndex *index);
 void range_index_update_reach(RangeIndex *index);
 
 /* The last range that covers `address`, which is the innermost; or NULL. */
-const Range *range_index_find(const RangeIndex *index, uint64_t address);
+const IndexedRange *range_index_find(const RangeIndex *index, uint64_t address);
 /* The one before `found` that covers it too, or NULL. */
-const Range *range_index_find_next(const RangeIndex *index, const Range *found, uint64_t address);
+const IndexedRange *range_index_find_next(const RangeIndex *index, const IndexedRange *found,
+                                          uint64_t address);

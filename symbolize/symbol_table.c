@@ -72,7 +72,7 @@ static void add_exported(SymbolTable *table, const Module *module)
             add_symbol(table, &symbol, dynamic_symbols_name(&symbols, &symbol), false);
 }
 
-static const Entry *entry_of(const SymbolTable *table, const Range *range)
+static const Entry *entry_of(const SymbolTable *table, const IndexedRange *range)
 {
     return &g_array_index(table->entries, Entry, range->value);
 }
@@ -81,7 +81,7 @@ static void grow_unsized_functions(SymbolTable *table)
 {
     uint64_t next_start = 0;
     for (unsigned i = table->ranges->len; i-- > 0;) {
-        Range *range = &g_array_index(table->ranges, Range, i);
+        IndexedRange *range = &g_array_index(table->ranges, IndexedRange, i);
         if (entry_of(table, range)->may_grow && next_start > range->start &&
             next_start - range->start <= UNSIZED_FUNCTION_MAX)
             range->end = next_start;
@@ -131,10 +131,10 @@ static bool is_better_alias(const Entry *a, const Entry *b)
 
 bool symbol_table_find(const SymbolTable *table, uint64_t address, RawSymbol *symbol)
 {
-    const Range *best = range_index_find(table->ranges, address);
+    const IndexedRange *best = range_index_find(table->ranges, address);
     if (!best)
         return false;
-    for (const Range *other = best;
+    for (const IndexedRange *other = best;
          (other = range_index_find_next(table->ranges, other, address));) {
         /* An outer symbol wins only over a mere label inside it. */
         if (other->start != best->start && !entry_of(table, best)->is_unsized)

@@ -2,7 +2,6 @@
 
 #include "symbolize/debuginfod.h"
 #include "symbolize/demangle.h"
-#include "symbolize/module_private.h"
 #include "symbolize/module_sources.h"
 #include "symbolize/plt.h"
 

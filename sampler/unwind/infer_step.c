@@ -6,13 +6,64 @@ enum {
     MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
 };
 
+struct CodeReading {
+    Range function; /* for a cold part, the function that it belongs to; empty if unknown */
+    FrameLayout from_entry;
+    FrameLayout from_return;
+    bool is_closed;    /* for a call's target: it passes control on to no other function */
+    unsigned searches; /* for its entry, among the calls on a stack; they are costly */
+};
+
+/* A cold part has an unwind entry of its own, but runs on the frame that its function made. */
+static Range find_whole_function(AddressCache *cache, const Module *module, Range part)
+{
+    const UnwindRule *first = &address_cache_get(cache, module, part.start, false)->rule;
+    if (!part.end || first->outcome != STEP_DONE ||
+        (first->base == REGISTER_SP &&
+         first->offset == (int64_t)CALL_PUSHED_WORDS * module_word_size(module)))
+        return part;
+    return address_cache_get(cache, module, code_find_exit(module, part), false)->extent;
+}
+
+static CodeReading *read_code(AddressCache *cache, AddressFacts *facts)
+{
+    if (facts->reading)
+        return facts->reading;
+    CodeReading *reading = facts->reading = g_new0(CodeReading, 1);
+    reading->function = find_whole_function(cache, facts->module, facts->extent);
+    if (reading->function.end)
+        reading->from_entry = frame_layout_from_entry(facts->module, reading->function, facts->pc,
+                                                      facts->is_return_address);
+    reading->from_return = frame_layout_from_return(facts->module, facts->pc);
+    reading->is_closed = !facts->is_return_address && code_is_closed(facts->module, facts->extent);
+    return reading;
+}
+
+/* NULL unless the call before `caller` is a direct one. */
+static AddressFacts *called_by(AddressCache *cache, const AddressFacts *caller)
+{
+    return caller->preceded == PRECEDED_BY_CALL
+               ? address_cache_get(cache, caller->module, caller->callee, false)
+               : NULL;
+}
+
+/* False if `caller` is a call that cannot have led to `facts`. */
+static bool may_call(AddressCache *cache, const AddressFacts *caller, const AddressFacts *facts)
+{
+    AddressFacts *called = called_by(cache, caller);
+    if (!called ||
+        (called->module == facts->module && range_contains(called->extent, facts->address)))
+        return true;
+    return !read_code(cache, called)->is_closed;
+}
+
 static uint64_t word_size(const Step *step)
 {
     return snapshot_word_size(step->snapshot);
 }
 
-/* The place that the word at `slot` would return to, or NULL if it is no return address. */
-static Place *return_place(Places *places, const Step *step, uint64_t slot)
+/* Of the word at `slot`, or NULL if it is no return address. */
+static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_t slot)
 {
     uint64_t word;
     if (!snapshot_read_word(step->snapshot, slot, &word))
@@ -24,11 +75,12 @@ static Place *return_place(Places *places, const Step *step, uint64_t slot)
     uint64_t pc = word - region->bias;
     if (code_before(region->module, pc, &callee) || code_is_signal_return(region->module, pc) ||
         code_is_context_end(region->module, pc))
-        return places_get(places, region->module, pc, true);
+        return address_cache_get(cache, region->module, pc, true);
     /* A goroutine returns to a function that never called it. */
-    Place *place =
-        module_has_go_note(region->module) ? places_get(places, region->module, pc, true) : NULL;
-    return place && place->role == ROLE_OUTERMOST ? place : NULL;
+    AddressFacts *facts = module_has_go_note(region->module)
+                              ? address_cache_get(cache, region->module, pc, true)
+                              : NULL;
+    return facts && facts->role == ROLE_OUTERMOST ? facts : NULL;
 }
 
 static bool returns_to_generated_code(const Step *step, uint64_t slot)
@@ -42,29 +94,27 @@ static bool returns_to_generated_code(const Step *step, uint64_t slot)
 
 static void return_through(Step *step, uint64_t slot, const FrameLayout *layout)
 {
-    uint64_t word = 0;
     step->caller = (Registers){0};
-    snapshot_read_word(step->snapshot, slot, &word);
-    registers_set(&step->caller, X86_PC, word);
-    registers_set(&step->caller, X86_SP, slot + word_size(step));
-    if (layout->saves_bp &&
-        snapshot_read_word(step->snapshot, slot - layout->saved_bp_depth, &word))
-        registers_set(&step->caller, X86_BP, word);
-    else if (!layout->saves_bp && registers_know(&step->registers, X86_BP))
-        registers_set(&step->caller, X86_BP, step->registers.values[X86_BP]);
+    step_restore(step, REGISTER_PC, slot);
+    registers_set(&step->caller, REGISTER_SP, slot + word_size(step));
+    if (layout->saves_frame_pointer)
+        step_restore(step, REGISTER_FP, slot - layout->saved_depth);
+    else if (registers_know(&step->registers, REGISTER_FP))
+        registers_set(&step->caller, REGISTER_FP, step->registers.values[REGISTER_FP]);
 }
 
-static bool try_layout(Places *places, const Place *place, Step *step, const FrameLayout *layout)
+static bool try_layout(AddressCache *cache, const AddressFacts *facts, Step *step,
+                       const FrameLayout *layout)
 {
     const uint64_t *values = step->registers.values;
-    uint64_t slot = values[X86_SP] + layout->depth;
+    uint64_t slot = values[REGISTER_SP] + layout->depth;
     if (layout->kind == LAYOUT_DYNAMIC && layout->sets_frame_pointer &&
-        registers_know(&step->registers, X86_BP))
-        slot = values[X86_BP] + layout->frame_pointer_depth;
+        registers_know(&step->registers, REGISTER_FP))
+        slot = values[REGISTER_FP] + layout->frame_pointer_depth;
     else if (layout->kind != LAYOUT_FIXED)
         return false;
-    Place *caller = return_place(places, step, slot);
-    if (caller ? !place_may_call(places, caller, place) : !returns_to_generated_code(step, slot))
+    AddressFacts *caller = return_facts(cache, step, slot);
+    if (caller ? !may_call(cache, caller, facts) : !returns_to_generated_code(step, slot))
         return false;
     return_through(step, slot, layout);
     return true;
@@ -80,38 +130,35 @@ static uint64_t search_end(const Step *step, uint64_t from)
     return from;
 }
 
-static bool calls_function(Places *places, const Place *caller, const Place *place)
+static bool calls_function(AddressCache *cache, const AddressFacts *caller, AddressFacts *facts)
 {
-    Symbol stub;
-    Symbol function;
-    if (caller->preceded != PRECEDED_BY_CALL)
+    const AddressFacts *called = called_by(cache, caller);
+    if (!called)
         return false;
-    if (caller->module == place->module && caller->callee == place->function.start)
+    if (called->module == facts->module && called->pc == read_code(cache, facts)->function.start)
         return true;
-    return symbolizer_find_function(places->symbolizer, caller->module, caller->callee, &stub) &&
-           symbolizer_find_function(places->symbolizer, place->module, place->address, &function) &&
-           g_str_has_prefix(stub.name, function.name) &&
-           strcmp(stub.name + strlen(function.name), "@plt") == 0;
+    return called->name && facts->name && g_str_has_prefix(called->name, facts->name) &&
+           g_str_equal(called->name + strlen(facts->name), "@plt");
 }
 
 /* A frame of unknown size: its return address must be the one call of this function on the
  * stack. For a thread's function or main, which libc calls through a pointer, it must be the
  * first return address of all, and libc's first function's. */
-static bool find_only_call(Places *places, const Place *place, Step *step)
+static bool find_only_call(AddressCache *cache, AddressFacts *facts, Step *step)
 {
-    uint64_t from = step->registers.values[X86_SP] + place->from_entry.depth;
+    uint64_t from = step->registers.values[REGISTER_SP] + facts->reading->from_entry.depth;
     uint64_t end = search_end(step, from);
     uint64_t found = 0;
     uint64_t first_indirect = 0;
     unsigned returns = 0;
     for (uint64_t slot = from; slot < end; slot += word_size(step)) {
-        const Place *caller = return_place(places, step, slot);
+        const AddressFacts *caller = return_facts(cache, step, slot);
         if (!caller)
             continue;
         if (returns++ == 0 && caller->preceded == PRECEDED_BY_INDIRECT_CALL &&
-            caller->module != place->module)
+            caller->module != facts->module)
             first_indirect = slot;
-        if (!calls_function(places, caller, place))
+        if (!calls_function(cache, caller, facts))
             continue;
         if (found)
             return false;
@@ -123,28 +170,29 @@ static bool find_only_call(Places *places, const Place *place, Step *step)
     if (!found && returns <= LIBC_FRAMES)
         found = first_indirect;
     if (found)
-        return_through(step, found, &place->from_entry);
+        return_through(step, found, &facts->reading->from_entry);
     return found;
 }
 
 /* The function's entry is unknown, but a call on the stack names one from which the code leads
  * here, at just that depth. */
-static bool find_call_leading_here(Places *places, Place *place, Step *step)
+static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Step *step)
 {
-    uint64_t sp = step->registers.values[X86_SP];
+    uint64_t sp = step->registers.values[REGISTER_SP];
     uint64_t end = search_end(step, sp);
     unsigned tried = 0;
     for (uint64_t slot = sp; slot < end && tried < MAX_CALLEES_TRIED; slot += word_size(step)) {
-        const Place *caller = return_place(places, step, slot);
-        if (!caller || caller->preceded != PRECEDED_BY_CALL || caller->module != place->module)
+        const AddressFacts *caller = return_facts(cache, step, slot);
+        if (!caller || caller->preceded != PRECEDED_BY_CALL || caller->module != facts->module)
             continue;
         tried++;
-        Range function = {caller->callee, caller->callee};
-        places_find_function(places, place->module, caller->callee, &function);
+        Range function = called_by(cache, caller)->extent;
+        if (!function.end)
+            function = (Range){caller->callee, caller->callee};
         FrameLayout layout =
-            frame_layout_from_entry(place->module, function, place->pc, place->is_return_address);
+            frame_layout_from_entry(facts->module, function, facts->pc, facts->is_return_address);
         if (layout.kind == LAYOUT_FIXED && sp + layout.depth == slot) {
-            place->from_entry = layout;
+            facts->reading->from_entry = layout;
             return_through(step, slot, &layout);
             return true;
         }
@@ -153,11 +201,11 @@ static bool find_call_leading_here(Places *places, Place *place, Step *step)
 }
 
 /* libc's function that runs main, or a thread's, never returns. Its caller is the outermost. */
-static bool find_outermost_call(Places *places, Step *step)
+static bool find_outermost_call(AddressCache *cache, Step *step)
 {
-    uint64_t sp = step->registers.values[X86_SP];
+    uint64_t sp = step->registers.values[REGISTER_SP];
     for (uint64_t slot = sp; slot < sp + MAX_OUTERMOST_FRAME; slot += word_size(step)) {
-        const Place *caller = return_place(places, step, slot);
+        const AddressFacts *caller = return_facts(cache, step, slot);
         if (!caller)
             continue;
         if (!code_is_outermost_call(caller->module, caller->pc))
@@ -168,57 +216,49 @@ static bool find_outermost_call(Places *places, Step *step)
     return false;
 }
 
-Inference infer_step(Places *places, Place *place, Step *step)
+Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
 {
-    place_read_layouts(places, place);
-    if (try_layout(places, place, step, &place->from_entry))
+    CodeReading *reading = read_code(cache, facts);
+    if (try_layout(cache, facts, step, &reading->from_entry))
         return INFERRED_FROM_CODE;
-    if (place->from_entry.kind == LAYOUT_FIXED)
+    if (reading->from_entry.kind == LAYOUT_FIXED)
         return INFERRED_NOTHING;
-    if (place->from_entry.kind == LAYOUT_DYNAMIC)
-        return find_only_call(places, place, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
-    if (try_layout(places, place, step, &place->from_return))
-        return place->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;
-    if (place->is_return_address && find_outermost_call(places, step))
+    if (reading->from_entry.kind == LAYOUT_DYNAMIC)
+        return find_only_call(cache, facts, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
+    if (try_layout(cache, facts, step, &reading->from_return))
+        return reading->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;
+    if (facts->is_return_address && find_outermost_call(cache, step))
         return INFERRED_FROM_STACK;
-    if (place->searches++ < MAX_CALLEES_TRIED && find_call_leading_here(places, place, step))
+    if (reading->searches++ < MAX_CALLEES_TRIED && find_call_leading_here(cache, facts, step))
         return INFERRED_FROM_CODE;
     return INFERRED_NOTHING;
 }
 
-bool infer_confirms_call(Places *places, const Place *caller, Place *callee, const Module *searched)
+bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, AddressFacts *callee,
+                         const Module *searched)
 {
     if (caller->module != searched || callee->role != ROLE_PLAIN || caller->role != ROLE_PLAIN)
         return true;
-    Range called;
-    Symbol symbol;
-    if (symbolizer_find_function(places->symbolizer, callee->module, callee->address, &symbol) &&
-        (g_str_equal(symbol.name, "main") || g_str_has_prefix(symbol.name, "__libc_start_")))
+    if (callee->name &&
+        (g_str_equal(callee->name, "main") || g_str_has_prefix(callee->name, "__libc_start_")))
         return true;
-    place_read_layouts(places, callee);
-    return calls_function(places, caller, callee) ||
-           (caller->preceded == PRECEDED_BY_CALL && caller->module == callee->module &&
-            places_find_function(places, caller->module, caller->callee, &called) &&
-            frame_layout_jumps_to(caller->module, called, callee->function.start));
+    const AddressFacts *called = called_by(cache, caller);
+    return calls_function(cache, caller, callee) ||
+           (called && called->module == callee->module &&
+            code_jumps_to(called->module, called->extent,
+                          read_code(cache, callee)->function.start));
 }
 
 StepResult frame_pointer_step(Step *step)
 {
-    uint64_t bp = step->registers.values[X86_BP];
-    uint64_t saved_bp;
-    uint64_t pc;
-    if (!registers_know(&step->registers, X86_BP))
+    uint64_t record = step->registers.values[REGISTER_FP];
+    if (!registers_know(&step->registers, REGISTER_FP))
         return STEP_NEEDS_FRAME_POINTER;
-    if (bp - step->registers.values[X86_SP] > STACK_COPY_LIMIT || bp % word_size(step))
+    if (record - step->registers.values[REGISTER_SP] > STACK_COPY_LIMIT || record % word_size(step))
         return STEP_NO_RULES;
-    if (!snapshot_read_word(step->snapshot, bp, &saved_bp) ||
-        !snapshot_read_word(step->snapshot, bp + word_size(step), &pc)) {
-        step->missing = bp + word_size(step);
-        return STEP_OUTSIDE_COPY;
-    }
     step->caller = (Registers){0};
-    registers_set(&step->caller, X86_PC, pc);
-    registers_set(&step->caller, X86_SP, bp + 2 * word_size(step));
-    registers_set(&step->caller, X86_BP, saved_bp);
-    return STEP_DONE;
+    registers_set(&step->caller, REGISTER_SP, record + 2 * word_size(step));
+    bool is_copied = step_restore(step, REGISTER_PC, record + word_size(step)) &&
+                     step_restore(step, REGISTER_FP, record);
+    return is_copied ? STEP_DONE : STEP_OUTSIDE_COPY;
 }

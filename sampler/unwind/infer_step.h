@@ -1,4 +1,4 @@
-/* Steps without unwind rules, or without the rbp that they need, by reading the code.
+/* Steps without unwind rules, or without the frame pointer that they need, by reading the code.
  *
  * Old return addresses lie all over a stack, so one is never taken merely for being there: the
  * function's own code has to put it at that depth, or it has to be the only call of it. */
@@ -13,13 +13,13 @@ typedef enum {
     INFERRED_BY_SEARCH,  /* and only if the calls beyond it are confirmed */
 } Inference;
 
-Inference infer_step(Places *places, Place *place, Step *step);
+Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step);
 
 /* A search can find an earlier call's return address, whose old callers lead on to live frames.
  * Where the two join, the call does not name the function before it. So in the module of the
  * searched frame, every call has to. */
-bool infer_confirms_call(Places *places, const Place *caller, Place *callee,
+bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, AddressFacts *callee,
                          const Module *searched);
 
-/* For generated code, which has no rules but links its frames through rbp. */
+/* For generated code, which has no rules but links its frames through the frame pointer. */
 StepResult frame_pointer_step(Step *step);

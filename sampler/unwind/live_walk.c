@@ -1,9 +1,13 @@
 #include "sampler/unwind/live_walk.h"
 
 #include "sampler/guard.h"
-#include "sampler/unwind/search_table.h"
 
 #include <libunwind-ptrace.h>
+
+/* Exported for libunwind-ptrace, but in no header. */
+#define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
+extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *,
+                               int, void *);
 
 /* Each frame costs system calls while the whole process waits. Deeper stacks are walked from
  * their copy. */
@@ -22,12 +26,28 @@ static _Thread_local const Mappings *walked_mappings;
 static _Thread_local Task walked_task;
 static _Thread_local unsigned reads;
 
+/* libunwind-ptrace's own search for the table fails on files linked by lld, on deleted files and
+ * in the vdso. This never gives -UNW_ENOINFO, upon which libunwind would guess. Nor does it touch
+ * the mapped file: libunwind has blocked the SIGBUS that a truncated one would raise. */
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *argument)
 {
     const CodeRegion *region = mappings_find_code(walked_mappings, ip);
-    return search_table_find(region ? region->module : NULL, region ? region->bias : 0, space, ip,
-                             info, need_unwind_info, argument);
+    if (!region || !region->module)
+        return -UNW_EBADFRAME;
+    UnwindIndex index = module_unwind_index(region->module);
+    unw_dyn_info_t table = {
+        .start_ip = ip,
+        .end_ip = ip + 1,
+        .format = UNW_INFO_FORMAT_REMOTE_TABLE,
+        .u.rti = {.segbase = region->bias + index.header,
+                  .table_data = region->bias + index.entries,
+                  .table_len = index.count * (UNWIND_INDEX_ENTRY_SIZE / sizeof(unw_word_t))},
+    };
+    int result = index.count
+                     ? search_unwind_table(space, ip, &table, info, need_unwind_info, argument)
+                     : -UNW_ENOINFO;
+    return result == -UNW_ENOINFO ? -UNW_EBADFRAME : result;
 }
 
 static int no_dynamic_info(unw_addr_space_t space, unw_word_t *address, void *argument)

@@ -1,5 +1,5 @@
 /* One step of a walk: from a frame's registers to its caller's. Each way of taking it is a
- * function of the registers, the copied stack and the module. */
+ * function of the registers, the copied stack and what is known of the address. */
 #pragma once
 
 #include "sampler/snapshot.h"
@@ -15,8 +15,6 @@ typedef enum {
 
 typedef struct {
     const Snapshot *snapshot;
-    const CodeRegion *region;
-    uint64_t address; /* in the module, and inside the instruction that the frame is at */
     Registers registers;
     Registers caller;
     uint64_t missing; /* with STEP_OUTSIDE_COPY, the address that was wanted */
@@ -25,5 +23,23 @@ typedef struct {
 
 static inline StepResult step_lacks_register(unsigned which)
 {
-    return which == X86_BP ? STEP_NEEDS_FRAME_POINTER : STEP_NEEDS_REGISTER;
+    return which == REGISTER_FP ? STEP_NEEDS_FRAME_POINTER : STEP_NEEDS_REGISTER;
+}
+
+static inline bool step_read(Step *step, uint64_t address, uint64_t *word)
+{
+    if (snapshot_read_word(step->snapshot, address, word))
+        return true;
+    step->missing = address;
+    return false;
+}
+
+/* Gives the caller the register that is saved at `address`. */
+static inline bool step_restore(Step *step, Register which, uint64_t address)
+{
+    uint64_t value;
+    if (!step_read(step, address, &value))
+        return false;
+    registers_set(&step->caller, which, value);
+    return true;
 }

@@ -1,7 +1,5 @@
 #include "sampler/unwind/walk.h"
 
-#include "sampler/stack_copy.h"
-#include "sampler/unwind/unwind_rule.h"
 #include "sampler/unwind/infer_step.h"
 
 enum {
@@ -10,7 +8,7 @@ enum {
 };
 
 typedef struct {
-    Places *places;
+    AddressCache *cache;
     const Snapshot *snapshot;
     GArray *frames;
     Step step;
@@ -30,30 +28,30 @@ static WalkFrame locate(const Walk *walk, uint64_t pc, bool is_return_address)
     const CodeRegion *region = mappings_find_code(walk->snapshot->mappings, pc - is_return_address);
     WalkFrame frame = {.pc = pc, .region = region, .inferred = walk->inferred};
     if (region && region->module)
-        frame.place =
-            places_get(walk->places, region->module, pc - region->bias, is_return_address);
+        frame.facts =
+            address_cache_get(walk->cache, region->module, pc - region->bias, is_return_address);
     return frame;
 }
 
 /* Most frames have the caller that they had last time, and most callers are in the same file. */
 static WalkFrame locate_caller(const Walk *walk, const WalkFrame *callee)
 {
-    uint64_t pc = walk->step.caller.values[X86_PC];
+    uint64_t pc = walk->step.caller.values[REGISTER_PC];
     const CodeRegion *region = callee->region;
-    Place *last = callee->place ? callee->place->last_caller : NULL;
+    AddressFacts *last = callee->facts ? callee->facts->last_caller : NULL;
     if (last && !walk->interrupted && last->module == region->module &&
         last->pc == pc - region->bias && pc > region->range.start && pc <= region->range.end)
         return (WalkFrame){pc, region, last, walk->inferred};
     WalkFrame caller = locate(walk, pc, !walk->interrupted);
-    if (callee->place && !walk->interrupted)
-        callee->place->last_caller = caller.place;
+    if (callee->facts && !walk->interrupted)
+        callee->facts->last_caller = caller.facts;
     return caller;
 }
 
 /* In a system call, the program counter is past the instruction, as a return address is. */
 static WalkFrame locate_innermost(const Walk *walk)
 {
-    uint64_t pc = walk->snapshot->registers.values[X86_PC];
+    uint64_t pc = walk->snapshot->registers.values[REGISTER_PC];
     const CodeRegion *region = mappings_find_code(walk->snapshot->mappings, pc);
     return locate(walk, pc,
                   walk->snapshot->after_call && region && region->module &&
@@ -65,8 +63,7 @@ static StepResult signal_step(Walk *walk)
     Step *step = &walk->step;
     uint64_t words[SIGNAL_CONTEXT_WORDS];
     for (size_t i = 0; i < SIGNAL_CONTEXT_WORDS; i++) {
-        step->missing = step->registers.values[X86_SP] + i * sizeof *words;
-        if (!snapshot_read_word(walk->snapshot, step->missing, &words[i]))
+        if (!step_read(step, step->registers.values[REGISTER_SP] + i * sizeof *words, &words[i]))
             return STEP_OUTSIDE_COPY;
     }
     step->caller = registers_from_signal_context(words);
@@ -74,80 +71,57 @@ static StepResult signal_step(Walk *walk)
     return STEP_DONE;
 }
 
-static StepResult step_by_rules(Walk *walk, Place *place)
-{
-    if (!place->has_met_table)
-        place->shortcut = table_find_shortcut(walk->places->tables, &walk->step);
-    place->has_met_table = true;
-    if (place->shortcut.exists)
-        return shortcut_step(&place->shortcut, &walk->step);
-    Dwarf_Frame *rules = place_rules(walk->places, place);
-    StepResult result = rules ? rule_step(rules, &walk->step) : STEP_NO_RULES;
-    if (result != STEP_NO_RULES || place->table_failed)
-        return result;
-    /* libunwind knows every kind of expression, but works each out afresh. */
-    result = table_step(walk->places->tables, &walk->step);
-    place->table_failed = result == STEP_NO_RULES;
-    return result;
-}
-
 /* Only around its call into the vdso is Go on the other stack. */
-static StepResult go_vdso_step(Walk *walk, Place *place)
+static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
 {
     enum {
         PROLOGUE_SIZE = 16
     };
     Registers *registers = &walk->step.registers;
     walk->switched = true;
-    if (place->is_return_address && place->preceded == PRECEDED_BY_INDIRECT_CALL &&
-        registers_know(registers, X86_R12) && place_rules(walk->places, place)) {
-        registers->values[X86_SP] = registers->values[X86_R12];
-    } else if (registers_know(registers, X86_BP) &&
-               place->address - place->function.start > PROLOGUE_SIZE) {
-        registers->values[X86_SP] = registers->values[X86_BP];
+    if (facts->is_return_address && facts->preceded == PRECEDED_BY_INDIRECT_CALL &&
+        registers_know(registers, REGISTER_GO_SAVED_SP) && facts->rule.outcome != STEP_NO_RULES) {
+        registers->values[REGISTER_SP] = registers->values[REGISTER_GO_SAVED_SP];
+    } else if (registers_know(registers, REGISTER_FP) &&
+               facts->address - facts->extent.start > PROLOGUE_SIZE) {
+        registers->values[REGISTER_SP] = registers->values[REGISTER_FP];
         walk->inferred = true;
         return frame_pointer_step(&walk->step);
     }
-    return step_by_rules(walk, place);
+    return unwind_rule_step(&facts->rule, &walk->step);
 }
 
 /* A new program or thread queues for a CPU before its first instruction, so it is often seen there.
  * Parent and child leave clone by the same code, which is why that has no unwind rules. */
-static bool has_just_started(const Walk *walk, const Place *place)
+static bool has_just_started(const Walk *walk, const AddressFacts *facts)
 {
-    const Registers *registers = &walk->step.registers;
-    if (walk->frames->len > 1)
-        return false;
-    return code_is_entry_point(place->module, place->pc) ||
-           (registers_know(registers, X86_AX) && registers->values[X86_AX] == 0 &&
-            code_starts_thread(place->module, place->pc));
+    return walk->frames->len == 1 &&
+           code_is_first_instruction(facts->module, facts->pc, &walk->step.registers);
 }
 
-static StepResult step_in_module(Walk *walk, Place *place)
+static StepResult step_in_module(Walk *walk, AddressFacts *facts)
 {
-    if (place->role == ROLE_OUTERMOST)
+    if (facts->role == ROLE_OUTERMOST)
         return STEP_OUTERMOST;
-    if (place->role == ROLE_SIGNAL_RETURN && !walk->snapshot->is_32_bit)
+    if (facts->role == ROLE_SIGNAL_RETURN && !walk->snapshot->is_32_bit)
         return signal_step(walk);
-    if (place->role == ROLE_GO_VDSO_CALL) {
-        place_read_layouts(walk->places, place);
-        return go_vdso_step(walk, place);
-    }
-    if (place->role == ROLE_FRAME_POINTER) {
+    if (facts->role == ROLE_GO_VDSO_CALL)
+        return go_vdso_step(walk, facts);
+    if (facts->role == ROLE_FRAME_POINTER) {
         walk->inferred = true;
         return frame_pointer_step(&walk->step);
     }
-    StepResult result = step_by_rules(walk, place);
+    StepResult result = unwind_rule_step(&facts->rule, &walk->step);
     if (result != STEP_NO_RULES && result != STEP_NEEDS_FRAME_POINTER)
         return result;
-    if (result == STEP_NO_RULES && place->is_return_address &&
-        code_is_outermost_call(place->module, place->pc))
+    if (result == STEP_NO_RULES && facts->is_return_address &&
+        code_is_outermost_call(facts->module, facts->pc))
         return STEP_OUTERMOST;
-    Inference inference = infer_step(walk->places, place, &walk->step);
-    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && has_just_started(walk, place))
+    Inference inference = infer_step(walk->cache, facts, &walk->step);
+    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && has_just_started(walk, facts))
         return STEP_OUTERMOST;
     if (inference == INFERRED_BY_SEARCH)
-        walk->searched = place->module;
+        walk->searched = facts->module;
     if (inference >= INFERRED_FROM_STACK && !walk->certain) {
         walk->certain = walk->frames->len;
         walk->doubt = result == STEP_NO_RULES ? STACK_NO_UNWIND_INFO : STACK_NO_FRAME_POINTER;
@@ -159,11 +133,9 @@ static StepResult step_in_module(Walk *walk, Place *place)
 static StepResult take_step(Walk *walk, const WalkFrame *frame)
 {
     Step *step = &walk->step;
-    step->region = frame->region;
-    step->address = frame->place ? frame->place->address : 0;
     step->is_signal_frame = walk->inferred = walk->switched = false;
-    if (frame->place)
-        return step_in_module(walk, frame->place);
+    if (frame->facts)
+        return step_in_module(walk, frame->facts);
     walk->inferred = true;
     return frame->region && !frame->region->path ? frame_pointer_step(step) : STEP_NO_RULES;
 }
@@ -221,15 +193,15 @@ static StackEnd end_for(const Walk *walk, StepResult result)
 static bool is_plausible(const Walk *walk, const WalkFrame *callee, const WalkFrame *caller)
 {
     const Step *step = &walk->step;
-    uint64_t sp = step->registers.values[X86_SP];
-    uint64_t caller_sp = step->caller.values[X86_SP];
+    uint64_t sp = step->registers.values[REGISTER_SP];
+    uint64_t caller_sp = step->caller.values[REGISTER_SP];
     bool rises = caller_sp > sp || (caller_sp == sp && walk->frames->len == 1);
     bool changes_stack = step->is_signal_frame && caller_sp != sp && !walk->has_descended;
     if (!caller->region || !(rises || changes_stack))
         return false;
-    const Place *place = caller->place;
-    return !place || walk->interrupted || place->preceded || place->role == ROLE_SIGNAL_RETURN ||
-           place->role == ROLE_OUTERMOST || place->role == ROLE_FRAME_POINTER || !callee->place;
+    const AddressFacts *facts = caller->facts;
+    return !facts || walk->interrupted || facts->preceded || facts->role == ROLE_SIGNAL_RETURN ||
+           facts->role == ROLE_OUTERMOST || facts->role == ROLE_FRAME_POINTER || !callee->facts;
 }
 
 static StackEnd walk_copy(Walk *walk)
@@ -239,7 +211,7 @@ static StackEnd walk_copy(Walk *walk)
         g_array_append_val(walk->frames, frame);
         if (!frame.region)
             walk->snapshot->hints->unknown_code = true;
-        if (frame.place && frame.place->role == ROLE_GO_SWITCH)
+        if (frame.facts && frame.facts->role == ROLE_GO_SWITCH)
             return STACK_SWITCHED;
         StepResult result = take_step(walk, &frame);
         if (result != STEP_DONE)
@@ -247,17 +219,17 @@ static StackEnd walk_copy(Walk *walk)
         if (walk->frames->len == MAX_FRAMES)
             return STACK_TOO_DEEP;
         walk->interrupted =
-            walk->step.is_signal_frame || (frame.place && frame.place->role == ROLE_GO_INJECTED);
+            walk->step.is_signal_frame || (frame.facts && frame.facts->role == ROLE_GO_INJECTED);
         WalkFrame caller = locate_caller(walk, &frame);
         if (!caller.region)
             walk->snapshot->hints->unknown_code = true;
         if (!is_plausible(walk, &frame, &caller))
-            return frame.place ? STACK_BAD_FRAME : STACK_NO_UNWIND_INFO;
-        if (walk->searched && !walk->unconfirmed && caller.place && frame.place &&
-            !infer_confirms_call(walk->places, caller.place, frame.place, walk->searched))
+            return frame.facts ? STACK_BAD_FRAME : STACK_NO_UNWIND_INFO;
+        if (walk->searched && !walk->unconfirmed && caller.facts && frame.facts &&
+            !infer_confirms_call(walk->cache, caller.facts, frame.facts, walk->searched))
             walk->unconfirmed = walk->frames->len;
         walk->has_descended |=
-            walk->step.caller.values[X86_SP] < walk->step.registers.values[X86_SP];
+            walk->step.caller.values[REGISTER_SP] < walk->step.registers.values[REGISTER_SP];
         walk->step.registers = walk->step.caller;
         frame = caller;
     }
@@ -268,22 +240,20 @@ static bool adopt_live_walk(Walk *walk)
 {
     const GArray *walked = walk->snapshot->walked;
     WalkFrame frame = locate_innermost(walk);
-    for (guint i = 1; frame.place && frame.place->role == ROLE_PLAIN; i++) {
+    for (guint i = 1; frame.facts && frame.facts->role == ROLE_PLAIN; i++) {
         g_array_append_val(walk->frames, frame);
-        if (i == walked->len) {
-            Dwarf_Frame *rules = place_rules(walk->places, frame.place);
-            return rules && rules_are_outermost(rules);
-        }
+        if (i == walked->len)
+            return frame.facts->rule.outcome == STEP_OUTERMOST;
         frame = locate(walk, g_array_index(walked, uint64_t, i), true);
-        if (frame.place && !frame.place->preceded)
+        if (frame.facts && !frame.facts->preceded)
             break;
     }
     return false;
 }
 
-StackEnd walk_snapshot(Places *places, const Snapshot *snapshot, GArray *frames, bool *hinted)
+StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *frames, bool *hinted)
 {
-    Walk walk = {.places = places, .snapshot = snapshot, .frames = frames, .hinted = hinted};
+    Walk walk = {.cache = cache, .snapshot = snapshot, .frames = frames, .hinted = hinted};
     walk.step = (Step){.snapshot = snapshot, .registers = snapshot->registers};
     g_array_set_size(frames, 0);
     if (snapshot->absence != STACK_COMPLETE)
@@ -298,6 +268,6 @@ StackEnd walk_snapshot(Places *places, const Snapshot *snapshot, GArray *frames,
         return walk.doubt;
     }
     if (end == STACK_COMPLETE && !snapshot->torn)
-        snapshot->hints->top = walk.step.registers.values[X86_SP] + SLACK;
+        snapshot->hints->top = walk.step.registers.values[REGISTER_SP] + SLACK;
     return end;
 }

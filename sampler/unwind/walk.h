@@ -11,10 +11,10 @@ enum {
 typedef struct {
     uint64_t pc;
     const CodeRegion *region; /* NULL if nothing is mapped there */
-    Place *place;             /* NULL outside a module */
+    AddressFacts *facts;      /* NULL outside a module */
     bool inferred;
 } WalkFrame;
 
 /* Replaces `frames` with the stack, innermost first, and updates the snapshot's hints. True in
  * `hinted` asks the pause thread to look at them. */
-StackEnd walk_snapshot(Places *places, const Snapshot *snapshot, GArray *frames, bool *hinted);
+StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *frames, bool *hinted);

@@ -55,7 +55,8 @@ static void add_unlisted_ranges(DwarfIndex *index)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (unsigned i = 0; i < index->ranges->len; i++)
-        g_hash_table_add(listed, GSIZE_TO_POINTER(g_array_index(index->ranges, Range, i).value));
+        g_hash_table_add(listed,
+                         GSIZE_TO_POINTER(g_array_index(index->ranges, IndexedRange, i).value));
 
     Dwarf *dwarf = dwarf_file_handle(index->file);
     Dwarf_Die root;
@@ -124,7 +125,7 @@ bool dwarf_index_locate(DwarfIndex *index, uint64_t address, const char *holder,
     /* Every unit that had a copy of an inline function may claim the one that the linker kept,
      * which is the first. */
     Dwarf_Off first = UINT64_MAX;
-    for (const Range *range = range_index_find(index->ranges, address); range;
+    for (const IndexedRange *range = range_index_find(index->ranges, address); range;
          range = range_index_find_next(index->ranges, range, address))
         first = MIN(first, range->value);
     DwarfUnit *unit = first == UINT64_MAX ? NULL : load_unit(index, first);

@@ -208,7 +208,7 @@ bool dwarf_unit_locate(DwarfUnit *unit, uint64_t address, const char *holder, GA
     if (has_line)
         location.file = line_table_path(unit->lines, file);
 
-    const Range *range = range_index_find(unit->functions, address);
+    const IndexedRange *range = range_index_find(unit->functions, address);
     Dwarf_Die function;
     if (range && dwarf_offdie(unit->dwarf, range->value, &function)) {
         append_inlined(unit, &function, address, &location, locations);

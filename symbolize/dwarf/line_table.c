@@ -1,6 +1,7 @@
 #include "symbolize/dwarf/line_table.h"
 
 #include "symbolize/cursor.h"
+#include "symbolize/range.h"
 #include "symbolize/range_index.h"
 
 #include <dwarf.h>
@@ -47,8 +48,9 @@ static void read_field(const LineTable *table, const LineSource *source, Cursor 
         break;
     case DW_FORM_line_strp:
     case DW_FORM_strp:
-        *text = string_at(form == DW_FORM_strp ? source->strings : source->line_strings,
-                          cursor_read(header, table->offset_size));
+        *text = cursor_string_at(
+            cursor_at(form == DW_FORM_strp ? source->strings : source->line_strings, 0),
+            cursor_read(header, table->offset_size));
         break;
     case DW_FORM_udata:
         *number = cursor_read_varint(header);
@@ -254,7 +256,7 @@ void line_table_free(LineTable *table)
 
 bool line_table_find(LineTable *table, uint64_t address, uint64_t *file, unsigned *line)
 {
-    const Range *range = range_index_find(table->ranges, address);
+    const IndexedRange *range = range_index_find(table->ranges, address);
     if (!range)
         return false;
     Sequence *sequence = &g_array_index(table->sequences, Sequence, range->value);

@@ -1,4 +1,6 @@
-#include "sampler/arch/x86_64/code.h"
+/* Recognises calls, and the code with which libc begins threads and ends signal handlers. */
+#include "sampler/arch/arch.h"
+#include "sampler/arch/x86_64/decode.h"
 
 #include <elf.h>
 #include <stddef.h>
@@ -8,9 +10,8 @@
 
 static const uint8_t *bytes_at(const Module *module, uint64_t address, size_t size)
 {
-    size_t available;
-    const uint8_t *bytes = module_bytes(module, address, &available);
-    return bytes && available >= size ? bytes : NULL;
+    Cursor cursor = module_cursor(module, address);
+    return cursor_take(&cursor, size);
 }
 
 #define HAS(module, address, code) has_bytes(module, address, code, sizeof(code) - 1)
@@ -20,19 +21,12 @@ static bool has_bytes(const Module *module, uint64_t address, const char *code, 
     return bytes && memcmp(bytes, code, size) == 0;
 }
 
-bool code_decode(const Module *module, uint64_t address, Instruction *instruction)
-{
-    size_t available;
-    const uint8_t *code = module_bytes(module, address, &available);
-    return code && instruction_decode(code, available, code_word_size(module), instruction);
-}
-
 Preceded code_before(const Module *module, uint64_t address, uint64_t *target)
 {
     static const unsigned lengths[] = {5, 2, 3, 6, 4, 7};
     for (size_t i = 0; i < G_N_ELEMENTS(lengths); i++) {
         Instruction call;
-        if (!code_decode(module, address - lengths[i], &call) || call.length != lengths[i])
+        if (!instruction_at(module, address - lengths[i], &call) || call.length != lengths[i])
             continue;
         if (call.operation == OP_CALL_INDIRECT)
             return PRECEDED_BY_INDIRECT_CALL;
@@ -71,19 +65,13 @@ bool code_is_context_end(const Module *module, uint64_t address)
 static uint64_t entry_point(const Module *module)
 {
     /* The field is at the same place in a 32-bit header. */
-    uint64_t entry = 0;
-    const uint8_t *header = bytes_at(module, 0, sizeof(Elf64_Ehdr));
-    if (header)
-        memcpy(&entry, header + offsetof(Elf64_Ehdr, e_entry), code_word_size(module));
-    return entry;
+    Cursor header = module_cursor(module, 0);
+    cursor_take(&header, offsetof(Elf64_Ehdr, e_entry));
+    return cursor_read(&header, module_word_size(module));
 }
 
-bool code_is_entry_point(const Module *module, uint64_t address)
-{
-    return address && address == entry_point(module);
-}
-
-bool code_starts_thread(const Module *module, uint64_t address)
+/* Just after a system call, and about to clear rbp as an outermost frame does: the end of clone. */
+static bool starts_thread(const Module *module, uint64_t address)
 {
     enum {
         REACH = 16
@@ -95,6 +83,13 @@ bool code_starts_thread(const Module *module, uint64_t address)
             return true;
     }
     return false;
+}
+
+bool code_is_first_instruction(const Module *module, uint64_t address, const Registers *registers)
+{
+    bool is_child = registers_know(registers, X86_AX) && registers->values[X86_AX] == 0;
+    return (address && address == entry_point(module)) ||
+           (is_child && starts_thread(module, address));
 }
 
 static bool follows_entry_point(const Module *module, uint64_t address)
@@ -121,7 +116,7 @@ bool code_is_outermost_call(const Module *module, uint64_t address)
         bool aligns = false;
         uint64_t at = 0;
         while (start + at < address && next.operation < OP_CALL &&
-               code_decode(module, start + at, &next)) {
+               instruction_at(module, start + at, &next)) {
             at += next.length;
             aligns |=
                 next.operation == OP_CLOBBER_SP || (next.operation == OP_MOVE_SP && next.value > 0);

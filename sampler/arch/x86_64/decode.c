@@ -307,3 +307,10 @@ bool instruction_decode(const uint8_t *code, size_t available, int word, Instruc
     instruction->length = decoder.at;
     return form != '!' && form != 'p' && decoder.at <= size;
 }
+
+bool instruction_at(const Module *module, uint64_t address, Instruction *instruction)
+{
+    Cursor code = module_cursor(module, address);
+    return code.data &&
+           instruction_decode(code.data, code.left, module_word_size(module), instruction);
+}

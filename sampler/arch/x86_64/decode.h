@@ -1,9 +1,13 @@
-/* Decodes as much of an instruction as following the stack pointer takes. */
+/* Decodes as much of an instruction as following the stack pointer takes.
+ *
+ * Debian 12's libraries were measured against it, on the 335,000 instructions of glibc 2.36:
+ * - Capstone 4.0.2 misreads or rejects 1,350 of them and is 9 times slower. It adds 3.7 ms and
+ *   4.7 MB of memory to every start, and 4.8 MB to the static file.
+ * - Zydis 4.0.0 agrees on every length, is 4 times slower, and adds only 0.2 ms and 0.6 MB. But it
+ *   has no static archive, which `make static` needs, and knows no other processor. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "symbolize/module.h"
 
 typedef enum {
     OP_OTHER,
@@ -37,3 +41,4 @@ enum {
 /* False if the bytes are not an instruction, or end inside one. `word` is 8, or 4 for 32-bit code,
  * of which only what is valid in 64-bit code too is known, with inc and dec. */
 bool instruction_decode(const uint8_t *code, size_t available, int word, Instruction *instruction);
+bool instruction_at(const Module *module, uint64_t address, Instruction *instruction);

@@ -1,6 +1,6 @@
-#include "sampler/unwind/frame_layout.h"
-
-#include "sampler/arch/x86_64/code.h"
+/* Follows the stack pointer, and the jumps, through a function's instructions. */
+#include "sampler/arch/arch.h"
+#include "sampler/arch/x86_64/decode.h"
 
 /* Bounds on one search; the largest functions of a database have 20,000 instructions. */
 enum {
@@ -82,7 +82,7 @@ static void execute(const Search *search, State *state, const Instruction *instr
     if (operation == OP_LEAVE || operation == OP_POP_BP) {
         state->saved_bp = state->sp;
         state->bp.base = FROM_NOTHING;
-        state->sp.offset += code_word_size(search->module);
+        state->sp.offset += module_word_size(search->module);
     } else if (operation == OP_MOVE_SP || operation == OP_PUSH_BP) {
         state->sp.offset += instruction->value;
         if (operation == OP_PUSH_BP && has_first_bp && !state->saved_bp.base)
@@ -103,11 +103,6 @@ static void execute(const Search *search, State *state, const Instruction *instr
 static bool falls_through(Operation operation)
 {
     return operation < OP_JUMP || operation == OP_BRANCH;
-}
-
-static bool contains(Range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
 }
 
 typedef struct {
@@ -135,7 +130,7 @@ static void follow_from_entry(Search *search, Goal *goal, State *state)
     Instruction next;
     bool bounded = goal->function.end > goal->function.start;
     while (g_hash_table_size(search->seen) < MAX_INSTRUCTIONS && visit(search, state) &&
-           code_decode(search->module, state->address, &next)) {
+           instruction_at(search->module, state->address, &next)) {
         bool is_goal = goal->is_return_address ? state->address + next.length == goal->address
                                                : state->address == goal->address;
         if (is_goal && !goal->reached) {
@@ -148,10 +143,10 @@ static void follow_from_entry(Search *search, Goal *goal, State *state)
         uint64_t target = state->address + next.value;
         /* With nothing on the stack, a jump out of the function is a call. */
         if ((next.operation == OP_JUMP || next.operation == OP_BRANCH) &&
-            (!bounded || contains(goal->function, target) || state->least_depth > 0))
+            (!bounded || range_contains(goal->function, target) || state->least_depth > 0))
             fork_path(search, state, target, false);
         if (!falls_through(next.operation) || (bounded && state->address == goal->function.end) ||
-            (goal->reached && !contains(goal->function, state->address)))
+            (goal->reached && !range_contains(goal->function, state->address)))
             return;
     }
 }
@@ -169,7 +164,7 @@ static void follow_unreached(Search *search, Goal *goal)
     Instruction next;
     for (uint64_t at = goal->function.start;
          !goal->reached && goal->has_body && at < goal->function.end &&
-         code_decode(search->module, at, &next);
+         instruction_at(search->module, at, &next);
          at += next.length) {
         if (g_hash_table_contains(search->seen, GSIZE_TO_POINTER(at)))
             continue;
@@ -198,8 +193,8 @@ FrameLayout frame_layout_from_entry(const Module *module, Range function, uint64
         .depth = state->least_depth,
         .sets_frame_pointer = has_frame_pointer,
         .frame_pointer_depth = -state->bp.offset,
-        .saves_bp = saved,
-        .saved_bp_depth = -state->saved_bp.offset,
+        .saves_frame_pointer = saved,
+        .saved_depth = -state->saved_bp.offset,
     };
 }
 
@@ -214,8 +209,8 @@ static FrameLayout layout_at_return(const State *state)
         .sets_frame_pointer = !from_sp,
         .frame_pointer_depth = state->sp.offset,
         .passes_calls = state->calls > 0,
-        .saves_bp = state->saved_bp.base == state->sp.base,
-        .saved_bp_depth = state->sp.offset - state->saved_bp.offset,
+        .saves_frame_pointer = state->saved_bp.base == state->sp.base,
+        .saved_depth = state->sp.offset - state->saved_bp.offset,
     };
 }
 
@@ -227,7 +222,7 @@ FrameLayout frame_layout_from_return(const Module *module, uint64_t address)
     while (search.paths.length && g_hash_table_size(search.seen) < MAX_INSTRUCTIONS_AHEAD) {
         g_autofree State *state = g_queue_pop_head(&search.paths);
         Instruction next;
-        if (!visit(&search, state) || !code_decode(module, state->address, &next))
+        if (!visit(&search, state) || !instruction_at(module, state->address, &next))
             continue;
         if (next.operation == OP_RETURN)
             return layout_at_return(state);
@@ -248,34 +243,35 @@ FrameLayout frame_layout_from_return(const Module *module, uint64_t address)
 static uint64_t find_next_exit(const Module *module, Range part, uint64_t *at)
 {
     Instruction next;
-    while (*at < part.end && code_decode(module, *at, &next)) {
+    while (*at < part.end && instruction_at(module, *at, &next)) {
         *at += next.length;
         uint64_t target = *at + next.value;
-        if ((next.operation == OP_JUMP || next.operation == OP_BRANCH) && !contains(part, target))
+        if ((next.operation == OP_JUMP || next.operation == OP_BRANCH) &&
+            !range_contains(part, target))
             return target;
     }
     return 0;
 }
 
-uint64_t frame_layout_find_exit(const Module *module, Range part)
+uint64_t code_find_exit(const Module *module, Range part)
 {
     uint64_t at = part.start;
     return find_next_exit(module, part, &at);
 }
 
-bool frame_layout_is_closed(const Module *module, Range function)
+bool code_is_closed(const Module *module, Range function)
 {
     Instruction next = {0};
     uint64_t at = function.start;
-    for (; at < function.end && code_decode(module, at, &next); at += next.length) {
+    for (; at < function.end && instruction_at(module, at, &next); at += next.length) {
         if (next.operation == OP_JUMP_INDIRECT)
             return false;
     }
     return at == function.end && !falls_through(next.operation) &&
-           !frame_layout_find_exit(module, function);
+           !code_find_exit(module, function);
 }
 
-bool frame_layout_jumps_to(const Module *module, Range function, uint64_t target)
+bool code_jumps_to(const Module *module, Range function, uint64_t target)
 {
     uint64_t at = function.start;
     for (uint64_t exit; (exit = find_next_exit(module, function, &at));) {

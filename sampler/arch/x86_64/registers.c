@@ -1,4 +1,5 @@
-#include "sampler/arch/x86_64/processor.h"
+/* The orders in which DWARF and the kernel list the registers. */
+#include "sampler/arch/arch.h"
 
 #include <signal.h>
 #include <stddef.h>
@@ -7,6 +8,21 @@ static const Register argument_registers[2][CALL_ARGUMENTS] = {
     {X86_DI, X86_SI, X86_DX, X86_R10, X86_R8, X86_R9},
     {X86_BX, X86_CX, X86_DX, X86_SI, X86_DI, X86_BP},
 };
+
+Register register_from_dwarf(uint64_t number, bool is_32_bit)
+{
+    static const Register order_32[] = {X86_AX, X86_CX, X86_DX, X86_BX, X86_SP,
+                                        X86_BP, X86_SI, X86_DI, X86_PC};
+    if (!is_32_bit)
+        return MIN(number, REGISTER_COUNT);
+    return number < G_N_ELEMENTS(order_32) ? order_32[number] : REGISTER_COUNT;
+}
+
+bool register_survives_calls(Register which, bool is_32_bit)
+{
+    return which == X86_BX || which == X86_BP ||
+           (is_32_bit ? which == X86_SI || which == X86_DI : which >= X86_R12 && which <= X86_R15);
+}
 
 Registers registers_from_ptrace(const struct user_regs_struct *user)
 {
@@ -43,11 +59,6 @@ static Registers registers_in_order(const Register order[REGISTER_COUNT], const 
     for (int i = 0; i < REGISTER_COUNT; i++)
         registers_set(&registers, order[i], values[i]);
     return registers;
-}
-
-uint64_t registers_perf_mask(void)
-{
-    return 0xff01ff; /* ax to ip, and r8 to r15, in <asm/perf_regs.h> */
 }
 
 Registers registers_from_perf(const uint64_t values[REGISTER_COUNT])

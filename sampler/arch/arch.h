@@ -1,0 +1,129 @@
+/* All that the sampler needs to know about the processor.
+ *
+ * To port it:
+ * 1. Write NAME/processor.h, with the constants that x86_64/processor.h has, and include it below.
+ * 2. Define this header's functions in NAME/, and those of symbolize/arch/arch.h in its NAME/.
+ *    The Makefile builds the folders that are named as the compiler's target is.
+ * 3. The code_ and frame_layout_ functions may all answer "no" or "unknown" at first. Stacks are
+ *    then cut where there are no unwind tables, but code_before() has to know every call.
+ * 4. The unwinder takes a return address to be in its frame's last word. Where it can stay in a
+ *    register, teach that to unwind_rule.c and infer_step.c.
+ * 5. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
+#pragma once
+
+#include "symbolize/module.h"
+
+#include <sys/user.h>
+
+#if defined(__x86_64__)
+#include "sampler/arch/x86_64/processor.h"
+#else
+#error "stackpause has not been ported to this processor"
+#endif
+
+/* A thread's registers, and which of them are known. 32-bit threads use the low halves. */
+typedef struct {
+    uint64_t values[REGISTER_COUNT];
+    uint32_t known;
+} Registers;
+
+static inline bool registers_know(const Registers *registers, unsigned which)
+{
+    return which < REGISTER_COUNT && registers->known & 1U << which;
+}
+
+static inline void registers_set(Registers *registers, Register which, uint64_t value)
+{
+    registers->values[which] = value;
+    registers->known |= 1U << which;
+}
+
+/* REGISTER_COUNT for one that is not kept track of. */
+Register register_from_dwarf(uint64_t number, bool is_32_bit);
+
+/* Whether a function has to leave it as its caller had it. */
+bool register_survives_calls(Register which, bool is_32_bit);
+
+Registers registers_from_ptrace(const struct user_regs_struct *user);
+
+/* What /proc shows of a blocked thread's registers. */
+enum {
+    CALL_ARGUMENTS = 6
+};
+typedef struct {
+    bool running; /* or runnable; the rest is then unknown */
+    long number;  /* -1 if it is blocked outside a system call */
+    uint64_t arguments[CALL_ARGUMENTS];
+    uint64_t sp;
+    uint64_t pc;
+} ProcSyscall;
+
+Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit);
+void registers_get_arguments(const Registers *registers, bool is_32_bit,
+                             uint64_t arguments[CALL_ARGUMENTS]);
+
+/* The answer of perf_event_open, when it is asked for PERF_REGISTER_MASK. */
+Registers registers_from_perf(const uint64_t values[REGISTER_COUNT]);
+
+/* From what the kernel leaves at the stack pointer to which a 64-bit signal handler returns. */
+Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORDS]);
+
+/* If `context`, of as many words, is that of a handler that runs at `sp` on an alternate stack:
+ * the stack pointer that the signal interrupted. Otherwise 0. */
+uint64_t signal_context_find_other_stack(const void *context, bool is_32_bit, uint64_t sp);
+
+/* The few pieces of machine code that a walk has to recognise. Addresses are the module's own. */
+
+typedef enum {
+    PRECEDED_BY_NOTHING,
+    PRECEDED_BY_CALL,
+    PRECEDED_BY_INDIRECT_CALL
+} Preceded;
+
+/* Whether `address` can be a return address. A direct call also gives its target. */
+Preceded code_before(const Module *module, uint64_t address, uint64_t *target);
+
+bool code_follows_system_call(const Module *module, uint64_t address);
+
+/* What a signal handler returns to, and what the function given to makecontext does. */
+bool code_is_signal_return(const Module *module, uint64_t address);
+bool code_is_context_end(const Module *module, uint64_t address);
+
+/* Whether a thread at `address` has yet to run a program's first instruction, or its own. */
+bool code_is_first_instruction(const Module *module, uint64_t address, const Registers *registers);
+
+/* For code with no unwind rules: the call before `address` is a thread's or a program's first. */
+bool code_is_outermost_call(const Module *module, uint64_t address);
+
+/* Where a jump first leads out of `part`: for a function's cold part, into the function. */
+uint64_t code_find_exit(const Module *module, Range part);
+
+/* Whether `function` can only return: nothing in it jumps, or runs on, into another. */
+bool code_is_closed(const Module *module, Range function);
+
+/* Whether `function` ends, on some path, in a jump to `target`: a tail call. */
+bool code_jumps_to(const Module *module, Range function, uint64_t target);
+
+/* A frame's shape, worked out from its function's code by following the stack pointer. */
+
+typedef enum {
+    LAYOUT_UNKNOWN,
+    LAYOUT_FIXED,   /* the return address is at sp + depth */
+    LAYOUT_DYNAMIC, /* it is at least that far up: alloca, or an aligned frame */
+} LayoutKind;
+
+typedef struct {
+    LayoutKind kind;
+    int64_t depth;
+    bool sets_frame_pointer; /* the return address is `frame_pointer_depth` above it */
+    int64_t frame_pointer_depth;
+    bool saves_frame_pointer; /* the caller's, `saved_depth` below the return address */
+    int64_t saved_depth;
+    bool passes_calls; /* on the way to a return; one of them may never come back */
+} FrameLayout;
+
+/* Both give the frame as it is just before the instruction at `address`; for a return address,
+ * as it is around the call. `function` may end where it starts, if its length is unknown. */
+FrameLayout frame_layout_from_entry(const Module *module, Range function, uint64_t address,
+                                    bool is_return_address);
+FrameLayout frame_layout_from_return(const Module *module, uint64_t address);

@@ -1,0 +1,59 @@
+"""At every instruction of a loop the stack is right, and libunwind's walk gives the same one.
+
+Samples seldom land on most instructions of a prologue or a stub, so these tests step."""
+
+import json
+import re
+
+import pytest
+
+from harness import BUILD, build, run
+from stack_checks import only_stack, sample_process
+
+STEPS = 400
+WITH_TABLES = ["gcc", "gcc -O0", "gcc -fuse-ld=gold -no-pie", "gcc -fcf-protection -Wl,-z,ibtplt",
+               "clang"]
+# These linkers write no rules for stubs, or no table to find rules by. Nor has musl any.
+WITHOUT_LIVE_WALK = ["gcc -fuse-ld=lld", "gcc -fuse-ld=mold", "gcc -static", "musl-gcc",
+                     "gcc -fno-asynchronous-unwind-tables -g0", "gcc -m32", "gcc -m32 -O0",
+                     "gcc -m32 -static", "gcc -m32 -fuse-ld=lld", "gcc -m32 -no-pie -fuse-ld=lld",
+                     "clang -m32 -fuse-ld=lld"]
+THREAD_START = r"(?:\?|_*clone3?);(?:\?|start_thread|start);"
+THUNK = r"(?:__x86\.get_pc_thunk\.\w+;)?"
+LOOPS = {
+    "short_calls": (["stacks/hard_frames.c", "spin", "short_calls"],
+                    rf"outer;with_short_calls;(?:short_function;(?:(?:\w*strlen\S*|\?);)?)?{THUNK}"),
+    "spinning": (["stacks/chain.c"],
+                 rf"outer;middle;inner;spin;(?:(?:\w*clock_gettime\S*|__kernel_vsyscall|\?);)*{THUNK}"),
+}
+
+
+def step_through(start, toolchain, thread):
+    compiler, *flags = toolchain.split()
+    (source, *arguments), _ = LOOPS[thread]
+    target = start(build(source, *flags, compiler=compiler), *arguments)
+    (tid,) = (tid for tid, name in target.threads("comm").items() if name == f"{thread}\n")
+    lines = run(BUILD / "tools/single_step", target.pid, tid, STEPS).stdout.splitlines()
+    walks = [json.loads(line) for line in lines]
+    assert len(walks) == STEPS and len({walk["addresses"][0] for walk in walks}) > 15
+    return walks
+
+
+@pytest.mark.parametrize("thread", LOOPS)
+@pytest.mark.parametrize("toolchain", WITH_TABLES + WITHOUT_LIVE_WALK)
+def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
+    for walk in step_through(start, toolchain, thread):
+        frames = "".join(f"{name};" for name in reversed(walk["names"]))
+        assert not walk["is_cut"] and re.fullmatch(THREAD_START + LOOPS[thread][1], frames), walk
+        if walk["live"] or toolchain in WITH_TABLES:
+            assert walk["live"] == walk["addresses"], walk
+
+
+def test_freezing_all_uses_libunwinds_walk(start):
+    """Only the live walk can follow a function's rules to a stack that was not copied."""
+    target = start(build("stacks/borrowed_stack.c"))
+    target.await_sleepers(1)
+    copied = only_stack(sample_process(target)["borrowed_stack"])
+    live = only_stack(sample_process(target, "--freeze", "all")["borrowed_stack"])
+    assert copied.is_cut and copied.frames.startswith("call_on_stack;answer_questions;")
+    assert not live.is_cut and live.frames.endswith(";main;" + copied.frames)

@@ -11,7 +11,7 @@
 struct DebugFinder {
     GStrv directories;
     bool has_own_directories;
-    GHashTable *loose_files; /* build id -> paths of files directly in those; made on first use */
+    GPtrArray *loose_files; /* the build id, then the path, of each file directly in those */
     bool wants_debuginfod;
     Debuginfod *debuginfod;
 };
@@ -26,21 +26,20 @@ typedef struct {
     char **rejected;
 } Search;
 
-DebugFinder *debug_finder_new(const SymbolizerOptions *options)
+DebugFinder *debug_finder_new(const char *const *directories, bool wants_debuginfod)
 {
     static const char *const SYSTEM_DIRECTORIES[] = {SYSTEM_DIRECTORY, NULL};
     DebugFinder *finder = g_new0(DebugFinder, 1);
-    finder->has_own_directories = options->debug_directories && options->debug_directories[0];
-    finder->directories = g_strdupv(
-        (char **)(options->debug_directories ? options->debug_directories : SYSTEM_DIRECTORIES));
-    finder->wants_debuginfod = options->debuginfod;
+    finder->has_own_directories = directories && directories[0];
+    finder->directories = g_strdupv((char **)(directories ? directories : SYSTEM_DIRECTORIES));
+    finder->wants_debuginfod = wants_debuginfod;
     return finder;
 }
 
 void debug_finder_free(DebugFinder *finder)
 {
     g_strfreev(finder->directories);
-    g_clear_pointer(&finder->loose_files, g_hash_table_unref);
+    g_clear_pointer(&finder->loose_files, g_ptr_array_unref);
     g_clear_pointer(&finder->debuginfod, debuginfod_free);
     g_free(finder);
 }
@@ -75,35 +74,28 @@ static void try_path(Search *search, const char *root, const char *path)
     search->is_done = has_dwarf;
 }
 
-static void index_loose_files(GHashTable *index, const char *directory)
+static GPtrArray *list_loose_files(char **directories)
 {
-    g_autoptr(GDir) listing = g_dir_open(directory, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(directory, name, NULL);
-        g_autoptr(ElfFile) file = elf_file_open(NULL, path);
-        g_autofree char *build_id = file ? elf_file_build_id(file) : NULL;
-        if (!build_id)
-            continue;
-        GPtrArray *paths = g_hash_table_lookup(index, build_id);
-        if (!paths) {
-            paths = g_ptr_array_new_with_free_func(g_free);
-            g_hash_table_insert(index, g_steal_pointer(&build_id), paths);
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    for (char **directory = directories; *directory; directory++) {
+        g_autoptr(GDir) listing = g_dir_open(*directory, 0, NULL);
+        for (const char *name; listing && (name = g_dir_read_name(listing));) {
+            char *path = g_build_filename(*directory, name, NULL);
+            g_autoptr(ElfFile) file = elf_file_open(NULL, path);
+            g_ptr_array_add(files, file ? elf_file_build_id(file) : NULL);
+            g_ptr_array_add(files, path);
         }
-        g_ptr_array_add(paths, g_steal_pointer(&path));
     }
+    return files;
 }
 
 static void try_loose_files(DebugFinder *finder, Search *search)
 {
-    if (!finder->loose_files) {
-        finder->loose_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                                    (GDestroyNotify)g_ptr_array_unref);
-        for (char **directory = finder->directories; *directory; directory++)
-            index_loose_files(finder->loose_files, *directory);
-    }
-    GPtrArray *paths = g_hash_table_lookup(finder->loose_files, search->build_id);
-    for (unsigned i = 0; paths && i < paths->len; i++)
-        try_path(search, NULL, paths->pdata[i]);
+    if (!finder->loose_files)
+        finder->loose_files = list_loose_files(finder->directories);
+    for (unsigned i = 0; i < finder->loose_files->len; i += 2)
+        if (g_strcmp0(finder->loose_files->pdata[i], search->build_id) == 0)
+            try_path(search, NULL, finder->loose_files->pdata[i + 1]);
 }
 
 static void try_debuginfod(DebugFinder *finder, Search *search)

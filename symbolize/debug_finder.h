@@ -2,11 +2,12 @@
 #pragma once
 
 #include "symbolize/elf_file.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/module.h"
 
 typedef struct DebugFinder DebugFinder;
 
-DebugFinder *debug_finder_new(const SymbolizerOptions *options);
+/* `directories` is NULL-terminated, or NULL for the system's. */
+DebugFinder *debug_finder_new(const char *const *directories, bool wants_debuginfod);
 void debug_finder_free(DebugFinder *finder);
 
 /* `own` is the module's file. A file with DWARF is preferred to one with symbols only. The path

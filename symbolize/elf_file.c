@@ -6,7 +6,6 @@
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
 #include <lzma.h>
-#include <pthread.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -16,16 +15,14 @@ enum {
     MINI_DEBUG_INFO_MAX = 256 << 20, /* far above the symbols of any real program */
 };
 
-static void initialize_libelf(void)
+/* Before any thread starts. */
+__attribute__((constructor)) static void initialize_libelf(void)
 {
     elf_version(EV_CURRENT);
 }
 
 ElfFile *elf_file_new(GBytes *bytes, const char *path)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, initialize_libelf);
-
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
     if (size < sizeof(Elf64_Ehdr) || memcmp(data, ELFMAG, SELFMAG) != 0 ||
@@ -105,34 +102,32 @@ bool elf_file_has_section(const ElfFile *file, const char *name)
     return elf_file_find_section(file, name, &header) != NULL;
 }
 
-static GBytes *inflate_rest(Cursor packed, uint64_t size)
+Elf_Data *elf_file_read_table(const ElfFile *file, const char *name, GElf_Shdr *header)
 {
-    if (packed.failed || size / DEFLATE_RATIO_MAX > packed.left)
-        return NULL;
-    /* One more byte, to end a string that the section leaves open. */
-    uint8_t *data = g_try_malloc0(size + 1);
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    size_t inflated;
-    bool is_whole = data && inflater &&
-                    libdeflate_zlib_decompress(inflater, packed.data, packed.left, data, size,
-                                               &inflated) == LIBDEFLATE_SUCCESS;
-    libdeflate_free_decompressor(inflater);
-    if (!is_whole) {
-        g_free(data);
-        return NULL;
-    }
-    data[inflated] = '\0';
-    return g_bytes_new_take(data, inflated);
+    return elf_getdata(elf_file_find_section(file, name, header), NULL);
 }
 
-static GBytes *unpack_zstd(Cursor packed, uint64_t size)
+static bool inflate_into(Cursor packed, uint8_t *data, size_t *size)
 {
-    uint8_t *data = !packed.failed && size < SIZE_MAX ? g_try_malloc0(size + 1) : NULL;
-    if (!data || ZSTD_decompress(data, size, packed.data, packed.left) != size) {
-        g_free(data);
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_whole = inflater && libdeflate_zlib_decompress(inflater, packed.data, packed.left, data,
+                                                           *size, size) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_whole;
+}
+
+static GBytes *unpack(Cursor packed, unsigned method, size_t size)
+{
+    bool is_zstd = method == COMPRESSED_WITH_ZSTD;
+    bool is_zlib = method == ELFCOMPRESS_ZLIB && size / DEFLATE_RATIO_MAX <= packed.left;
+    /* One more byte, to end a string that the section leaves open. */
+    g_autofree uint8_t *data =
+        !packed.failed && (is_zstd || is_zlib) ? g_try_malloc0(size + 1) : NULL;
+    if (!data || !(is_zstd ? ZSTD_decompress(data, size, packed.data, packed.left) == size
+                           : inflate_into(packed, data, &size)))
         return NULL;
-    }
-    return g_bytes_new_take(data, size);
+    data[size] = '\0';
+    return g_bytes_new_take(g_steal_pointer(&data), size);
 }
 
 GBytes *elf_file_read_section(const ElfFile *file, const char *name)
@@ -152,15 +147,12 @@ GBytes *elf_file_read_section(const ElfFile *file, const char *name)
         if (!gelf_getchdr(section, &compression))
             return NULL;
         cursor_take(&contents, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
-        if (compression.ch_type == COMPRESSED_WITH_ZSTD)
-            return unpack_zstd(contents, compression.ch_size);
-        return compression.ch_type == ELFCOMPRESS_ZLIB ? inflate_rest(contents, compression.ch_size)
-                                                       : NULL;
+        return unpack(contents, compression.ch_type, compression.ch_size);
     }
     if (contents.left > 12 && memcmp(contents.data, "ZLIB\0\0", 6) == 0) {
         cursor_take(&contents, strlen("ZLIB"));
         uint64_t size = cursor_read(&contents, sizeof size);
-        return inflate_rest(contents, GUINT64_SWAP_LE_BE(size));
+        return unpack(contents, ELFCOMPRESS_ZLIB, GUINT64_SWAP_LE_BE(size));
     }
     return g_bytes_new_from_bytes(file->bytes, header.sh_offset, header.sh_size);
 }

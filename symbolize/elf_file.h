@@ -26,6 +26,9 @@ char *build_id_format(const void *bytes, size_t size);
 Elf_Scn *elf_file_find_section(const ElfFile *file, const char *name, GElf_Shdr *header);
 bool elf_file_has_section(const ElfFile *file, const char *name);
 
+/* Symbols or relocations, for the gelf_get functions; or NULL, upon which those fail. */
+Elf_Data *elf_file_read_table(const ElfFile *file, const char *name, GElf_Shdr *header);
+
 /* The contents, inflated if need be; or NULL. ".debug_x" also finds the older ".zdebug_x". */
 GBytes *elf_file_read_section(const ElfFile *file, const char *name);
 

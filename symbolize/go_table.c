@@ -1,5 +1,7 @@
 #include "symbolize/go_table.h"
 
+#include "symbolize/arch/arch.h"
+
 /* The layout is that of pcHeader, functab and _func in Go's runtime. */
 #define MAGIC_GO_1_18 0xfffffff0U
 #define MAGIC_GO_1_20 0xfffffff1U
@@ -35,7 +37,7 @@ static bool is_header(Cursor cursor, size_t word)
     uint64_t padding = cursor_read(&cursor, 2);
     uint64_t instruction_size = cursor_read(&cursor, 1);
     return (magic == MAGIC_GO_1_18 || magic == MAGIC_GO_1_20) && !padding &&
-           instruction_size == 1 && cursor_read(&cursor, 1) == word;
+           instruction_size == GO_CODE_UNIT && cursor_read(&cursor, 1) == word;
 }
 
 /* In a position-independent program the table may be merged into .data.rel.ro. */
@@ -107,17 +109,17 @@ static bool find_function(const GoTable *table, uint64_t address, Function *func
     return address >= function->start && address < function->end && !function->record.failed;
 }
 
-bool go_table_find_function(const GoTable *table, uint64_t address, RawSymbol *symbol)
+bool go_table_find_function(const GoTable *table, uint64_t address, Symbol *symbol)
 {
     Function function;
     if (!find_function(table, address, &function))
         return false;
-    *symbol = (RawSymbol){
-        .name = cursor_string_at(table->names, cursor_uint32_at(function.record, RECORD_NAME)),
-        .start = function.start,
-        .size = function.end - function.start,
-    };
-    return symbol->name && *symbol->name;
+    const char *name =
+        cursor_string_at(table->names, cursor_uint32_at(function.record, RECORD_NAME));
+    if (!name || !*name)
+        return false;
+    *symbol = (Symbol){name, function.start, function.end - function.start};
+    return true;
 }
 
 /* A value table is pairs of a zigzag-coded change, and the bytes of code for which it holds. */
@@ -132,7 +134,7 @@ static bool find_value(const GoTable *table, const Function *function, size_t fi
         if (!change && reached != function->start)
             break;
         *value += change & 1 ? ~(change >> 1) : change >> 1;
-        reached += cursor_read_varint(&steps);
+        reached += cursor_read_varint(&steps) * GO_CODE_UNIT;
         if (address < reached)
             return true;
     }

@@ -9,7 +9,7 @@ typedef struct GoTable GoTable;
 GoTable *go_table_new(const Module *module, const ElfFile *file);
 void go_table_free(GoTable *table);
 
-bool go_table_find_function(const GoTable *table, uint64_t address, RawSymbol *symbol);
+bool go_table_find_function(const GoTable *table, uint64_t address, Symbol *symbol);
 
 /* In inlined code, this is the line of the inlined function. */
 bool go_table_find_line(const GoTable *table, uint64_t address, const char **file, unsigned *line);

@@ -1,12 +1,13 @@
 #include "symbolize/module.h"
 
+#include "symbolize/arch/arch.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/file_mapping.h"
 
 #include <dwarf.h>
+#include <unistd.h>
 
 enum {
-    PAGE_BYTES = 4096,
     BUILD_ID_MIN = 2, /* it must split into a folder and a file name */
 };
 
@@ -124,8 +125,7 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
 {
     g_autoptr(ElfFile) file = elf_file_new(image, path);
     GElf_Ehdr header;
-    if (!file || !gelf_getehdr(file->elf, &header) ||
-        (header.e_machine != EM_X86_64 && header.e_machine != EM_386))
+    if (!file || !gelf_getehdr(file->elf, &header) || !machine_is_supported(header.e_machine))
         return NULL;
 
     Module *module = g_new0(Module, 1);
@@ -216,7 +216,7 @@ bool module_code_address(const Module *module, uint64_t offset, uint64_t *addres
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
         const Segment *segment = segment_at(module, i);
-        uint64_t first_page = segment->offset - segment->offset % PAGE_BYTES;
+        uint64_t first_page = segment->offset - segment->offset % getpagesize();
         if (segment->is_code && offset >= first_page &&
             offset < segment->offset + segment->file_size) {
             *address = segment->address + offset - segment->offset;

@@ -11,7 +11,7 @@
 typedef struct Module Module;
 
 /* `path` is what the target calls the file, and `root` is where its "/" is reached from here,
- * such as "/proc/12/root". The caller keeps `fd`. NULL unless this is x86 or x86-64 ELF. */
+ * such as "/proc/12/root". The caller keeps `fd`. NULL unless it is ELF for this processor. */
 Module *module_new_from_file(int fd, const char *path, const char *root);
 
 /* For the vdso, and for a deleted file that is rebuilt from the target's memory: `image` has the

@@ -1,59 +1,21 @@
 #include "symbolize/plt.h"
 
-#include "symbolize/dynamic_symbols.h"
+#include "symbolize/arch/arch.h"
 
-enum {
-    STUB_SIZE = 16,
-    SHORT_STUB_SIZE = 8,
-    JUMP_SIZE = 6,
-    OPCODE_INDIRECT = 0xff,
-    JUMP_VIA_ADDRESS = 0x25, /* relative to rip in 64-bit code */
-    JUMP_VIA_EBX = 0xa3,
-};
-
-static const char *const STUB_SECTIONS[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
-
-/* A short stub is a jump and a two-byte no-op. sh_entsize cannot be trusted to say so. */
-static uint64_t stub_size(const Module *module, const GElf_Shdr *section)
+static bool find_stub_section(const ElfFile *file, uint64_t address, GElf_Shdr *section)
 {
-    Cursor code = module_cursor(module, section->sh_addr);
-    const uint8_t *first = cursor_take(&code, SHORT_STUB_SIZE);
-    bool is_short = first && first[0] == OPCODE_INDIRECT && first[6] == 0x66 && first[7] == 0x90;
-    return is_short ? SHORT_STUB_SIZE : STUB_SIZE;
-}
-
-static bool find_extent(const Module *module, const ElfFile *file, uint64_t address,
-                        RawSymbol *stub)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(STUB_SECTIONS); i++) {
-        GElf_Shdr section;
-        if (!elf_file_find_section(file, STUB_SECTIONS[i], &section) ||
-            address - section.sh_addr >= section.sh_size)
-            continue;
-        stub->size = stub_size(module, &section);
-        stub->start = address - (address - section.sh_addr) % stub->size;
-        return true;
+    static const char *const SECTIONS[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
+        if (elf_file_find_section(file, SECTIONS[i], section) &&
+            address - section->sh_addr < section->sh_size)
+            return true;
     }
     return false;
 }
 
-/* The GOT slot that the stub jumps through, or 0. */
-static uint64_t find_slot(const Module *module, const RawSymbol *stub)
+bool plt_contains(const ElfFile *file, uint64_t address)
 {
-    Cursor cursor = module_cursor(module, stub->start);
-    const uint8_t *code = cursor_take(&cursor, stub->size);
-    for (size_t i = 0; code && i + JUMP_SIZE <= stub->size; i++) {
-        if (code[i] != OPCODE_INDIRECT)
-            continue;
-        int32_t operand;
-        memcpy(&operand, code + i + 2, sizeof operand);
-        if (code[i + 1] == JUMP_VIA_EBX)
-            return module_dynamic_address(module, DT_PLTGOT) + operand;
-        if (code[i + 1] == JUMP_VIA_ADDRESS)
-            return module_is_32_bit(module) ? (uint32_t)operand
-                                            : stub->start + i + JUMP_SIZE + operand;
-    }
-    return 0;
+    return find_stub_section(file, address, &(GElf_Shdr){0});
 }
 
 static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
@@ -71,9 +33,7 @@ static bool find_relocation(const ElfFile *file, uint64_t slot, GElf_Rela *reloc
 {
     static const char *const SECTIONS[] = {".rela.plt", ".rel.plt", ".rela.dyn", ".rel.dyn"};
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
-        GElf_Shdr header;
-        Elf_Scn *section = elf_file_find_section(file, SECTIONS[i], &header);
-        Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+        Elf_Data *data = elf_file_read_table(file, SECTIONS[i], &(GElf_Shdr){0});
         for (int j = 0; data && read_relocation(data, j, relocation); j++)
             if (relocation->r_offset == slot)
                 return true;
@@ -81,31 +41,40 @@ static bool find_relocation(const ElfFile *file, uint64_t slot, GElf_Rela *reloc
     return false;
 }
 
-static const char *name_target(const Module *module, const SymbolTable *functions,
+static const char *name_target(const ElfFile *file, const SymbolTable *functions,
                                const GElf_Rela *relocation)
 {
-    if (!GELF_R_SYM(relocation->r_info)) { /* an ifunc, whose symbol is on its resolver */
-        RawSymbol resolver;
-        return symbol_table_find(functions, (uint64_t)relocation->r_addend, &resolver)
-                   ? resolver.name
-                   : NULL;
+    int index = (int)GELF_R_SYM(relocation->r_info);
+    if (!index) { /* an ifunc, whose symbol is on its resolver */
+        Symbol resolver = {0};
+        symbol_table_find(functions, (uint64_t)relocation->r_addend, &resolver);
+        return resolver.name;
     }
-    DynamicSymbols symbols = dynamic_symbols_locate(module);
+    GElf_Shdr header;
     GElf_Sym symbol;
-    return dynamic_symbols_get(&symbols, GELF_R_SYM(relocation->r_info), &symbol)
-               ? dynamic_symbols_name(&symbols, &symbol)
+    return gelf_getsym(elf_file_read_table(file, ".dynsym", &header), index, &symbol)
+               ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
                : NULL;
 }
 
 bool plt_find_stub(const Module *module, const ElfFile *file, const SymbolTable *functions,
-                   uint64_t address, RawSymbol *stub)
+                   uint64_t address, Symbol *stub)
 {
-    if (!find_extent(module, file, address, stub))
+    GElf_Shdr section;
+    if (!find_stub_section(file, address, &section))
         return false;
-    uint64_t slot = find_slot(module, stub);
+    uint64_t size = stub_find_size(module_cursor(module, section.sh_addr));
+    uint64_t start = address - (address - section.sh_addr) % size;
+    Cursor code = module_cursor(module, start);
+    uint64_t slot =
+        stub_find_slot(cursor_split(&code, size), start, module_dynamic_address(module, DT_PLTGOT),
+                       module_is_32_bit(module));
     GElf_Rela relocation;
-    if (!slot || !find_relocation(file, slot, &relocation))
+    const char *name = slot && find_relocation(file, slot, &relocation)
+                           ? name_target(file, functions, &relocation)
+                           : NULL;
+    if (!name || !*name)
         return false;
-    stub->name = name_target(module, functions, &relocation);
-    return stub->name && *stub->name;
+    *stub = (Symbol){name, start, size};
+    return true;
 }

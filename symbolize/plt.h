@@ -3,6 +3,8 @@
 
 #include "symbolize/symbol_table.h"
 
+bool plt_contains(const ElfFile *file, uint64_t address);
+
 /* Gives the extent of the stub at `address`, and its target's name. `file` is the module's own. */
 bool plt_find_stub(const Module *module, const ElfFile *file, const SymbolTable *functions,
-                   uint64_t address, RawSymbol *stub);
+                   uint64_t address, Symbol *stub);

@@ -3,8 +3,6 @@
 #include "symbolize/dynamic_symbols.h"
 #include "symbolize/range_index.h"
 
-#include <string.h>
-
 /* Assembly often states no size: musl's __clone, glibc's __restore_rt. Such routines are short,
  * so a longer gap before the next symbol may hide a function that has lost its name. */
 enum {
@@ -54,22 +52,21 @@ static void add_symbol(SymbolTable *table, const GElf_Sym *symbol, const char *n
 static void add_full_table(SymbolTable *table, const ElfFile *file)
 {
     GElf_Shdr header;
-    Elf_Scn *section = elf_file_find_section(file, ".symtab", &header);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    Elf_Data *data = elf_file_read_table(file, ".symtab", &header);
     GElf_Sym symbol;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
         if (is_wanted(table, &symbol))
             add_symbol(table, &symbol, elf_strptr(file->elf, header.sh_link, symbol.st_name), true);
 }
 
-static void add_exported(SymbolTable *table, const Module *module)
+static void add_exported(SymbolTable *table, const Module *module, const ElfFile *file)
 {
-    DynamicSymbols symbols = dynamic_symbols_locate(module);
-    size_t count = dynamic_symbols_count(module);
+    Cursor names;
+    Elf_Data *data = dynamic_symbols_read(module, file, &names);
     GElf_Sym symbol;
-    for (size_t i = 0; i < count && dynamic_symbols_get(&symbols, i, &symbol); i++)
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
         if (is_wanted(table, &symbol))
-            add_symbol(table, &symbol, dynamic_symbols_name(&symbols, &symbol), false);
+            add_symbol(table, &symbol, cursor_string_at(names, symbol.st_name), false);
 }
 
 static const Entry *entry_of(const SymbolTable *table, const IndexedRange *range)
@@ -98,7 +95,7 @@ SymbolTable *symbol_table_new(SymbolKind kind, const Module *module, const ElfFi
     table->kind = kind;
     table->entries = g_array_new(false, false, sizeof(Entry));
     table->ranges = range_index_new();
-    add_exported(table, module);
+    add_exported(table, module, files[0]);
     for (size_t i = 0; i < file_count; i++)
         if (files[i])
             add_full_table(table, files[i]);
@@ -129,7 +126,7 @@ static bool is_better_alias(const Entry *a, const Entry *b)
     return strcmp(a->name, b->name) < 0;
 }
 
-bool symbol_table_find(const SymbolTable *table, uint64_t address, RawSymbol *symbol)
+bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol)
 {
     const IndexedRange *best = range_index_find(table->ranges, address);
     if (!best)
@@ -142,6 +139,6 @@ bool symbol_table_find(const SymbolTable *table, uint64_t address, RawSymbol *sy
         if (is_better_alias(entry_of(table, other), entry_of(table, best)))
             best = other;
     }
-    *symbol = (RawSymbol){entry_of(table, best)->name, best->start, best->end - best->start};
+    *symbol = (Symbol){entry_of(table, best)->name, best->start, best->end - best->start};
     return true;
 }

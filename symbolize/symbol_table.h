@@ -3,6 +3,7 @@
 
 #include "symbolize/elf_file.h"
 #include "symbolize/module.h"
+#include "symbolize/symbol.h"
 
 typedef struct SymbolTable SymbolTable;
 
@@ -11,17 +12,11 @@ typedef enum {
     SYMBOLS_OF_VARIABLES,
 } SymbolKind;
 
-typedef struct {
-    const char *name; /* as the linker has it */
-    uint64_t start;
-    uint64_t size;
-} RawSymbol;
-
 /* Reads the module's exported symbols, and .symtab of each of `files`, where NULL is skipped.
- * All must outlive the table. */
+ * The first is its own file. All must outlive the table. */
 SymbolTable *symbol_table_new(SymbolKind kind, const Module *module, const ElfFile *const *files,
                               size_t file_count);
 void symbol_table_free(SymbolTable *table);
 
 /* The symbol that covers `address`, under its most public name. */
-bool symbol_table_find(const SymbolTable *table, uint64_t address, RawSymbol *symbol);
+bool symbol_table_find(const SymbolTable *table, uint64_t address, Symbol *symbol);

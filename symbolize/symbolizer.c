@@ -1,24 +1,144 @@
 #include "symbolize/symbolizer.h"
 
+#include "symbolize/debug_finder.h"
 #include "symbolize/debuginfod.h"
 #include "symbolize/demangle.h"
-#include "symbolize/module_sources.h"
+#include "symbolize/dwarf/dwarf_file.h"
+#include "symbolize/dwarf/dwarf_index.h"
+#include "symbolize/go_table.h"
 #include "symbolize/plt.h"
 
 struct Symbolizer {
     DebugFinder *finder;
-    GHashTable *sources; /* Module -> ModuleSources */
+    GHashTable *sources; /* Module -> Sources */
     GHashTable *names;   /* the address of a symbol's raw name -> its readable name */
     GStringChunk *stub_names;
     bool omits_libc_lines;
 };
 
+/* All that can name one module's addresses. What it lacks is NULL. */
+typedef struct {
+    ElfFile *file;
+    ElfFile *debug_file;
+    ElfFile *mini_debug_info;
+    char *wanted_path;
+    char *rejected_path;
+    bool is_go;
+    GoTable *go_table;
+    SymbolTable *functions;
+    Dwarf_CFI *eh_frame;
+
+    /* These are costly, and loaded when they are first needed. */
+    SymbolTable *variables;
+    bool has_tried_dwarf;
+    ElfFile *shared_debug_file;
+    DwarfIndex *dwarf;
+    bool has_tried_debug_frame;
+    DwarfFile *debug_frame;
+} Sources;
+
+static const ElfFile *file_with_section(const Sources *sources, const char *name)
+{
+    if (elf_file_has_section(sources->file, name))
+        return sources->file;
+    return sources->debug_file && elf_file_has_section(sources->debug_file, name)
+               ? sources->debug_file
+               : NULL;
+}
+
+static SymbolTable *read_symbols(const Sources *sources, const Module *module, SymbolKind kind)
+{
+    const ElfFile *files[] = {sources->file, sources->debug_file, sources->mini_debug_info};
+    return symbol_table_new(kind, module, files, G_N_ELEMENTS(files));
+}
+
+static Sources *sources_new(const Symbolizer *symbolizer, const Module *module)
+{
+    const char *root = module_root(module);
+    g_autofree char *path = g_build_filename(root ? root : "", module_path(module), NULL);
+    ElfFile *file = elf_file_new(module_image(module), path);
+    if (!file)
+        return NULL;
+    Sources *sources = g_new0(Sources, 1);
+    sources->file = file;
+    sources->has_tried_dwarf =
+        symbolizer->omits_libc_lines && g_str_equal(module_name(module), "libc.so.6");
+    if (!elf_file_has_section(file, ".debug_info"))
+        sources->debug_file =
+            debug_finder_find(symbolizer->finder, module, file, &sources->rejected_path);
+    if (!file_with_section(sources, ".symtab"))
+        sources->mini_debug_info = elf_file_unpack_mini_debug_info(file);
+    sources->is_go = elf_file_has_section(file, ".go.buildinfo") ||
+                     elf_file_has_section(file, ".gopclntab") ||
+                     elf_file_has_section(file, ".note.go.buildid");
+    sources->go_table = sources->is_go ? go_table_new(module, file) : NULL;
+    sources->functions = read_symbols(sources, module, SYMBOLS_OF_FUNCTIONS);
+    sources->eh_frame = dwarf_getcfi_elf(file->elf);
+    return sources;
+}
+
+static void sources_free(Sources *sources)
+{
+    g_clear_pointer(&sources->functions, symbol_table_free);
+    g_clear_pointer(&sources->variables, symbol_table_free);
+    g_clear_pointer(&sources->dwarf, dwarf_index_free);
+    g_clear_pointer(&sources->go_table, go_table_free);
+    g_clear_pointer(&sources->eh_frame, dwarf_cfi_end);
+    g_clear_pointer(&sources->debug_frame, dwarf_file_free);
+    elf_file_free(sources->mini_debug_info);
+    elf_file_free(sources->shared_debug_file);
+    elf_file_free(sources->debug_file);
+    elf_file_free(sources->file);
+    g_free(sources->wanted_path);
+    g_free(sources->rejected_path);
+    g_free(sources);
+}
+
+/* NULL if the file has stopped being ELF since the module was made. */
+static Sources *find_sources(Symbolizer *symbolizer, const Module *module)
+{
+    Sources *sources = g_hash_table_lookup(symbolizer->sources, module);
+    if (!sources && (sources = sources_new(symbolizer, module)))
+        g_hash_table_insert(symbolizer->sources, (void *)module, sources);
+    return sources;
+}
+
+static DwarfIndex *load_dwarf(const Symbolizer *symbolizer, const Module *module, Sources *sources)
+{
+    if (sources->has_tried_dwarf)
+        return sources->dwarf;
+    sources->has_tried_dwarf = true;
+    const ElfFile *file = file_with_section(sources, ".debug_info");
+    if (file) {
+        /* A stale file that was passed over for the right one is not worth a mention. */
+        g_clear_pointer(&sources->rejected_path, g_free);
+        sources->shared_debug_file =
+            debug_finder_find_shared(symbolizer->finder, module, file, &sources->rejected_path);
+        if (sources->shared_debug_file)
+            g_clear_pointer(&sources->rejected_path, g_free);
+        sources->dwarf = dwarf_index_new(file, sources->shared_debug_file);
+    }
+    if (!sources->dwarf && !sources->go_table)
+        sources->wanted_path = debug_finder_suggest(symbolizer->finder, module, sources->file);
+    return sources->dwarf;
+}
+
+static Dwarf_CFI *load_debug_frame(Sources *sources)
+{
+    static const char *const SECTIONS[] = {".debug_frame", NULL};
+    if (!sources->has_tried_debug_frame) {
+        const ElfFile *file = file_with_section(sources, SECTIONS[0]);
+        sources->debug_frame = file ? dwarf_file_new(file, SECTIONS) : NULL;
+    }
+    sources->has_tried_debug_frame = true;
+    return sources->debug_frame ? dwarf_getcfi(dwarf_file_handle(sources->debug_frame)) : NULL;
+}
+
 Symbolizer *symbolizer_new(const SymbolizerOptions *options)
 {
     Symbolizer *symbolizer = g_new(Symbolizer, 1);
-    symbolizer->finder = debug_finder_new(options);
-    symbolizer->sources =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_sources_free);
+    symbolizer->finder = debug_finder_new(options->debug_directories, options->debuginfod);
+    symbolizer->sources = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sources_free);
     symbolizer->names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     symbolizer->stub_names = g_string_chunk_new(0);
     symbolizer->omits_libc_lines = options->omits_libc_lines;
@@ -42,105 +162,87 @@ bool symbolizer_check_debuginfod(GError **error)
     return debuginfod != NULL;
 }
 
-static ModuleSources *find_sources(Symbolizer *symbolizer, const Module *module)
+static const char *make_readable(Symbolizer *symbolizer, const Sources *sources, const char *raw)
 {
-    ModuleSources *sources = g_hash_table_lookup(symbolizer->sources, module);
-    if (sources)
-        return sources;
-    bool is_libc = g_str_equal(module_name(module), "libc.so.6");
-    sources =
-        module_sources_new(module, symbolizer->finder, !(is_libc && symbolizer->omits_libc_lines));
-    if (sources)
-        g_hash_table_insert(symbolizer->sources, (void *)module, sources);
-    return sources;
-}
-
-static Symbol make_readable(Symbolizer *symbolizer, const ModuleSources *sources,
-                            const RawSymbol *raw)
-{
-    char *name = g_hash_table_lookup(symbolizer->names, raw->name);
+    char *name = g_hash_table_lookup(symbolizer->names, raw);
     if (!name) {
-        name = module_sources_is_go(sources) ? symbol_demangle_go(raw->name)
-                                             : symbol_demangle(raw->name);
-        g_hash_table_insert(symbolizer->names, (void *)raw->name, name);
+        name = sources->is_go ? symbol_demangle_go(raw) : symbol_demangle(raw);
+        g_hash_table_insert(symbolizer->names, (void *)raw, name);
     }
-    return (Symbol){.name = name, .start = raw->start, .size = raw->size};
+    return name;
 }
 
 bool symbolizer_find_function(Symbolizer *symbolizer, const Module *module, uint64_t address,
                               Symbol *symbol)
 {
-    ModuleSources *sources = find_sources(symbolizer, module);
+    const Sources *sources = find_sources(symbolizer, module);
     if (!sources || !module_has_code_at(module, address))
         return false;
-    const SymbolTable *functions = module_sources_symbols(sources, SYMBOLS_OF_FUNCTIONS);
-    RawSymbol raw;
     /* Stubs first, since mold gives them symbols of its own style. */
-    if (plt_find_stub(module, module_sources_file(sources), functions, address, &raw)) {
-        *symbol = make_readable(symbolizer, sources, &raw);
+    bool is_stub = plt_find_stub(module, sources->file, sources->functions, address, symbol);
+    if (!is_stub && !symbol_table_find(sources->functions, address, symbol) &&
+        !(sources->go_table && go_table_find_function(sources->go_table, address, symbol)))
+        return false;
+    symbol->name = make_readable(symbolizer, sources, symbol->name);
+    if (is_stub) {
         g_autofree char *name = g_strconcat(symbol->name, "@plt", NULL);
         symbol->name = g_string_chunk_insert_const(symbolizer->stub_names, name);
-        return true;
     }
-    if (!symbol_table_find(functions, address, &raw)) {
-        const GoTable *go_table = module_sources_go_table(sources);
-        if (!go_table || !go_table_find_function(go_table, address, &raw))
-            return false;
-    }
-    *symbol = make_readable(symbolizer, sources, &raw);
     return true;
 }
 
 bool symbolizer_find_variable(Symbolizer *symbolizer, const Module *module, uint64_t address,
                               Symbol *symbol)
 {
-    ModuleSources *sources = find_sources(symbolizer, module);
-    RawSymbol raw;
-    if (!sources ||
-        !symbol_table_find(module_sources_symbols(sources, SYMBOLS_OF_VARIABLES), address, &raw))
+    Sources *sources = find_sources(symbolizer, module);
+    if (sources && !sources->variables)
+        sources->variables = read_symbols(sources, module, SYMBOLS_OF_VARIABLES);
+    if (!sources || !symbol_table_find(sources->variables, address, symbol))
         return false;
-    *symbol = make_readable(symbolizer, sources, &raw);
+    symbol->name = make_readable(symbolizer, sources, symbol->name);
     return true;
+}
+
+bool symbolizer_is_in_plt(Symbolizer *symbolizer, const Module *module, uint64_t address)
+{
+    const Sources *sources = find_sources(symbolizer, module);
+    return sources && plt_contains(sources->file, address);
 }
 
 void symbolizer_locate(Symbolizer *symbolizer, const Module *module, uint64_t address,
                        GArray *locations)
 {
-    SourceLocation location = {0};
-    Symbol symbol;
-    if (symbolizer_find_function(symbolizer, module, address, &symbol))
-        location.function = symbol.name;
-
-    ModuleSources *sources = find_sources(symbolizer, module);
+    Symbol symbol = {0};
+    symbolizer_find_function(symbolizer, module, address, &symbol);
+    SourceLocation location = {.function = symbol.name};
+    Sources *sources = find_sources(symbolizer, module);
     if (sources && module_has_code_at(module, address)) {
-        DwarfIndex *dwarf = module_sources_dwarf(sources);
+        DwarfIndex *dwarf = load_dwarf(symbolizer, module, sources);
         if (dwarf && dwarf_index_locate(dwarf, address, location.function, locations))
             return;
-        const GoTable *go_table = module_sources_go_table(sources);
-        if (go_table)
-            go_table_find_line(go_table, address, &location.file, &location.line);
+        if (sources->go_table)
+            go_table_find_line(sources->go_table, address, &location.file, &location.line);
     }
     g_array_append_val(locations, location);
-}
-
-static Dwarf_Frame *find_rules(Dwarf_CFI *table, uint64_t address)
-{
-    Dwarf_Frame *rules;
-    return table && dwarf_cfi_addrframe(table, address, &rules) == 0 ? rules : NULL;
 }
 
 Dwarf_Frame *symbolizer_find_frame_rules(Symbolizer *symbolizer, const Module *module,
                                          uint64_t address)
 {
-    ModuleSources *sources = find_sources(symbolizer, module);
-    if (!sources)
-        return NULL;
-    Dwarf_Frame *rules = find_rules(module_sources_eh_frame(sources), address);
-    return rules ? rules : find_rules(module_sources_debug_frame(sources), address);
+    Sources *sources = find_sources(symbolizer, module);
+    Dwarf_Frame *rules;
+    /* libdw takes a missing table for an earlier failure. */
+    bool is_found =
+        sources && (dwarf_cfi_addrframe(sources->eh_frame, address, &rules) == 0 ||
+                    dwarf_cfi_addrframe(load_debug_frame(sources), address, &rules) == 0);
+    return is_found ? rules : NULL;
 }
 
 ModuleNaming symbolizer_describe(Symbolizer *symbolizer, const Module *module)
 {
-    ModuleSources *sources = find_sources(symbolizer, module);
-    return sources ? module_sources_describe(sources) : (ModuleNaming){0};
+    Sources *sources = find_sources(symbolizer, module);
+    if (!sources)
+        return (ModuleNaming){0};
+    bool has_lines = load_dwarf(symbolizer, module, sources) || sources->go_table;
+    return (ModuleNaming){has_lines, sources->wanted_path, sources->rejected_path};
 }

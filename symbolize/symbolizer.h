@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbolize/module.h"
+#include "symbolize/symbol.h"
 
 #include <elfutils/libdw.h>
 
@@ -18,21 +19,7 @@ typedef struct {
 } SymbolizerOptions;
 
 typedef struct {
-    const char *function; /* demangled, without clone suffixes; NULL if no symbol covers it */
-    const char *file;     /* NULL if unknown */
-    unsigned line;        /* 0 if unknown */
-} SourceLocation;
-
-typedef struct {
-    const char *name; /* demangled */
-    uint64_t start;
-    uint64_t size;
-} Symbol;
-
-typedef struct {
-    bool has_symbols; /* more than the exported ones */
     bool has_lines;
-    bool is_go;
     const char *wanted_debug_file;   /* where a debug file would be found; NULL with lines */
     const char *rejected_debug_file; /* one that was found, but is another build's; or NULL */
 } ModuleNaming;
@@ -49,11 +36,15 @@ bool symbolizer_check_debuginfod(GError **error);
 void symbolizer_locate(Symbolizer *symbolizer, const Module *module, uint64_t address,
                        GArray *locations);
 
-/* The function, or the variable, whose symbol covers `address`. Never a neighbour. */
+/* The function, or the variable, whose symbol covers `address`. Never a neighbour. If there is
+ * none, `symbol` is left as it is. */
 bool symbolizer_find_function(Symbolizer *symbolizer, const Module *module, uint64_t address,
                               Symbol *symbol);
 bool symbolizer_find_variable(Symbolizer *symbolizer, const Module *module, uint64_t address,
                               Symbol *symbol);
+
+/* Also in the part that all stubs share, which has no name. */
+bool symbolizer_is_in_plt(Symbolizer *symbolizer, const Module *module, uint64_t address);
 
 /* The unwind rules at `address` from .eh_frame, with or without its header, or else from
  * .debug_frame, also in a debug file. NULL if there are none. The caller calls free(). */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbolize/elf_file.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/symbol.h"
 
 typedef struct DwarfIndex DwarfIndex;
 

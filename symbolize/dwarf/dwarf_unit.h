@@ -3,7 +3,9 @@
 
 #include "symbolize/dwarf/line_table.h"
 #include "symbolize/range_index.h"
-#include "symbolize/symbolizer.h"
+#include "symbolize/symbol.h"
+
+#include <elfutils/libdw.h>
 
 typedef struct DwarfUnit DwarfUnit;
 

@@ -36,7 +36,7 @@ def test_garbled_file(tmp_path, command, victim):
         if result.returncode == 0:
             assert result.stdout.count("\n") == len(addresses) + 1, f"seed {seed}"
         else:
-            assert "is not x86 ELF" in result.stderr, f"seed {seed}: {result.returncode}"
+            assert "is not ELF for" in result.stderr, f"seed {seed}: {result.returncode}"
 
 
 @pytest.mark.parametrize("victim", ["sample", "sample.dwo"])

@@ -103,7 +103,7 @@ def test_mini_debug_info(tmp_path):
     run("objcopy", f"--add-section=.gnu_debugdata={packed}", split.binary)
     frames, description = split.frames()
     assert frames == [["hidden_function", None, 0]]
-    assert description["has_symbols"] and not description["has_lines"]
+    assert not description["has_lines"]
 
 
 def test_split_dwarf_moved_missing_or_not_a_file(tmp_path):

@@ -69,9 +69,8 @@ static int count_descriptors(void)
 static void print_description(Symbolizer *symbolizer, const Module *module, int descriptors_before)
 {
     ModuleNaming naming = symbolizer_describe(symbolizer, module);
-    print_json(json_pack("{so sb sb sb so so si}", "build_id",
-                         text_to_json(module_build_id(module)), "has_symbols", naming.has_symbols,
-                         "has_lines", naming.has_lines, "is_go", naming.is_go, "wanted",
+    print_json(json_pack("{so sb so so si}", "build_id", text_to_json(module_build_id(module)),
+                         "has_lines", naming.has_lines, "wanted",
                          text_to_json(naming.wanted_debug_file), "rejected",
                          text_to_json(naming.rejected_debug_file), "descriptors_held",
                          count_descriptors() - descriptors_before));
@@ -104,7 +103,8 @@ static bool name_addresses(const Arguments *arguments, const char *path, GError 
     int descriptors_before = count_descriptors();
     g_autoptr(Module) module = load_module(arguments, path);
     if (!module) {
-        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s is not x86 ELF", path);
+        g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s is not ELF for this processor",
+                    path);
         return false;
     }
     g_autoptr(Symbolizer) symbolizer = symbolizer_new(&(SymbolizerOptions){

@@ -19,7 +19,7 @@ static Module *open_own_program(void)
 
 static uint64_t load_bias(const Module *module)
 {
-    return module_is_fixed(module) ? 0 : (uintptr_t)__ehdr_start;
+    return module_cursor(module, 0).failed ? 0 : (uintptr_t)__ehdr_start;
 }
 
 Test(module, has_the_bytes_that_are_loaded)
@@ -28,16 +28,17 @@ Test(module, has_the_bytes_that_are_loaded)
     cr_expect_str_eq(module_name(module), "unit");
     cr_expect_not(module_is_32_bit(module));
 
-    size_t size;
     uint64_t address = (uintptr_t)open_own_program - load_bias(module);
-    const uint8_t *code = module_bytes(module, address, &size);
-    cr_assert(code && size >= 16);
+    Cursor cursor = module_cursor(module, address);
+    const uint8_t *code = cursor_take(&cursor, 16);
+    cr_assert_not_null(code);
     cr_expect_arr_eq(code, (const void *)open_own_program, 16);
-    cr_expect_null(module_bytes(module, module_end(module), &size));
+    cr_expect(module_cursor(module, module_end(module)).failed);
 
+    size_t size;
     const uint8_t *fingerprint = module_fingerprint(module, &address, &size);
     cr_assert_not_null(fingerprint);
-    cr_expect_arr_eq(fingerprint, module_bytes(module, address, &(size_t){0}), size);
+    cr_expect_arr_eq(fingerprint, module_cursor(module, address).data, size);
 }
 
 Test(module, is_named_by_the_symbolizer)

@@ -87,6 +87,8 @@ static void look_up(Symbolizer *symbolizer, AddressFacts *facts, uint64_t addres
         facts->extent = (Range){symbol.start, symbol.start + symbol.size};
     facts->rule = unwind_rule_read(symbolizer_find_frame_rules(symbolizer, facts->module, address),
                                    module_is_32_bit(facts->module));
+    facts->is_bare_stub = facts->rule.outcome == STEP_NO_RULES &&
+                          symbolizer_is_in_plt(symbolizer, facts->module, address);
 }
 
 static void learn(Symbolizer *symbolizer, AddressFacts *facts)

@@ -27,8 +27,9 @@ typedef struct AddressFacts {
     Preceded preceded;
     uint64_t callee; /* of the direct call before it */
     UnwindRule rule;
-    const char *name; /* of its function, or NULL */
-    Range extent;     /* of that, by its unwind entry or its symbol; empty if unknown */
+    bool is_bare_stub; /* in a PLT that has no rules */
+    const char *name;  /* of its function, or NULL */
+    Range extent;      /* of that, by its unwind entry or its symbol; empty if unknown */
 
     struct AddressFacts *last_caller; /* the walk's: likely to be the next one too */
     CodeReading *reading;             /* infer_step's, once it has needed one */

@@ -3,6 +3,7 @@
 enum {
     MAX_SEARCHED_BYTES = 1 << 20,
     MAX_CALLEES_TRIED = 8,
+    MAX_STUB_PUSHES = 2,
     MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
 };
 
@@ -200,20 +201,39 @@ static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Ste
     return false;
 }
 
+/* The first return address in the `size` bytes from the stack pointer, if it is in a module. */
+static const AddressFacts *find_first_return(AddressCache *cache, const Step *step, uint64_t size,
+                                             uint64_t *slot)
+{
+    uint64_t sp = step->registers.values[REGISTER_SP];
+    for (*slot = sp; *slot - sp < size; *slot += word_size(step)) {
+        const AddressFacts *caller = return_facts(cache, step, *slot);
+        if (caller || returns_to_generated_code(step, *slot))
+            return caller;
+    }
+    return NULL;
+}
+
 /* libc's function that runs main, or a thread's, never returns. Its caller is the outermost. */
 static bool find_outermost_call(AddressCache *cache, Step *step)
 {
-    uint64_t sp = step->registers.values[REGISTER_SP];
-    for (uint64_t slot = sp; slot < sp + MAX_OUTERMOST_FRAME; slot += word_size(step)) {
-        const AddressFacts *caller = return_facts(cache, step, slot);
-        if (!caller)
-            continue;
-        if (!code_is_outermost_call(caller->module, caller->pc))
-            return false;
-        return_through(step, slot, &(FrameLayout){0});
-        return true;
-    }
-    return false;
+    uint64_t slot;
+    const AddressFacts *caller = find_first_return(cache, step, MAX_OUTERMOST_FRAME, &slot);
+    if (!caller || !code_is_outermost_call(caller->module, caller->pc))
+        return false;
+    return_through(step, slot, &(FrameLayout){0});
+    return true;
+}
+
+/* At its first call a stub goes on to the loader, by a jump that cannot be followed. What it pushes
+ * on the way is never an address of code. */
+static bool find_call_of_stub(AddressCache *cache, Step *step)
+{
+    uint64_t slot;
+    if (!find_first_return(cache, step, (MAX_STUB_PUSHES + 1) * word_size(step), &slot))
+        return false;
+    return_through(step, slot, &(FrameLayout){0});
+    return true;
 }
 
 Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
@@ -223,6 +243,8 @@ Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
         return INFERRED_FROM_CODE;
     if (reading->from_entry.kind == LAYOUT_FIXED)
         return INFERRED_NOTHING;
+    if (facts->is_bare_stub && !facts->is_return_address)
+        return find_call_of_stub(cache, step) ? INFERRED_FROM_CODE : INFERRED_NOTHING;
     if (reading->from_entry.kind == LAYOUT_DYNAMIC)
         return find_only_call(cache, facts, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
     if (try_layout(cache, facts, step, &reading->from_return))

@@ -10,7 +10,6 @@ import pytest
 from harness import BUILD, build, run
 from stack_checks import only_stack, sample_process
 
-STEPS = 400
 WITH_TABLES = ["gcc", "gcc -O0", "gcc -fuse-ld=gold -no-pie", "gcc -fcf-protection -Wl,-z,ibtplt",
                "clang"]
 # These linkers write no rules for stubs, or no table to find rules by. Nor has musl any.
@@ -22,31 +21,45 @@ THREAD_START = r"(?:\?|_*clone3?);(?:\?|start_thread|start);"
 THUNK = r"(?:__x86\.get_pc_thunk\.\w+;)?"
 LOOPS = {
     "short_calls": (["stacks/hard_frames.c", "spin", "short_calls"],
-                    rf"outer;with_short_calls;(?:short_function;(?:(?:\w*strlen\S*|\?);)?)?{THUNK}"),
+                    r"outer;with_short_calls;(?:short_function;(?:(?:\w*strlen\S*|\?);)?)?"),
     "spinning": (["stacks/chain.c"],
-                 rf"outer;middle;inner;spin;(?:(?:\w*clock_gettime\S*|__kernel_vsyscall|\?);)*{THUNK}"),
+                 r"outer;middle;inner;spin;(?:(?:\w*clock_gettime\S*|__kernel_vsyscall|\?);)*"),
 }
 
 
-def step_through(start, toolchain, thread):
+def step_through(start, toolchain, thread, steps=400, **options):
     compiler, *flags = toolchain.split()
     (source, *arguments), _ = LOOPS[thread]
-    target = start(build(source, *flags, compiler=compiler), *arguments)
+    target = start(build(source, *flags, compiler=compiler), *arguments, **options)
     (tid,) = (tid for tid, name in target.threads("comm").items() if name == f"{thread}\n")
-    lines = run(BUILD / "tools/single_step", target.pid, tid, STEPS).stdout.splitlines()
+    lines = run(BUILD / "tools/single_step", target.pid, tid, steps).stdout.splitlines()
     walks = [json.loads(line) for line in lines]
-    assert len(walks) == STEPS and len({walk["addresses"][0] for walk in walks}) > 15
+    assert len(walks) == steps and len({walk["addresses"][0] for walk in walks}) > 15
     return walks
+
+
+def check_whole(walk, chain):
+    frames = "".join(f"{name};" for name in reversed(walk["names"]))
+    assert not walk["is_cut"] and re.fullmatch(THREAD_START + chain, frames), walk
 
 
 @pytest.mark.parametrize("thread", LOOPS)
 @pytest.mark.parametrize("toolchain", WITH_TABLES + WITHOUT_LIVE_WALK)
 def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
     for walk in step_through(start, toolchain, thread):
-        frames = "".join(f"{name};" for name in reversed(walk["names"]))
-        assert not walk["is_cut"] and re.fullmatch(THREAD_START + LOOPS[thread][1], frames), walk
+        check_whole(walk, LOOPS[thread][1] + THUNK)
         if walk["live"] or toolchain in WITH_TABLES:
             assert walk["live"] == walk["addresses"], walk
+
+
+@pytest.mark.parametrize("toolchain", ["gcc", "gcc -fuse-ld=lld", "gcc -fuse-ld=mold",
+                                       "gcc -m32", "gcc -m32 -fuse-ld=lld"])
+def test_a_stubs_first_call_has_a_whole_stack(start, toolchain):
+    """With that variable, every call is a first one, and goes through the loader."""
+    walks = step_through(start, toolchain, "short_calls", steps=2000, env={"LD_BIND_NOT": "1"})
+    assert any(len(walk["names"]) > 7 for walk in walks)
+    for walk in walks:
+        check_whole(walk, f"outer;with_short_calls;(?:short_function;.*)?{THUNK}")
 
 
 def test_freezing_all_uses_libunwinds_walk(start):

@@ -221,6 +221,7 @@ NOINLINE static void short_function(void)
 
 NOINLINE static void with_short_calls(void)
 {
+    short_function(); /* the first call goes through the loader, and may wait for the disk */
     arrived = true;
     while (forever)
         short_function();

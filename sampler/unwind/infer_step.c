@@ -245,7 +245,10 @@ Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
         return INFERRED_NOTHING;
     if (facts->is_bare_stub && !facts->is_return_address)
         return find_call_of_stub(cache, step) ? INFERRED_FROM_CODE : INFERRED_NOTHING;
-    if (reading->from_entry.kind == LAYOUT_DYNAMIC)
+    /* An epilogue has undone whatever made the frame's size unknown. */
+    bool is_epilogue = !facts->is_return_address && reading->from_return.kind == LAYOUT_FIXED &&
+                       !reading->from_return.passes_calls;
+    if (reading->from_entry.kind == LAYOUT_DYNAMIC && !is_epilogue)
         return find_only_call(cache, facts, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
     if (try_layout(cache, facts, step, &reading->from_return))
         return reading->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;
@@ -269,6 +272,11 @@ bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, Addres
            (called && called->module == callee->module &&
             code_jumps_to(called->module, called->extent,
                           read_code(cache, callee)->function.start));
+}
+
+bool infer_is_returning(AddressCache *cache, AddressFacts *facts)
+{
+    return read_code(cache, facts)->from_return.kind == LAYOUT_FIXED;
 }
 
 StepResult frame_pointer_step(Step *step)

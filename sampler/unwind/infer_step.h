@@ -21,5 +21,8 @@ Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step);
 bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, AddressFacts *callee,
                          const Module *searched);
 
+/* Whether the code runs on to a return, with the stack pointer already on its own stack. */
+bool infer_is_returning(AddressCache *cache, AddressFacts *facts);
+
 /* For generated code, which has no rules but links its frames through the frame pointer. */
 StepResult frame_pointer_step(Step *step);

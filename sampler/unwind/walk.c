@@ -71,19 +71,25 @@ static StepResult signal_step(Walk *walk)
     return STEP_DONE;
 }
 
-/* Only around its call into the vdso is Go on the other stack. */
-static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
+/* Only between its prologue and its epilogue may such a function be on the other stack. */
+static bool is_in_go_vdso_call(const Walk *walk, AddressFacts *facts)
 {
     enum {
         PROLOGUE_SIZE = 16
     };
+    return facts->role == ROLE_GO_VDSO_CALL &&
+           facts->address - facts->extent.start > PROLOGUE_SIZE &&
+           !infer_is_returning(walk->cache, facts);
+}
+
+static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
+{
     Registers *registers = &walk->step.registers;
     walk->switched = true;
     if (facts->is_return_address && facts->preceded == PRECEDED_BY_INDIRECT_CALL &&
         registers_know(registers, REGISTER_GO_SAVED_SP) && facts->rule.outcome != STEP_NO_RULES) {
         registers->values[REGISTER_SP] = registers->values[REGISTER_GO_SAVED_SP];
-    } else if (registers_know(registers, REGISTER_FP) &&
-               facts->address - facts->extent.start > PROLOGUE_SIZE) {
+    } else if (registers_know(registers, REGISTER_FP)) {
         registers->values[REGISTER_SP] = registers->values[REGISTER_FP];
         walk->inferred = true;
         return frame_pointer_step(&walk->step);
@@ -105,7 +111,7 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
         return STEP_OUTERMOST;
     if (facts->role == ROLE_SIGNAL_RETURN && !walk->snapshot->is_32_bit)
         return signal_step(walk);
-    if (facts->role == ROLE_GO_VDSO_CALL)
+    if (is_in_go_vdso_call(walk, facts))
         return go_vdso_step(walk, facts);
     if (facts->role == ROLE_FRAME_POINTER) {
         walk->inferred = true;

@@ -1,9 +1,10 @@
 """Compares sampled stacks with the chain of calls that a target is known to be in."""
 
+import json
 import re
 from collections import Counter, defaultdict, namedtuple
 
-from harness import STACKPAUSE, run
+from harness import BUILD, STACKPAUSE, run
 
 # `frames` is a string of names, outermost first, each followed by ";".
 Stack = namedtuple("Stack", "frames is_cut")
@@ -30,6 +31,19 @@ def sample_stacks(*arguments, prefix=(), sampler=STACKPAUSE, **options):
 
 def sample_process(process, *options, pauses=5, **run_options):
     return sample_stacks("-p", process.pid, "-n", pauses, "-i", "1ms", *options, **run_options)
+
+
+def step_through(process, thread, steps):
+    """What tests/tools/single_step.c finds at each of a named thread's next instructions."""
+    (tid,) = (tid for tid, name in process.threads("comm").items() if name == f"{thread}\n")
+    lines = run(BUILD / "tools/single_step", process.pid, tid, steps).stdout.splitlines()
+    walks = [json.loads(line) for line in lines]
+    assert len(walks) == steps and len({walk["addresses"][0] for walk in walks}) > 15
+    return walks
+
+
+def stack_of(walk):
+    return Stack("".join(f"{name};" for name in reversed(walk["names"])), walk["is_cut"])
 
 
 def matches(stack, chain):

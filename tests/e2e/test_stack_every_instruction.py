@@ -2,13 +2,10 @@
 
 Samples seldom land on most instructions of a prologue or a stub, so these tests step."""
 
-import json
-import re
-
 import pytest
 
-from harness import BUILD, build, run
-from stack_checks import only_stack, sample_process
+from harness import build
+from stack_checks import matches, only_stack, sample_process, stack_of, step_through
 
 WITH_TABLES = ["gcc", "gcc -O0", "gcc -fuse-ld=gold -no-pie", "gcc -fcf-protection -Wl,-z,ibtplt",
                "clang"]
@@ -27,26 +24,21 @@ LOOPS = {
 }
 
 
-def step_through(start, toolchain, thread, steps=400, **options):
+def step_loop(start, toolchain, thread, steps=400, **options):
     compiler, *flags = toolchain.split()
     (source, *arguments), _ = LOOPS[thread]
     target = start(build(source, *flags, compiler=compiler), *arguments, **options)
-    (tid,) = (tid for tid, name in target.threads("comm").items() if name == f"{thread}\n")
-    lines = run(BUILD / "tools/single_step", target.pid, tid, steps).stdout.splitlines()
-    walks = [json.loads(line) for line in lines]
-    assert len(walks) == steps and len({walk["addresses"][0] for walk in walks}) > 15
-    return walks
+    return step_through(target, thread, steps)
 
 
 def check_whole(walk, chain):
-    frames = "".join(f"{name};" for name in reversed(walk["names"]))
-    assert not walk["is_cut"] and re.fullmatch(THREAD_START + chain, frames), walk
+    assert matches(stack_of(walk), THREAD_START + chain), walk
 
 
 @pytest.mark.parametrize("thread", LOOPS)
 @pytest.mark.parametrize("toolchain", WITH_TABLES + WITHOUT_LIVE_WALK)
 def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
-    for walk in step_through(start, toolchain, thread):
+    for walk in step_loop(start, toolchain, thread):
         check_whole(walk, LOOPS[thread][1] + THUNK)
         if walk["live"] or toolchain in WITH_TABLES:
             assert walk["live"] == walk["addresses"], walk
@@ -56,7 +48,7 @@ def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
                                        "gcc -m32", "gcc -m32 -fuse-ld=lld"])
 def test_a_stubs_first_call_has_a_whole_stack(start, toolchain):
     """With that variable, every call is a first one, and goes through the loader."""
-    walks = step_through(start, toolchain, "short_calls", steps=2000, env={"LD_BIND_NOT": "1"})
+    walks = step_loop(start, toolchain, "short_calls", steps=2000, env={"LD_BIND_NOT": "1"})
     assert any(len(walk["names"]) > 7 for walk in walks)
     for walk in walks:
         check_whole(walk, f"outer;with_short_calls;(?:short_function;.*)?{THUNK}")

@@ -15,7 +15,6 @@ def speedscope_app():
 
 
 def open_in_speedscope(browser, folder, export_format):
-    """Gives the rows of its first profile's table: total time, own time and name."""
     exported = stackpause("report", "-f", export_format, scene.shop().save(folder / "shop.sp"))
     # As its own command hands a file over.
     loader = folder / "loader.js"
@@ -23,7 +22,12 @@ def open_in_speedscope(browser, folder, export_format):
     loader.write_text(f"speedscope.loadFileFromBase64('shop.{export_format}.json', '{encoded}')")
     browser.visit(f"{(speedscope_app() / 'index.html').as_uri()}"
                   f"#localProfilePath={loader}&view=sandwich")
-    return wait_until(lambda: browser.texts("tr"), "speedscope shows its table")
+
+
+def await_row(browser, beginning):
+    """A row has total time, own time and name. The table is drawn in part before it is whole."""
+    wait_until(lambda: any(row.startswith(beginning) for row in browser.texts("tr")),
+               f"speedscope shows {beginning}")
 
 
 def test_its_schema_accepts_a_real_run(folder):
@@ -37,13 +41,13 @@ def test_its_schema_accepts_a_real_run(folder):
 
 
 def test_it_imports_every_profile_and_sums_them_rightly(browser, folder):
-    rows = open_in_speedscope(browser, folder, "speedscope")
-    assert "2.00s (33%)2.00s (33%)[lock] mutex log_mu" in rows
-    assert "4.00s (67%)0.00ns (<0.01%)save" in rows
+    open_in_speedscope(browser, folder, "speedscope")
+    await_row(browser, "2.00s (33%)2.00s (33%)[lock] mutex log_mu")
+    await_row(browser, "4.00s (67%)0.00ns (<0.01%)save")
     assert "All threads (1/4)" in browser.find("body").text
 
 
 def test_it_imports_the_trace(browser, folder):
-    rows = open_in_speedscope(browser, folder, "trace")
-    assert any(row.startswith("1.00s (50%)1.00s (50%)[io] fdatasync /data/log") for row in rows)
+    open_in_speedscope(browser, folder, "trace")
+    await_row(browser, "1.00s (50%)1.00s (50%)[io] fdatasync /data/log")
     assert f"shop (pid {scene.PID}), writer-1 (tid {scene.PID}) (1/3)" in browser.find("body").text

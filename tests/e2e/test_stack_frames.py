@@ -1,11 +1,9 @@
 """Frames that are hard to walk through give the true chain, or a cut one."""
 
-import re
-
 import pytest
 
 from harness import build, wait_until
-from stack_checks import (LIBC, READ, THREAD_START, VDSO, Stack, check_chain, only_stack,
+from stack_checks import (LIBC, READ, THREAD_START, VDSO, Stack, check_chain, matches, only_stack,
                           sample_process, sample_stacks)
 
 OUTER = THREAD_START + "outer;"
@@ -76,10 +74,10 @@ def test_prologues_epilogues_and_stubs(start, toolchain):
 
 
 def check_first_instruction(name, first_frame, *command):
-    def lone_frames():
-        return [stack for stack in sample_stacks("-i", "500us", "--", *command)[name]
-                if re.fullmatch(f"(?:{first_frame});", stack.frames)]
-    assert not all(stack.is_cut for stack in wait_until(lone_frames, "one is seen there"))
+    """A sample that was torn, anywhere in the same code, is a lone frame too, but a cut one."""
+    wait_until(lambda: any(matches(stack, f"(?:{first_frame});")
+                           for stack in sample_stacks("-i", "500us", "--", *command)[name]),
+               "a whole stack is seen there")
 
 
 @pytest.mark.parametrize("toolchain", ["gcc", "musl-gcc", "gcc -m32"])

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from harness import TARGETS, build, line_of, need, need_root, profile, run, stackpause
-from stack_checks import THREAD_START, VDSO, check_chain, sample_process
+from stack_checks import THREAD_START, VDSO, check_chain, sample_process, stack_of, step_through
 
 SOURCES = TARGETS / "stacks"
 ANY = r"(?:[^;]+;)*"
+GO_OUTER = r"runtime\.goexit;main\.main\.(?:func|gowrap)\d;main\.outer;"
 IN_NODE = ANY + r"node::Start[^;]*;" + ANY
 
 
@@ -43,19 +44,33 @@ def test_rust(start, folder):
     assert "chain::Blocked::stay chain.rs:" in listing(target, "-t", "blocked")
 
 
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
-def test_go(start, folder, flags):
+def is_in_go_scheduler(stack):
+    """Every 10 ms the spinning goroutine yields. A sample that is torn there has one frame."""
+    return re.match(r"runtime\.(?!goexit)|gogo;|.*;runtime\.morestack", stack.frames)
+
+
+@pytest.fixture(params=[[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
+def go_chain(request, start, folder):
     environment = {**os.environ, "GOCACHE": str(folder / "cache"), "CGO_ENABLED": "0"}
-    run(need("go"), "build", *flags, "-o", "chain", SOURCES / "chain.go", env=environment,
+    run(need("go"), "build", *request.param, "-o", "chain", SOURCES / "chain.go", env=environment,
         cwd=folder)
     # A preempted goroutine's thread is in the scheduler, and not in the chain.
-    target = start(folder / "chain", env={"GODEBUG": "asyncpreemptoff=1"})
+    return start(folder / "chain", env={"GODEBUG": "asyncpreemptoff=1"})
+
+
+def test_go_at_every_instruction_around_the_vdso(go_chain):
+    stacks = Counter(filter(lambda stack: not is_in_go_scheduler(stack),
+                            map(stack_of, step_through(go_chain, "spinning", 8000))))
+    check_chain(stacks, GO_OUTER + r"main\.spin;(?:time\.Now;(?:time\.now;" + ANY + ")?)?", whole=1)
+
+
+def test_go(go_chain):
+    target = go_chain
     threads = sample_process(target, pauses=100)
-    outer = r"runtime\.goexit;main\.main\.(?:func|gowrap)\d;main\.outer;"
-    check_chain(threads["blocked"], outer + r"main\.block;" + ANY)
+    check_chain(threads["blocked"], GO_OUTER + r"main\.block;" + ANY)
     in_program = Counter({stack: count for stack, count in threads["spinning"].items()
-                          if not stack.frames.startswith("runtime.morestack;")})
-    check_chain(in_program, outer + rf"main\.spin;(?:time\.[^;]+;)*{VDSO}", whole=0.9)
+                          if not is_in_go_scheduler(stack)})
+    check_chain(in_program, GO_OUTER + rf"main\.spin;(?:time\.[^;]+;)*{VDSO}", whole=0.9)
     text = listing(target, "-t", "blocked")
     assert f"main.outer chain.go:{line_of('stacks/chain.go', 'stay')}" in text
     assert "Parked goroutines" in text

@@ -6,37 +6,41 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
+// Not a channel: its sender can still be inside the send when the receiver goes on.
+var arrived int32
+
 //go:noinline
-func block(arrived chan<- bool) {
+func block() {
 	var neverWritten [2]int
 	if err := syscall.Pipe(neverWritten[:]); err != nil {
 		panic(err)
 	}
-	arrived <- true
+	atomic.AddInt32(&arrived, 1)
 	for {
 		_, _ = syscall.Read(neverWritten[0], make([]byte, 1))
 	}
 }
 
 //go:noinline
-func spin(arrived chan<- bool) {
-	arrived <- true
+func spin() {
+	atomic.AddInt32(&arrived, 1)
 	for {
 		time.Now()
 	}
 }
 
 //go:noinline
-func outer(name string, stay func(chan<- bool), arrived chan<- bool) {
+func outer(name string, stay func()) {
 	runtime.LockOSThread()
 	if err := os.WriteFile("/proc/thread-self/comm", []byte(name), 0); err != nil {
 		panic(err)
 	}
-	stay(arrived) // line: stay
+	stay() // line: stay
 }
 
 // Keeps the other goroutines from renaming the main thread.
@@ -46,11 +50,11 @@ func init() {
 
 func main() {
 	runtime.GOMAXPROCS(3)
-	arrived := make(chan bool)
-	go outer("blocked", block, arrived)
-	go outer("spinning", spin, arrived)
-	<-arrived
-	<-arrived
+	go outer("blocked", block)
+	go outer("spinning", spin)
+	for atomic.LoadInt32(&arrived) < 2 {
+		time.Sleep(time.Millisecond)
+	}
 	fmt.Println("ready")
 	_, _ = io.Copy(io.Discard, os.Stdin)
 }

@@ -2,9 +2,12 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::os::unix::net::UnixStream;
-use std::sync::mpsc::{channel, Sender};
-use std::thread::Builder;
-use std::time::Instant;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{sleep, Builder};
+use std::time::{Duration, Instant};
+
+// Not a channel: its sender can still be inside the send when the receiver goes on.
+static ARRIVED: AtomicUsize = AtomicUsize::new(0);
 
 trait Stay {
     fn stay(&mut self);
@@ -28,23 +31,24 @@ impl Stay for Spinning {
 }
 
 #[inline(never)]
-fn outer<S: Stay, Unused>(mut how: S, arrived: Sender<()>) {
-    arrived.send(()).unwrap();
+fn outer<S: Stay, Unused>(mut how: S) {
+    ARRIVED.fetch_add(1, Ordering::SeqCst);
     how.stay();
     println!("left");
 }
 
-fn start<S: Stay + Send + 'static>(name: &str, how: S, arrived: Sender<()>) {
-    let run = move || outer::<S, HashMap<String, Vec<String>>>(how, arrived);
+fn start<S: Stay + Send + 'static>(name: &str, how: S) {
+    let run = move || outer::<S, HashMap<String, Vec<String>>>(how);
     Builder::new().name(name.into()).spawn(run).unwrap();
 }
 
 fn main() {
-    let (arrived, arrivals) = channel();
     let (near, _never_written) = UnixStream::pair().unwrap();
-    start("blocked", Blocked(near), arrived.clone());
-    start("spinning", Spinning(Instant::now()), arrived);
-    arrivals.iter().take(2).for_each(drop);
+    start("blocked", Blocked(near));
+    start("spinning", Spinning(Instant::now()));
+    while ARRIVED.load(Ordering::SeqCst) < 2 {
+        sleep(Duration::from_millis(1));
+    }
     println!("ready");
     std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
 }

@@ -167,13 +167,12 @@ ElfFile *debug_finder_find(DebugFinder *finder, const Module *module, const ElfF
 /* A relative link starts at the debug file itself, not at the build-id link to it. */
 static void add_relative_paths(Search *search, const char *debug_path, const char *link)
 {
-    char *resolved = realpath(debug_path, NULL);
+    g_autofree char *resolved = realpath(debug_path, NULL);
     const char *bases[] = {resolved ? resolved : debug_path, debug_path};
     for (size_t i = 0; i < G_N_ELEMENTS(bases); i++) {
         g_autofree char *directory = g_path_get_dirname(bases[i]);
         g_ptr_array_add(search->paths, g_build_filename(directory, link, NULL));
     }
-    free(resolved);
 }
 
 ElfFile *debug_finder_find_shared(DebugFinder *finder, const Module *module,

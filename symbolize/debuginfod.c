@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define DEBUGINFOD_ERROR g_quark_from_static_string("stackpause-debuginfod")
@@ -73,7 +72,5 @@ char *debuginfod_download(Debuginfod *debuginfod, const char *build_id)
     if (fd < 0)
         return NULL;
     close(fd);
-    char *copy = g_strdup(path);
-    free(path);
-    return copy;
+    return path;
 }

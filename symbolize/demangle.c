@@ -2,7 +2,6 @@
 
 #include <glib.h>
 #include <libiberty/demangle.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* By default libiberty refuses names over 1,024 bytes, which templates often pass. It takes
@@ -52,11 +51,7 @@ char *symbol_demangle(const char *name)
     g_autofree char *bare = g_strndup(name, strcspn(name, "@"));
     drop_clone_suffixes(bare);
     char *readable = symbol_is_mangled(bare) ? demangle(bare) : NULL;
-    if (!readable)
-        return g_steal_pointer(&bare);
-    char *copy = g_strdup(readable);
-    free(readable);
-    return copy;
+    return readable ? readable : g_steal_pointer(&bare);
 }
 
 char *symbol_demangle_go(const char *name)

@@ -20,7 +20,6 @@ struct MappingGuard {
 };
 
 static MappingGuard *_Atomic guards;
-static GSList *unused_guards;
 static GMutex guards_lock;
 static struct sigaction previous_action;
 static size_t page_size;
@@ -66,27 +65,23 @@ MappingGuard *mapping_guard_new(const void *start, size_t size)
     g_mutex_lock(&guards_lock);
     if (!guards)
         install_handler();
-    MappingGuard *guard;
-    if (unused_guards) {
-        guard = unused_guards->data;
-        unused_guards = g_slist_delete_link(unused_guards, unused_guards);
-    } else {
+    MappingGuard *guard = guards;
+    while (guard && guard->size)
+        guard = guard->next;
+    if (!guard) {
         guard = g_new0(MappingGuard, 1);
         guard->next = guards;
         guards = guard;
     }
     guard->start = (void *)start;
-    guard->size = size;
+    guard->size = MAX(size, 1);
     g_mutex_unlock(&guards_lock);
     return guard;
 }
 
 void mapping_guard_free(MappingGuard *guard)
 {
-    g_mutex_lock(&guards_lock);
     guard->size = 0;
-    unused_guards = g_slist_prepend(unused_guards, guard);
-    g_mutex_unlock(&guards_lock);
 }
 
 static void unmap(void *data)

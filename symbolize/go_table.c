@@ -82,11 +82,6 @@ GoTable *go_table_new(const Module *module, const ElfFile *file)
     return table.text_start ? g_memdup2(&table, sizeof table) : NULL;
 }
 
-void go_table_free(GoTable *table)
-{
-    g_free(table);
-}
-
 static uint64_t function_start(const GoTable *table, uint64_t index)
 {
     return table->text_start + cursor_uint32_at(table->functions, index * INDEX_ENTRY_SIZE);

@@ -5,9 +5,8 @@
 
 typedef struct GoTable GoTable;
 
-/* NULL without such a table. */
+/* NULL without such a table. The caller calls g_free(). */
 GoTable *go_table_new(const Module *module, const ElfFile *file);
-void go_table_free(GoTable *table);
 
 bool go_table_find_function(const GoTable *table, uint64_t address, Symbol *symbol);
 

@@ -11,20 +11,12 @@ enum {
     BUILD_ID_MIN = 2, /* it must split into a folder and a file name */
 };
 
-typedef struct {
-    uint64_t address;
-    uint64_t offset;
-    uint64_t file_size;
-    uint64_t memory_size;
-    bool is_code;
-} Segment;
-
 struct Module {
     GBytes *image;
     char *path;
     char *root;
     char *build_id;
-    GArray *segments;
+    GArray *segments; /* of GElf_Phdr: the loaded ones */
     bool is_32_bit;
     bool has_go_note;
     UnwindIndex unwind_index;
@@ -35,9 +27,9 @@ struct Module {
     uint8_t fingerprint[MODULE_FINGERPRINT_MAX];
 };
 
-static const Segment *segment_at(const Module *module, unsigned index)
+static const GElf_Phdr *segment_at(const Module *module, unsigned index)
 {
-    return &g_array_index(module->segments, Segment, index);
+    return &g_array_index(module->segments, GElf_Phdr, index);
 }
 
 static void set_fingerprint(Module *module, uint64_t address, const uint8_t *bytes, size_t size)
@@ -71,35 +63,21 @@ static void read_notes(Module *module, Elf *elf, const GElf_Phdr *notes)
 static void take_fingerprint_from_code(Module *module)
 {
     for (unsigned i = 0; i < module->segments->len && !module->fingerprint_size; i++) {
-        const Segment *segment = segment_at(module, i);
-        size_t size = MIN(segment->file_size, MODULE_FINGERPRINT_MAX);
-        uint64_t address = segment->address + segment->file_size - size;
+        const GElf_Phdr *segment = segment_at(module, i);
+        size_t size = MIN(segment->p_filesz, MODULE_FINGERPRINT_MAX);
+        uint64_t address = segment->p_vaddr + segment->p_filesz - size;
         Cursor code = module_cursor(module, address);
-        if (segment->is_code && code.data)
+        if (segment->p_flags & PF_X && code.data)
             set_fingerprint(module, address, code.data, code.left);
     }
-}
-
-static void add_segment(Module *module, const GElf_Phdr *header)
-{
-    if (header->p_memsz > UINT64_MAX - header->p_vaddr)
-        return;
-    Segment segment = {
-        .address = header->p_vaddr,
-        .offset = header->p_offset,
-        .file_size = MIN(header->p_filesz, header->p_memsz),
-        .memory_size = header->p_memsz,
-        .is_code = header->p_flags & PF_X,
-    };
-    g_array_append_val(module->segments, segment);
 }
 
 static void read_program_headers(Module *module, Elf *elf)
 {
     GElf_Phdr header;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-        if (header.p_type == PT_LOAD)
-            add_segment(module, &header);
+        if (header.p_type == PT_LOAD && header.p_memsz <= UINT64_MAX - header.p_vaddr)
+            g_array_append_val(module->segments, header);
         else if (header.p_type == PT_NOTE)
             read_notes(module, elf, &header);
         else if (header.p_type == PT_GNU_EH_FRAME)
@@ -132,7 +110,7 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
     module->image = g_bytes_ref(image);
     module->path = g_strdup(path);
     module->root = root && *root && !g_str_equal(root, "/") ? g_strdup(root) : NULL;
-    module->segments = g_array_new(false, false, sizeof(Segment));
+    module->segments = g_array_new(false, false, sizeof(GElf_Phdr));
     module->is_32_bit = header.e_ident[EI_CLASS] == ELFCLASS32;
     read_program_headers(module, file->elf);
     take_fingerprint_from_code(module);
@@ -153,8 +131,8 @@ Module *module_new_from_memory(GBytes *image, uint64_t load_address, const char 
 {
     Module *module = module_new(image, path, root);
     if (module) {
-        const Segment *first = segment_at(module, 0);
-        module->image_bias = load_address - (first->address - first->offset);
+        const GElf_Phdr *first = segment_at(module, 0);
+        module->image_bias = load_address - (first->p_vaddr - first->p_offset);
     }
     return module;
 }
@@ -215,11 +193,11 @@ bool module_has_go_note(const Module *module)
 bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
-        const Segment *segment = segment_at(module, i);
-        uint64_t first_page = segment->offset - segment->offset % getpagesize();
-        if (segment->is_code && offset >= first_page &&
-            offset < segment->offset + segment->file_size) {
-            *address = segment->address + offset - segment->offset;
+        const GElf_Phdr *segment = segment_at(module, i);
+        uint64_t first_page = segment->p_offset - segment->p_offset % getpagesize();
+        if (segment->p_flags & PF_X && offset >= first_page &&
+            offset < segment->p_offset + segment->p_filesz) {
+            *address = segment->p_vaddr + offset - segment->p_offset;
             return true;
         }
     }
@@ -229,8 +207,8 @@ bool module_code_address(const Module *module, uint64_t offset, uint64_t *addres
 bool module_has_code_at(const Module *module, uint64_t address)
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
-        const Segment *segment = segment_at(module, i);
-        if (segment->is_code && address - segment->address < segment->memory_size)
+        const GElf_Phdr *segment = segment_at(module, i);
+        if (segment->p_flags & PF_X && address - segment->p_vaddr < segment->p_memsz)
             return true;
     }
     return false;
@@ -239,12 +217,12 @@ bool module_has_code_at(const Module *module, uint64_t address)
 Cursor module_cursor(const Module *module, uint64_t address)
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
-        const Segment *segment = segment_at(module, i);
-        if (address - segment->address >= segment->file_size)
+        const GElf_Phdr *segment = segment_at(module, i);
+        if (address - segment->p_vaddr >= segment->p_filesz)
             continue;
-        Cursor cursor = cursor_at(module->image, segment->offset);
-        cursor.left = MIN(cursor.left, segment->file_size);
-        cursor_take(&cursor, address - segment->address);
+        Cursor cursor = cursor_at(module->image, segment->p_offset);
+        cursor.left = MIN(cursor.left, MIN(segment->p_filesz, segment->p_memsz));
+        cursor_take(&cursor, address - segment->p_vaddr);
         if (cursor.left)
             return cursor;
     }
@@ -255,8 +233,8 @@ uint64_t module_end(const Module *module)
 {
     uint64_t end = 0;
     for (unsigned i = 0; i < module->segments->len; i++) {
-        const Segment *segment = segment_at(module, i);
-        end = MAX(end, segment->address + segment->memory_size);
+        const GElf_Phdr *segment = segment_at(module, i);
+        end = MAX(end, segment->p_vaddr + segment->p_memsz);
     }
     return end;
 }
@@ -299,24 +277,16 @@ const uint8_t *module_fingerprint(const Module *module, uint64_t *address, size_
     return module->fingerprint_size ? module->fingerprint : NULL;
 }
 
-static uint64_t dynamic_value(const Module *module, uint64_t tag)
-{
-    if (!module->dynamic_section)
-        return 0;
-    size_t word = module_word_size(module);
-    Cursor entries = module_cursor(module, module->dynamic_section);
-    for (uint64_t found; (found = cursor_read(&entries, word)) != DT_NULL;) {
-        uint64_t value = cursor_read(&entries, word);
-        if (found == tag)
-            return value;
-    }
-    return 0;
-}
-
 /* glibc relocates these entries in place; musl, and the kernel for the vdso, do not. */
 uint64_t module_dynamic_address(const Module *module, uint64_t tag)
 {
-    uint64_t value = dynamic_value(module, tag);
+    Cursor entries = module_cursor(module, module->dynamic_section);
+    uint64_t found = DT_NULL, value = 0;
+    while (module->dynamic_section && found != tag) {
+        if ((found = cursor_read(&entries, module_word_size(module))) == DT_NULL)
+            return 0;
+        value = cursor_read(&entries, module_word_size(module));
+    }
     uint64_t unbiased = value - module->image_bias;
     return value && module_cursor(module, unbiased).data ? unbiased : value;
 }

@@ -82,7 +82,7 @@ static void sources_free(Sources *sources)
     g_clear_pointer(&sources->functions, symbol_table_free);
     g_clear_pointer(&sources->variables, symbol_table_free);
     g_clear_pointer(&sources->dwarf, dwarf_index_free);
-    g_clear_pointer(&sources->go_table, go_table_free);
+    g_free(sources->go_table);
     g_clear_pointer(&sources->eh_frame, dwarf_cfi_end);
     g_clear_pointer(&sources->debug_frame, dwarf_file_free);
     elf_file_free(sources->mini_debug_info);

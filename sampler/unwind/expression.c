@@ -51,6 +51,8 @@ static StepResult apply(Machine *machine, const Dwarf_Op *op)
     if (machine->count == 0)
         return STEP_NO_RULES;
     uint64_t top = machine->operands[--machine->count];
+    if (op->atom == DW_OP_drop)
+        return STEP_DONE;
     if (op->atom == DW_OP_deref)
         return push_word_at(machine, top);
     if (op->atom == DW_OP_plus_uconst || op->atom == DW_OP_stack_value)
@@ -80,10 +82,11 @@ StepResult expression_evaluate(Step *step, const Dwarf_Op *ops, size_t count,
                                uint64_t frame_address, uint64_t *value)
 {
     Machine machine = {.step = step, .frame_address = frame_address};
-    StepResult result = count ? STEP_DONE : STEP_NO_RULES;
+    StepResult result = STEP_DONE;
     for (size_t i = 0; i < count && result == STEP_DONE; i++)
         result = apply(&machine, &ops[i]);
-    if (result == STEP_DONE)
-        *value = machine.operands[machine.count - 1];
-    return result;
+    if (result != STEP_DONE || !machine.count)
+        return result == STEP_DONE ? STEP_NO_RULES : result;
+    *value = machine.operands[machine.count - 1];
+    return STEP_DONE;
 }

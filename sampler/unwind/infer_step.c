@@ -4,6 +4,7 @@ enum {
     MAX_SEARCHED_BYTES = 1 << 20,
     MAX_CALLEES_TRIED = 8,
     MAX_STUB_PUSHES = 2,
+    LIBC_FRAMES = 4,
     MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
 };
 
@@ -63,33 +64,35 @@ static uint64_t word_size(const Step *step)
     return snapshot_word_size(step->snapshot);
 }
 
+/* Of the code that the word at `slot` points into, or NULL. */
+static const CodeRegion *region_at(const Step *step, uint64_t slot, uint64_t *word)
+{
+    return snapshot_read_word(step->snapshot, slot, word)
+               ? mappings_find_code(step->snapshot->mappings, *word)
+               : NULL;
+}
+
 /* Of the word at `slot`, or NULL if it is no return address. */
 static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_t slot)
 {
-    uint64_t word;
-    if (!snapshot_read_word(step->snapshot, slot, &word))
-        return NULL;
-    const CodeRegion *region = mappings_find_code(step->snapshot->mappings, word);
-    uint64_t callee;
+    uint64_t word, callee;
+    const CodeRegion *region = region_at(step, slot, &word);
     if (!region || !region->module)
         return NULL;
+    const Module *module = region->module;
     uint64_t pc = word - region->bias;
-    if (code_before(region->module, pc, &callee) || code_is_signal_return(region->module, pc) ||
-        code_is_context_end(region->module, pc))
-        return address_cache_get(cache, region->module, pc, true);
+    if (code_before(module, pc, &callee) || code_is_signal_return(module, pc) ||
+        code_is_context_end(module, pc))
+        return address_cache_get(cache, module, pc, true);
     /* A goroutine returns to a function that never called it. */
-    AddressFacts *facts = module_has_go_note(region->module)
-                              ? address_cache_get(cache, region->module, pc, true)
-                              : NULL;
+    AddressFacts *facts =
+        module_has_go_note(module) ? address_cache_get(cache, module, pc, true) : NULL;
     return facts && facts->role == ROLE_OUTERMOST ? facts : NULL;
 }
 
 static bool returns_to_generated_code(const Step *step, uint64_t slot)
 {
-    uint64_t word;
-    const CodeRegion *region = snapshot_read_word(step->snapshot, slot, &word)
-                                   ? mappings_find_code(step->snapshot->mappings, word)
-                                   : NULL;
+    const CodeRegion *region = region_at(step, slot, &(uint64_t){0});
     return region && !region->path;
 }
 
@@ -165,9 +168,6 @@ static bool find_only_call(AddressCache *cache, AddressFacts *facts, Step *step)
             return false;
         found = slot;
     }
-    enum {
-        LIBC_FRAMES = 4
-    };
     if (!found && returns <= LIBC_FRAMES)
         found = first_indirect;
     if (found)
@@ -201,15 +201,17 @@ static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Ste
     return false;
 }
 
-/* The first return address in the `size` bytes from the stack pointer, if it is in a module. */
-static const AddressFacts *find_first_return(AddressCache *cache, const Step *step, uint64_t size,
-                                             uint64_t *slot)
+/* Steps through the first return address in `size` bytes of the stack, and gives its facts. */
+static const AddressFacts *take_first_return(AddressCache *cache, Step *step, uint64_t size)
 {
     uint64_t sp = step->registers.values[REGISTER_SP];
-    for (*slot = sp; *slot - sp < size; *slot += word_size(step)) {
-        const AddressFacts *caller = return_facts(cache, step, *slot);
-        if (caller || returns_to_generated_code(step, *slot))
+    for (uint64_t slot = sp; slot - sp < size && !returns_to_generated_code(step, slot);
+         slot += word_size(step)) {
+        const AddressFacts *caller = return_facts(cache, step, slot);
+        if (caller) {
+            return_through(step, slot, &(FrameLayout){0});
             return caller;
+        }
     }
     return NULL;
 }
@@ -217,23 +219,8 @@ static const AddressFacts *find_first_return(AddressCache *cache, const Step *st
 /* libc's function that runs main, or a thread's, never returns. Its caller is the outermost. */
 static bool find_outermost_call(AddressCache *cache, Step *step)
 {
-    uint64_t slot;
-    const AddressFacts *caller = find_first_return(cache, step, MAX_OUTERMOST_FRAME, &slot);
-    if (!caller || !code_is_outermost_call(caller->module, caller->pc))
-        return false;
-    return_through(step, slot, &(FrameLayout){0});
-    return true;
-}
-
-/* At its first call a stub goes on to the loader, by a jump that cannot be followed. What it pushes
- * on the way is never an address of code. */
-static bool find_call_of_stub(AddressCache *cache, Step *step)
-{
-    uint64_t slot;
-    if (!find_first_return(cache, step, (MAX_STUB_PUSHES + 1) * word_size(step), &slot))
-        return false;
-    return_through(step, slot, &(FrameLayout){0});
-    return true;
+    const AddressFacts *caller = take_first_return(cache, step, MAX_OUTERMOST_FRAME);
+    return caller && code_is_outermost_call(caller->module, caller->pc);
 }
 
 Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
@@ -243,8 +230,11 @@ Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
         return INFERRED_FROM_CODE;
     if (reading->from_entry.kind == LAYOUT_FIXED)
         return INFERRED_NOTHING;
-    if (facts->is_bare_stub && !facts->is_return_address)
-        return find_call_of_stub(cache, step) ? INFERRED_FROM_CODE : INFERRED_NOTHING;
+    /* At its first call a stub goes on to the loader, by a jump that cannot be followed. What it
+     * pushes on the way is never an address of code. */
+    if (facts->is_bare_stub && !facts->is_return_address &&
+        take_first_return(cache, step, (MAX_STUB_PUSHES + 1) * word_size(step)))
+        return INFERRED_FROM_CODE;
     /* An epilogue has undone whatever made the frame's size unknown. */
     bool is_epilogue = !facts->is_return_address && reading->from_return.kind == LAYOUT_FIXED &&
                        !reading->from_return.passes_calls;

@@ -3,6 +3,8 @@
 #include "sampler/unwind/infer_step.h"
 
 enum {
+    GO_PROLOGUE_SIZE = 16,
+    OTHER_STACK_MARGIN = 4096,
     THREAD_START_FRAMES = 2, /* libc's, which call a thread's function through a pointer */
     SLACK = 256              /* bytes to copy beyond the outermost frame's stack pointer */
 };
@@ -26,6 +28,8 @@ typedef struct {
 static WalkFrame locate(const Walk *walk, uint64_t pc, bool is_return_address)
 {
     const CodeRegion *region = mappings_find_code(walk->snapshot->mappings, pc - is_return_address);
+    if (!region)
+        walk->snapshot->hints->unknown_code = true;
     WalkFrame frame = {.pc = pc, .region = region, .inferred = walk->inferred};
     if (region && region->module)
         frame.facts =
@@ -74,11 +78,8 @@ static StepResult signal_step(Walk *walk)
 /* Only between its prologue and its epilogue may such a function be on the other stack. */
 static bool is_in_go_vdso_call(const Walk *walk, AddressFacts *facts)
 {
-    enum {
-        PROLOGUE_SIZE = 16
-    };
     return facts->role == ROLE_GO_VDSO_CALL &&
-           facts->address - facts->extent.start > PROLOGUE_SIZE &&
+           facts->address - facts->extent.start > GO_PROLOGUE_SIZE &&
            !infer_is_returning(walk->cache, facts);
 }
 
@@ -97,14 +98,6 @@ static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
     return unwind_rule_step(&facts->rule, &walk->step);
 }
 
-/* A new program or thread queues for a CPU before its first instruction, so it is often seen there.
- * Parent and child leave clone by the same code, which is why that has no unwind rules. */
-static bool has_just_started(const Walk *walk, const AddressFacts *facts)
-{
-    return walk->frames->len == 1 &&
-           code_is_first_instruction(facts->module, facts->pc, &walk->step.registers);
-}
-
 static StepResult step_in_module(Walk *walk, AddressFacts *facts)
 {
     if (facts->role == ROLE_OUTERMOST)
@@ -113,10 +106,6 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
         return signal_step(walk);
     if (is_in_go_vdso_call(walk, facts))
         return go_vdso_step(walk, facts);
-    if (facts->role == ROLE_FRAME_POINTER) {
-        walk->inferred = true;
-        return frame_pointer_step(&walk->step);
-    }
     StepResult result = unwind_rule_step(&facts->rule, &walk->step);
     if (result != STEP_NO_RULES && result != STEP_NEEDS_FRAME_POINTER)
         return result;
@@ -124,7 +113,10 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
         code_is_outermost_call(facts->module, facts->pc))
         return STEP_OUTERMOST;
     Inference inference = infer_step(walk->cache, facts, &walk->step);
-    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && has_just_started(walk, facts))
+    /* A new program or thread queues for a CPU before its first instruction, so it is often seen
+     * there. Parent and child leave clone by the same code, which is why that has no rules. */
+    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && walk->frames->len == 1 &&
+        code_is_first_instruction(facts->module, facts->pc, &walk->step.registers))
         return STEP_OUTERMOST;
     if (inference == INFERRED_BY_SEARCH)
         walk->searched = facts->module;
@@ -140,16 +132,11 @@ static StepResult take_step(Walk *walk, const WalkFrame *frame)
 {
     Step *step = &walk->step;
     step->is_signal_frame = walk->inferred = walk->switched = false;
-    if (frame->facts)
+    if (frame->facts && frame->facts->role != ROLE_FRAME_POINTER)
         return step_in_module(walk, frame->facts);
     walk->inferred = true;
-    return frame->region && !frame->region->path ? frame_pointer_step(step) : STEP_NO_RULES;
-}
-
-static void ask_again(const Walk *walk)
-{
-    walk->snapshot->hints->read_again = true;
-    *walk->hinted = true;
+    bool is_generated = frame->region && !frame->region->path;
+    return frame->facts || is_generated ? frame_pointer_step(step) : STEP_NO_RULES;
 }
 
 /* The walk wanted a word that was not copied: either the copy was short, or the frame is bad. */
@@ -159,10 +146,7 @@ static StackEnd end_outside_copy(const Walk *walk)
     StackHints *hints = snapshot->hints;
     uint64_t missing = walk->step.missing;
     if (walk->switched) {
-        enum {
-            MARGIN = 4096
-        };
-        hints->other_stack = missing - missing % MARGIN;
+        hints->other_stack = missing - missing % OTHER_STACK_MARGIN;
         return STACK_SWITCHED;
     }
     for (int i = 0; i < SNAPSHOT_COPIES; i++) {
@@ -174,7 +158,7 @@ static StackEnd end_outside_copy(const Walk *walk)
             return STACK_TOO_DEEP;
         hints->top = 0;
         hints->size = MAX(hints->size, MIN(4 * needed, STACK_COPY_LIMIT));
-        ask_again(walk);
+        hints->read_again = *walk->hinted = true;
         return STACK_TOO_DEEP;
     }
     return snapshot->copies[0].size ? STACK_BAD_FRAME : STACK_UNREADABLE;
@@ -215,8 +199,6 @@ static StackEnd walk_copy(Walk *walk)
     WalkFrame frame = locate_innermost(walk);
     for (;;) {
         g_array_append_val(walk->frames, frame);
-        if (!frame.region)
-            walk->snapshot->hints->unknown_code = true;
         if (frame.facts && frame.facts->role == ROLE_GO_SWITCH)
             return STACK_SWITCHED;
         StepResult result = take_step(walk, &frame);
@@ -227,8 +209,6 @@ static StackEnd walk_copy(Walk *walk)
         walk->interrupted =
             walk->step.is_signal_frame || (frame.facts && frame.facts->role == ROLE_GO_INJECTED);
         WalkFrame caller = locate_caller(walk, &frame);
-        if (!caller.region)
-            walk->snapshot->hints->unknown_code = true;
         if (!is_plausible(walk, &frame, &caller))
             return frame.facts ? STACK_BAD_FRAME : STACK_NO_UNWIND_INFO;
         if (walk->searched && !walk->unconfirmed && caller.facts && frame.facts &&

@@ -95,9 +95,8 @@ static bool is_split_file_safe(Dwarf_Die *skeleton, const char *path)
     if (!name)
         name = read_string(skeleton, DW_AT_GNU_dwo_name);
     const char *directory = read_string(skeleton, DW_AT_comp_dir);
-    char *resolved = realpath(path, NULL);
+    g_autofree char *resolved = realpath(path, NULL);
     g_autofree char *beside = g_path_get_dirname(resolved ? resolved : "/");
-    free(resolved);
     return name && !is_special_file(beside, ".", name) &&
            !(directory && is_special_file(beside, directory, name));
 }

@@ -36,7 +36,7 @@ static UnwindRule read_rule(Dwarf_Frame *frame, bool is_32_bit)
     Dwarf_Op *ops;
     size_t count;
     int return_address = frame ? dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) : -1;
-    if (register_from_dwarf(return_address, is_32_bit) != REGISTER_PC ||
+    if (return_address < 0 || register_from_dwarf(return_address, is_32_bit) != REGISTER_PC ||
         dwarf_frame_cfa(frame, &ops, &count) != 0)
         return rule;
     if (count == 1 && ops->atom == DW_OP_bregx) {

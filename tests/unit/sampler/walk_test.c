@@ -1,6 +1,7 @@
 /* From registers and stack bytes to frames, with no process to trace. The snapshot is of a thread
  * of the test's own, which has ended by the time of the walk. */
 #include "sampler/unwind/walk.h"
+#include "tests/targets/target.h"
 
 #include <criterion/criterion.h>
 #include <fcntl.h>
@@ -8,8 +9,6 @@
 #include <pthread.h>
 #include <ucontext.h>
 #include <unistd.h>
-
-#define OWN_FRAME __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
 static Mappings mappings;
 static StackHints hints;
@@ -62,30 +61,33 @@ __attribute__((no_sanitize_address)) static void copy_own_stack(const volatile u
 }
 
 /* Asking for a function's frame makes its unwind rules depend on the frame pointer. */
-OWN_FRAME static void inner(void)
+NOINLINE static void inner(void)
 {
     static ucontext_t context;
     __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
     getcontext(&context);
     snapshot.registers = registers_from_signal_context((const uint64_t *)&context);
     copy_own_stack(GSIZE_TO_POINTER(snapshot.registers.values[REGISTER_SP]));
+    KEEP_FRAME();
 }
 
-OWN_FRAME static void middle(void)
+NOINLINE static void middle(void)
 {
     middles_return_slot = (uintptr_t)__builtin_frame_address(0) + sizeof(void *);
     inner();
+    KEEP_FRAME();
 }
 
-OWN_FRAME static void recurse(int depth)
+NOINLINE static void recurse(int depth)
 {
     if (depth > 1)
         recurse(depth - 1);
     else
         middle();
+    KEEP_FRAME();
 }
 
-OWN_FRAME static void *outer(void *depth)
+NOINLINE static void *outer(void *depth)
 {
     recurse(GPOINTER_TO_INT(depth));
     return NULL;

@@ -12,17 +12,22 @@ PROJECT_FLAGS := -std=gnu11 -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACK
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 
-SOURCES := $(wildcard $(addsuffix /*.c,cli profile report report/* sampler sampler/* symbolize))
+# Files of a name at any depth, but of the folders in an arch/ only that of the compiler's processor.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+find = $(sort $(shell find $(1) -name '$(2)' \( ! -path '*/arch/*/*' -o -path '*/arch/$(ARCH)/*' \)))
+
+PARTS := cli profile report sampler symbolize
+SOURCES := $(call find,$(PARTS),*.c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 ARCHIVE := $(BUILD)/libstackpause.a
-UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c tests/unit/*/*.c))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call find,tests/unit,*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 .PHONY: all clean generated libraries print-flags test-programs unit unit-sanitized
 all: $(BUILD)/stackpause
 
 # Parts with generated or embedded files, and installation, bring their own rules.
-include $(wildcard report/*/build.mk packaging/build.mk)
+include $(call find,$(PARTS),build.mk) packaging/build.mk
 
 # Headers that must exist before anything is compiled or linted.
 generated: $(GENERATED)

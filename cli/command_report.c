@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/inputs.h"
 #include "cli/windows.h"
-#include "profile/recording_writer.h"
+#include "profile/recording/writer.h"
 
 #include <unistd.h>
 

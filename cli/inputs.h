@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "profile/recording_reader.h"
+#include "profile/recording/reader.h"
 
 /* Refuses a file that is named twice, or that `output` would overwrite. */
 bool inputs_check(const GPtrArray *paths, const Output *output, bool may_repeat, GError **error);

@@ -4,7 +4,7 @@
 
 #include "cli/output.h"
 #include "cli/settings.h"
-#include "profile/recording_writer.h"
+#include "profile/recording/writer.h"
 
 /* All zeros, it saves nothing. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "cli/values.h"
 
-#include "report/text.h"
+#include "report/text/text.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Renders a profile: one of the views, in one of the formats. */
 #pragma once
 
-#include "report/sites.h"
-#include "report/text.h"
+#include "report/analysis/sites.h"
+#include "report/text/text.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 #include "report/diff/diff.h"
-#include "report/json.h"
+#include "report/formats/json.h"
 
 static const char *const side_names[SIDE_COUNT] = {"before", "after"};
 

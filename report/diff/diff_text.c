@@ -1,6 +1,6 @@
 #include "report/diff/diff.h"
-#include "report/listing.h"
-#include "report/names.h"
+#include "report/formats/listing.h"
+#include "report/text/names.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "report/diff/matching.h"
 
-#include "report/names.h"
+#include "report/text/names.h"
 
 /* Sites that could be the same one: of one class and kind, in one function. Each array holds a
  * Half for each line, in their order. */

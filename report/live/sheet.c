@@ -1,6 +1,6 @@
 #include "report/live/sheet.h"
 
-#include "report/listing.h"
+#include "report/formats/listing.h"
 #include "report/live/site_page.h"
 
 /* Sites last only as long as the report, so the sheet is made inside a format of our own. */

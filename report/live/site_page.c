@@ -1,8 +1,8 @@
 #include "report/live/site_page.h"
 
-#include "report/holders.h"
-#include "report/names.h"
-#include "report/stacks.h"
+#include "report/analysis/holders.h"
+#include "report/text/names.h"
+#include "report/views/stacks.h"
 
 enum {
     USUAL_STACKS = 3,

@@ -1,6 +1,6 @@
 #include "report/live/terminal.h"
 
-#include "report/text.h"
+#include "report/text/text.h"
 
 #include <ansi_terminfo.h>
 #include <curses.h>

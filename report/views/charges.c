@@ -1,8 +1,8 @@
 #include "report/views/charges.h"
 
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/matcher.h"
+#include "report/analysis/matcher.h"
+#include "report/formats/json.h"
+#include "report/formats/listing.h"
 
 enum {
     SECONDS_WIDTH = 9,

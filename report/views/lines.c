@@ -1,10 +1,10 @@
 #include "report/views/lines.h"
 
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
-#include "report/sources.h"
+#include "report/analysis/groups.h"
+#include "report/formats/json.h"
+#include "report/formats/listing.h"
+#include "report/text/names.h"
+#include "report/text/sources.h"
 
 #include <math.h>
 

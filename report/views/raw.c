@@ -1,8 +1,8 @@
 #include "report/views/raw.h"
 
-#include "report/json.h"
-#include "report/names.h"
-#include "report/stacks.h"
+#include "report/formats/json.h"
+#include "report/text/names.h"
+#include "report/views/stacks.h"
 
 static double sample_ns(const Entry *entry)
 {

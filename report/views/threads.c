@@ -1,9 +1,9 @@
 #include "report/views/threads.h"
 
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
-#include "report/views/sizing.h"
+#include "report/analysis/sizing.h"
+#include "report/formats/json.h"
+#include "report/formats/listing.h"
+#include "report/text/names.h"
 
 #include <math.h>
 

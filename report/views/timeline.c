@@ -1,8 +1,8 @@
 #include "report/views/timeline.h"
 
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
+#include "report/formats/json.h"
+#include "report/formats/listing.h"
+#include "report/text/names.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "report/views/tree.h"
 
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
+#include "report/analysis/groups.h"
+#include "report/formats/json.h"
+#include "report/formats/listing.h"
+#include "report/text/names.h"
 
 enum {
     SELF = 11,

@@ -52,7 +52,7 @@ def test_version_1_reads_as_the_manual_defines_it():
 
 def test_the_manual_names_every_field():
     manual = (REPOSITORY / "docs/recordings.md").read_text()
-    table = (REPOSITORY / "profile/recording_fields.c").read_text()
+    table = (REPOSITORY / "profile/recording/fields.c").read_text()
     names = {*re.findall(r"\{OF\(\w+, (\w+)\)", table), *(key for each in RECORDS for key in each)}
     assert len(names) > 30 and not [name for name in names if f"`{name}`" not in manual]
 

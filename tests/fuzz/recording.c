@@ -1,5 +1,5 @@
 /* For libFuzzer: whatever the reader accepts, every view and format must be able to show. */
-#include "profile/recording_reader.h"
+#include "profile/recording/reader.h"
 #include "report/diff/diff.h"
 
 #include <sys/mman.h>

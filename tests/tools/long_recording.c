@@ -1,6 +1,6 @@
 /* Writes the recording of a made-up server: 1,000 threads, of which 10 are somewhere else at each
  * pause, among 2,000 stacks that are 30 frames deep. Usage: long_recording PAUSES > FILE */
-#include "profile/recording_writer.h"
+#include "profile/recording/writer.h"
 
 #include <stdlib.h>
 #include <unistd.h>

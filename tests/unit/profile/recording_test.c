@@ -1,5 +1,5 @@
-#include "profile/recording_reader.h"
-#include "profile/recording_writer.h"
+#include "profile/recording/reader.h"
+#include "profile/recording/writer.h"
 
 #include <criterion/criterion.h>
 #include <sys/mman.h>

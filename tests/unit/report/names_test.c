@@ -1,4 +1,4 @@
-#include "report/names.h"
+#include "report/text/names.h"
 
 #include <criterion/criterion.h>
 

@@ -1,0 +1,102 @@
+#include "report/analysis/pools.h"
+
+#include "report/analysis/roles.h"
+#include "report/text/names.h"
+
+GArray *pools_sum_threads(const Selection *selection)
+{
+    GArray *sums = g_array_new(false, true, sizeof(ThreadSum));
+    g_array_set_size(sums, catalog_count(selection->catalog, TABLE_THREADS) + 1);
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        uint32_t thread = entry->cell->thread;
+        const ThreadTotals *totals = profile_thread(selection->profile, thread);
+        ThreadSum *sum = &g_array_index(sums, ThreadSum, thread);
+        sum->thread = thread;
+        sum->samples += entry->cell->samples;
+        sum->class_ns[entry->sample->wait_class] += entry->cell->ns;
+        sum->active_ns += entry->standing == STANDING_RANKED ? entry->cell->ns : 0;
+        sum->observed_ns = totals->observed_ns;
+        sum->age_ns =
+            MAX(totals->last_seen_ns - catalog_thread(selection->catalog, thread)->started_ns,
+                totals->observed_ns);
+        sum->usage = totals->usage;
+    }
+    return sums;
+}
+
+static void pool_free(Pool *pool)
+{
+    g_free(pool->name);
+    g_array_unref(pool->members);
+    g_ptr_array_unref(pool->entries);
+    g_free(pool);
+}
+
+static void add_member(Pool *pool, const ThreadSum *member)
+{
+    ThreadSum *sum = &pool->sum;
+    g_array_append_vals(pool->members, member, 1);
+    sum->thread = sum->thread ? sum->thread : member->thread;
+    sum->samples += member->samples;
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        sum->class_ns[each] += member->class_ns[each];
+    sum->active_ns += member->active_ns;
+    sum->age_ns = MAX(sum->age_ns, member->age_ns);
+    sum->observed_ns += member->observed_ns;
+    usage_add(&sum->usage, &member->usage);
+}
+
+static Pool *pool_new(const Catalog *catalog, uint32_t thread, const Frame *frame)
+{
+    Pool *pool = g_new(Pool, 1);
+    *pool = (Pool){.name = name_pool(catalog_thread(catalog, thread)->name),
+                   .command = catalog_process_of(catalog, thread)->command,
+                   .entry_frame = frame,
+                   .members = g_array_new(false, false, sizeof(ThreadSum)),
+                   .entries = g_ptr_array_new()};
+    return pool;
+}
+
+static int compare_pools(const void *a, const void *b)
+{
+    const ThreadSum *first = &(*(Pool *const *)a)->sum;
+    const ThreadSum *second = &(*(Pool *const *)b)->sum;
+    if (first->active_ns != second->active_ns)
+        return first->active_ns < second->active_ns ? 1 : -1;
+    return (first->observed_ns < second->observed_ns) - (first->observed_ns > second->observed_ns);
+}
+
+GPtrArray *pools_new(const Selection *selection)
+{
+    const Catalog *catalog = selection->catalog;
+    GPtrArray *pools = g_ptr_array_new_with_free_func((GDestroyNotify)pool_free);
+    g_autoptr(GArray) sums = pools_sum_threads(selection);
+    g_autoptr(GHashTable) by_role = g_hash_table_new(NULL, NULL);
+    g_autofree Role *roles = roles_find(selection);
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        uint32_t thread = entry->cell->thread;
+        Pool *pool = g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number));
+        if (!pool) {
+            pool = pool_new(catalog, thread, roles[thread].frame);
+            g_hash_table_insert(by_role, GUINT_TO_POINTER(roles[thread].number), pool);
+            g_ptr_array_add(pools, pool);
+        }
+        g_ptr_array_add(pool->entries, (void *)entry);
+    }
+    for (uint32_t thread = 1; thread < sums->len; thread++) {
+        if (roles[thread].number)
+            add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number)),
+                       &g_array_index(sums, ThreadSum, thread));
+    }
+    for (guint i = 0; i < pools->len; i++) {
+        Pool *pool = pools->pdata[i];
+        if (pool->members->len > 1)
+            continue;
+        g_free(pool->name);
+        pool->name = g_strdup(catalog_thread(catalog, pool->sum.thread)->name);
+    }
+    g_ptr_array_sort(pools, compare_pools);
+    return pools;
+}

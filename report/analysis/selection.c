@@ -1,0 +1,259 @@
+#include "report/analysis/selection.h"
+
+#include "report/analysis/matcher.h"
+
+/* Housekeeping threads wake about once a second. */
+#define IDLE_WAKES_PER_SECOND 1.5
+
+/* A timer's loop may wake more often, and still do next to nothing. */
+#define TICKS_PER_SECOND 10
+#define TICKING_CPU_SHARE 0.005
+
+/* A thread that came or went during the run did run, unless it was there for this long, or for
+ * most of the run. */
+#define SETTLED_NS (5 * NS_PER_SECOND)
+
+static bool has_number(const GArray *numbers, int number)
+{
+    for (guint i = 0; numbers && i < numbers->len; i++) {
+        if (g_array_index(numbers, int, i) == number)
+            return true;
+    }
+    return false;
+}
+
+bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread)
+{
+    const ThreadInfo *info = catalog_thread(catalog, thread);
+    for (guint i = 0; filter->thread_names && i < filter->thread_names->len; i++) {
+        if (g_regex_match(filter->thread_names->pdata[i], info->name, 0, NULL))
+            return true;
+    }
+    return (!filter->thread_names && !filter->tids) || has_number(filter->tids, info->tid) ||
+           has_number(filter->pids, catalog_process(catalog, info->process)->pid);
+}
+
+bool filter_splits_threads(const Filter *filter)
+{
+    return filter->classes || filter->focus || filter->ignore;
+}
+
+bool filter_narrows(const Filter *filter)
+{
+    return filter->thread_names || filter->tids || filter_splits_threads(filter);
+}
+
+void filter_clear(Filter *filter)
+{
+    g_clear_pointer(&filter->thread_names, g_ptr_array_unref);
+    g_clear_pointer(&filter->tids, g_array_unref);
+    g_clear_pointer(&filter->pids, g_array_unref);
+    g_clear_pointer(&filter->focus, g_ptr_array_unref);
+    g_clear_pointer(&filter->ignore, g_ptr_array_unref);
+}
+
+static bool hardly_ran(const Profile *profile, uint32_t thread, double wakes_per_second)
+{
+    const ThreadTotals *totals = profile_thread(profile, thread);
+    uint32_t run = catalog_process_of(profile->catalog, thread)->run;
+    int64_t wall_ns = g_array_index(profile->runs, RunTotals, run).wall_ns;
+    double seconds = (double)totals->observed_ns / NS_PER_SECOND;
+    /* A thread that we saw start takes a pause or two to reach its wait. */
+    double allowed =
+        (catalog_thread(profile->catalog, thread)->started_ns > -NS_PER_SECOND / 10 ? 3 : 1) +
+        wakes_per_second * seconds;
+    return totals->observed_ns >= MIN(wall_ns / 2, SETTLED_NS) &&
+           (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
+}
+
+static bool is_timer_or_event(const Sample *sample)
+{
+    if (sample->flags & SAMPLE_ACTIVE_RULE)
+        return false;
+    return sample->wait_class == CLASS_SYNC || sample->wait_class == CLASS_SLEEP ||
+           (sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT);
+}
+
+/* A timed wait in the thread's entry function is between jobs. Deeper down it may be a retry, or
+ * a lock with a timeout. */
+static bool only_ticks(const Profile *profile, const Cell *cell, const Sample *sample)
+{
+    const Catalog *catalog = profile->catalog;
+    const ThreadTotals *totals = profile_thread(profile, cell->thread);
+    if ((sample->wait_class != CLASS_SLEEP && !(sample->flags & SAMPLE_TIMED)) ||
+        sample->end != STACK_COMPLETE ||
+        catalog_thread(catalog, cell->thread)->tid ==
+            catalog_process_of(catalog, cell->thread)->pid ||
+        (double)totals->usage.cpu_ns > TICKING_CPU_SHARE * (double)totals->observed_ns ||
+        !hardly_ran(profile, cell->thread, TICKS_PER_SECOND))
+        return false;
+    uint32_t caller = catalog_stack(catalog, sample->site)->parent;
+    while (caller && catalog_innermost_frame(catalog, caller)->flags & FRAME_RUNTIME)
+        caller = catalog_stack(catalog, caller)->parent;
+    return !caller;
+}
+
+static Standing judge(const Profile *profile, const Cell *cell, const Sample *sample)
+{
+    if (sample->flags & SAMPLE_DELEGATED)
+        return STANDING_JOIN;
+    /* A pipeline's reader is all there is to wait on for a moment, until its writer has started. */
+    if (cell->held_lock || cell->awaited_ns > cell->ns / 5)
+        return STANDING_RANKED;
+    if (sample->flags & SAMPLE_IDLE_RULE)
+        return STANDING_KNOWN_IDLE;
+    if (!is_timer_or_event(sample))
+        return STANDING_RANKED;
+    return hardly_ran(profile, cell->thread, IDLE_WAKES_PER_SECOND) ||
+                   only_ticks(profile, cell, sample)
+               ? STANDING_NOT_RUN
+               : STANDING_RANKED;
+}
+
+static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const Sample *sample)
+{
+    return (!filter->classes || filter->classes >> sample->wait_class & 1) &&
+           (!filter->focus || matcher_find(focus, sample->stack) >= 0) &&
+           (!filter->ignore || matcher_find(ignore, sample->stack) < 0);
+}
+
+static void select_entries(Selection *selection)
+{
+    enum {
+        UNASKED,
+        SELECTED,
+        SEEN,
+        LEFT_OUT
+    };
+    const Profile *profile = selection->profile;
+    const Filter *filter = selection->filter;
+    g_autofree uint8_t *threads = g_malloc0(catalog_count(selection->catalog, TABLE_THREADS) + 1);
+    g_autoptr(Matcher) focus = matcher_new(selection->catalog, filter->focus);
+    g_autoptr(Matcher) ignore = matcher_new(selection->catalog, filter->ignore);
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->cells->len; i++) {
+        const Cell *cell = profile->cells->pdata[i];
+        const Sample *sample = catalog_sample(selection->catalog, cell->sample);
+        uint8_t *thread = &threads[cell->thread];
+        if (*thread == UNASKED)
+            *thread =
+                filter_has_thread(filter, selection->catalog, cell->thread) ? SELECTED : LEFT_OUT;
+        if (*thread == LEFT_OUT || !cell->samples || !passes(filter, focus, ignore, sample))
+            continue;
+        if (*thread == SELECTED) {
+            /* By the kernel's ids, so that exec does not count as one more. */
+            const ProcessInfo *process = catalog_process_of(selection->catalog, cell->thread);
+            size_t run = (size_t)process->run << 32;
+            g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
+            g_hash_table_add(
+                tids,
+                GSIZE_TO_POINTER(run + catalog_thread(selection->catalog, cell->thread)->tid));
+        }
+        *thread = SEEN;
+        Standing standing = judge(profile, cell, sample);
+        Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
+        g_array_append_val(selection->entries, entry);
+    }
+    selection->thread_count = g_hash_table_size(tids);
+    selection->process_count = g_hash_table_size(processes);
+}
+
+/* A hang does not run either. So nothing is folded away if all that would remain is timers and
+ * waits for events, with no more work between them than waking up takes. */
+static bool has_activity(const Selection *selection)
+{
+    enum {
+        LEAST_PER_THOUSAND = 20
+    };
+    int64_t active_ns = 0;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (entry->standing == STANDING_RANKED && !is_timer_or_event(entry->sample))
+            active_ns += entry->cell->ns;
+    }
+    return active_ns > selection->profile->total.wall_ns / 1000 * LEAST_PER_THOUSAND;
+}
+
+static void rank_entries(Selection *selection, bool idle, bool joins)
+{
+    for (guint i = 0; i < selection->entries->len; i++) {
+        Entry *entry = &g_array_index(selection->entries, Entry, i);
+        if (entry->standing == STANDING_JOIN ? joins : idle && entry->idle)
+            entry->standing = STANDING_RANKED;
+        if (entry->standing != STANDING_RANKED)
+            continue;
+        g_ptr_array_add(selection->ranked_entries, entry);
+        tally_add(&selection->ranked, entry->cell);
+        tally_add(&selection->classes[entry->sample->wait_class], entry->cell);
+    }
+}
+
+static void measure_whole(Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ranked = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < selection->ranked_entries->len; i++) {
+        const Cell *cell = ((const Entry *)selection->ranked_entries->pdata[i])->cell;
+        g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
+        g_hash_table_add(ranked, (void *)cell);
+    }
+    selection->whole_thread_count = g_hash_table_size(threads);
+    for (guint i = 0; i < profile->cells->len; i++) {
+        const Cell *cell = profile->cells->pdata[i];
+        if (!g_hash_table_contains(threads, GUINT_TO_POINTER(cell->thread)))
+            continue;
+        Standing standing = judge(profile, cell, catalog_sample(selection->catalog, cell->sample));
+        if (standing == STANDING_RANKED || selection->filter->idle ||
+            g_hash_table_contains(ranked, cell) ||
+            (standing == STANDING_JOIN && selection->whole_thread_count == 1))
+            tally_add(&selection->whole, cell);
+    }
+}
+
+Selection *selection_new(const Profile *profile, const Filter *filter)
+{
+    Selection *selection = g_new0(Selection, 1);
+    selection->profile = profile;
+    selection->catalog = profile->catalog;
+    selection->filter = filter;
+    selection->entries = g_array_new(false, false, sizeof(Entry));
+    selection->ranked_entries = g_ptr_array_new();
+    select_entries(selection);
+    selection->nothing_active = !has_activity(selection);
+    rank_entries(selection, filter->idle || selection->nothing_active,
+                 filter->idle || filter->classes & 1U << CLASS_JOIN);
+    if (!selection->ranked.samples)
+        rank_entries(selection, true, true);
+    measure_whole(selection);
+    return selection;
+}
+
+void selection_free(Selection *selection)
+{
+    g_array_unref(selection->entries);
+    g_ptr_array_unref(selection->ranked_entries);
+    g_free(selection);
+}
+
+double selection_queued_share(const Selection *selection)
+{
+    double queued_ns = 0;
+    double cpu_ns = 0;
+    for (uint32_t thread = 1; thread < selection->profile->threads->len; thread++) {
+        const Usage *usage = &profile_thread(selection->profile, thread)->usage;
+        if ((usage->cpu_ns || usage->queued_ns) &&
+            filter_has_thread(selection->filter, selection->catalog, thread)) {
+            queued_ns += (double)usage->queued_ns;
+            cpu_ns += (double)usage->cpu_ns;
+        }
+    }
+    return ratio(queued_ns, queued_ns + cpu_ns);
+}
+
+void filter_add_patterns(GString *text, const char *label, const GPtrArray *patterns)
+{
+    for (guint i = 0; patterns && i < patterns->len; i++)
+        g_string_append_printf(text, "%s %s", label, g_regex_get_pattern(patterns->pdata[i]));
+}

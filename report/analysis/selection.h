@@ -1,0 +1,67 @@
+/* Picks the samples that a view is about, and judges which of them are idle. */
+#pragma once
+
+#include "report/analysis/tally.h"
+
+typedef struct {
+    GPtrArray *thread_names; /* of GRegex; with `tids`, NULL selects every thread */
+    GArray *tids;            /* of int */
+    GArray *pids;            /* of int: processes that are selected whole, beside those */
+    unsigned classes;        /* a bit for each WaitClass; 0 selects all */
+    GPtrArray *focus;        /* of GRegex: a sample must have a frame that matches one; or NULL */
+    GPtrArray *ignore;       /* of GRegex: it must have none; or NULL */
+    bool idle;               /* rank idle samples too */
+} Filter;
+
+typedef enum {
+    STANDING_RANKED,
+    STANDING_JOIN,       /* waits for something that is itself sampled */
+    STANDING_NOT_RUN,    /* its thread hardly ran, and waits for nothing that it is owed */
+    STANDING_KNOWN_IDLE, /* by a rule */
+} Standing;
+
+typedef struct {
+    const Cell *cell;
+    const Sample *sample;
+    Standing standing;
+    bool idle; /* also when it is ranked all the same */
+} Entry;
+
+typedef struct {
+    const Profile *profile;
+    const Catalog *catalog;
+    const Filter *filter;
+    GArray *entries; /* of Entry */
+    GPtrArray *ranked_entries;
+    Tally ranked; /* what percentages are of */
+    Tally classes[CLASS_COUNT];
+    /* The active time of the threads that have ranked samples, whatever --only, --focus and
+     * --ignore leave out. Of a single thread, also the time that it waits for others. */
+    Tally whole;
+    guint whole_thread_count;
+    guint thread_count;
+    guint process_count;
+    bool nothing_active; /* so idle samples are ranked */
+} Selection;
+
+/* The profile must be settled, and stay as it is while the selection is used. */
+Selection *selection_new(const Profile *profile, const Filter *filter);
+void selection_free(Selection *selection);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
+
+static inline const Entry *selection_entry(const Selection *selection, guint index)
+{
+    return &g_array_index(selection->entries, Entry, index);
+}
+
+bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread);
+bool filter_narrows(const Filter *filter);
+/* Whether it selects only a part of a thread's time. */
+bool filter_splits_threads(const Filter *filter);
+void filter_clear(Filter *filter);
+
+/* The share of the selected threads' runnable time that they spent queued for a CPU. */
+double selection_queued_share(const Selection *selection);
+
+/* Appends each pattern of one of a filter's lists, after `label` and a space. */
+void filter_add_patterns(GString *text, const char *label, const GPtrArray *patterns);

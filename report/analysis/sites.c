@@ -1,0 +1,182 @@
+#include "report/analysis/sites.h"
+
+#include "profile/key.h"
+#include "report/analysis/holders.h"
+#include "report/text/names.h"
+
+DEFINE_KEY(site, SiteKey, standing)
+
+SiteKey site_key(const Catalog *catalog, const Sample *sample)
+{
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    bool running = sample->wait_class == CLASS_RUNNING;
+    return (SiteKey){
+        .kind = sample->kind,
+        .function = frame->function,
+        .file = frame->file,
+        .offset = running ? frame->entry : frame->offset,
+        .module = frame->module,
+        .line = running ? 0 : frame->line,
+        .wait_class = sample->wait_class,
+        .absence = sample->site ? 0 : sample->end,
+    };
+}
+
+static void site_free(Site *site)
+{
+    g_ptr_array_unref(site->entries);
+    g_ptr_array_unref(site->holders);
+    g_free(site);
+}
+
+static const Entry *site_entry(const Site *site, guint index)
+{
+    return site->entries->pdata[index];
+}
+
+static const void *line_of(const Catalog *catalog, const Sample *sample)
+{
+    return GUINT_TO_POINTER(catalog_innermost_frame(catalog, sample->site)->line);
+}
+
+static const Sample *find_typical(const Site *site, const Catalog *catalog, const void *line,
+                                  const char *object)
+{
+    g_autoptr(Weights) samples = weights_new();
+    for (int strict = 1; strict >= 0 && !weights_count(samples); strict--) {
+        for (guint i = 0; i < site->entries->len; i++) {
+            const Entry *entry = site_entry(site, i);
+            if (line_of(catalog, entry->sample) == line &&
+                (!strict || entry->sample->object == object))
+                weights_add(samples, entry->sample, NULL, entry->cell->ns);
+        }
+    }
+    return weights_heaviest(samples)->key;
+}
+
+static void summarise(Site *site, const Selection *selection)
+{
+    const Catalog *catalog = selection->catalog;
+    g_autoptr(Weights) lines = weights_new();
+    g_autoptr(Weights) objects = weights_new();
+    g_autoptr(Weights) states = weights_new();
+    g_autoptr(Weights) names = weights_new();
+    g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    site->idle = true;
+    for (guint i = 0; i < site->entries->len; i++) {
+        const Entry *entry = site_entry(site, i);
+        const Cell *cell = entry->cell;
+        tally_add(&site->tally, cell);
+        site->idle &= entry->idle;
+        site->has_uncounted_objects |= g_strcmp0(entry->sample->object, MANY_OBJECTS) == 0;
+        site->episodes += cell->episodes;
+        site->longest_ns = MAX(site->longest_ns, cell->longest_ns);
+        weights_add(lines, line_of(catalog, entry->sample), NULL, cell->ns);
+        weights_add(objects, entry->sample->object, NULL, cell->ns);
+        weights_add(states, GINT_TO_POINTER(entry->sample->state), NULL, cell->ns);
+        weights_add(names, catalog_thread(catalog, cell->thread)->name, NULL, cell->ns);
+        g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
+    }
+    site->sample =
+        find_typical(site, catalog, weights_heaviest(lines)->key, weights_heaviest(objects)->key);
+    site->state = (char)GPOINTER_TO_INT(weights_heaviest(states)->key);
+    site->object_count = weights_count(objects) - g_hash_table_contains(objects, NULL);
+    site->thread_name = weights_heaviest(names)->key;
+    site->has_other_names = weights_count(names) > 1;
+    site->thread_count = g_hash_table_size(threads);
+    if (site->key.standing == STANDING_RANKED)
+        site->share = tally_share(&site->tally, &selection->ranked, selection->profile);
+}
+
+/* Where everything is idle, a wait that may be a hang comes before a timer of the same size. */
+static int compare_sites(const void *a, const void *b)
+{
+    const Site *first = *(Site *const *)a;
+    const Site *second = *(Site *const *)b;
+    bool first_ranked = first->key.standing == STANDING_RANKED;
+    if (first_ranked != (second->key.standing == STANDING_RANKED))
+        return first_ranked ? -1 : 1;
+    if (first->tally.ns != second->tally.ns)
+        return first->tally.ns < second->tally.ns ? 1 : -1;
+    return first->idle != second->idle ? first->idle - second->idle
+                                       : first->key.wait_class - second->key.wait_class;
+}
+
+GPtrArray *sites_new(const Selection *selection)
+{
+    GPtrArray *sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(site_hash, site_equal);
+    g_autoptr(GHashTable) by_cell = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        SiteKey key = site_key(selection->catalog, entry->sample);
+        key.standing = entry->standing;
+        Site *site = g_hash_table_lookup(by_key, &key);
+        if (!site) {
+            site = g_new0(Site, 1);
+            site->key = key;
+            site->entries = g_ptr_array_new();
+            site->holders = g_ptr_array_new_with_free_func(g_free);
+            g_hash_table_add(by_key, site);
+            g_ptr_array_add(sites, site);
+        }
+        g_ptr_array_add(site->entries, (void *)entry);
+        g_hash_table_insert(by_cell, (void *)entry->cell, site);
+    }
+    for (guint i = 0; i < sites->len; i++)
+        summarise(sites->pdata[i], selection);
+    g_ptr_array_sort(sites, compare_sites);
+    for (guint i = 0; i < sites->len; i++) {
+        Site *site = sites->pdata[i];
+        site->rank = site->key.standing == STANDING_RANKED ? i + 1 : 0;
+    }
+    holders_add_to_sites(selection->profile, by_cell, by_key);
+    return sites;
+}
+
+bool site_is_unbroken(const Site *site)
+{
+    enum {
+        LEAST_SAMPLES = 5
+    };
+    return site->key.wait_class != CLASS_RUNNING && site->episodes == site->thread_count &&
+           site->tally.samples >= LEAST_SAMPLES * site->episodes &&
+           (double)site->tally.ns >= 0.8 * (double)site->longest_ns * (double)site->episodes;
+}
+
+uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runtime)
+{
+    bool any_named = name_find_named(catalog, stack);
+    for (; stack; stack = catalog_stack(catalog, stack)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, stack);
+        if (frame->flags & FRAME_RUNTIME
+                ? keep_runtime && frame->function && frame->function[0] != '_'
+                : frame->function || !any_named)
+            break;
+    }
+    return stack;
+}
+
+uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned depth, double *share,
+                           guint *other_paths)
+{
+    g_autoptr(Weights) paths = weights_new();
+    bool keep_runtime = catalog_innermost_frame(catalog, site->sample->site)->flags & FRAME_RUNTIME;
+    for (guint i = 0; i < site->entries->len; i++) {
+        const Entry *entry = site_entry(site, i);
+        uint32_t callers = catalog_stack(catalog, entry->sample->site)->parent;
+        uint64_t path = 0;
+        uint32_t at = site_next_caller(catalog, callers, keep_runtime);
+        for (unsigned shown = 0; at && shown < depth; shown++) {
+            const Frame *frame = catalog_innermost_frame(catalog, at);
+            uint64_t place[] = {path, (uintptr_t)frame->function, frame->line, frame->offset};
+            path = (path << 32) + key_hash(place, sizeof place);
+            at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime);
+        }
+        weights_add(paths, GSIZE_TO_POINTER(path), GUINT_TO_POINTER(callers), entry->cell->ns);
+    }
+    const Weight *commonest = weights_heaviest(paths);
+    *share = ratio((double)commonest->ns, (double)site->tally.ns);
+    *other_paths = weights_count(paths) - 1;
+    return GPOINTER_TO_UINT(commonest->example);
+}

@@ -1,0 +1,73 @@
+/* Groups the selected samples by site: a source line for a wait, a function for running. */
+#pragma once
+
+#include "report/analysis/selection.h"
+#include "report/analysis/sums.h"
+
+typedef struct {
+    const char *kind;
+    const char *function;
+    const char *file;
+    uint64_t offset;
+    uint32_t module;
+    uint32_t line;
+    uint16_t wait_class;
+    uint8_t absence; /* StackEnd, for samples with no stack */
+    uint8_t standing;
+} SiteKey;
+
+SiteKey site_key(const Catalog *catalog, const Sample *sample);
+
+typedef struct Site Site;
+
+/* Where a site's holder was, for part of the site's time. */
+typedef struct {
+    SiteKey key;
+    const char *command; /* if it is in another process */
+
+    const Sample *sample;
+    const Sample *root; /* where the chain ends, if the holder waits in turn; or NULL */
+    const Site *site;   /* the holder's own row, or NULL */
+    const Site *root_site;
+    uint32_t thread; /* one of those that held it */
+    int64_t ns;
+    int64_t sample_ns;
+    uint32_t caller; /* the frame that called it most of that time, or 0 */
+} Holder;
+
+struct Site {
+    SiteKey key;
+    unsigned rank; /* from 1; 0 if it is not ranked */
+    Tally tally;
+    Share share; /* of the ranked samples */
+    bool idle;
+    GPtrArray *entries; /* of Entry */
+
+    /* The commonest sample of those with the commonest line and object. */
+    const Sample *sample;
+    char state;
+    guint object_count;
+    bool has_uncounted_objects;
+    guint thread_count;
+    const char *thread_name; /* the commonest */
+    bool has_other_names;
+    uint64_t episodes;
+    int64_t longest_ns;
+
+    GPtrArray *holders;          /* of Holder, commonest first */
+    int64_t link_ns[LINK_COUNT]; /* its time by what was known of the holder */
+};
+
+/* Of Site: the ranked ones in order, then the rest. */
+GPtrArray *sites_new(const Selection *selection);
+
+/* Whether each of its threads sat through one long wait, rather than many short ones. */
+bool site_is_unbroken(const Site *site);
+
+/* The commonest chain of callers, as a stack, with its share of the site's time. Paths are told
+ * apart by their nearest `depth` frames. */
+uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned depth, double *share,
+                           guint *other_paths);
+
+/* The next frame worth showing as a caller, from `stack` outward; or 0. */
+uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runtime);

@@ -1,0 +1,54 @@
+#include "report/analysis/tally.h"
+
+#include <math.h>
+
+void tally_add(Tally *tally, const Cell *cell)
+{
+    tally->samples += cell->samples;
+    tally->ns += cell->ns;
+    for (int batch = 0; batch < PROFILE_BATCHES; batch++)
+        tally->batch_ns[batch] += cell->batch_ns[batch];
+}
+
+/* From the differences between neighbouring batches. Their spread around the mean would count a
+ * program's phases as noise, though pauses cover every phase evenly. */
+static double share_variance(const Tally *part, const Tally *whole, double share, unsigned batches)
+{
+    double squares = 0;
+    for (unsigned batch = 1; batch < batches; batch++) {
+        double step = part->batch_ns[batch] - part->batch_ns[batch - 1] -
+                      share * (whole->batch_ns[batch] - whole->batch_ns[batch - 1]);
+        squares += step * step;
+    }
+    return squares * batches / (2.0 * (batches - 1)) / ((double)whole->ns * (double)whole->ns);
+}
+
+/* Student's t at 97.5%, by the first terms of its expansion around the normal quantile. */
+static double quantile(double freedom)
+{
+    return 1.96 + 2.37 / freedom + 2.82 / (freedom * freedom) + 2.6 / pow(freedom, 3);
+}
+
+/* Wilson's interval, for as many independent samples as would give the measured variance. */
+Share tally_share(const Tally *part, const Tally *whole, const Profile *profile)
+{
+    double share = MIN(ratio((double)part->ns, (double)whole->ns), 1);
+    unsigned batches = profile->batch_count;
+    if (batches < 2 || !whole->ns)
+        return (Share){share, 0, 1};
+    double pauses = (double)MIN(profile->total.pauses, whole->samples);
+    /* Even a share that never varied may have done so between two pauses. */
+    double variance =
+        MAX(share_variance(part, whole, share, batches), share * (1 - share) / (pauses * pauses));
+    double count = share > 0 && share < 1 ? share * (1 - share) / variance : pauses;
+    double z = quantile(2.0 * (batches - 1) / 3);
+    double pull = z * z / count;
+    double middle = (share + pull / 2) / (1 + pull);
+    double half = z * sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull);
+    return (Share){share, CLAMP(middle - half, 0, share), CLAMP(middle + half, share, 1)};
+}
+
+double tally_threads(const Tally *tally, const Profile *profile)
+{
+    return ratio((double)tally->ns, (double)profile->total.wall_ns);
+}

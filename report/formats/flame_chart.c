@@ -1,0 +1,117 @@
+#include "report/formats/flame_chart.h"
+
+#include "profile/key.h"
+#include "report/formats/numbering.h"
+#include "report/text/names.h"
+
+DEFINE_KEY(box, Box, module)
+
+struct FlameChart {
+    const Catalog *catalog;
+    GStringChunk *names;
+    Numbering *boxes;
+    GHashTable *paths; /* Sample -> GArray */
+};
+
+FlameChart *flame_chart_new(const Catalog *catalog)
+{
+    FlameChart *chart = g_new(FlameChart, 1);
+    *chart = (FlameChart){
+        .catalog = catalog,
+        .names = g_string_chunk_new(4096),
+        .boxes = numbering_new_for_structs(box_hash, box_equal, sizeof(Box)),
+        .paths = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+    };
+    return chart;
+}
+
+void flame_chart_free(FlameChart *chart)
+{
+    g_string_chunk_free(chart->names);
+    numbering_free(chart->boxes);
+    g_hash_table_unref(chart->paths);
+    g_free(chart);
+}
+
+static guint add_box(FlameChart *chart, Box box)
+{
+    box.name = g_string_chunk_insert_const(chart->names, box.name);
+    return numbering_add(chart->boxes, &box);
+}
+
+guint flame_chart_add_mark(FlameChart *chart, const char *name)
+{
+    return add_box(chart, (Box){.name = name});
+}
+
+guint flame_chart_box_count(const FlameChart *chart)
+{
+    return numbering_count(chart->boxes);
+}
+
+const Box *flame_chart_box(const FlameChart *chart, guint box)
+{
+    return numbering_key(chart->boxes, box);
+}
+
+static guint add_frame(FlameChart *chart, const Frame *frame)
+{
+    g_autofree char *name = name_function(chart->catalog, frame);
+    const char *module = catalog_module(chart->catalog, frame->module)->name;
+    return add_box(chart, (Box){name, frame->file, module ? module : "?", NULL});
+}
+
+static guint add_class_mark(FlameChart *chart, const Sample *sample)
+{
+    /* A running sample's object is a function, which its frames show already. */
+    g_autofree char *object = sample->wait_class == CLASS_RUNNING ? NULL : name_object(sample);
+    g_autofree char *name =
+        g_strchomp(g_strdup_printf("[%s] %s", wait_class_names[sample->wait_class], object ?: ""));
+    return add_box(chart, (Box){.name = name, .sample = sample});
+}
+
+const GArray *flame_chart_path(FlameChart *chart, const Sample *sample)
+{
+    GArray *path = g_hash_table_lookup(chart->paths, sample);
+    if (path)
+        return path;
+    const Catalog *catalog = chart->catalog;
+    guint length = 1 + (sample->end != STACK_COMPLETE);
+    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent)
+        length++;
+    path = g_array_set_size(g_array_new(false, false, sizeof(guint)), length);
+    g_array_index(path, guint, --length) = add_class_mark(chart, sample);
+    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent)
+        g_array_index(path, guint, --length) =
+            add_frame(chart, catalog_innermost_frame(catalog, at));
+    if (length)
+        g_array_index(path, guint, 0) = flame_chart_add_mark(chart, "[cut]");
+    g_hash_table_insert(chart->paths, (void *)sample, path);
+    return path;
+}
+
+static guint count_shared(const GArray *first, const GArray *second)
+{
+    guint depth = 0;
+    while (depth < MIN(first->len, second->len) &&
+           g_array_index(first, guint, depth) == g_array_index(second, guint, depth))
+        depth++;
+    return depth;
+}
+
+void flame_chart_walk(FlameChart *chart, const Lane *lane, BoxEventFunc on_event, void *data)
+{
+    guint depth = 0;
+    for (guint i = 0; i < lane->stays->len; i++) {
+        const Stay *stay = lane_stay(lane, i);
+        const GArray *path = flame_chart_path(chart, stay->entry->sample);
+        for (; depth < path->len; depth++)
+            on_event(g_array_index(path, guint, depth), true, stay->start_ns, data);
+        const Stay *next = i + 1 < lane->stays->len ? lane_stay(lane, i + 1) : NULL;
+        guint shared = next && next->start_ns == stay->end_ns
+                           ? count_shared(path, flame_chart_path(chart, next->entry->sample))
+                           : 0;
+        while (depth > shared)
+            on_event(g_array_index(path, guint, --depth), false, stay->end_ns, data);
+    }
+}

@@ -1,0 +1,182 @@
+#include "report/formats/html/page_tables.h"
+
+#include "profile/key.h"
+#include "report/analysis/holders.h"
+#include "report/text/names.h"
+
+enum {
+    NAME_WIDTH = 160
+};
+
+typedef struct {
+    uint32_t pool;
+    uint32_t sample;
+    uint32_t ranked;
+} Group;
+
+typedef struct {
+    const char *command; /* the holder's, if it is in another process */
+    uint32_t group;
+    uint32_t link; /* Link, if no holder is known */
+    uint32_t holder_sample;
+    uint32_t root_sample;
+} GroupHolding;
+
+DEFINE_KEY(group, Group, ranked)
+DEFINE_KEY(holding, GroupHolding, root_sample)
+DEFINE_KEY(site, SiteKey, standing)
+
+void page_tables_init(PageTables *tables, const Report *report)
+{
+    *tables = (PageTables){
+        .report = report,
+        .pools = numbering_new_for_strings(),
+        .groups = numbering_new_for_structs(group_hash, group_equal, sizeof(Group)),
+        .holdings = numbering_new_for_structs(holding_hash, holding_equal, sizeof(GroupHolding)),
+        .samples = numbering_new(),
+        .sites = numbering_new_for_structs(site_hash, site_equal, sizeof(SiteKey)),
+        .stacks = numbering_new(),
+        .frames = numbering_new(),
+    };
+    /* Ranked sites come first, so that a site's number leads back to it. */
+    for (guint i = 0; i < report->sites->len; i++) {
+        const Site *site = report->sites->pdata[i];
+        if (site->rank)
+            numbering_add(tables->sites, &site->key);
+    }
+}
+
+void page_tables_clear(PageTables *tables)
+{
+    Numbering *all[] = {tables->pools, tables->groups, tables->holdings, tables->samples,
+                        tables->sites, tables->stacks, tables->frames};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        numbering_free(all[i]);
+}
+
+json_t *page_text(const char *text)
+{
+    g_autofree char *clean = text ? text_clean(text) : NULL;
+    return clean ? json_string(clean) : json_null();
+}
+
+static json_t *take_text(char *text)
+{
+    g_autofree char *owned = text;
+    return page_text(owned);
+}
+
+guint page_tables_add_pool(PageTables *tables, uint32_t thread)
+{
+    g_autofree char *pool = name_pool(catalog_thread(tables->report->catalog, thread)->name);
+    return numbering_add(tables->pools, pool);
+}
+
+guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry)
+{
+    return numbering_add(tables->groups,
+                         &(Group){pool, entry->cell->sample, entry->standing == STANDING_RANKED});
+}
+
+guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding)
+{
+    const Catalog *catalog = tables->report->catalog;
+    GroupHolding key = {NULL, group, LINK_NONE, holding->holder_sample, holding->root_sample};
+    const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
+    if (!holding->holder)
+        key.link = holding->link == LINK_THREAD || holding->link == LINK_PROCESS ? LINK_CHANGING
+                                                                                 : holding->link;
+    else if (process != catalog_process_of(catalog, holding->cell->thread))
+        key.command = process->command;
+    return numbering_add(tables->holdings, &key);
+}
+
+/* A row's number, or -1 for the catalog's "none". */
+static int refer(Numbering *table, uint32_t id)
+{
+    return id ? (int)numbering_add_id(table, id) : -1;
+}
+
+static json_t *json_of_pool(PageTables *tables, const void *key)
+{
+    (void)tables;
+    return page_text(key);
+}
+
+static json_t *json_of_group(PageTables *tables, const void *key)
+{
+    const Group *group = key;
+    return json_pack("{si si sb}", "pool", group->pool, "sample",
+                     refer(tables->samples, group->sample), "ranked", group->ranked);
+}
+
+static json_t *json_of_holding(PageTables *tables, const void *key)
+{
+    const GroupHolding *holding = key;
+    const Group *group = numbering_key(tables->groups, holding->group);
+    const Sample *waiter = catalog_sample(tables->report->catalog, group->sample);
+    return json_pack("{si si si so ss?}", "group", holding->group, "holder",
+                     refer(tables->samples, holding->holder_sample), "root",
+                     refer(tables->samples, holding->root_sample), "command",
+                     page_text(holding->command), "words",
+                     holding->holder_sample ? holders_noun(waiter)
+                                            : holders_explain(holding->link, waiter));
+}
+
+static json_t *json_of_page_sample(PageTables *tables, const void *key)
+{
+    const Catalog *catalog = tables->report->catalog;
+    const Sample *sample = catalog_sample(catalog, GPOINTER_TO_UINT(key));
+    SiteKey site = site_key(catalog, sample);
+    return json_pack("{si si si si so so so so ss?}", "waitClass", sample->wait_class, "site",
+                     numbering_add(tables->sites, &site), "stack",
+                     refer(tables->stacks, sample->stack), "siteStack",
+                     refer(tables->stacks, sample->site), "state",
+                     take_text(name_state(sample, sample->state)), "where",
+                     take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
+                     take_text(name_object(sample)), "wchan", page_text(sample->wchan), "cut",
+                     sample->end == STACK_COMPLETE ? NULL : name_stack_end(sample->end));
+}
+
+static json_t *json_of_stack(PageTables *tables, const void *key)
+{
+    const Stack *stack = catalog_stack(tables->report->catalog, GPOINTER_TO_UINT(key));
+    return json_pack("[ii]", refer(tables->frames, stack->frame),
+                     refer(tables->stacks, stack->parent));
+}
+
+static json_t *json_of_page_frame(PageTables *tables, const void *key)
+{
+    const Catalog *catalog = tables->report->catalog;
+    const Frame *frame = catalog_frame(catalog, GPOINTER_TO_UINT(key));
+    g_autofree char *name = name_function(catalog, frame);
+    return json_pack("{so so so so si so sb sb sb}", "name", page_text(name), "short",
+                     take_text(name_shorten(name)), "place",
+                     take_text(name_location(catalog, frame, NAME_WIDTH)), "file",
+                     page_text(frame->file), "line", frame->line, "module",
+                     page_text(catalog_module(catalog, frame->module)->name), "inlined",
+                     frame->flags & FRAME_INLINED, "inferred", frame->flags & FRAME_INFERRED,
+                     "runtime", frame->flags & FRAME_RUNTIME);
+}
+
+static json_t *json_of_table(PageTables *tables, const Numbering *table,
+                             json_t *(*json_of_row)(PageTables *tables, const void *key))
+{
+    json_t *rows = json_array();
+    /* The table of stacks grows meanwhile, by their parents. */
+    for (guint i = 0; i < numbering_count(table); i++)
+        json_array_append_new(rows, json_of_row(tables, numbering_key(table, i)));
+    return rows;
+}
+
+/* In this order, since each table adds to those after it. */
+void page_tables_write(PageTables *tables, json_t *root)
+{
+    json_object_set_new(root, "pools", json_of_table(tables, tables->pools, json_of_pool));
+    json_object_set_new(root, "groups", json_of_table(tables, tables->groups, json_of_group));
+    json_object_set_new(root, "holdings", json_of_table(tables, tables->holdings, json_of_holding));
+    json_object_set_new(root, "samples",
+                        json_of_table(tables, tables->samples, json_of_page_sample));
+    json_object_set_new(root, "stacks", json_of_table(tables, tables->stacks, json_of_stack));
+    json_object_set_new(root, "frames", json_of_table(tables, tables->frames, json_of_page_frame));
+}

@@ -1,0 +1,32 @@
+/* The tables that the page's timeline refers to. They hold only what it uses, so that a page tells
+ * nothing of what a selection left out. script/types.d.ts describes each. */
+#pragma once
+
+#include "report/formats/numbering.h"
+#include "report/report.h"
+
+typedef struct {
+    const Report *report;
+    Numbering *pools;
+    Numbering *groups;
+    Numbering *holdings;
+    Numbering *samples;
+    Numbering *sites;
+    Numbering *stacks;
+    Numbering *frames;
+} PageTables;
+
+void page_tables_init(PageTables *tables, const Report *report);
+void page_tables_clear(PageTables *tables);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PageTables, page_tables_clear)
+
+/* Each gives a row's number. A group is one pool's time in one sample. */
+guint page_tables_add_pool(PageTables *tables, uint32_t thread);
+guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry);
+guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding);
+
+/* Sets a field of `root` for each table. */
+void page_tables_write(PageTables *tables, json_t *root);
+
+/* With control characters made visible; null for NULL. */
+json_t *page_text(const char *text);

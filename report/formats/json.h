@@ -1,0 +1,46 @@
+/* The JSON format, and the pieces that views build their own fields from. docs/json.md has it. */
+#pragma once
+
+#include "report/analysis/groups.h"
+#include "report/analysis/pools.h"
+#include "report/report.h"
+
+void json_write_report(Page *page, const Report *report);
+
+/* function, file, line, module */
+json_t *json_of_frame(const Catalog *catalog, const Frame *frame);
+
+/* The same, but a nameless frame is called after the start of its function. */
+json_t *json_of_function(const Catalog *catalog, const Frame *frame);
+
+/* Its site's frame, and class, kind, object, call */
+json_t *json_of_sample(const Catalog *catalog, const Sample *sample);
+
+/* pid, tid, name, command */
+json_t *json_of_thread(const Catalog *catalog, uint32_t thread);
+
+json_t *json_of_seconds(int64_t ns);
+json_t *json_of_percent(double share);
+json_t *json_of_number(double value); /* null if it is infinite */
+json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT]);
+
+/* samples, seconds, threads; and percent, low and high, which are null without `whole` */
+void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile);
+
+/* Its share of the ranked samples, and class_seconds */
+void json_add_group(json_t *object, const Report *report, const Group *group);
+
+/* self_samples, self_percent */
+void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns);
+
+/* user_seconds, system_seconds, queued_seconds */
+void json_add_usage(json_t *object, const Usage *usage);
+
+/* Those, and samples, seconds, age_seconds, observed_seconds */
+void json_add_thread_sum(json_t *object, const ThreadSum *sum);
+
+/* frames, innermost first; and cut, which is null or the reason */
+void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample);
+
+/* An array of topic and text. */
+json_t *json_of_notes(const Report *report);

@@ -1,0 +1,298 @@
+#include "report/formats/listing.h"
+
+#include "report/analysis/budget.h"
+#include "report/analysis/runs.h"
+#include "report/text/commands.h"
+#include "report/text/deadlocks.h"
+#include "report/text/names.h"
+#include "report/text/notes.h"
+#include "report/views/site_table.h"
+
+enum {
+    BAR_COLUMN = 11,
+    BAR_WIDTH = 24,
+    TOO_FEW_PAUSES = 5,
+    BUDGET_ROWS = 4
+};
+
+char *listing_title(const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    uint32_t runs = catalog_count(report->catalog, TABLE_RUNS);
+    guint processes = report->selection->process_count;
+    g_autofree char *command = text_fit(run->command, 24);
+    if (runs > 1)
+        return g_strdup_printf("%s (%s runs)", command, text_count(runs).text);
+    if (processes > 1)
+        return g_strdup_printf("%s (%s processes)", command, text_count(processes).text);
+    return g_strdup_printf("%s (pid %d)", command, run->pid);
+}
+
+void listing_add_share(Page *page, const Tally *tally, Share share)
+{
+    double margin = 100 * MAX(share.high - share.value, share.value - share.low);
+    Number percent = text_percent(share.value);
+    page_add(page, STYLE_BOLD, "%4s", percent.text[0] == '<' ? "<.1%" : percent.text);
+    if (tally->samples == 1)
+        page_add(page, STYLE_DIM, " once");
+    else if (tally->samples)
+        page_add(page, STYLE_DIM, " ±%.*f", margin < 0.95, MAX(margin, 0.1));
+}
+
+void listing_add_ranked_share(Page *page, const Report *report, const Tally *tally)
+{
+    listing_add_share(page, tally, tally_share(tally, &report->selection->ranked, report->profile));
+}
+
+void listing_add_main_class(Page *page, const Group *group)
+{
+    WaitClass wait_class = group_main_class(group);
+    double share = ratio((double)group->class_ns[wait_class], (double)group->tally.ns);
+    page_add_class(page, wait_class, text_class(wait_class));
+    if (share < 0.995)
+        page_add(page, STYLE_DIM, " %s", text_percent(share).text);
+}
+
+void listing_write_rest(Page *page, double share, guint count, const char *noun)
+{
+    if (count)
+        page_line(page, STYLE_DIM, "    %4s %s %s more %s%s (--top N shows them)",
+                  share < 0 ? "" : text_percent(share).text, share < 0 ? "and" : "in",
+                  text_count(count).text, noun, text_plural(count));
+}
+
+bool listing_shows_class(const Selection *selection, WaitClass wait_class)
+{
+    return wait_class <= CLASS_LOCK || selection->classes[wait_class].samples;
+}
+
+char *listing_name_function(const Catalog *catalog, const Frame *frame)
+{
+    if (!frame->function && !frame->module)
+        return g_strdup("(no stack)");
+    g_autofree char *function = name_function(catalog, frame);
+    return name_shorten(function);
+}
+
+/* So that a listing that is pasted somewhere still says what its percentages are of. */
+static void write_selection(Page *page, const Report *report)
+{
+    const Selection *selection = report->selection;
+    const Filter *filter = selection->filter;
+    g_autoptr(GString) text = g_string_new(NULL);
+    filter_add_patterns(text, " -t", filter->thread_names);
+    for (guint i = 0; filter->tids && i < filter->tids->len; i++)
+        g_string_append_printf(text, "%s%d", i ? "," : " -t ", g_array_index(filter->tids, int, i));
+    for (WaitClass each = 0, shown = 0; each < CLASS_COUNT; each++) {
+        if (filter->classes >> each & 1)
+            g_string_append_printf(text, "%s%s", shown++ ? "," : " --only ",
+                                   wait_class_names[each]);
+    }
+    filter_add_patterns(text, " --focus", filter->focus);
+    filter_add_patterns(text, " --ignore", filter->ignore);
+    if (report->options->from_ns || report->options->to_ns)
+        g_string_append_printf(text, " --from %s --to %s",
+                               text_seconds(report->profile->start_ns).text,
+                               text_seconds(report->profile->end_ns).text);
+    if (filter_splits_threads(filter))
+        g_string_append_printf(
+            text, " (%s of %s time)",
+            text_percent(ratio((double)selection->ranked.ns, (double)selection->whole.ns)).text,
+            selection->whole_thread_count == 1 ? "the thread's" : "the threads'");
+    if (text->len) {
+        page_add(page, STYLE_DIM, "selected: ");
+        page_paragraph(page, STYLE_PLAIN, text->str + 1);
+    }
+}
+
+static void write_heading(Page *page, const Report *report)
+{
+    const Selection *selection = report->selection;
+    const RunTotals *total = &report->profile->total;
+    g_autofree char *title = listing_title(report);
+    g_autofree char *threads =
+        g_strdup_printf("%s thread%s, %s %s", text_count(selection->thread_count).text,
+                        text_plural(selection->thread_count),
+                        text_threads(tally_threads(&selection->ranked, report->profile)).text,
+                        selection->nothing_active || selection->filter->idle ? "ranked" : "active");
+    page_add(page, STYLE_BOLD, "%s", title);
+    page_add(page, STYLE_PLAIN, "   %s pause%s in %s", text_count(total->pauses).text,
+             text_plural(total->pauses), text_duration(total->wall_ns).text);
+    if (page_room(page) < text_width(threads) + 3)
+        page_end_line(page);
+    page_line(page, STYLE_PLAIN, "%s%s", page_column(page) ? "   " : "", threads);
+    write_selection(page, report);
+    page_end_line(page);
+}
+
+static double share_of_class(const Selection *selection, WaitClass wait_class,
+                             bool (*counts)(const Sample *))
+{
+    double ns = 0;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (entry->standing == STANDING_RANKED && entry->sample->wait_class == wait_class &&
+            counts(entry->sample))
+            ns += (double)entry->cell->ns;
+    }
+    return ratio(ns, (double)selection->classes[wait_class].ns);
+}
+
+static bool awaits_input(const Sample *sample)
+{
+    return sample->flags & SAMPLE_AWAITS_INPUT;
+}
+
+static bool spins(const Sample *sample)
+{
+    return sample_has_kind(sample, "spin");
+}
+
+static char *remark_on_class(const Selection *selection, WaitClass wait_class)
+{
+    const double worth_saying = 0.1;
+    double share;
+    if (wait_class == CLASS_IO &&
+        (share = share_of_class(selection, CLASS_IO, awaits_input)) >= worth_saying)
+        return g_strdup_printf("%s of it waits for input or events", text_percent(share).text);
+    if (wait_class != CLASS_RUNNING || !selection->classes[CLASS_RUNNING].samples)
+        return NULL;
+    if ((share = selection_queued_share(selection)) >= worth_saying)
+        return g_strdup_printf(notes_blame_cgroup(selection) ? "%s of it queued: cgroup CPU limit"
+                                                             : "%s of it queued for a CPU",
+                               text_percent(share).text);
+    if ((share = share_of_class(selection, CLASS_RUNNING, spins)) >= worth_saying)
+        return g_strdup_printf("%s of it spins, waiting", text_percent(share).text);
+    return NULL;
+}
+
+static void write_histogram(Page *page, const Selection *selection)
+{
+    g_autofree char *denominator =
+        g_strdup_printf("of %s %ssample%s", text_count(selection->ranked.samples).text,
+                        filter_narrows(selection->filter)                      ? "selected "
+                        : selection->nothing_active || selection->filter->idle ? ""
+                                                                               : "active ",
+                        text_plural(selection->ranked.samples));
+    for (WaitClass each = 0; each < CLASS_COUNT; each++) {
+        double share = ratio((double)selection->classes[each].ns, (double)selection->ranked.ns);
+        if (!listing_shows_class(selection, each))
+            continue;
+        page_add(page, STYLE_PLAIN, "  %s", text_class(each));
+        page_pad(page, BAR_COLUMN);
+        page_bar(page, each, share, BAR_WIDTH);
+        page_pad(page, BAR_COLUMN + BAR_WIDTH + 1);
+        page_add(page, STYLE_BOLD, "%5s", text_percent(share).text);
+        g_autofree char *remark = remark_on_class(selection, each);
+        if (!remark)
+            remark = g_steal_pointer(&denominator);
+        page_line(page, STYLE_DIM, "%s%s", remark ? "   " : "", remark ? remark : "");
+    }
+    if (denominator) {
+        page_pad(page, BAR_COLUMN + BAR_WIDTH + strlen("  100%   "));
+        page_line(page, STYLE_DIM, "%s", denominator);
+    }
+    page_end_line(page);
+}
+
+static void write_cost(Page *page, const Report *report)
+{
+    Quality quality = notes_measure_quality(report->selection);
+    double pauses = (double)report->profile->total.pauses;
+    double samples = 0;
+    for (uint32_t thread = 1; thread < report->profile->threads->len; thread++)
+        samples += (double)profile_thread(report->profile, thread)->samples;
+    double frozen = (double)quality.stops / pauses;
+    Number in_place = text_threads(MAX(samples / pauses - frozen, 0));
+    if (quality.stops)
+        page_line(page, STYLE_DIM,
+                  "  per pause: %s threads frozen for %s (worst %s), %s read in place",
+                  text_threads(frozen).text, text_duration(quality.stop_median_us * NS_PER_US).text,
+                  text_duration(quality.stop_max_us * NS_PER_US).text, in_place.text);
+    else
+        page_line(page, STYLE_DIM, "  per pause: no thread frozen, %s read in place",
+                  in_place.text);
+    page_line(page, STYLE_DIM, "  sampler: %s of a core · %s of stacks complete",
+              text_percent(quality.sampler_share).text, text_percent(quality.complete_share).text);
+}
+
+static void write_notes(Page *page, const Report *report, bool is_dump)
+{
+    g_autoptr(GArray) notes = notes_collect(report->selection, report->sites,
+                                            is_dump ? G_MAXUINT : site_table_rows(report));
+    for (guint i = 0; i < notes->len; i++) {
+        const ReportNote *note = &g_array_index(notes, ReportNote, i);
+        if (is_dump &&
+            (g_str_equal(note->topic, "few-pauses") || g_str_equal(note->topic, "missed")))
+            continue;
+        page_add(page, g_str_equal(note->topic, "harm") ? STYLE_ALARM : STYLE_BOLD, "  ! ");
+        page_paragraph(page, STYLE_PLAIN, note->text);
+    }
+}
+
+static void write_window(Page *page, const Profile *profile)
+{
+    page_add(page, STYLE_BOLD, "── %.3f s to %.3f s ", (double)profile->start_ns / NS_PER_SECOND,
+             (double)profile->end_ns / NS_PER_SECOND);
+    for (int room = page_room(page); room > 0; room--)
+        page_add(page, STYLE_DIM, "─");
+    page_end_line(page);
+}
+
+/* True if there is nothing more to show. */
+static bool write_why_empty(Page *page, const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    uint64_t pauses = report->profile->total.pauses;
+    g_autofree char *text = NULL;
+    const ReportOptions *options = report->options;
+    int64_t reached_ns = report->profile->reached_ns;
+    if (!pauses && reached_ns && (options->from_ns || options->to_ns))
+        text = g_strdup_printf("%s: no pause lies between --from and --to. Sampling ended at %s.",
+                               run->command, text_duration(reached_ns).text);
+    else if (run->real_ns >= 0 && pauses < TOO_FEW_PAUSES &&
+             run->real_ns < TOO_FEW_PAUSES * 4 * run->interval_ns)
+        text = g_strdup_printf(
+            "%s ended after %s: too short to sample. Give it more work, or loop it.", run->command,
+            text_duration(run->real_ns).text);
+    else if (!pauses)
+        text = g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
+                               run->command);
+    else if (!report->selection->entries->len && options->view == &report_dump_view)
+        text = g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
+                               run->command);
+    else if (!report->selection->entries->len)
+        text =
+            g_strdup_printf("%s: no sample of %s pause%s matches the selection. Without it, --by "
+                            "thread and --by function list what there is.",
+                            run->command, text_count(pauses).text, text_plural(pauses));
+    if (text)
+        page_paragraph(page, STYLE_PLAIN, text);
+    return text;
+}
+
+void listing_write(Page *page, const Report *report)
+{
+    const View *view = report->options->view;
+    bool is_dump = view == &report_dump_view;
+    if (report->options->is_window && report->profile->total.pauses)
+        write_window(page, report->profile);
+    if (write_why_empty(page, report))
+        return;
+    if (!is_dump) {
+        write_heading(page, report);
+        deadlocks_write_text(page, report->profile);
+        write_histogram(page, report->selection);
+    }
+    view->write_text(page, report);
+    if (view == report_views)
+        runs_write_text(page, report);
+    if (view == report_views && budget_exists(report->profile) &&
+        !filter_narrows(&report->options->filter))
+        budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
+    else if (view == report_views)
+        commands_write_text(page, report->selection);
+    if (!is_dump)
+        write_cost(page, report);
+    write_notes(page, report, is_dump);
+}

@@ -1,0 +1,83 @@
+#include "report/text/deadlocks.h"
+
+#include "report/formats/json.h"
+#include "report/text/names.h"
+
+enum {
+    MAX_SHOWN = 3,
+    MAX_MEMBERS_SHOWN = 8
+};
+
+static void write_member(Page *page, const Catalog *catalog, const Change *member)
+{
+    const ThreadInfo *thread = catalog_thread(catalog, member->thread);
+    const ThreadInfo *holder = catalog_thread(catalog, member->holder);
+    const Sample *sample = catalog_sample(catalog, member->sample);
+    page_add(page, STYLE_PLAIN, "    %s (%d) at ", thread->name, thread->tid);
+    g_autofree char *site = name_site(catalog, sample, page_room(page));
+    g_autofree char *object = name_object(sample);
+    page_line(page, STYLE_BOLD, "%s", site);
+    g_autofree char *text =
+        sample->wait_class == CLASS_JOIN ? g_strdup_printf("%s to end", object)
+        : !member->holder                ? g_strdup_printf("waits for %s", object)
+        : member->holder == member->thread
+            ? g_strdup_printf("waits for %s, which it holds itself", object)
+            : g_strdup_printf("waits for %s, held by %s (%d)", object, holder->name, holder->tid);
+    page_pad(page, 8);
+    page_paragraph(page, STYLE_PLAIN, text);
+}
+
+void deadlocks_write_text(Page *page, const Profile *profile)
+{
+    guint count = 0;
+    for (guint i = 0; i < profile->deadlocks->len; i++) {
+        const Deadlock *deadlock = profile->deadlocks->pdata[i];
+        const GArray *members = deadlock->members;
+        if (!deadlock->standing || count++ >= MAX_SHOWN)
+            continue;
+        if (!deadlock->is_cycle)
+            page_line(page, STYLE_ALARM,
+                      "  DEADLOCK: the owner of a lock has exited, or was left behind by fork");
+        else if (members->len == 1)
+            page_line(page, STYLE_ALARM, "  DEADLOCK: a thread waits for itself");
+        else
+            page_line(page, STYLE_ALARM, "  DEADLOCK: %u threads wait for each other",
+                      members->len);
+        for (guint m = 0; m < MIN(members->len, MAX_MEMBERS_SHOWN); m++)
+            write_member(page, profile->catalog, &g_array_index(members, Change, m));
+        if (members->len > MAX_MEMBERS_SHOWN)
+            page_line(page, STYLE_DIM, "    and %u more threads (-f json lists them)",
+                      members->len - MAX_MEMBERS_SHOWN);
+        page_end_line(page);
+    }
+    if (count > MAX_SHOWN) {
+        page_line(page, STYLE_ALARM, "  and %u more deadlocks (-f json lists them)",
+                  count - MAX_SHOWN);
+        page_end_line(page);
+    }
+}
+
+json_t *deadlocks_json(const Profile *profile)
+{
+    const Catalog *catalog = profile->catalog;
+    json_t *all = json_array();
+    for (guint i = 0; i < profile->deadlocks->len; i++) {
+        const Deadlock *deadlock = profile->deadlocks->pdata[i];
+        if (!deadlock->standing)
+            continue;
+        json_t *members = json_array();
+        for (guint m = 0; m < deadlock->members->len; m++) {
+            const Change *change = &g_array_index(deadlock->members, Change, m);
+            json_t *member = json_of_thread(catalog, change->thread);
+            json_object_update_new(
+                member, json_of_sample(catalog, catalog_sample(catalog, change->sample)));
+            json_object_set_new(member, "holder_tid",
+                                change->holder
+                                    ? json_integer(catalog_thread(catalog, change->holder)->tid)
+                                    : json_null());
+            json_array_append_new(members, member);
+        }
+        json_array_append_new(all, members);
+    }
+    return all;
+}

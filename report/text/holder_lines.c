@@ -1,0 +1,147 @@
+#include "report/text/holder_lines.h"
+
+#include "report/analysis/holders.h"
+#include "report/text/names.h"
+
+enum {
+    MAX_HOLDERS = 2,
+    WORTH_SAYING = 6, /* a sixth of the site's time */
+    SITE_WIDTH = 48
+};
+
+static Number share_of(const Site *site, int64_t ns)
+{
+    return text_percent(ratio((double)ns, (double)site->tally.ns));
+}
+
+static char *name_line(const Catalog *catalog, const Sample *sample)
+{
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    if (!frame->file || sample->wait_class == CLASS_RUNNING)
+        return name_site(catalog, sample, SITE_WIDTH);
+    g_autofree char *file = g_path_get_basename(frame->file);
+    return g_strdup_printf("%s:%u", file, frame->line);
+}
+
+/* A row on the screen has the details, so its line and number are enough. */
+static char *describe(const Catalog *catalog, const Sample *sample, unsigned row)
+{
+    g_autofree char *where =
+        row ? name_line(catalog, sample) : name_site(catalog, sample, SITE_WIDTH);
+    g_autofree char *object = name_object(sample);
+    GString *text = g_string_new(NULL);
+    if (sample->wait_class == CLASS_RUNNING)
+        g_string_append_printf(text, "running %s", where);
+    else
+        g_string_append_printf(text, "at %s, %s", where, holders_activity(sample->wait_class));
+    if (row)
+        g_string_append_printf(text, " (#%u)", row);
+    else if (sample->object && sample->wait_class != CLASS_RUNNING)
+        g_string_append_printf(text, " (%s)", object);
+    return g_string_free(text, false);
+}
+
+static unsigned row_of(const Site *site, unsigned rows)
+{
+    return site && site->rank <= rows ? site->rank : 0;
+}
+
+static void write_line(Page *page, int indent, Style style, const char *text)
+{
+    page_pad(page, indent);
+    page_paragraph(page, style, text);
+}
+
+/* Whether the holder's row, with all its callers, would point elsewhere. */
+static bool has_own_caller(const Catalog *catalog, const Holder *holder)
+{
+    double share = 1;
+    guint others = 0;
+    if (holder->caller && holder->site)
+        site_find_callers(holder->site, catalog, 1, &share, &others);
+    return share < 0.8;
+}
+
+static void write_holder(Page *page, const Catalog *catalog, const Site *site, guint index,
+                         int indent, unsigned rows)
+{
+    const Holder *holder = site->holders->pdata[index];
+    g_autoptr(GString) text = g_string_new(index ? "or" : holders_noun(site->sample));
+    g_autofree char *doing = describe(catalog, holder->sample, row_of(holder->site, rows));
+    if (holder->command)
+        g_string_append_printf(text, index ? " %s was" : ", %s, was", holder->command);
+    else if (!index)
+        g_string_append(text, " was");
+    g_string_append_printf(text, " %s, %s of the time", doing, share_of(site, holder->ns).text);
+    write_line(page, indent, STYLE_PLAIN, text->str);
+    if (has_own_caller(catalog, holder)) {
+        g_autofree char *caller = name_location(catalog, catalog_frame(catalog, holder->caller),
+                                                page->width - indent - 4);
+        page_pad(page, indent + 2);
+        page_line(page, STYLE_DIM, "← %s", caller);
+    }
+    if (!holder->root)
+        return;
+    g_autofree char *end = describe(catalog, holder->root, row_of(holder->root_site, rows));
+    g_autofree char *chain = g_strconcat("that chain ends in a thread ", end, NULL);
+    write_line(page, indent + 2, STYLE_PLAIN, chain);
+}
+
+/* A holder that computes is spread over many functions, none of which stands out. */
+static void write_other_holders(Page *page, const Site *site, guint first, int indent)
+{
+    int64_t class_ns[CLASS_COUNT] = {0};
+    int64_t all_ns = 0;
+    WaitClass commonest = CLASS_RUNNING;
+    for (guint i = first; i < site->holders->len; i++) {
+        const Holder *holder = site->holders->pdata[i];
+        WaitClass wait_class = holder->sample->wait_class;
+        all_ns += holder->ns;
+        class_ns[wait_class] += holder->ns;
+        commonest = class_ns[wait_class] > class_ns[commonest] ? wait_class : commonest;
+    }
+    if (!all_ns || all_ns < site->tally.ns / WORTH_SAYING)
+        return;
+    const char *how_often = class_ns[commonest] == all_ns      ? ""
+                            : class_ns[commonest] > all_ns / 2 ? "mostly "
+                                                               : "often ";
+    g_autofree char *text =
+        g_strdup_printf("or elsewhere, %s%s, %s of the time", how_often,
+                        holders_activity(commonest), share_of(site, all_ns).text);
+    write_line(page, indent, STYLE_PLAIN, text);
+}
+
+void holder_lines_write(Page *page, const Report *report, const Site *site, int indent,
+                        unsigned rows)
+{
+    int64_t least_ns = site->tally.ns / WORTH_SAYING;
+    guint shown = 0;
+    while (shown < MIN(site->holders->len, MAX_HOLDERS) &&
+           (!shown || ((const Holder *)site->holders->pdata[shown])->ns >= least_ns))
+        write_holder(page, report->catalog, site, shown++, indent, rows);
+    write_other_holders(page, site, shown, indent);
+    for (Link link = 0; link < LINK_COUNT; link++) {
+        const char *explanation = holders_explain(link, site->sample);
+        int64_t ns = site->link_ns[link];
+        if (!explanation || !ns || ns < least_ns)
+            continue;
+        g_autofree char *text =
+            ratio((double)ns, (double)site->tally.ns) > 0.95
+                ? g_strdup(explanation)
+                : g_strdup_printf("%s, %s of the time", explanation, share_of(site, ns).text);
+        write_line(page, indent, STYLE_DIM, text);
+    }
+}
+
+char *holder_lines_summarise(const Site *site)
+{
+    const Sample *sample = site->sample;
+    if (sample->wait_class == CLASS_JOIN && sample_has_kind(sample, "child") &&
+        site->object_count > 1)
+        return g_strdup("waits for its children");
+    /* A row that is not ranked has no lines under it. */
+    const Holder *holder = site->holders->len ? site->holders->pdata[0] : NULL;
+    if (site->rank || sample->wait_class != CLASS_IO || !holder || !holder->command)
+        return NULL;
+    return g_strdup_printf("waits for %s", holder->command);
+}

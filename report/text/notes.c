@@ -1,0 +1,265 @@
+#include "report/text/notes.h"
+
+#include "report/analysis/bias.h"
+#include "report/text/names.h"
+#include "report/text/text.h"
+
+enum {
+    ENOUGH_PAUSES = 100,
+    MAX_NOTES_PER_TOPIC = 3
+};
+
+static G_GNUC_PRINTF(3, 4) void add(GArray *notes, const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    ReportNote note = {topic, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(notes, note);
+}
+
+static void note_pauses(GArray *notes, const Profile *profile)
+{
+    const RunTotals *total = &profile->total;
+    if (total->pauses < ENOUGH_PAUSES)
+        add(notes, "few-pauses",
+            "Only %s pause%s, so the shares are rough. Sample for longer, or with a shorter -i.",
+            text_count(total->pauses).text, text_plural(total->pauses));
+    if (total->missed * 50 > total->pauses)
+        add(notes, "missed",
+            "%s of %s pauses were missed; the others stand for their time. A longer -i, or a free "
+            "core, avoids that.",
+            text_count(total->missed).text, text_count(total->missed + total->pauses).text);
+}
+
+#define SPARED_FOR_CUTS "A stop could cut a large transfer or an io_uring wait short"
+
+static const char *const cures[STACK_END_COUNT] = {
+    [STACK_NO_UNWIND_INFO] = ("Build that code with unwind tables, or give its debug file. Java "
+                              "needs -XX:+PreserveFramePointer."),
+    [STACK_NO_FRAME_POINTER] = "--freeze all reads every register.",
+    [STACK_BAD_FRAME] = "The stack is damaged, or is a coroutine's with no marked end.",
+    [STACK_TOO_DEEP] = "The limits are 4,096 frames and 8 MiB, or 32 KiB through perf.",
+    [STACK_UNREADABLE] = "The thread was starting or exiting, or its memory was locked.",
+    [STACK_MOVED] = "Those waits were shorter than a reading; their class is still right.",
+    [STACK_SWITCHED] = "The runtime switched stacks there.",
+    [STACK_NOT_STOPPED] = "--freeze none needs perf for these, which is denied or saw nothing.",
+    [STACK_SPARED] = (SPARED_FOR_CUTS ", or cost a new process its setuid privilege. Where perf is "
+                                      "permitted, such threads get stacks too."),
+    [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
+    [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
+};
+
+static void note_stacks(GArray *notes, const Selection *selection)
+{
+    int64_t ends_ns[STACK_END_COUNT] = {0};
+    int64_t perf_ns = 0;
+    g_autoptr(Weights) spared = weights_new();
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (entry->standing != STANDING_RANKED)
+            continue;
+        ends_ns[entry->sample->end] += entry->cell->ns;
+        perf_ns += entry->sample->flags & SAMPLE_FROM_PERF ? entry->cell->ns : 0;
+        if (entry->sample->end == STACK_SPARED || entry->sample->flags & SAMPLE_FROM_PERF)
+            weights_add(spared, catalog_thread(selection->catalog, entry->cell->thread)->name, NULL,
+                        entry->cell->ns);
+    }
+    double whole_ns = (double)selection->ranked.ns;
+    const char *example = weights_count(spared) ? weights_heaviest(spared)->key : "";
+    const char *others = weights_count(spared) > 1 ? " and others were" : " was";
+    for (StackEnd end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
+        double share = ratio((double)ends_ns[end], whole_ns);
+        if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
+            add(notes, "not-stopped", "%s of samples have no stack: %s%s not stopped. %s",
+                text_percent(share).text, example, others,
+                perf_ns ? SPARED_FOR_CUTS "." : cures[end]);
+        else if (end == STACK_NOT_STOPPED && perf_ns && share >= 0.02)
+            add(notes, "not-stopped",
+                "%s of stacks are missing: those threads ran too briefly for perf to see them.",
+                text_percent(share).text);
+        else if (share >= 0.02)
+            add(notes, end >= STACK_NOT_STOPPED ? "not-stopped" : "cut",
+                "%s of stacks are %s: %s. %s", text_percent(share).text,
+                end >= STACK_NOT_STOPPED ? "missing" : "cut", name_stack_end(end), cures[end]);
+    }
+    if (perf_ns)
+        add(notes, "not-stopped", "%s%s not stopped, so %s of stacks come from perf.", example,
+            others, text_percent(ratio((double)perf_ns, whole_ns)).text);
+}
+
+static void note_bias(GArray *notes, const Selection *selection)
+{
+    double sampled, counted, calls = bias_toward_calls(selection);
+    bool is_biased = bias_in_running(selection, &sampled, &counted);
+    if (is_biased)
+        add(notes, "running-bias",
+            "Pauses found %.2f threads running, but the kernel counted %.2f. Very short waits are "
+            "misjudged unless the sampler has a core to itself.",
+            sampled, counted);
+    /* Surplus running samples are at the ends of calls too, so one note covers both. */
+    if (calls > 0 && !(is_biased && sampled > counted))
+        add(notes, "call-bias",
+            "System calls are overstated, by %s of samples or more, at the cost of the code "
+            "between them. Where perf is permitted, --freeze none has no such bias.",
+            text_percent(calls).text);
+}
+
+static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
+{
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_FRAMES); id++) {
+        const Frame *frame = catalog_frame(catalog, id);
+        if (frame->file && catalog_module(catalog, frame->module) == module)
+            return true;
+    }
+    return false;
+}
+
+/* A program started through a link, such as Debian's redis-server, has its file's name in frames.
+ */
+static char *introduce_module(const Selection *selection, const ModuleInfo *module)
+{
+    const Catalog *catalog = selection->catalog;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        uint32_t outermost = entry->sample->stack;
+        while (outermost && catalog_stack(catalog, outermost)->parent)
+            outermost = catalog_stack(catalog, outermost)->parent;
+        if (!outermost || entry->sample->end != STACK_COMPLETE ||
+            catalog_module(catalog, catalog_innermost_frame(catalog, outermost)->module) != module)
+            continue;
+        const ThreadInfo *thread = catalog_thread(catalog, entry->cell->thread);
+        const char *command = catalog_process(catalog, thread->process)->command;
+        if (g_str_has_prefix(module->name, command) || g_str_has_prefix(command, module->name))
+            break;
+        return g_strdup_printf("%s, the file that runs as %s,", module->name, command);
+    }
+    return g_strdup(module->name);
+}
+
+static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
+                          unsigned shown)
+{
+    g_autoptr(Weights) modules = weights_new();
+    for (guint i = 0; i < MIN(shown, sites->len); i++) {
+        const Site *site = sites->pdata[i];
+        const Frame *frame = catalog_innermost_frame(selection->catalog, site->sample->site);
+        const ModuleInfo *module = catalog_module(selection->catalog, frame->module);
+        if (site->rank && site->sample->site && !frame->file && !(frame->flags & FRAME_RUNTIME))
+            weights_add(modules, module, NULL, site->tally.ns);
+    }
+    const ModuleInfo *module = weights_count(modules) ? weights_heaviest(modules)->key : NULL;
+    if (!module)
+        return;
+    g_autofree char *name = introduce_module(selection, module);
+    if (g_strcmp0(module->name, "[jit]") == 0) {
+        bool nameless = false;
+        for (guint i = 0; i < MIN(shown, sites->len); i++)
+            nameless |= g_strcmp0(((Site *)sites->pdata[i])->key.function, "[jit]") == 0;
+        if (nameless)
+            add(notes, "jit",
+                "Generated code is named from /tmp/perf-PID.map: start node with "
+                "--perf-basic-prof, or use jcmd PID Compiler.perfmap.");
+    } else if (module->wanted_debug_file) {
+        add(notes, "stripped",
+            "%s has no line numbers. Build it with -g, or install its debug "
+            "package or use --debuginfod, for %s",
+            name, module->wanted_debug_file);
+    } else if (module->name[0] != '[' && !has_any_line(selection->catalog, module)) {
+        add(notes, "stripped", "%s has no line numbers. Build it with -g.", name);
+    }
+}
+
+static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
+{
+    for (guint i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        if (site->key.wait_class == CLASS_LOCK && site_is_unbroken(site) &&
+            site->link_ns[LINK_UNKNOWN] + site->link_ns[LINK_OUTSIDE] > site->tally.ns / 2) {
+            add(notes, "holders",
+                "Some lock waits never ended and their holders are unknown, so a "
+                "deadlock cannot be ruled out. 'stackpause dump' shows every thread.");
+            return;
+        }
+    }
+}
+
+static void note_samplers(GArray *notes, const Catalog *catalog, bool harm)
+{
+    g_autoptr(Weights) topics = weights_new();
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_NOTES); id++) {
+        const Note *note = catalog_note(catalog, id);
+        if ((strcmp(note->topic, "harm") == 0) != harm)
+            continue;
+        weights_add(topics, note->topic, NULL, 1);
+        int64_t count = ((const Weight *)g_hash_table_lookup(topics, note->topic))->ns;
+        if (count <= MAX_NOTES_PER_TOPIC)
+            add(notes, note->topic, "%s", note->text);
+    }
+    g_autoptr(GPtrArray) counts = weights_sorted(topics);
+    for (guint i = 0; i < counts->len; i++) {
+        const Weight *topic = counts->pdata[i];
+        if (topic->ns > MAX_NOTES_PER_TOPIC)
+            add(notes, topic->key, "There are %s more notes on \"%s\".",
+                text_count(topic->ns - MAX_NOTES_PER_TOPIC).text, (const char *)topic->key);
+    }
+}
+
+static void note_clear(void *note)
+{
+    g_free(((ReportNote *)note)->text);
+}
+
+GArray *notes_collect(const Selection *selection, const GPtrArray *sites, unsigned shown)
+{
+    GArray *notes = g_array_new(false, false, sizeof(ReportNote));
+    g_array_set_clear_func(notes, note_clear);
+    note_samplers(notes, selection->catalog, true);
+    note_pauses(notes, selection->profile);
+    note_stacks(notes, selection);
+    note_bias(notes, selection);
+    note_unknown_holders(notes, sites);
+    note_stripped(notes, selection, sites, shown);
+    note_samplers(notes, selection->catalog, false);
+    return notes;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return (a > b) - (a < b);
+}
+
+Quality notes_measure_quality(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    Quality quality = {0};
+    double complete_ns = 0;
+    for (guint i = 0; i < selection->entries->len; i++) {
+        const Entry *entry = selection_entry(selection, i);
+        if (entry->standing == STANDING_RANKED && entry->sample->end == STACK_COMPLETE)
+            complete_ns += (double)entry->cell->ns;
+    }
+    quality.complete_share = ratio(complete_ns, (double)selection->ranked.ns);
+    double sampled_ns = 0;
+    for (guint run = 0; run < profile->runs->len; run++)
+        sampled_ns += (double)g_array_index(profile->runs, RunTotals, run).wall_ns;
+    quality.sampler_share = ratio((double)profile->total.sampler_cpu_ns, sampled_ns);
+
+    g_autoptr(GList) lengths = g_list_sort(g_hash_table_get_keys(profile->stops), compare_numbers);
+    for (const GList *each = lengths; each; each = each->next)
+        quality.stops += GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, each->data));
+    uint64_t shorter = 0;
+    for (const GList *each = lengths; each; each = each->next) {
+        quality.stop_max_us = GPOINTER_TO_UINT(each->data);
+        if (2 * shorter < quality.stops)
+            quality.stop_median_us = quality.stop_max_us;
+        shorter += GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, each->data));
+    }
+    return quality;
+}
+
+bool notes_blame_cgroup(const Selection *selection)
+{
+    const RunTotals *total = &selection->profile->total;
+    return total->throttled_ns > total->wall_ns / 20;
+}

@@ -1,0 +1,21 @@
+/* The text of source lines, where the files are at hand. */
+#pragma once
+
+#include "report/text/text.h"
+
+#include "profile/catalog.h"
+
+typedef struct Sources Sources;
+
+Sources *sources_new(const Catalog *catalog);
+void sources_free(Sources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+/* Valid UTF-8 without the white space around it, or NULL. Newly allocated. */
+char *sources_line(Sources *sources, const Frame *frame);
+
+/* Whether the file was changed after the program was built or, without that at hand, sampled. */
+bool sources_is_newer(Sources *sources, const Frame *frame);
+
+/* Warns if any line that was given is from such a file. */
+void sources_write_warning(Page *page, const Sources *sources);

@@ -116,7 +116,6 @@ uint32_t catalog_add_stack(Catalog *catalog, uint32_t parent, uint32_t frame)
 uint32_t catalog_add_sample(Catalog *catalog, const Sample *sample)
 {
     Sample entry = *sample;
-    entry.kind = catalog_string(catalog, sample->kind);
     entry.object = catalog_string(catalog, sample->object);
     entry.call = catalog_string(catalog, sample->call);
     entry.wchan = catalog_string(catalog, sample->wchan);

@@ -26,14 +26,8 @@ bool wait_class_parse(const char *name, WaitClass *wait_class)
     return false;
 }
 
-bool sample_has_kind(const Sample *sample, const char *kind)
-{
-    return g_strcmp0(sample->kind, kind) == 0;
-}
-
 bool sample_is_working(const Sample *sample)
 {
     return sample->wait_class == CLASS_RUNNING ||
-           (sample->wait_class == CLASS_IO &&
-            (sample_has_kind(sample, "disk") || sample_has_kind(sample, "fault")));
+           (sample->wait_class == CLASS_IO && kind_info(sample->kind)->is_work);
 }

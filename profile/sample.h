@@ -1,8 +1,9 @@
 /* What one thread was doing at one pause: the vocabulary that every layer shares. */
 #pragma once
 
+#include "profile/kind.h"
+
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define NS_PER_US INT64_C(1000)
@@ -54,12 +55,12 @@ typedef enum {
 /* Ids count from 1 in a catalog, and 0 means none. Strings are the catalog's, so equal strings
  * are the same pointer. They are valid UTF-8, but may hold control characters. */
 typedef struct {
-    const char *kind;
     const char *object; /* the thing waited on, or the library function that is running */
     const char *call;   /* the system call */
     const char *wchan;  /* where the kernel holds a thread in state D */
     uint32_t stack;     /* its innermost frame */
     uint32_t site;      /* the part of the stack that ends in the user's own frame */
+    Kind kind;
     uint8_t wait_class; /* WaitClass */
     uint8_t end;        /* StackEnd */
     uint8_t flags;      /* SampleFlag */
@@ -86,8 +87,6 @@ extern const char *const link_names[LINK_COUNT];
 
 /* Ignores letter case, and takes "I/O" as the listing spells it. */
 bool wait_class_parse(const char *name, WaitClass *wait_class);
-
-bool sample_has_kind(const Sample *sample, const char *kind);
 
 /* Running, or waiting for a disk: either way the thread is getting its own work done. */
 bool sample_is_working(const Sample *sample);

@@ -91,7 +91,11 @@ static bool read_field(const Definitions *definitions, const Field *field, const
         return !field->required || DAMAGED(error, "\"%s\" is missing", field->name);
     switch (field->type) {
     case FIELD_TEXT:
-        *(const char **)place = text;
+    case FIELD_KIND:
+        if (field->type == FIELD_KIND)
+            *(Kind *)place = kind_named(text);
+        else
+            *(const char **)place = text;
         return text || DAMAGED(error, "\"%s\" must be a string", field->name);
     case FIELD_LETTER:
         *(char *)place = text ? text[0] : '\0';

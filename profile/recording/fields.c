@@ -7,7 +7,7 @@ STORED(RunInfo, 88);
 STORED(ModuleInfo, 32);
 STORED(Frame, 48);
 STORED(Stack, 8);
-STORED(Sample, 48);
+STORED(Sample, 40);
 STORED(Note, 16);
 STORED(ProcessInfo, 16);
 STORED(ThreadInfo, 24);
@@ -61,7 +61,7 @@ static const Field stack_fields[] = {
 
 static const Field sample_fields[] = {
     {AS("class", Sample, wait_class), NAME(wait_class_names), REQUIRED},
-    {OF(Sample, kind), TEXT},
+    {OF(Sample, kind), .type = FIELD_KIND},
     {OF(Sample, state), .type = FIELD_LETTER},
     {OF(Sample, stack), ID(TABLE_STACKS)},
     {OF(Sample, site), ID(TABLE_STACKS)},

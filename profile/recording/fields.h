@@ -14,6 +14,7 @@ enum {
 
 typedef enum {
     FIELD_TEXT,
+    FIELD_KIND,
     FIELD_LETTER,
     FIELD_BOOL,
     FIELD_REAL,

@@ -66,6 +66,8 @@ static json_t *json_of_field(const Field *field, const void *place)
     switch (field->type) {
     case FIELD_TEXT:
         return json_string(*(const char *const *)place);
+    case FIELD_KIND:
+        return json_string(kind_name(*(const Kind *)place));
     case FIELD_LETTER:
         return json_stringn(place, 1);
     case FIELD_BOOL:

@@ -69,7 +69,7 @@ GPtrArray *budget_rows(const Profile *profile)
 
 static bool waits_for_unseen_child(const Sample *sample)
 {
-    return sample->wait_class == CLASS_JOIN && sample_has_kind(sample, "child") &&
+    return sample->wait_class == CLASS_JOIN && sample->kind == KIND_CHILD &&
            !(sample->flags & SAMPLE_DELEGATED);
 }
 
@@ -83,7 +83,7 @@ static GPtrArray *merge_rows(GPtrArray *rows)
     g_autoptr(GHashTable) joining = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < rows->len; i++) {
         BudgetRow *row = rows->pdata[i];
-        GHashTable *firsts = sample_has_kind(row->sample, "spin")       ? spinning
+        GHashTable *firsts = row->sample->kind == KIND_SPIN             ? spinning
                              : row->sample->wait_class == CLASS_RUNNING ? running
                              : waits_for_unseen_child(row->sample)      ? joining
                                                                         : NULL;

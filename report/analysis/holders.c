@@ -105,11 +105,10 @@ const char *holders_explain(Link link, const Sample *waiter)
 {
     switch (link) {
     case LINK_UNKNOWN:
-        if (sample_has_kind(waiter, "file"))
+        if (waiter->kind == KIND_FILE || waiter->kind == KIND_MEMORY)
             return "holder unknown";
-        return sample_has_kind(waiter, "rwlock")
-                   ? "holder unknown: only glibc's writers are recorded"
-                   : "holder unknown: it cannot be read from this lock";
+        return waiter->kind == KIND_RWLOCK ? "holder unknown: only glibc's writers are recorded"
+                                           : "holder unknown: it cannot be read from this lock";
     case LINK_CHANGING:
         return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
     case LINK_EXITED:

@@ -5,10 +5,10 @@
 #include "report/analysis/sums.h"
 
 typedef struct {
-    const char *kind;
     const char *function;
     const char *file;
     uint64_t offset;
+    Kind kind;
     uint32_t module;
     uint32_t line;
     uint16_t wait_class;

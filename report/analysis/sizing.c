@@ -16,7 +16,7 @@ enum {
 
 static bool is_work(const Sample *sample)
 {
-    return sample->wait_class == CLASS_RUNNING && !sample_has_kind(sample, "spin");
+    return sample->wait_class == CLASS_RUNNING && sample->kind != KIND_SPIN;
 }
 
 static bool may_await_job(const Sample *sample)

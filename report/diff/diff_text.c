@@ -109,8 +109,8 @@ static void write_site(Page *page, const Comparison *comparison, const Differenc
     const Sample *sample = difference->match.halves[named].site->sample;
     bool has_kind = sample->kind && sample->wait_class == CLASS_IO;
     g_autofree char *label = g_strdup_printf(
-        "%s%s%s", sample_has_kind(sample, "spin") ? "spinning" : text_class(sample->wait_class),
-        has_kind ? " " : "", has_kind ? sample->kind : "");
+        "%s%s%s", sample->kind == KIND_SPIN ? "spinning" : text_class(sample->wait_class),
+        has_kind ? " " : "", has_kind ? kind_name(sample->kind) : "");
     g_autofree char *fitted = text_fit(label, LABEL_WIDTH - 1);
     add_figures(page, comparison, difference);
     page_add_class(page, sample->wait_class, fitted);

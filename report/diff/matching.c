@@ -84,7 +84,7 @@ static Family *find_family(Families *families, const Catalog *catalog, const Sit
                               or_empty(key->file), position_of(site))
             : loose_place(families, catalog, site);
     g_autofree char *name =
-        g_strdup_printf("%d %d %s\n%s", key->wait_class, key->absence, or_empty(key->kind), place);
+        g_strdup_printf("%d %d %u\n%s", key->wait_class, key->absence, key->kind, place);
     Family *family = g_hash_table_lookup(families->by_key, name);
     if (!family) {
         family = g_new(Family, 1);

@@ -60,8 +60,8 @@ json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
 {
     bool running = sample->wait_class == CLASS_RUNNING;
     const Frame *frame = catalog_innermost_frame(catalog, sample->site);
-    json_t *object =
-        json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind", sample->kind);
+    json_t *object = json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
+                               kind_name(sample->kind));
     json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
     json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
                                              "call", running ? sample->object : sample->call));

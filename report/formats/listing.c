@@ -145,7 +145,7 @@ static bool awaits_input(const Sample *sample)
 
 static bool spins(const Sample *sample)
 {
-    return sample_has_kind(sample, "spin");
+    return sample->kind == KIND_SPIN;
 }
 
 static char *remark_on_class(const Selection *selection, WaitClass wait_class)

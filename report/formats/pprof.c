@@ -99,7 +99,7 @@ static void add_labels(Builder *builder, Pprof__Sample *message, const Entry *en
         int number;
     } labels[] = {
         {"class", wait_class_names[sample->wait_class], 0},
-        {"kind", sample->kind, 0},
+        {"kind", kind_name(sample->kind), 0},
         {"object", running ? NULL : sample->object, 0},
         {"state", (char[]){sample->state, '\0'}, 0},
         {"site", site, 0},

@@ -136,8 +136,7 @@ void holder_lines_write(Page *page, const Report *report, const Site *site, int 
 char *holder_lines_summarise(const Site *site)
 {
     const Sample *sample = site->sample;
-    if (sample->wait_class == CLASS_JOIN && sample_has_kind(sample, "child") &&
-        site->object_count > 1)
+    if (sample->wait_class == CLASS_JOIN && sample->kind == KIND_CHILD && site->object_count > 1)
         return g_strdup("waits for its children");
     /* A row that is not ranked has no lines under it. */
     const Holder *holder = site->holders->len ? site->holders->pdata[0] : NULL;

@@ -145,8 +145,8 @@ char *name_site(const Catalog *catalog, const Sample *sample, int width)
 char *name_state(const Sample *sample, char state)
 {
     if (sample->wait_class == CLASS_IO)
-        return g_strdup_printf("%c I/O %s", state, sample->kind);
-    bool spins = sample->wait_class == CLASS_RUNNING && sample_has_kind(sample, "spin");
+        return g_strdup_printf("%c I/O %s", state, kind_name(sample->kind));
+    bool spins = sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
     return g_strdup_printf("%c %s", state, spins ? "spinning" : text_class(sample->wait_class));
 }
 
@@ -164,22 +164,21 @@ char *name_object(const Sample *sample)
     }
     case CLASS_LOCK:
     case CLASS_SYNC:
-        if (sample_has_kind(sample, "gil"))
+        if (sample->object && kind_info(sample->kind)->has_phrase)
             return g_strdup(sample->object);
-        if (sample->object && !sample_has_kind(sample, "file")) {
+        if (sample->object && sample->kind != KIND_FILE) {
             g_autofree char *variable = name_shorten(sample->object);
-            return join_words(sample->kind, variable);
+            return join_words(kind_name(sample->kind), variable);
         }
-        return join_words(sample->kind, sample->object);
+        return join_words(kind_name(sample->kind), sample->object);
     case CLASS_JOIN:
-        return join_words("waits for", sample->object                     ? sample->object
-                                       : sample_has_kind(sample, "child") ? "a child"
-                                                                          : "a thread");
+        return join_words("waits for", sample->object               ? sample->object
+                                       : sample->kind == KIND_CHILD ? "a child"
+                                                                    : "a thread");
     case CLASS_STOPPED:
-        return join_words("by a", sample->kind);
+        return join_words("by a", kind_name(sample->kind));
     default:
-        return join_words(sample_has_kind(sample, "fault") ? "page fault" : sample->call,
-                          sample->object);
+        return join_words(sample->kind == KIND_FAULT ? "page fault" : sample->call, sample->object);
     }
 }
 

@@ -175,6 +175,7 @@ static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
     for (guint i = 0; i < sites->len; i++) {
         const Site *site = sites->pdata[i];
         if (site->key.wait_class == CLASS_LOCK && site_is_unbroken(site) &&
+            !kind_info(site->key.kind)->never_deadlocks &&
             site->link_ns[LINK_UNKNOWN] + site->link_ns[LINK_OUTSIDE] > site->tally.ns / 2) {
             add(notes, "holders",
                 "Some lock waits never ended and their holders are unknown, so a "

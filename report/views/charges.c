@@ -32,7 +32,7 @@ static GArray *charge_samples(const Report *report, Tally *all_work)
         Charge *charge = &g_array_index(charges, Charge, found < 0 ? patterns->len : (guint)found);
         tally_add(&charge->tally, entry->cell);
         charge->class_ns[entry->sample->wait_class] += entry->cell->ns;
-        if (entry->sample->wait_class == CLASS_RUNNING && !sample_has_kind(entry->sample, "spin")) {
+        if (entry->sample->wait_class == CLASS_RUNNING && entry->sample->kind != KIND_SPIN) {
             tally_add(&charge->work, entry->cell);
             tally_add(all_work, entry->cell);
         }

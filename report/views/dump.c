@@ -26,11 +26,12 @@ static GArray *select_threads(const Report *report, const GArray *current)
     return selected;
 }
 
-static bool has_unknown_holders(const GArray *threads)
+static bool has_unknown_holders(const Catalog *catalog, const GArray *threads)
 {
     for (guint i = 0; i < threads->len; i++) {
-        Link link = g_array_index(threads, Change, i).link;
-        if (link == LINK_UNKNOWN || link == LINK_OUTSIDE)
+        const Change *thread = &g_array_index(threads, Change, i);
+        if ((thread->link == LINK_UNKNOWN || thread->link == LINK_OUTSIDE) &&
+            !kind_info(catalog_sample(catalog, thread->sample)->kind)->never_deadlocks)
             return true;
     }
     return false;
@@ -206,20 +207,20 @@ void dump_write_text(Page *page, const Report *report)
     deadlocks_write_text(page, report->profile);
     for (guint i = 0; i < groups->len; i++)
         write_group(page, report->catalog, current, groups->pdata[i]);
-    if (has_unknown_holders(threads)) {
+    if (has_unknown_holders(report->catalog, threads)) {
         page_add(page, STYLE_BOLD, "  ! ");
         page_paragraph(page, STYLE_PLAIN, unknown_holders);
     }
 }
 
-static void amend_notes(json_t *notes, const GArray *threads)
+static void amend_notes(json_t *notes, const Catalog *catalog, const GArray *threads)
 {
     for (size_t i = json_array_size(notes); i-- > 0;) {
         const char *topic = json_string_value(json_object_get(json_array_get(notes, i), "topic"));
         if (g_str_equal(topic, "few-pauses") || g_str_equal(topic, "missed"))
             json_array_remove(notes, i);
     }
-    if (has_unknown_holders(threads))
+    if (has_unknown_holders(catalog, threads))
         json_array_append_new(notes,
                               json_pack("{ssss}", "topic", "holders", "text", unknown_holders));
 }
@@ -244,5 +245,5 @@ void dump_add_json(json_t *root, const Report *report)
         json_array_append_new(all, entry);
     }
     json_object_set_new(root, "dump", all);
-    amend_notes(json_object_get(root, "notes"), threads);
+    amend_notes(json_object_get(root, "notes"), catalog, threads);
 }

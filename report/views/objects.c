@@ -16,7 +16,7 @@ enum {
 /* A running thread waits on nothing, and goes under the library that it is in. */
 static GroupKey key_of(const Catalog *catalog, const Sample *sample)
 {
-    GroupKey key = {.detail = sample->kind, .variant = sample->wait_class};
+    GroupKey key = {.detail = kind_name(sample->kind), .variant = sample->wait_class};
     if (sample->wait_class == CLASS_RUNNING)
         key.module = catalog_innermost_frame(catalog, sample->stack)->module;
     else
@@ -48,7 +48,7 @@ static char *name_row(const Catalog *catalog, const Group *object)
     /* One file may be read, written and synced. */
     sample.call = NULL;
     g_autofree char *name = name_object(&sample);
-    return g_strdup(*name ? name : sample.kind ? sample.kind : "");
+    return g_strdup(*name ? name : kind_name(sample.kind) ?: "");
 }
 
 static void write_row(Page *page, const Report *report, const Group *object, guint rank,

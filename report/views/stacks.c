@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    const char *kind;
+    Kind kind;
     uint32_t stack;
     uint16_t wait_class;
     uint16_t end;
@@ -110,7 +110,7 @@ static Groups *rank_stacks(const Selection *selection)
     for (guint i = 0; i < selection->ranked_entries->len; i++) {
         const Entry *entry = selection->ranked_entries->pdata[i];
         const Sample *sample = entry->sample;
-        GroupKey key = {.detail = sample->kind,
+        GroupKey key = {.detail = kind_name(sample->kind),
                         .number = sample->stack,
                         .variant = sample->wait_class * STACK_END_COUNT + sample->end};
         groups_add(stacks, key, entry, sample);

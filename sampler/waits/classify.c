@@ -239,7 +239,7 @@ static void apply_rule(const Rule *rule, Verdict *verdict)
 static bool takes_claim(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
 {
     if (call_role(&snapshot->call) != CALL_FUTEX)
-        return sample->wait_class != CLASS_LOCK || sample_has_kind(sample, "file");
+        return sample->wait_class != CLASS_LOCK || sample->kind == KIND_FILE;
     if (sample->wait_class == CLASS_JOIN)
         return snapshot->futex == FUTEX_JOIN;
     if (sample->wait_class != CLASS_LOCK || snapshot->futex == FUTEX_JOIN)
@@ -296,7 +296,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     }
     g_autofree char *object = verdict.object;
     Sample sample = {
-        .kind = verdict.kind,
+        .kind = kind_named(verdict.kind),
         .object = object ? bound_objects(classifier, reading->site, object) : NULL,
         .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
@@ -351,7 +351,7 @@ void classify_claim(Classifier *classifier, Classified classified, const Claim *
     if (claim->is_child || sample.wait_class == CLASS_JOIN) {
         object = describe_awaited(classifier->catalog, claim);
         sample.wait_class = CLASS_JOIN;
-        sample.kind = claim->is_child ? "child" : "thread";
+        sample.kind = claim->is_child ? KIND_CHILD : KIND_THREAD;
         sample.object = NULL;
         sample.flags = (sample.flags & SAMPLE_TIMED) | SAMPLE_DELEGATED;
         /* It may be waiting for a signal, or for another child that we have not seen yet. */

@@ -37,12 +37,12 @@ static uint32_t add_stack(Catalog *catalog, uint32_t module)
 
 static void fill_catalog(Catalog *catalog)
 {
-    static const Sample kinds[] = {
-        {.wait_class = CLASS_SYNC, .kind = "condvar", .state = 'S', .object = "jobs"},
-        {.wait_class = CLASS_RUNNING, .kind = "cpu", .state = 'R'},
-        {.wait_class = CLASS_IO, .kind = "disk", .state = 'D', .object = "/data/log"},
-        {.wait_class = CLASS_RUNNING, .kind = "cpu", .state = 'R'},
-        {.wait_class = CLASS_LOCK, .kind = "mutex", .state = 'S', .object = "table_mu"},
+    const Sample kinds[] = {
+        {.wait_class = CLASS_SYNC, .kind = kind_named("condvar"), .state = 'S', .object = "jobs"},
+        {.wait_class = CLASS_RUNNING, .kind = KIND_CPU, .state = 'R'},
+        {.wait_class = CLASS_IO, .kind = KIND_DISK, .state = 'D', .object = "/data/log"},
+        {.wait_class = CLASS_RUNNING, .kind = KIND_CPU, .state = 'R'},
+        {.wait_class = CLASS_LOCK, .kind = KIND_MUTEX, .state = 'S', .object = "table_mu"},
     };
     catalog_add_run(catalog, &(RunInfo){.command = "server",
                                         .host = "host",

@@ -131,7 +131,7 @@ static void grow_catalog(const Maker *maker)
                                                          .flags = below(maker, 8)});
     uint32_t parent = maybe_id(maker, TABLE_STACKS);
     uint32_t stack = catalog_add_stack(catalog, parent, frame);
-    catalog_add_sample(catalog, &(Sample){.kind = maybe_text(maker),
+    catalog_add_sample(catalog, &(Sample){.kind = kind_named(maybe_text(maker)),
                                           .object = maybe_text(maker),
                                           .call = maybe_text(maker),
                                           .wchan = maybe_text(maker),

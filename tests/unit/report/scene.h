@@ -36,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scene, scene_clear)
 static inline uint32_t scene_sample(Scene *scene, WaitClass wait_class, const char *calls)
 {
     g_auto(GStrv) functions = g_strsplit(calls, ";", -1);
-    Sample sample = {.kind = "kind", .wait_class = wait_class, .state = 'S'};
+    Sample sample = {.kind = kind_named("kind"), .wait_class = wait_class, .state = 'S'};
     for (char **function = functions; *function; function++) {
         Frame frame = {.function = *function, .module = scene->module};
         sample.site = sample.stack = catalog_add_stack(scene->catalog, sample.stack,

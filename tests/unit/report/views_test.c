@@ -199,3 +199,30 @@ Test(stack_view, leaves_out_a_stack_that_would_overrun_the_screen)
     expect_text(&scene, "stack", (ReportOptions){0}, "25% in 1 more stack");
     expect_text(&scene, "stack", (ReportOptions){.top = 2}, "^  2  25% ");
 }
+
+static char *render_endless_wait(Kind kind, const View *view)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    Sample sample = *catalog_sample(scene.catalog, scene_sample(&scene, CLASS_LOCK, "wait"));
+    sample.kind = kind;
+    sample.object = "the address space";
+    Change change = {1, catalog_add_sample(scene.catalog, &sample), .link = LINK_UNKNOWN};
+    for (int i = 1; i <= 20; i++)
+        profile_add_pause(scene.profile, &(Pause){i * INTERVAL_NS, INTERVAL_NS, .changes = &change,
+                                                  .change_count = i == 1});
+    Page page = {.text = g_string_new(NULL), .width = 200};
+    report_write(&page, scene.profile, &(ReportOptions){.view = view, .format = report_formats});
+    return g_string_free(page.text, false);
+}
+
+Test(notes, suspect_no_deadlock_on_the_address_space)
+{
+    const View *views[] = {report_views, &report_dump_view};
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
+        g_autofree char *mutex = render_endless_wait(KIND_MUTEX, views[i]);
+        g_autofree char *memory = render_endless_wait(KIND_MEMORY, views[i]);
+        cr_expect(strstr(mutex, "cannot be ruled out"), "%s", mutex);
+        cr_expect_not(strstr(memory, "deadlock"), "%s", memory);
+        cr_expect(strstr(memory, " the address space") && !strstr(memory, "memory"), "%s", memory);
+    }
+}

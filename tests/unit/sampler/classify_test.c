@@ -64,7 +64,7 @@ static const Sample *check(Snapshot snapshot, const char *stack, const char *exp
     Classified result = classify_snapshot(classifier, &snapshot, add_stack(stack), STACK_COMPLETE);
     const Sample *sample = catalog_sample(catalog, result.sample);
     g_autofree char *found =
-        g_strdup_printf("%s:%s %s", wait_class_names[sample->wait_class], sample->kind,
+        g_strdup_printf("%s:%s %s", wait_class_names[sample->wait_class], kind_name(sample->kind),
                         catalog_innermost_frame(catalog, sample->site)->function);
     cr_expect_str_eq(found, expected, "%s gave %s", stack, found);
     took_claim = result.takes_claim;

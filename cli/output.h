@@ -2,7 +2,8 @@
  * keeps its contents until there is something to put in their place. */
 #pragma once
 
-#include "report/report.h"
+#include "report/formats/formats.h"
+#include "report/text/text.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,9 @@
 /* What the command line asks for. */
 #pragma once
 
-#include "report/report.h"
+#include "report/formats/formats.h"
+#include "report/text/text.h"
+#include "report/views/views.h"
 #include "sampler/sampler.h"
 
 typedef enum {

@@ -1,6 +1,5 @@
 /* Follows who waits for whom at each pause: holders, the ends of their chains, and deadlocks. */
 #include "profile/fold.h"
-#include "profile/key.h"
 
 /* A deadlocked thread runs when a signal ends its process, or has a handler. If its process is
  * still there this much later and the cycle is not, it was no deadlock. */
@@ -159,9 +158,8 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
-        waiter->holding = key_intern(profile->fold->holdings, &wanted, sizeof wanted);
-    if (profile->holdings->len < g_hash_table_size(profile->fold->holdings))
-        g_ptr_array_add(profile->holdings, waiter->holding);
+        waiter->holding =
+            key_find_row(profile->fold->holdings, profile->holdings, &wanted, sizeof wanted);
     waiter->holding->ns += weight_ns;
     if (profile->options.timeline)
         add_to_timeline(profile, waiter->holding);
@@ -175,10 +173,10 @@ static void review_deadlocks(Profile *profile)
         uint32_t first = g_array_index(deadlock->members, Change, 0).thread;
         if (catalog_process_of(profile->catalog, first)->run != profile->fold->run)
             continue;
-        deadlock->standing = deadlock->last_ns == now_ns ||
-                             deadlock->last_ns - deadlock->first_ns >= DEADLOCK_LASTING_NS;
+        deadlock->is_reported = deadlock->last_ns == now_ns ||
+                                deadlock->last_ns - deadlock->first_ns >= DEADLOCK_LASTING_NS;
         if (now_ns - deadlock->last_ns > DEADLOCK_GRACE_NS &&
-            (!deadlock->standing || fold_thread(profile->fold, first)->now.sample))
+            (!deadlock->is_reported || fold_thread(profile->fold, first)->now.sample))
             g_ptr_array_remove_index(profile->deadlocks, i);
     }
 }

@@ -22,6 +22,14 @@ typedef struct {
     int64_t system_ns;
 } Usage;
 
+static inline void usage_add(Usage *sum, const Usage *usage)
+{
+    sum->cpu_ns += usage->cpu_ns;
+    sum->queued_ns += usage->queued_ns;
+    sum->user_ns += usage->user_ns;
+    sum->system_ns += usage->system_ns;
+}
+
 typedef struct {
     /* The pause stands for the wall time from time_ns - weight_ns to time_ns, counted from when
      * sampling began. That is its whole interval, and any missed ones before it. */

@@ -1,7 +1,8 @@
 /* Private to profile/: what each thread is doing at the pause being folded. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/key.h"
+#include "profile/totals.h"
 
 typedef struct {
     Change now;
@@ -63,7 +64,14 @@ static inline ThreadState *fold_thread(const Fold *fold, uint32_t id)
 }
 
 /* The cell of a live thread's current sample. */
-Cell *fold_cell(Profile *profile, ThreadState *thread);
+static inline Cell *fold_cell(Profile *profile, ThreadState *thread)
+{
+    if (!thread->cell)
+        thread->cell = key_find_row(
+            profile->fold->cells, profile->cells,
+            &(Cell){.thread = thread->now.thread, .sample = thread->now.sample}, sizeof(Cell));
+    return thread->cell;
+}
 
 /* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */
 GHashTable *chains_new_holdings(void);

@@ -42,3 +42,13 @@ static inline void *key_intern(GHashTable *set, const void *wanted, size_t size)
     }
     return entry;
 }
+
+/* The same, but a new entry is also appended to `rows`, which keeps their order. */
+static inline void *key_find_row(GHashTable *set, GPtrArray *rows, const void *wanted, size_t size)
+{
+    guint before = g_hash_table_size(set);
+    void *row = key_intern(set, wanted, size);
+    if (g_hash_table_size(set) > before)
+        g_ptr_array_add(rows, row);
+    return row;
+}

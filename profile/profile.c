@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
 #include "profile/fold.h"
-#include "profile/key.h"
 
 DEFINE_KEY(cell, Cell, sample)
 
@@ -72,22 +71,6 @@ void profile_free(Profile *profile)
     g_array_unref(profile->pauses);
     g_array_unref(profile->holding_spans);
     g_free(profile);
-}
-
-Cell *fold_cell(Profile *profile, ThreadState *thread)
-{
-    if (thread->cell)
-        return thread->cell;
-    uint32_t key[] = {thread->now.thread, thread->now.sample};
-    Cell *cell = g_hash_table_lookup(profile->fold->cells, key);
-    if (!cell) {
-        cell = g_new0(Cell, 1);
-        cell->thread = thread->now.thread;
-        cell->sample = thread->now.sample;
-        g_hash_table_add(profile->fold->cells, cell);
-        g_ptr_array_add(profile->cells, cell);
-    }
-    return thread->cell = cell;
 }
 
 static void open_span(const Profile *profile, ThreadState *thread)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "report/analysis/sites.h"
-#include "report/text/text.h"
 
 #include <jansson.h>
 
+typedef struct Page Page;
 typedef struct Report Report;
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     /* Adds its own fields, beside those that every view has. May be NULL. */
     void (*add_json)(json_t *root, const Report *report);
     bool needs_timeline;
+    bool shows_one_pause;
 } View;
 
 typedef struct {
@@ -48,23 +49,16 @@ struct Report {
     const ReportOptions *options;
     const Profile *profile;
     const Catalog *catalog;
-    const Selection *selection;
-    const GPtrArray *sites;
+    Selection *selection;
+    GPtrArray *sites; /* of Site, with their holders */
 };
 
-/* Each ends in an entry with no name. The first is the default. */
-extern const View report_views[];
-extern const Format report_formats[];
+/* Settles the profile, which must then stay as it is, and analyses it. */
+Report report_build(Profile *profile, const ReportOptions *options, const Filter *filter);
+void report_clear(Report *report);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Report, report_clear)
 
-/* The views that an option of their own selects, rather than --by. */
-extern const View report_around_view;
-extern const View report_raw_view;
-extern const View report_charge_view;
-
-/* Every thread at the latest pause: the dump command's view. */
-extern const View report_dump_view;
-
-/* Settles the profile, and appends to the page. */
+/* Builds the report that the options ask for, and appends it to the page. */
 void report_write(Page *page, Profile *profile, const ReportOptions *options);
 
 static inline unsigned report_rows(const Report *report, unsigned usual)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "report/analysis/sites.h"
-#include "report/text/text.h"
 
 typedef struct {
     const char *command;
+    SiteKey site;
     const Sample *sample; /* the commonest */
     int64_t ns;
     int64_t queued_ns; /* of a running row: waiting for a CPU */
@@ -17,4 +17,8 @@ bool budget_exists(const Profile *profile);
 /* Of BudgetRow, largest first: by command, class and site. */
 GPtrArray *budget_rows(const Profile *profile);
 
-void budget_write_text(Page *page, const Selection *selection, unsigned rows);
+/* On one screen, all of a command's running is one row, under its largest site. So are its
+ * spinning, and its waits for children that no pause saw. It changes and borrows the rows. */
+GPtrArray *budget_merge_rows(GPtrArray *rows);
+
+bool budget_waits_for_unseen_child(const BudgetRow *row);

@@ -6,7 +6,7 @@ DEFINE_KEY(group, GroupKey, variant)
 
 static void group_free(Group *group)
 {
-    weights_free(group->examples);
+    sums_free(group->examples);
     g_free(group);
 }
 
@@ -32,7 +32,7 @@ Group *groups_add(Groups *groups, GroupKey key, const Entry *entry, const void *
         group = g_new0(Group, 1);
         group->key = key;
         group->order = groups->all->len;
-        group->examples = weights_new();
+        group->examples = sums_new();
         g_hash_table_add(groups->by_key, group);
         g_ptr_array_add(groups->all, group);
     }
@@ -40,7 +40,7 @@ Group *groups_add(Groups *groups, GroupKey key, const Entry *entry, const void *
         group->latest = entry;
         tally_add(&group->tally, entry->cell);
         group->class_ns[entry->sample->wait_class] += entry->cell->ns;
-        weights_add(group->examples, example, NULL, entry->cell->ns);
+        sums_add(group->examples, example, NULL, entry->cell->ns);
     }
     return group;
 }
@@ -66,7 +66,7 @@ void groups_sort(Groups *groups)
 
 const void *group_example(const Group *group)
 {
-    return weights_heaviest(group->examples)->key;
+    return sums_largest(group->examples)->key;
 }
 
 WaitClass group_main_class(const Group *group)
@@ -99,4 +99,11 @@ GroupKey group_key_call(const Group *caller, const Frame *frame)
     GroupKey key = group_key_function(frame);
     key.parent = caller;
     return key;
+}
+
+GroupKey group_key_stack(const Sample *sample)
+{
+    return (GroupKey){.detail = kind_name(sample->kind),
+                      .number = sample->stack,
+                      .variant = sample->wait_class * STACK_END_COUNT + sample->end};
 }

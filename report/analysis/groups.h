@@ -21,7 +21,7 @@ struct Group {
     guint order; /* of first appearance, which breaks ties */
     Tally tally;
     int64_t class_ns[CLASS_COUNT];
-    Weights *examples;
+    Sums *examples;
     const Entry *latest;
 };
 
@@ -59,3 +59,6 @@ GroupKey group_key_line(const Frame *frame);
 
 /* In a call tree: the frame's function under `caller`, which is NULL for the outermost. */
 GroupKey group_key_call(const Group *caller, const Frame *frame);
+
+/* Samples with equal keys differ at most in their objects. */
+GroupKey group_key_stack(const Sample *sample);

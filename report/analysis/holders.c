@@ -2,36 +2,54 @@
 
 #include "profile/key.h"
 
-typedef struct {
-    const Site *waiter;
-    SiteKey key;
-    SiteKey root_key;
-    const char *command;
-} Pairing;
+DEFINE_KEY(site, SiteKey, standing)
+DEFINE_KEY(holder, Holder, command)
 
-/* SiteKey ends in padding, which must not be compared. */
-static void copy_key(SiteKey *to, const Catalog *catalog, uint32_t sample)
+Link holding_link(const Holding *holding)
 {
-    SiteKey key = site_key(catalog, catalog_sample(catalog, sample));
-    memcpy(to, &key, KEY_SIZE(SiteKey, standing));
+    bool names_one = holding->link == LINK_THREAD || holding->link == LINK_PROCESS;
+    return names_one && !holding->holder ? LINK_CHANGING : holding->link;
 }
 
-DEFINE_KEY(pairing, Pairing, command)
-
-/* A Holder while it is being summed. */
-typedef struct {
-    Holder *holder;
-    Weights *callers;
-} Sum;
-
-/* Threads may reach one line by several paths, and hold the lock on only one of them. */
-static void finish_sum(Sum *sum)
+const char *holding_command(const Catalog *catalog, const Holding *holding)
 {
-    const Weight *commonest = weights_heaviest(sum->callers);
-    if (commonest->ns >= sum->holder->ns - sum->holder->ns / 5)
-        sum->holder->caller = GPOINTER_TO_UINT(commonest->key);
-    g_hash_table_unref(sum->callers);
-    g_free(sum);
+    const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
+    return process == catalog_process_of(catalog, holding->cell->thread) ? NULL : process->command;
+}
+
+static void add_holding(const Catalog *catalog, const Holding *holding, Site *site,
+                        GHashTable *holders)
+{
+    const Sample *sample = catalog_sample(catalog, holding->holder_sample);
+    const Sample *root = catalog_sample(catalog, holding->root_sample);
+    Holder wanted = {.waiter = site,
+                     .key = site_key(catalog, sample),
+                     .root_key = site_key(catalog, root),
+                     .command = holding_command(catalog, holding)};
+    Holder *holder = key_find_row(holders, site->holders, &wanted, sizeof wanted);
+    holder->ns += holding->ns;
+    holder->callers = holder->callers ?: sums_new();
+    uint32_t caller =
+        site_next_caller(catalog, catalog_stack(catalog, sample->site)->parent, false);
+    sums_add(holder->callers, GUINT_TO_POINTER(catalog_stack(catalog, caller)->frame), NULL,
+             holding->ns);
+    if (holding->ns > holder->sample_ns) {
+        holder->sample_ns = holding->ns;
+        holder->sample = sample;
+        holder->root = holding->root_sample ? root : NULL;
+        holder->thread = holding->holder;
+    }
+}
+
+static void finish_holder(Holder *holder, GHashTable *sites)
+{
+    holder->site = g_hash_table_lookup(sites, &holder->key);
+    holder->root_site = holder->root ? g_hash_table_lookup(sites, &holder->root_key) : NULL;
+    /* Threads may reach one line by several paths, and hold the lock on only one of them. */
+    const Sum *commonest = sums_largest(holder->callers);
+    if (commonest->ns >= holder->ns - holder->ns / 5)
+        holder->caller = GPOINTER_TO_UINT(commonest->key);
+    g_clear_pointer(&holder->callers, sums_free);
 }
 
 static int compare_holders(const void *a, const void *b)
@@ -43,97 +61,34 @@ static int compare_holders(const void *a, const void *b)
     return (first->key.line > second->key.line) - (first->key.line < second->key.line);
 }
 
-static void add_holding(const Catalog *catalog, const Holding *holding, Site *site,
-                        GHashTable *pairings, GHashTable *by_key)
+void holders_add_to_sites(const Profile *profile, const GPtrArray *sites)
 {
-    const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
-    Pairing pairing;
-    memset(&pairing, 0, sizeof pairing);
-    pairing.waiter = site;
-    copy_key(&pairing.key, catalog, holding->holder_sample);
-    copy_key(&pairing.root_key, catalog, holding->root_sample);
-    if (process != catalog_process_of(catalog, holding->cell->thread))
-        pairing.command = process->command;
-    Sum *sum = g_hash_table_lookup(pairings, &pairing);
-    Holder *holder = sum ? sum->holder : g_new0(Holder, 1);
-    if (!sum) {
-        sum = g_memdup2(&(Sum){holder, weights_new()}, sizeof *sum);
-        holder->key = pairing.key;
-        holder->command = pairing.command;
-        holder->site = g_hash_table_lookup(by_key, &pairing.key);
-        holder->root_site =
-            holding->root_sample ? g_hash_table_lookup(by_key, &pairing.root_key) : NULL;
-        g_hash_table_insert(pairings, g_memdup2(&pairing, sizeof pairing), sum);
-        g_ptr_array_add(site->holders, holder);
+    g_autoptr(GHashTable) by_key = g_hash_table_new(site_hash, site_equal);
+    g_autoptr(GHashTable) by_cell = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) holders = g_hash_table_new(holder_hash, holder_equal);
+    for (guint i = 0; i < sites->len; i++) {
+        Site *site = sites->pdata[i];
+        g_hash_table_add(by_key, site);
+        for (guint e = 0; e < site->entries->len; e++) {
+            const Entry *entry = site->entries->pdata[e];
+            g_hash_table_insert(by_cell, (void *)entry->cell, site);
+        }
     }
-    holder->ns += holding->ns;
-    uint32_t at = catalog_sample(catalog, holding->holder_sample)->site;
-    uint32_t caller = site_next_caller(catalog, catalog_stack(catalog, at)->parent, false);
-    weights_add(sum->callers, GUINT_TO_POINTER(catalog_stack(catalog, caller)->frame), NULL,
-                holding->ns);
-    if (holding->ns > holder->sample_ns) {
-        holder->sample_ns = holding->ns;
-        holder->sample = catalog_sample(catalog, holding->holder_sample);
-        holder->root = holding->root_sample ? catalog_sample(catalog, holding->root_sample) : NULL;
-        holder->thread = holding->holder;
-    }
-}
-
-void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTable *by_key)
-{
-    g_autoptr(GHashTable) pairings =
-        g_hash_table_new_full(pairing_hash, pairing_equal, g_free, (GDestroyNotify)finish_sum);
     for (guint i = 0; i < profile->holdings->len; i++) {
         const Holding *holding = profile->holdings->pdata[i];
         Site *site = g_hash_table_lookup(by_cell, holding->cell);
         if (!site)
             continue;
-        bool lost =
-            !holding->holder && (holding->link == LINK_THREAD || holding->link == LINK_PROCESS);
-        site->link_ns[lost ? LINK_CHANGING : holding->link] += holding->ns;
+        site->link_ns[holding_link(holding)] += holding->ns;
         if (holding->holder)
-            add_holding(profile->catalog, holding, site, pairings, by_key);
+            add_holding(profile->catalog, holding, site, holders);
     }
-    GHashTableIter each;
-    void *value;
-    g_hash_table_iter_init(&each, by_key);
-    while (g_hash_table_iter_next(&each, &value, NULL))
-        g_ptr_array_sort(((Site *)value)->holders, compare_holders);
-}
-
-const char *holders_explain(Link link, const Sample *waiter)
-{
-    switch (link) {
-    case LINK_UNKNOWN:
-        if (waiter->kind == KIND_FILE || waiter->kind == KIND_MEMORY)
-            return "holder unknown";
-        return waiter->kind == KIND_RWLOCK ? "holder unknown: only glibc's writers are recorded"
-                                           : "holder unknown: it cannot be read from this lock";
-    case LINK_CHANGING:
-        return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
-    case LINK_EXITED:
-        return "its holder has exited, or was left behind by fork";
-    case LINK_OUTSIDE:
-        return "its holder is not sampled: add its pid to -p";
-    case LINK_CHILDREN:
-        return waiter->wait_class == CLASS_IO ? "several sampled processes have its other end"
-                                              : NULL;
-    default:
-        return NULL;
+    for (guint i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        for (guint h = 0; h < site->holders->len; h++) {
+            Holder *holder = site->holders->pdata[h];
+            finish_holder(holder, by_key);
+        }
+        g_ptr_array_sort(site->holders, compare_holders);
     }
-}
-
-const char *holders_activity(WaitClass wait_class)
-{
-    static const char *const phrases[CLASS_COUNT] = {
-        "running",   "in I/O", "in a lock wait", "in a sync wait",
-        "in a join", "asleep", "stopped",        "in the kernel"};
-    return phrases[wait_class];
-}
-
-const char *holders_noun(const Sample *waiter)
-{
-    return waiter->wait_class == CLASS_LOCK ? "its holder"
-           : waiter->wait_class == CLASS_IO ? "its other end"
-                                            : "which";
 }

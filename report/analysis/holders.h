@@ -3,14 +3,28 @@
 
 #include "report/analysis/sites.h"
 
-/* For sites_new(): the tables lead from a Cell, and from a SiteKey, to a Site. */
-void holders_add_to_sites(const Profile *profile, GHashTable *by_cell, GHashTable *by_key);
+/* Where a site's holder was, for part of the site's time. */
+typedef struct {
+    const Site *waiter;
+    SiteKey key;
+    SiteKey root_key;
+    const char *command; /* if it is in another process */
 
-/* "the holder is not recorded", and so on; NULL for links that name one. */
-const char *holders_explain(Link link, const Sample *waiter);
+    const Sample *sample;
+    const Sample *root; /* where the chain ends, if the holder waits in turn; or NULL */
+    const Site *site;   /* the holder's own row, or NULL */
+    const Site *root_site;
+    uint32_t thread; /* one of those that held it */
+    int64_t ns;
+    int64_t sample_ns;
+    uint32_t caller; /* the frame that called it most of that time, or 0 */
+    Sums *callers;   /* only while it is being summed */
+} Holder;
 
-/* "in I/O", "asleep" */
-const char *holders_activity(WaitClass wait_class);
+void holders_add_to_sites(const Profile *profile, const GPtrArray *sites);
 
-/* What to call the thread that a waiter's link leads to. */
-const char *holders_noun(const Sample *waiter);
+/* A holder that was named but had no sample counts as changing. */
+Link holding_link(const Holding *holding);
+
+/* The holder's, if it is in another process than the waiter; or NULL. */
+const char *holding_command(const Catalog *catalog, const Holding *holding);

@@ -1,6 +1,6 @@
 #include "report/analysis/matcher.h"
 
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 #include <string.h>
 
@@ -40,7 +40,7 @@ static bool matches_whole(const GRegex *pattern, const char *text)
 
 static bool matches(const GRegex *pattern, const Catalog *catalog, const Frame *frame)
 {
-    g_autofree char *function = name_frame(catalog, frame);
+    g_autofree char *function = symbol_of_frame(catalog, frame);
     const char *module = catalog_module(catalog, frame->module)->name;
     if (g_regex_match(pattern, function, 0, NULL) ||
         (module && strstr(module, ".so") &&

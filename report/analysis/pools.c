@@ -1,7 +1,7 @@
 #include "report/analysis/pools.h"
 
 #include "report/analysis/roles.h"
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 GArray *pools_sum_threads(const Selection *selection)
 {
@@ -50,7 +50,7 @@ static void add_member(Pool *pool, const ThreadSum *member)
 static Pool *pool_new(const Catalog *catalog, uint32_t thread, const Frame *frame)
 {
     Pool *pool = g_new(Pool, 1);
-    *pool = (Pool){.name = name_pool(catalog_thread(catalog, thread)->name),
+    *pool = (Pool){.name = symbol_of_pool(catalog_thread(catalog, thread)->name),
                    .command = catalog_process_of(catalog, thread)->command,
                    .entry_frame = frame,
                    .members = g_array_new(false, false, sizeof(ThreadSum)),

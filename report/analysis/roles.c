@@ -1,7 +1,7 @@
 #include "report/analysis/roles.h"
 
 #include "report/analysis/groups.h"
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 /* One call tree for each command and name. */
 typedef struct {
@@ -30,7 +30,7 @@ static void add_entry(Forest *forest, const Entry *entry)
     const Catalog *catalog = forest->selection->catalog;
     uint32_t thread = entry->cell->thread;
     if (!forest->roots[thread]) {
-        g_autofree char *name = name_pool(catalog_thread(catalog, thread)->name);
+        g_autofree char *name = symbol_of_pool(catalog_thread(catalog, thread)->name);
         GroupKey key = {.name = g_string_chunk_insert_const(forest->names, name),
                         .detail = catalog_process_of(catalog, thread)->command};
         forest->roots[thread] = groups_add(forest->calls, key, entry, NULL);

@@ -1,8 +1,7 @@
 #include "report/analysis/sites.h"
 
 #include "profile/key.h"
-#include "report/analysis/holders.h"
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 DEFINE_KEY(site, SiteKey, standing)
 
@@ -42,25 +41,25 @@ static const void *line_of(const Catalog *catalog, const Sample *sample)
 static const Sample *find_typical(const Site *site, const Catalog *catalog, const void *line,
                                   const char *object)
 {
-    g_autoptr(Weights) samples = weights_new();
-    for (int strict = 1; strict >= 0 && !weights_count(samples); strict--) {
+    g_autoptr(Sums) samples = sums_new();
+    for (int strict = 1; strict >= 0 && !sums_count(samples); strict--) {
         for (guint i = 0; i < site->entries->len; i++) {
             const Entry *entry = site_entry(site, i);
             if (line_of(catalog, entry->sample) == line &&
                 (!strict || entry->sample->object == object))
-                weights_add(samples, entry->sample, NULL, entry->cell->ns);
+                sums_add(samples, entry->sample, NULL, entry->cell->ns);
         }
     }
-    return weights_heaviest(samples)->key;
+    return sums_largest(samples)->key;
 }
 
 static void summarise(Site *site, const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
-    g_autoptr(Weights) lines = weights_new();
-    g_autoptr(Weights) objects = weights_new();
-    g_autoptr(Weights) states = weights_new();
-    g_autoptr(Weights) names = weights_new();
+    g_autoptr(Sums) lines = sums_new();
+    g_autoptr(Sums) objects = sums_new();
+    g_autoptr(Sums) states = sums_new();
+    g_autoptr(Sums) names = sums_new();
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     site->idle = true;
     for (guint i = 0; i < site->entries->len; i++) {
@@ -71,18 +70,18 @@ static void summarise(Site *site, const Selection *selection)
         site->has_uncounted_objects |= g_strcmp0(entry->sample->object, MANY_OBJECTS) == 0;
         site->episodes += cell->episodes;
         site->longest_ns = MAX(site->longest_ns, cell->longest_ns);
-        weights_add(lines, line_of(catalog, entry->sample), NULL, cell->ns);
-        weights_add(objects, entry->sample->object, NULL, cell->ns);
-        weights_add(states, GINT_TO_POINTER(entry->sample->state), NULL, cell->ns);
-        weights_add(names, catalog_thread(catalog, cell->thread)->name, NULL, cell->ns);
+        sums_add(lines, line_of(catalog, entry->sample), NULL, cell->ns);
+        sums_add(objects, entry->sample->object, NULL, cell->ns);
+        sums_add(states, GINT_TO_POINTER(entry->sample->state), NULL, cell->ns);
+        sums_add(names, catalog_thread(catalog, cell->thread)->name, NULL, cell->ns);
         g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
     }
     site->sample =
-        find_typical(site, catalog, weights_heaviest(lines)->key, weights_heaviest(objects)->key);
-    site->state = (char)GPOINTER_TO_INT(weights_heaviest(states)->key);
-    site->object_count = weights_count(objects) - g_hash_table_contains(objects, NULL);
-    site->thread_name = weights_heaviest(names)->key;
-    site->has_other_names = weights_count(names) > 1;
+        find_typical(site, catalog, sums_largest(lines)->key, sums_largest(objects)->key);
+    site->state = (char)GPOINTER_TO_INT(sums_largest(states)->key);
+    site->object_count = sums_count(objects) - g_hash_table_contains(objects, NULL);
+    site->thread_name = sums_largest(names)->key;
+    site->has_other_names = sums_count(names) > 1;
     site->thread_count = g_hash_table_size(threads);
     if (site->key.standing == STANDING_RANKED)
         site->share = tally_share(&site->tally, &selection->ranked, selection->profile);
@@ -106,22 +105,16 @@ GPtrArray *sites_new(const Selection *selection)
 {
     GPtrArray *sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new(site_hash, site_equal);
-    g_autoptr(GHashTable) by_cell = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < selection->entries->len; i++) {
         const Entry *entry = selection_entry(selection, i);
-        SiteKey key = site_key(selection->catalog, entry->sample);
-        key.standing = entry->standing;
-        Site *site = g_hash_table_lookup(by_key, &key);
-        if (!site) {
-            site = g_new0(Site, 1);
-            site->key = key;
+        Site wanted = {.key = site_key(selection->catalog, entry->sample)};
+        wanted.key.standing = entry->standing;
+        Site *site = key_find_row(by_key, sites, &wanted, sizeof wanted);
+        if (!site->entries) {
             site->entries = g_ptr_array_new();
             site->holders = g_ptr_array_new_with_free_func(g_free);
-            g_hash_table_add(by_key, site);
-            g_ptr_array_add(sites, site);
         }
         g_ptr_array_add(site->entries, (void *)entry);
-        g_hash_table_insert(by_cell, (void *)entry->cell, site);
     }
     for (guint i = 0; i < sites->len; i++)
         summarise(sites->pdata[i], selection);
@@ -130,7 +123,6 @@ GPtrArray *sites_new(const Selection *selection)
         Site *site = sites->pdata[i];
         site->rank = site->key.standing == STANDING_RANKED ? i + 1 : 0;
     }
-    holders_add_to_sites(selection->profile, by_cell, by_key);
     return sites;
 }
 
@@ -146,7 +138,7 @@ bool site_is_unbroken(const Site *site)
 
 uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runtime)
 {
-    bool any_named = name_find_named(catalog, stack);
+    bool any_named = symbol_find_named(catalog, stack);
     for (; stack; stack = catalog_stack(catalog, stack)->parent) {
         const Frame *frame = catalog_innermost_frame(catalog, stack);
         if (frame->flags & FRAME_RUNTIME
@@ -160,7 +152,7 @@ uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runt
 uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned depth, double *share,
                            guint *other_paths)
 {
-    g_autoptr(Weights) paths = weights_new();
+    g_autoptr(Sums) paths = sums_new();
     bool keep_runtime = catalog_innermost_frame(catalog, site->sample->site)->flags & FRAME_RUNTIME;
     for (guint i = 0; i < site->entries->len; i++) {
         const Entry *entry = site_entry(site, i);
@@ -173,10 +165,10 @@ uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned de
             path = (path << 32) + key_hash(place, sizeof place);
             at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime);
         }
-        weights_add(paths, GSIZE_TO_POINTER(path), GUINT_TO_POINTER(callers), entry->cell->ns);
+        sums_add(paths, GSIZE_TO_POINTER(path), GUINT_TO_POINTER(callers), entry->cell->ns);
     }
-    const Weight *commonest = weights_heaviest(paths);
+    const Sum *commonest = sums_largest(paths);
     *share = ratio((double)commonest->ns, (double)site->tally.ns);
-    *other_paths = weights_count(paths) - 1;
+    *other_paths = sums_count(paths) - 1;
     return GPOINTER_TO_UINT(commonest->example);
 }

@@ -18,28 +18,11 @@ typedef struct {
 
 SiteKey site_key(const Catalog *catalog, const Sample *sample);
 
-typedef struct Site Site;
-
-/* Where a site's holder was, for part of the site's time. */
-typedef struct {
-    SiteKey key;
-    const char *command; /* if it is in another process */
-
-    const Sample *sample;
-    const Sample *root; /* where the chain ends, if the holder waits in turn; or NULL */
-    const Site *site;   /* the holder's own row, or NULL */
-    const Site *root_site;
-    uint32_t thread; /* one of those that held it */
-    int64_t ns;
-    int64_t sample_ns;
-    uint32_t caller; /* the frame that called it most of that time, or 0 */
-} Holder;
-
-struct Site {
+typedef struct Site {
     SiteKey key;
     unsigned rank; /* from 1; 0 if it is not ranked */
     Tally tally;
-    Share share; /* of the ranked samples */
+    Estimate share; /* of the ranked samples */
     bool idle;
     GPtrArray *entries; /* of Entry */
 
@@ -56,9 +39,9 @@ struct Site {
 
     GPtrArray *holders;          /* of Holder, commonest first */
     int64_t link_ns[LINK_COUNT]; /* its time by what was known of the holder */
-};
+} Site;
 
-/* Of Site: the ranked ones in order, then the rest. */
+/* Of Site: the ranked ones in order, then the rest. They have no holders yet. */
 GPtrArray *sites_new(const Selection *selection);
 
 /* Whether each of its threads sat through one long wait, rather than many short ones. */

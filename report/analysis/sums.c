@@ -1,51 +1,51 @@
 #include "report/analysis/sums.h"
 
-Weights *weights_new(void)
+Sums *sums_new(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
-void weights_add(Weights *weights, const void *key, const void *example, int64_t ns)
+void sums_add(Sums *sums, const void *key, const void *example, int64_t ns)
 {
-    Weight *weight = g_hash_table_lookup(weights, key);
-    if (!weight) {
-        weight = g_new(Weight, 1);
-        *weight = (Weight){key, example, 0, weights_count(weights)};
-        g_hash_table_insert(weights, (void *)key, weight);
+    Sum *sum = g_hash_table_lookup(sums, key);
+    if (!sum) {
+        sum = g_new(Sum, 1);
+        *sum = (Sum){key, example, 0, sums_count(sums)};
+        g_hash_table_insert(sums, (void *)key, sum);
     }
-    weight->ns += ns;
+    sum->ns += ns;
 }
 
-static int compare_weights(const void *a, const void *b)
+static int compare_sums(const void *a, const void *b)
 {
-    const Weight *first = *(Weight *const *)a;
-    const Weight *second = *(Weight *const *)b;
+    const Sum *first = *(Sum *const *)a;
+    const Sum *second = *(Sum *const *)b;
     if (first->ns != second->ns)
         return first->ns < second->ns ? 1 : -1;
     return first->order < second->order ? -1 : first->order > second->order;
 }
 
-GPtrArray *weights_sorted(Weights *weights)
+GPtrArray *sums_sorted(Sums *sums)
 {
-    GPtrArray *sorted = g_ptr_array_sized_new(weights_count(weights));
+    GPtrArray *sorted = g_ptr_array_sized_new(sums_count(sums));
     GHashTableIter each;
-    void *weight;
-    g_hash_table_iter_init(&each, weights);
-    while (g_hash_table_iter_next(&each, NULL, &weight))
-        g_ptr_array_add(sorted, weight);
-    g_ptr_array_sort(sorted, compare_weights);
+    void *sum;
+    g_hash_table_iter_init(&each, sums);
+    while (g_hash_table_iter_next(&each, NULL, &sum))
+        g_ptr_array_add(sorted, sum);
+    g_ptr_array_sort(sorted, compare_sums);
     return sorted;
 }
 
-const Weight *weights_heaviest(Weights *weights)
+const Sum *sums_largest(Sums *sums)
 {
-    void *heaviest = NULL;
+    void *largest = NULL;
     GHashTableIter each;
-    void *weight;
-    g_hash_table_iter_init(&each, weights);
-    while (g_hash_table_iter_next(&each, NULL, &weight)) {
-        if (!heaviest || compare_weights(&weight, &heaviest) < 0)
-            heaviest = weight;
+    void *sum;
+    g_hash_table_iter_init(&each, sums);
+    while (g_hash_table_iter_next(&each, NULL, &sum)) {
+        if (!largest || compare_sums(&sum, &largest) < 0)
+            largest = sum;
     }
-    return heaviest;
+    return largest;
 }

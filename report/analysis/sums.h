@@ -9,23 +9,23 @@ typedef struct {
     const void *example; /* whatever was added first under this key */
     int64_t ns;
     guint order; /* of first appearance, which breaks ties */
-} Weight;
+} Sum;
 
-typedef GHashTable Weights;
+typedef GHashTable Sums;
 
-Weights *weights_new(void);
-#define weights_free g_hash_table_unref
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Weights, weights_free)
+Sums *sums_new(void);
+#define sums_free g_hash_table_unref
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sums, sums_free)
 
-void weights_add(Weights *weights, const void *key, const void *example, int64_t ns);
+void sums_add(Sums *sums, const void *key, const void *example, int64_t ns);
 
-static inline guint weights_count(Weights *weights)
+static inline guint sums_count(Sums *sums)
 {
-    return g_hash_table_size(weights);
+    return g_hash_table_size(sums);
 }
 
 /* NULL if there is none. */
-const Weight *weights_heaviest(Weights *weights);
+const Sum *sums_largest(Sums *sums);
 
-/* Of `const Weight *`, heaviest first. */
-GPtrArray *weights_sorted(Weights *weights);
+/* Of `const Sum *`, largest first. */
+GPtrArray *sums_sorted(Sums *sums);

@@ -30,12 +30,12 @@ static double quantile(double freedom)
 }
 
 /* Wilson's interval, for as many independent samples as would give the measured variance. */
-Share tally_share(const Tally *part, const Tally *whole, const Profile *profile)
+Estimate tally_share(const Tally *part, const Tally *whole, const Profile *profile)
 {
     double share = MIN(ratio((double)part->ns, (double)whole->ns), 1);
     unsigned batches = profile->batch_count;
     if (batches < 2 || !whole->ns)
-        return (Share){share, 0, 1};
+        return (Estimate){share, 0, 1};
     double pauses = (double)MIN(profile->total.pauses, whole->samples);
     /* Even a share that never varied may have done so between two pauses. */
     double variance =
@@ -45,7 +45,7 @@ Share tally_share(const Tally *part, const Tally *whole, const Profile *profile)
     double pull = z * z / count;
     double middle = (share + pull / 2) / (1 + pull);
     double half = z * sqrt(share * (1 - share) / count + pull / (4 * count)) / (1 + pull);
-    return (Share){share, CLAMP(middle - half, 0, share), CLAMP(middle + half, share, 1)};
+    return (Estimate){share, CLAMP(middle - half, 0, share), CLAMP(middle + half, share, 1)};
 }
 
 double tally_threads(const Tally *tally, const Profile *profile)

@@ -9,11 +9,12 @@ typedef struct {
     double batch_ns[PROFILE_BATCHES];
 } Tally;
 
+/* With its 95% interval. */
 typedef struct {
-    double value; /* 0 to 1 */
+    double value;
     double low;
     double high;
-} Share;
+} Estimate;
 
 void tally_add(Tally *tally, const Cell *cell);
 
@@ -24,7 +25,7 @@ static inline double ratio(double part, double whole)
 }
 
 /* The interval is over pauses and not over samples, since threads that queue move together. */
-Share tally_share(const Tally *part, const Tally *whole, const Profile *profile);
+Estimate tally_share(const Tally *part, const Tally *whole, const Profile *profile);
 
 /* Samples per pause: 1.0 is one thread for the whole run. */
 double tally_threads(const Tally *tally, const Profile *profile);

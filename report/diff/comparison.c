@@ -15,7 +15,7 @@ static Estimate subtract(Estimate after, Estimate before)
 static Estimate estimate_ns(const Tally *tally, const Tally *everything, const Profile *profile,
                             double scale)
 {
-    Share share = tally_share(tally, everything, profile);
+    Estimate share = tally_share(tally, everything, profile);
     double whole_ns = (double)everything->ns;
     double ns = (double)tally->ns;
     double edge_ns = ratio(ns, (double)profile->total.pauses);
@@ -30,8 +30,7 @@ static Difference measure(const Comparison *comparison, const Tally *everything,
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Report *report = comparison->reports[side];
         const Tally *tally = &match.halves[side].tally;
-        Share share = tally_share(tally, &report->selection->ranked, report->profile);
-        shares[side] = (Estimate){share.value, share.low, share.high};
+        shares[side] = tally_share(tally, &report->selection->ranked, report->profile);
         ns[side] = estimate_ns(tally, &everything[side], report->profile,
                                side == BEFORE ? comparison->scale : 1);
     }

@@ -3,13 +3,6 @@
 
 #include "report/diff/matching.h"
 
-/* With its 95% interval. */
-typedef struct {
-    double value;
-    double low;
-    double high;
-} Estimate;
-
 typedef struct {
     Match match;
     Estimate ns;    /* after minus before, with before scaled */

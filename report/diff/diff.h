@@ -5,6 +5,3 @@
 
 /* Settles the profiles, which must each have a pause, and appends to the page. */
 void diff_write(Page *page, Profile *before, Profile *after, const ReportOptions *options);
-
-void diff_write_text(Page *page, const Comparison *comparison);
-void diff_write_json(Page *page, const Comparison *comparison);

@@ -1,5 +1,5 @@
-#include "report/diff/diff.h"
-#include "report/formats/json.h"
+#include "report/diff/writers.h"
+#include "report/text/json_fields.h"
 
 static const char *const side_names[SIDE_COUNT] = {"before", "after"};
 

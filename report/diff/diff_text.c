@@ -1,5 +1,4 @@
-#include "report/diff/diff.h"
-#include "report/formats/listing.h"
+#include "report/diff/writers.h"
 #include "report/text/names.h"
 
 #include <math.h>
@@ -14,7 +13,7 @@ enum {
 static void write_side(Page *page, const char *label, const Report *report)
 {
     const RunTotals *total = &report->profile->total;
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     page_add(page, STYLE_BOLD, "%-8s%s", label, title);
     page_line(page, STYLE_PLAIN, "   %s pause%s in %s", text_count(total->pauses).text,
               text_plural(total->pauses), text_duration(total->wall_ns).text);
@@ -119,11 +118,11 @@ static void write_site(Page *page, const Comparison *comparison, const Differenc
     g_autofree char *where = name_site(catalog, sample, page_room(page));
     page_line(page, STYLE_PLAIN, "%s", where);
     /* An address alone tells nothing, and its caller's name may not have fitted beside it. */
-    uint32_t known = name_find_named(catalog, sample->site);
+    uint32_t known = symbol_find_named(catalog, sample->site);
     bool lacks_name =
         known && !catalog_innermost_frame(catalog, sample->site)->function && !strstr(where, " → ");
     g_autofree char *caller =
-        lacks_name ? name_shorten(catalog_innermost_frame(catalog, known)->function) : NULL;
+        lacks_name ? symbol_shorten(catalog_innermost_frame(catalog, known)->function) : NULL;
     write_details(page, difference, caller);
 }
 

@@ -1,6 +1,6 @@
 #include "report/diff/matching.h"
 
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 /* Sites that could be the same one: of one class and kind, in one function. Each array holds a
  * Half for each line, in their order. */
@@ -63,7 +63,7 @@ static char *loose_place(const Families *families, const Catalog *catalog, const
 {
     const SiteKey *key = &site->key;
     if (!key->function) {
-        uint32_t named = name_find_named(catalog, site->sample->site);
+        uint32_t named = symbol_find_named(catalog, site->sample->site);
         return g_strjoin("\n", "nameless", or_empty(catalog_module(catalog, key->module)->name),
                          or_empty(catalog_innermost_frame(catalog, named)->function), NULL);
     }

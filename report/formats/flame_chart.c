@@ -56,7 +56,7 @@ const Box *flame_chart_box(const FlameChart *chart, guint box)
 
 static guint add_frame(FlameChart *chart, const Frame *frame)
 {
-    g_autofree char *name = name_function(chart->catalog, frame);
+    g_autofree char *name = symbol_of_function(chart->catalog, frame);
     const char *module = catalog_module(chart->catalog, frame->module)->name;
     return add_box(chart, (Box){name, frame->file, module ? module : "?", NULL});
 }

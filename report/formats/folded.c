@@ -1,6 +1,6 @@
-#include "report/formats/folded.h"
-
-#include "report/text/names.h"
+/* Folded stacks, as flame-graph tools read them: THREAD;outermost;…;innermost;[class] COUNT */
+#include "report/analysis/symbols.h"
+#include "report/formats/writers.h"
 
 static void add_name(GString *line, const char *name)
 {
@@ -19,7 +19,7 @@ static char *fold(const Catalog *catalog, const Entry *entry)
     if (entry->sample->end != STACK_COMPLETE)
         add_name(line, "[cut]");
     for (guint i = frames->len; i-- > 0;) {
-        g_autofree char *function = name_function(catalog, frames->pdata[i]);
+        g_autofree char *function = symbol_of_function(catalog, frames->pdata[i]);
         add_name(line, function);
     }
     g_string_append_printf(line, "[%s]", wait_class_names[entry->sample->wait_class]);

@@ -1,11 +1,6 @@
-/* The table of output formats. */
-#include "report/formats/folded.h"
-#include "report/formats/html/page.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
-#include "report/formats/pprof.h"
-#include "report/formats/speedscope.h"
-#include "report/formats/trace.h"
+#include "report/formats/formats.h"
+
+#include "report/formats/writers.h"
 
 #define EXTENSIONS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,145 +1,16 @@
-#include "report/formats/json.h"
-
+/* The JSON format. docs/json.md defines it. */
 #include "report/analysis/budget.h"
+#include "report/analysis/holders.h"
+#include "report/analysis/quality.h"
 #include "report/analysis/runs.h"
-#include "report/text/deadlocks.h"
-#include "report/text/names.h"
-#include "report/text/notes.h"
-
-#include <math.h>
+#include "report/analysis/symbols.h"
+#include "report/formats/writers.h"
+#include "report/text/json_fields.h"
 
 enum {
     JSON_VERSION = 1,
     MAX_HOLDERS = 20 /* for each site, or the output could grow as the square of the sites */
 };
-
-static json_t *rounded(double value, double scale)
-{
-    return json_real(round(value * scale) / scale);
-}
-
-json_t *json_of_seconds(int64_t ns)
-{
-    return rounded((double)ns / NS_PER_SECOND, 1e6);
-}
-
-json_t *json_of_percent(double share)
-{
-    return rounded(100 * share, 1e3);
-}
-
-json_t *json_of_number(double value)
-{
-    return isfinite(value) ? rounded(value, 1e4) : json_null();
-}
-
-json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT])
-{
-    json_t *seconds = json_object();
-    for (WaitClass each = 0; each < CLASS_COUNT; each++)
-        json_object_set_new(seconds, wait_class_names[each], json_of_seconds(class_ns[each]));
-    return seconds;
-}
-
-json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
-{
-    g_autofree char *function = frame->module ? name_frame(catalog, frame) : NULL;
-    return json_pack("{ss? ss? so ss?}", "function", function, "file", frame->file, "line",
-                     frame->line ? json_integer(frame->line) : json_null(), "module",
-                     catalog_module(catalog, frame->module)->name);
-}
-
-json_t *json_of_function(const Catalog *catalog, const Frame *frame)
-{
-    Frame start = *frame;
-    start.offset = frame->entry;
-    return json_of_frame(catalog, &start);
-}
-
-json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
-{
-    bool running = sample->wait_class == CLASS_RUNNING;
-    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
-    json_t *object = json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
-                               kind_name(sample->kind));
-    json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
-    json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
-                                             "call", running ? sample->object : sample->call));
-    return object;
-}
-
-json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
-{
-    const ThreadInfo *info = catalog_thread(catalog, thread);
-    const ProcessInfo *process = catalog_process(catalog, info->process);
-    return json_pack("{si si ss ss si}", "pid", process->pid, "tid", info->tid, "name", info->name,
-                     "command", process->command, "run", (int)process->run - 1);
-}
-
-void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)
-{
-    json_int_t samples = (json_int_t)tally->samples;
-    Share share = whole ? tally_share(tally, whole, profile) : (Share){0};
-    json_object_update_new(object,
-                           json_pack("{sI so so so so so}", "samples", samples, "percent",
-                                     whole ? json_of_percent(share.value) : json_null(), "low",
-                                     whole ? json_of_percent(share.low) : json_null(), "high",
-                                     whole ? json_of_percent(share.high) : json_null(), "threads",
-                                     json_of_number(tally_threads(tally, profile)), "seconds",
-                                     json_of_seconds(tally->ns)));
-}
-
-void json_add_group(json_t *object, const Report *report, const Group *group)
-{
-    json_add_share(object, &group->tally, &report->selection->ranked, report->profile);
-    json_object_set_new(object, "class_seconds", json_of_class_seconds(group->class_ns));
-}
-
-void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns)
-{
-    double share = ratio((double)ns, (double)report->selection->ranked.ns);
-    json_object_update_new(object, json_pack("{sI so}", "self_samples", (json_int_t)samples,
-                                             "self_percent", json_of_percent(share)));
-}
-
-void json_add_usage(json_t *object, const Usage *usage)
-{
-    json_object_update_new(object,
-                           json_pack("{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
-                                     "system_seconds", json_of_seconds(usage->system_ns),
-                                     "queued_seconds", json_of_seconds(usage->queued_ns)));
-}
-
-void json_add_thread_sum(json_t *object, const ThreadSum *sum)
-{
-    json_object_update_new(object,
-                           json_pack("{sI so so so}", "samples", (json_int_t)sum->samples,
-                                     "seconds", json_of_class_seconds(sum->class_ns), "age_seconds",
-                                     json_of_seconds(sum->age_ns), "observed_seconds",
-                                     json_of_seconds(sum->observed_ns)));
-    json_add_usage(object, &sum->usage);
-}
-
-static json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
-{
-    json_t *frames = json_array();
-    for (; stack && json_array_size(frames) < limit;
-         stack = catalog_stack(catalog, stack)->parent) {
-        const Frame *frame = catalog_innermost_frame(catalog, stack);
-        json_t *entry = json_of_frame(catalog, frame);
-        json_object_set_new(entry, "inlined", json_boolean(frame->flags & FRAME_INLINED));
-        json_object_set_new(entry, "inferred", json_boolean(frame->flags & FRAME_INFERRED));
-        json_array_append_new(frames, entry);
-    }
-    return frames;
-}
-
-void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample)
-{
-    json_object_update_new(
-        object, json_pack("{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL,
-                          "frames", json_of_stack(catalog, sample->stack, G_MAXUINT)));
-}
 
 static json_t *json_of_states(const Site *site)
 {
@@ -192,7 +63,7 @@ static json_t *json_of_site(const Report *report, const Site *site)
     double share;
     guint others;
     uint32_t callers = site_find_callers(site, catalog, CALLERS, &share, &others);
-    uint32_t named = site->key.function ? 0 : name_find_named(catalog, site->sample->site);
+    uint32_t named = site->key.function ? 0 : symbol_find_named(catalog, site->sample->site);
     json_t *object = json_of_sample(catalog, site->sample);
     json_object_set_new(object, "idle", json_boolean(site->idle));
     json_add_share(object, &site->tally, site->rank ? &report->selection->ranked : NULL,
@@ -241,7 +112,7 @@ static json_t *json_of_budget(const Report *report)
 
 static json_t *json_of_quality(const Report *report)
 {
-    Quality quality = notes_measure_quality(report->selection);
+    Quality quality = quality_measure(report->selection);
     const RunTotals *total = &report->profile->total;
     return json_pack(
         "{so sI sI so so so}", "complete_stacks_percent",
@@ -251,22 +122,6 @@ static json_t *json_of_quality(const Report *report)
         "stop_max_us", quality.stops ? json_integer(quality.stop_max_us) : json_null(),
         "sampler_cpu_percent",
         total->pauses ? json_of_percent(quality.sampler_share) : json_null());
-}
-
-json_t *json_of_notes(const Report *report)
-{
-    g_autoptr(GArray) notes = notes_collect(report->selection, report->sites, G_MAXUINT);
-    json_t *all = json_array();
-    for (guint i = 0; i < notes->len; i++) {
-        const ReportNote *note = &g_array_index(notes, ReportNote, i);
-        json_array_append_new(all, json_pack("{ssss}", "topic", note->topic, "text", note->text));
-    }
-    return all;
-}
-
-static json_t *json_of_known_seconds(int64_t ns)
-{
-    return ns < 0 ? json_null() : json_of_seconds(ns);
 }
 
 static json_t *json_of_run(const Report *report)
@@ -284,6 +139,66 @@ static json_t *json_of_run(const Report *report)
                      "throttled_seconds", json_of_seconds(total->throttled_ns));
 }
 
+static json_t *json_of_deadlocks(const Profile *profile)
+{
+    const Catalog *catalog = profile->catalog;
+    json_t *all = json_array();
+    for (guint i = 0; i < profile->deadlocks->len; i++) {
+        const Deadlock *deadlock = profile->deadlocks->pdata[i];
+        if (!deadlock->is_reported)
+            continue;
+        json_t *members = json_array();
+        for (guint m = 0; m < deadlock->members->len; m++) {
+            const Change *change = &g_array_index(deadlock->members, Change, m);
+            json_t *member = json_of_thread(catalog, change->thread);
+            json_object_update_new(
+                member, json_of_sample(catalog, catalog_sample(catalog, change->sample)));
+            json_object_set_new(member, "holder_tid",
+                                change->holder
+                                    ? json_integer(catalog_thread(catalog, change->holder)->tid)
+                                    : json_null());
+            json_array_append_new(members, member);
+        }
+        json_array_append_new(all, members);
+    }
+    return all;
+}
+
+static json_t *json_of_outlier(const Report *report, const Outlier *outlier)
+{
+    json_t *object = json_of_sample(report->catalog, outlier->site->sample);
+    json_object_update_new(object,
+                           json_pack("{soso}", "percent", json_of_percent(outlier->share),
+                                     "usual_percent", json_of_percent(outlier->usual_share)));
+    return object;
+}
+
+static json_t *json_of_runs(const Report *report)
+{
+    json_t *runs = json_array();
+    for (uint32_t id = 1; id <= catalog_count(report->catalog, TABLE_RUNS); id++) {
+        const RunInfo *run = catalog_run(report->catalog, id);
+        RunTotals totals = id < report->profile->runs->len
+                               ? g_array_index(report->profile->runs, RunTotals, id)
+                               : (RunTotals){0};
+        json_array_append_new(
+            runs, json_pack("{ss si ss so ss sI so so sn}", "command", run->command, "pid",
+                            run->pid, "host", run->host, "rank",
+                            run->rank < 0 ? json_null() : json_integer(run->rank), "started_at",
+                            run->started_at, "pauses", (json_int_t)totals.pauses, "wall_seconds",
+                            json_of_seconds(totals.wall_ns), "interval_seconds",
+                            json_of_seconds(run->interval_ns), "differs"));
+    }
+    g_autoptr(GArray) outliers = runs_find_outliers(report->profile, report->sites);
+    for (guint i = 0; i < outliers->len; i++) {
+        const Outlier *outlier = &g_array_index(outliers, Outlier, i);
+        if (outlier->site)
+            json_object_set_new(json_array_get(runs, outlier->run - 1), "differs",
+                                json_of_outlier(report, outlier));
+    }
+    return runs;
+}
+
 void json_write_report(Page *page, const Report *report)
 {
     const Selection *selection = report->selection;
@@ -299,12 +214,12 @@ void json_write_report(Page *page, const Report *report)
     json_auto_t *root = json_of_run(report);
     json_object_update_new(
         root, json_pack("{so so so so so so so}", "classes", classes, "sites", sites, "threads",
-                        json_of_threads(report), "deadlocks", deadlocks_json(report->profile),
+                        json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile),
                         "budget", json_of_budget(report), "quality", json_of_quality(report),
                         "notes", json_of_notes(report)));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
-    json_object_set_new(root, "runs", runs_json(report));
+    json_object_set_new(root, "runs", json_of_runs(report));
     if (report->options->is_window)
         json_object_set_new(root, "window",
                             json_pack("{soso}", "start_seconds",

@@ -1,12 +1,13 @@
-#include "report/formats/listing.h"
-
+/* The text format: the heading, histogram and footer around a view. */
 #include "report/analysis/budget.h"
-#include "report/analysis/runs.h"
-#include "report/text/commands.h"
-#include "report/text/deadlocks.h"
+#include "report/analysis/quality.h"
+#include "report/formats/writers.h"
 #include "report/text/names.h"
 #include "report/text/notes.h"
-#include "report/views/site_table.h"
+#include "report/text/rows.h"
+#include "report/text/sections.h"
+#include "report/views/views.h"
+#include "report/views/writers.h"
 
 enum {
     BAR_COLUMN = 11,
@@ -14,65 +15,6 @@ enum {
     TOO_FEW_PAUSES = 5,
     BUDGET_ROWS = 4
 };
-
-char *listing_title(const Report *report)
-{
-    const RunInfo *run = catalog_run(report->catalog, 1);
-    uint32_t runs = catalog_count(report->catalog, TABLE_RUNS);
-    guint processes = report->selection->process_count;
-    g_autofree char *command = text_fit(run->command, 24);
-    if (runs > 1)
-        return g_strdup_printf("%s (%s runs)", command, text_count(runs).text);
-    if (processes > 1)
-        return g_strdup_printf("%s (%s processes)", command, text_count(processes).text);
-    return g_strdup_printf("%s (pid %d)", command, run->pid);
-}
-
-void listing_add_share(Page *page, const Tally *tally, Share share)
-{
-    double margin = 100 * MAX(share.high - share.value, share.value - share.low);
-    Number percent = text_percent(share.value);
-    page_add(page, STYLE_BOLD, "%4s", percent.text[0] == '<' ? "<.1%" : percent.text);
-    if (tally->samples == 1)
-        page_add(page, STYLE_DIM, " once");
-    else if (tally->samples)
-        page_add(page, STYLE_DIM, " ±%.*f", margin < 0.95, MAX(margin, 0.1));
-}
-
-void listing_add_ranked_share(Page *page, const Report *report, const Tally *tally)
-{
-    listing_add_share(page, tally, tally_share(tally, &report->selection->ranked, report->profile));
-}
-
-void listing_add_main_class(Page *page, const Group *group)
-{
-    WaitClass wait_class = group_main_class(group);
-    double share = ratio((double)group->class_ns[wait_class], (double)group->tally.ns);
-    page_add_class(page, wait_class, text_class(wait_class));
-    if (share < 0.995)
-        page_add(page, STYLE_DIM, " %s", text_percent(share).text);
-}
-
-void listing_write_rest(Page *page, double share, guint count, const char *noun)
-{
-    if (count)
-        page_line(page, STYLE_DIM, "    %4s %s %s more %s%s (--top N shows them)",
-                  share < 0 ? "" : text_percent(share).text, share < 0 ? "and" : "in",
-                  text_count(count).text, noun, text_plural(count));
-}
-
-bool listing_shows_class(const Selection *selection, WaitClass wait_class)
-{
-    return wait_class <= CLASS_LOCK || selection->classes[wait_class].samples;
-}
-
-char *listing_name_function(const Catalog *catalog, const Frame *frame)
-{
-    if (!frame->function && !frame->module)
-        return g_strdup("(no stack)");
-    g_autofree char *function = name_function(catalog, frame);
-    return name_shorten(function);
-}
 
 /* So that a listing that is pasted somewhere still says what its percentages are of. */
 static void write_selection(Page *page, const Report *report)
@@ -109,7 +51,7 @@ static void write_heading(Page *page, const Report *report)
 {
     const Selection *selection = report->selection;
     const RunTotals *total = &report->profile->total;
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     g_autofree char *threads =
         g_strdup_printf("%s thread%s, %s %s", text_count(selection->thread_count).text,
                         text_plural(selection->thread_count),
@@ -158,8 +100,9 @@ static char *remark_on_class(const Selection *selection, WaitClass wait_class)
     if (wait_class != CLASS_RUNNING || !selection->classes[CLASS_RUNNING].samples)
         return NULL;
     if ((share = selection_queued_share(selection)) >= worth_saying)
-        return g_strdup_printf(notes_blame_cgroup(selection) ? "%s of it queued: cgroup CPU limit"
-                                                             : "%s of it queued for a CPU",
+        return g_strdup_printf(quality_blames_cgroup(selection)
+                                   ? "%s of it queued: cgroup CPU limit"
+                                   : "%s of it queued for a CPU",
                                text_percent(share).text);
     if ((share = share_of_class(selection, CLASS_RUNNING, spins)) >= worth_saying)
         return g_strdup_printf("%s of it spins, waiting", text_percent(share).text);
@@ -176,7 +119,7 @@ static void write_histogram(Page *page, const Selection *selection)
                         text_plural(selection->ranked.samples));
     for (WaitClass each = 0; each < CLASS_COUNT; each++) {
         double share = ratio((double)selection->classes[each].ns, (double)selection->ranked.ns);
-        if (!listing_shows_class(selection, each))
+        if (!rows_show_class(selection, each))
             continue;
         page_add(page, STYLE_PLAIN, "  %s", text_class(each));
         page_pad(page, BAR_COLUMN);
@@ -197,7 +140,7 @@ static void write_histogram(Page *page, const Selection *selection)
 
 static void write_cost(Page *page, const Report *report)
 {
-    Quality quality = notes_measure_quality(report->selection);
+    Quality quality = quality_measure(report->selection);
     double pauses = (double)report->profile->total.pauses;
     double samples = 0;
     for (uint32_t thread = 1; thread < report->profile->threads->len; thread++)
@@ -218,13 +161,9 @@ static void write_cost(Page *page, const Report *report)
 
 static void write_notes(Page *page, const Report *report, bool is_dump)
 {
-    g_autoptr(GArray) notes = notes_collect(report->selection, report->sites,
-                                            is_dump ? G_MAXUINT : site_table_rows(report));
+    g_autoptr(GArray) notes = notes_collect(report, is_dump ? G_MAXUINT : site_table_rows(report));
     for (guint i = 0; i < notes->len; i++) {
         const ReportNote *note = &g_array_index(notes, ReportNote, i);
-        if (is_dump &&
-            (g_str_equal(note->topic, "few-pauses") || g_str_equal(note->topic, "missed")))
-            continue;
         page_add(page, g_str_equal(note->topic, "harm") ? STYLE_ALARM : STYLE_BOLD, "  ! ");
         page_paragraph(page, STYLE_PLAIN, note->text);
     }
@@ -258,7 +197,7 @@ static bool write_why_empty(Page *page, const Report *report)
     else if (!pauses)
         text = g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
                                run->command);
-    else if (!report->selection->entries->len && options->view == &report_dump_view)
+    else if (!report->selection->entries->len && options->view->shows_one_pause)
         text = g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
                                run->command);
     else if (!report->selection->entries->len)
@@ -274,7 +213,7 @@ static bool write_why_empty(Page *page, const Report *report)
 void listing_write(Page *page, const Report *report)
 {
     const View *view = report->options->view;
-    bool is_dump = view == &report_dump_view;
+    bool is_dump = view->shows_one_pause;
     if (report->options->is_window && report->profile->total.pauses)
         write_window(page, report->profile);
     if (write_why_empty(page, report))

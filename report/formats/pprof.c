@@ -1,8 +1,8 @@
-#include "report/formats/pprof.h"
-
+/* pprof's format: a gzipped protocol buffer of wall time and sample counts, with labels. */
 #include "profile/key.h"
 #include "report/formats/numbering.h"
 #include "report/formats/pprof.pb-c.h"
+#include "report/formats/writers.h"
 #include "report/text/names.h"
 
 #include <zlib.h>
@@ -141,7 +141,8 @@ static void add_samples(Builder *builder, Pprof__Profile *profile, const Selecti
 static Pprof__Line *new_line(Builder *builder, uint32_t frame_id)
 {
     const Frame *frame = catalog_frame(builder->catalog, frame_id);
-    g_autofree char *name = frame_id ? name_function(builder->catalog, frame) : g_strdup("[cut]");
+    g_autofree char *name =
+        frame_id ? symbol_of_function(builder->catalog, frame) : g_strdup("[cut]");
     Function function = {add_string(builder, name), add_string(builder, frame->file)};
     Pprof__Line *line = new_message(builder, &pprof__line__descriptor);
     line->function_id = numbering_add(builder->functions, &function) + 1;

@@ -1,13 +1,12 @@
-#include "report/formats/speedscope.h"
-
+/* speedscope's file format: all threads summed, then each thread in order of time. */
 #include "report/formats/flame_chart.h"
 #include "report/formats/json_stream.h"
-#include "report/formats/listing.h"
+#include "report/formats/writers.h"
 #include "report/text/names.h"
 
 static json_t *json_of_path(FlameChart *chart, const Catalog *catalog, const Entry *entry)
 {
-    g_autofree char *pool = name_pool(catalog_thread(catalog, entry->cell->thread)->name);
+    g_autofree char *pool = symbol_of_pool(catalog_thread(catalog, entry->cell->thread)->name);
     const GArray *path = flame_chart_path(chart, entry->sample);
     json_t *boxes = json_pack("[i]", flame_chart_add_mark(chart, *pool ? pool : "?"));
     for (guint i = 0; i < path->len; i++)
@@ -78,7 +77,7 @@ void speedscope_write(Page *page, const Report *report)
     GString *text = page->text;
     g_autoptr(FlameChart) chart = flame_chart_new(report->catalog);
     g_autoptr(GArray) lanes = lanes_new(report->selection, true);
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     json_stream_open(text,
                      json_pack("{ss ss ss si}", "$schema",
                                "https://www.speedscope.app/file-format-schema.json", "exporter",

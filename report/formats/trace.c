@@ -1,8 +1,8 @@
-#include "report/formats/trace.h"
-
+/* Trace Event JSON, for Perfetto and chrome://tracing: each thread's stacks as nested slices. */
 #include "report/formats/flame_chart.h"
 #include "report/formats/json_stream.h"
-#include "report/formats/listing.h"
+#include "report/formats/writers.h"
+#include "report/text/names.h"
 
 #include <inttypes.h>
 
@@ -96,7 +96,7 @@ void trace_write(Page *page, const Report *report)
     g_autoptr(GPtrArray) openings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) lanes = lanes_new(report->selection, true);
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     Writer writer = {.text = page->text, .chart = chart, .openings = openings};
     json_stream_open(page->text,
                      json_pack("{ss s{ss ss}}", "displayTimeUnit", "ms", "otherData", "exporter",

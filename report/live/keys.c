@@ -1,7 +1,8 @@
 #include "report/live/keys.h"
 
 #include "report/live/state.h"
-#include "report/live/terminal.h"
+#include "report/text/text.h"
+#include "report/views/views.h"
 
 enum {
     USUAL_ROWS = 7,

@@ -1,7 +1,7 @@
 /* The table of keys, from which the help screen and the man page are made too. */
 #pragma once
 
-#include "report/live/live.h"
+#include "report/live/setup.h"
 
 typedef struct {
     const char *label;

@@ -1,6 +1,8 @@
+#include "report/live/live.h"
+
 #include "report/live/keys.h"
 #include "report/live/state.h"
-#include "report/live/terminal.h"
+#include "report/text/text.h"
 
 #include <unistd.h>
 
@@ -62,11 +64,6 @@ int live_key_fd(const Live *live)
     return live->has_terminal ? STDIN_FILENO : -1;
 }
 
-int live_page_height(void)
-{
-    return MAX(terminal_height() - 1, 1);
-}
-
 static Sheet *new_sheet(const Live *live)
 {
     int width = CLAMP(terminal_width(), LEAST_WIDTH, MOST_WIDTH);
@@ -77,9 +74,8 @@ static Sheet *new_sheet(const Live *live)
         return sheet_of_page(&page);
     }
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(live->setup.mutex);
-    if (live->showing == SHOWING_SITE)
-        return sheet_of_site(live->profile, live->setup.options, &live->chosen, width);
-    return sheet_of_listing(live->profile, live->setup.options, width);
+    return sheet_of_report(live->profile, live->setup.options,
+                           live->showing == SHOWING_SITE ? &live->chosen : NULL, width);
 }
 
 static void remake_sheet(Live *live)

@@ -1,14 +1,7 @@
 #include "report/live/sheet.h"
 
-#include "report/formats/listing.h"
+#include "report/formats/writers.h"
 #include "report/live/site_page.h"
-
-/* Sites last only as long as the report, so the sheet is made inside a format of our own. */
-typedef struct {
-    Page page;
-    const SiteKey *opened; /* NULL for the listing */
-    Sheet *sheet;
-} Draft;
 
 /* Two sites can differ only in whether they are idle, and a site can change sides. */
 enum {
@@ -75,37 +68,23 @@ void sheet_free(Sheet *sheet)
     g_free(sheet);
 }
 
-static void write_draft(Page *page, const Report *report)
-{
-    Draft *draft = (Draft *)page;
-    const Site *site = draft->opened ? find_site(report, draft->opened) : NULL;
-    if (!report->profile->total.pauses)
-        page_line(page, STYLE_PLAIN, "No pause has been made yet.");
-    else if (!report->selection->entries->len)
-        page_line(page, STYLE_PLAIN, "No sample matches the selection. x selects them all again.");
-    else if (!draft->opened)
-        listing_write(page, report);
-    else if (site)
-        site_page_write(page, report, site);
-    else
-        page_line(page, STYLE_PLAIN, "No thread has been at this site lately. Esc goes back.");
-    draft->sheet = sheet_of_page(page);
-}
-
-Sheet *sheet_of_site(Profile *profile, const ReportOptions *options, const SiteKey *key, int width)
+Sheet *sheet_of_report(Profile *profile, const ReportOptions *options, const SiteKey *opened,
+                       int width)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GArray) marks = g_array_new(false, false, sizeof(Mark));
-    Draft draft = {{.text = text, .width = width, .colour = true, .marks = marks}, key, NULL};
-    Format format = *report_formats;
-    format.write = write_draft;
-    ReportOptions drafting = *options;
-    drafting.format = &format;
-    report_write(&draft.page, profile, &drafting);
-    return draft.sheet;
-}
-
-Sheet *sheet_of_listing(Profile *profile, const ReportOptions *options, int width)
-{
-    return sheet_of_site(profile, options, NULL, width);
+    Page page = {.text = text, .width = width, .colour = true, .marks = marks};
+    g_auto(Report) report = report_build(profile, options, &options->filter);
+    const Site *site = opened ? find_site(&report, opened) : NULL;
+    if (!profile->total.pauses)
+        page_line(&page, STYLE_PLAIN, "No pause has been made yet.");
+    else if (!report.selection->entries->len)
+        page_line(&page, STYLE_PLAIN, "No sample matches the selection. x selects them all again.");
+    else if (!opened)
+        listing_write(&page, &report);
+    else if (site)
+        site_page_write(&page, &report, site);
+    else
+        page_line(&page, STYLE_PLAIN, "No thread has been at this site lately. Esc goes back.");
+    return sheet_of_page(&page);
 }

@@ -15,9 +15,9 @@ typedef struct {
     GArray *rows; /* of SiteRow, from the top down */
 } Sheet;
 
-/* These read the profile's catalog. */
-Sheet *sheet_of_listing(Profile *profile, const ReportOptions *options, int width);
-Sheet *sheet_of_site(Profile *profile, const ReportOptions *options, const SiteKey *key, int width);
+/* Of the opened site, or of the listing if that is NULL. It reads the profile's catalog. */
+Sheet *sheet_of_report(Profile *profile, const ReportOptions *options, const SiteKey *opened,
+                       int width);
 
 Sheet *sheet_of_page(const Page *page);
 void sheet_free(Sheet *sheet);

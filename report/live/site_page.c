@@ -1,8 +1,9 @@
 #include "report/live/site_page.h"
 
 #include "report/analysis/holders.h"
+#include "report/text/frames.h"
 #include "report/text/names.h"
-#include "report/views/stacks.h"
+#include "report/views/writers.h"
 
 enum {
     USUAL_STACKS = 3,
@@ -42,9 +43,9 @@ static void write_stacks(Page *page, const Report *report, const Site *site)
 
 static void write_holder(Page *page, const Report *report, const Site *site, const Holder *holder)
 {
-    page_add(page, STYLE_BOLD, "  %s, %s of the time", holders_noun(site->sample),
+    page_add(page, STYLE_BOLD, "  %s, %s of the time", name_holder(site->sample),
              text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
-    stacks_write_sample(page, report->catalog, holder->sample, NULL);
+    frames_write_sample(page, report->catalog, holder->sample, NULL);
 }
 
 void site_page_write(Page *page, const Report *report, const Site *site)

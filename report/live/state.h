@@ -1,8 +1,9 @@
 /* Private to the live view: what the keys change, and the screen shows. */
 #pragma once
 
-#include "report/live/live.h"
+#include "report/live/setup.h"
 #include "report/live/sheet.h"
+#include "report/live/terminal.h"
 #include "report/live/window.h"
 
 typedef enum {
@@ -52,4 +53,7 @@ struct Live {
 };
 
 /* The lines of the screen that show the sheet. */
-int live_page_height(void);
+static inline int live_page_height(void)
+{
+    return MAX(terminal_height() - 1, 1);
+}

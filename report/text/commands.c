@@ -1,4 +1,5 @@
-#include "report/text/commands.h"
+/* How the ranked samples of several processes divide among their commands. */
+#include "report/text/sections.h"
 
 enum {
     MOST_SHOWN = 6
@@ -6,20 +7,19 @@ enum {
 
 void commands_write_text(Page *page, const Selection *selection)
 {
-    g_autoptr(Weights) commands = weights_new();
+    g_autoptr(Sums) commands = sums_new();
     for (guint i = 0; i < selection->entries->len; i++) {
         const Entry *entry = selection_entry(selection, i);
         if (entry->standing == STANDING_RANKED)
-            weights_add(commands,
-                        catalog_process_of(selection->catalog, entry->cell->thread)->command, NULL,
-                        entry->cell->ns);
+            sums_add(commands, catalog_process_of(selection->catalog, entry->cell->thread)->command,
+                     NULL, entry->cell->ns);
     }
-    if (weights_count(commands) < 2)
+    if (sums_count(commands) < 2)
         return;
-    g_autoptr(GPtrArray) sorted = weights_sorted(commands);
+    g_autoptr(GPtrArray) sorted = sums_sorted(commands);
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < MIN(sorted->len, MOST_SHOWN); i++) {
-        const Weight *each = sorted->pdata[i];
+        const Sum *each = sorted->pdata[i];
         g_string_append_printf(
             text, "%s%s %s", i ? ", " : "", (const char *)each->key,
             text_percent(ratio((double)each->ns, (double)selection->ranked.ns)).text);

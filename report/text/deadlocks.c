@@ -1,7 +1,6 @@
-#include "report/text/deadlocks.h"
-
-#include "report/formats/json.h"
+/* Shows deadlocks, and locks whose owner has exited. */
 #include "report/text/names.h"
+#include "report/text/sections.h"
 
 enum {
     MAX_SHOWN = 3,
@@ -33,7 +32,7 @@ void deadlocks_write_text(Page *page, const Profile *profile)
     for (guint i = 0; i < profile->deadlocks->len; i++) {
         const Deadlock *deadlock = profile->deadlocks->pdata[i];
         const GArray *members = deadlock->members;
-        if (!deadlock->standing || count++ >= MAX_SHOWN)
+        if (!deadlock->is_reported || count++ >= MAX_SHOWN)
             continue;
         if (!deadlock->is_cycle)
             page_line(page, STYLE_ALARM,
@@ -55,29 +54,4 @@ void deadlocks_write_text(Page *page, const Profile *profile)
                   count - MAX_SHOWN);
         page_end_line(page);
     }
-}
-
-json_t *deadlocks_json(const Profile *profile)
-{
-    const Catalog *catalog = profile->catalog;
-    json_t *all = json_array();
-    for (guint i = 0; i < profile->deadlocks->len; i++) {
-        const Deadlock *deadlock = profile->deadlocks->pdata[i];
-        if (!deadlock->standing)
-            continue;
-        json_t *members = json_array();
-        for (guint m = 0; m < deadlock->members->len; m++) {
-            const Change *change = &g_array_index(deadlock->members, Change, m);
-            json_t *member = json_of_thread(catalog, change->thread);
-            json_object_update_new(
-                member, json_of_sample(catalog, catalog_sample(catalog, change->sample)));
-            json_object_set_new(member, "holder_tid",
-                                change->holder
-                                    ? json_integer(catalog_thread(catalog, change->holder)->tid)
-                                    : json_null());
-            json_array_append_new(members, member);
-        }
-        json_array_append_new(all, members);
-    }
-    return all;
 }

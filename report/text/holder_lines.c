@@ -33,7 +33,7 @@ static char *describe(const Catalog *catalog, const Sample *sample, unsigned row
     if (sample->wait_class == CLASS_RUNNING)
         g_string_append_printf(text, "running %s", where);
     else
-        g_string_append_printf(text, "at %s, %s", where, holders_activity(sample->wait_class));
+        g_string_append_printf(text, "at %s, %s", where, name_activity(sample->wait_class));
     if (row)
         g_string_append_printf(text, " (#%u)", row);
     else if (sample->object && sample->wait_class != CLASS_RUNNING)
@@ -66,7 +66,7 @@ static void write_holder(Page *page, const Catalog *catalog, const Site *site, g
                          int indent, unsigned rows)
 {
     const Holder *holder = site->holders->pdata[index];
-    g_autoptr(GString) text = g_string_new(index ? "or" : holders_noun(site->sample));
+    g_autoptr(GString) text = g_string_new(index ? "or" : name_holder(site->sample));
     g_autofree char *doing = describe(catalog, holder->sample, row_of(holder->site, rows));
     if (holder->command)
         g_string_append_printf(text, index ? " %s was" : ", %s, was", holder->command);
@@ -105,9 +105,8 @@ static void write_other_holders(Page *page, const Site *site, guint first, int i
     const char *how_often = class_ns[commonest] == all_ns      ? ""
                             : class_ns[commonest] > all_ns / 2 ? "mostly "
                                                                : "often ";
-    g_autofree char *text =
-        g_strdup_printf("or elsewhere, %s%s, %s of the time", how_often,
-                        holders_activity(commonest), share_of(site, all_ns).text);
+    g_autofree char *text = g_strdup_printf("or elsewhere, %s%s, %s of the time", how_often,
+                                            name_activity(commonest), share_of(site, all_ns).text);
     write_line(page, indent, STYLE_PLAIN, text);
 }
 
@@ -121,7 +120,7 @@ void holder_lines_write(Page *page, const Report *report, const Site *site, int 
         write_holder(page, report->catalog, site, shown++, indent, rows);
     write_other_holders(page, site, shown, indent);
     for (Link link = 0; link < LINK_COUNT; link++) {
-        const char *explanation = holders_explain(link, site->sample);
+        const char *explanation = name_unknown_holder(link, site->sample);
         int64_t ns = site->link_ns[link];
         if (!explanation || !ns || ns < least_ns)
             continue;

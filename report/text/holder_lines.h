@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/report.h"
+#include "report/text/text.h"
 
 /* Holders refer by number to the first `rows` rows, which are the ones on the screen. */
 void holder_lines_write(Page *page, const Report *report, const Site *site, int indent,

@@ -54,7 +54,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
 {
     int64_t ends_ns[STACK_END_COUNT] = {0};
     int64_t perf_ns = 0;
-    g_autoptr(Weights) spared = weights_new();
+    g_autoptr(Sums) spared = sums_new();
     for (guint i = 0; i < selection->entries->len; i++) {
         const Entry *entry = selection_entry(selection, i);
         if (entry->standing != STANDING_RANKED)
@@ -62,12 +62,12 @@ static void note_stacks(GArray *notes, const Selection *selection)
         ends_ns[entry->sample->end] += entry->cell->ns;
         perf_ns += entry->sample->flags & SAMPLE_FROM_PERF ? entry->cell->ns : 0;
         if (entry->sample->end == STACK_SPARED || entry->sample->flags & SAMPLE_FROM_PERF)
-            weights_add(spared, catalog_thread(selection->catalog, entry->cell->thread)->name, NULL,
-                        entry->cell->ns);
+            sums_add(spared, catalog_thread(selection->catalog, entry->cell->thread)->name, NULL,
+                     entry->cell->ns);
     }
     double whole_ns = (double)selection->ranked.ns;
-    const char *example = weights_count(spared) ? weights_heaviest(spared)->key : "";
-    const char *others = weights_count(spared) > 1 ? " and others were" : " was";
+    const char *example = sums_count(spared) ? sums_largest(spared)->key : "";
+    const char *others = sums_count(spared) > 1 ? " and others were" : " was";
     for (StackEnd end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
         double share = ratio((double)ends_ns[end], whole_ns);
         if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
@@ -140,15 +140,15 @@ static char *introduce_module(const Selection *selection, const ModuleInfo *modu
 static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
                           unsigned shown)
 {
-    g_autoptr(Weights) modules = weights_new();
+    g_autoptr(Sums) modules = sums_new();
     for (guint i = 0; i < MIN(shown, sites->len); i++) {
         const Site *site = sites->pdata[i];
         const Frame *frame = catalog_innermost_frame(selection->catalog, site->sample->site);
         const ModuleInfo *module = catalog_module(selection->catalog, frame->module);
         if (site->rank && site->sample->site && !frame->file && !(frame->flags & FRAME_RUNTIME))
-            weights_add(modules, module, NULL, site->tally.ns);
+            sums_add(modules, module, NULL, site->tally.ns);
     }
-    const ModuleInfo *module = weights_count(modules) ? weights_heaviest(modules)->key : NULL;
+    const ModuleInfo *module = sums_count(modules) ? sums_largest(modules)->key : NULL;
     if (!module)
         return;
     g_autofree char *name = introduce_module(selection, module);
@@ -187,19 +187,19 @@ static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
 
 static void note_samplers(GArray *notes, const Catalog *catalog, bool harm)
 {
-    g_autoptr(Weights) topics = weights_new();
+    g_autoptr(Sums) topics = sums_new();
     for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_NOTES); id++) {
         const Note *note = catalog_note(catalog, id);
         if ((strcmp(note->topic, "harm") == 0) != harm)
             continue;
-        weights_add(topics, note->topic, NULL, 1);
-        int64_t count = ((const Weight *)g_hash_table_lookup(topics, note->topic))->ns;
+        sums_add(topics, note->topic, NULL, 1);
+        int64_t count = ((const Sum *)g_hash_table_lookup(topics, note->topic))->ns;
         if (count <= MAX_NOTES_PER_TOPIC)
             add(notes, note->topic, "%s", note->text);
     }
-    g_autoptr(GPtrArray) counts = weights_sorted(topics);
+    g_autoptr(GPtrArray) counts = sums_sorted(topics);
     for (guint i = 0; i < counts->len; i++) {
-        const Weight *topic = counts->pdata[i];
+        const Sum *topic = counts->pdata[i];
         if (topic->ns > MAX_NOTES_PER_TOPIC)
             add(notes, topic->key, "There are %s more notes on \"%s\".",
                 text_count(topic->ns - MAX_NOTES_PER_TOPIC).text, (const char *)topic->key);
@@ -211,56 +211,18 @@ static void note_clear(void *note)
     g_free(((ReportNote *)note)->text);
 }
 
-GArray *notes_collect(const Selection *selection, const GPtrArray *sites, unsigned shown)
+GArray *notes_collect(const Report *report, unsigned shown)
 {
+    const Selection *selection = report->selection;
     GArray *notes = g_array_new(false, false, sizeof(ReportNote));
     g_array_set_clear_func(notes, note_clear);
     note_samplers(notes, selection->catalog, true);
-    note_pauses(notes, selection->profile);
+    if (!report->options->view->shows_one_pause)
+        note_pauses(notes, selection->profile);
     note_stacks(notes, selection);
     note_bias(notes, selection);
-    note_unknown_holders(notes, sites);
-    note_stripped(notes, selection, sites, shown);
+    note_unknown_holders(notes, report->sites);
+    note_stripped(notes, selection, report->sites, shown);
     note_samplers(notes, selection->catalog, false);
     return notes;
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-    return (a > b) - (a < b);
-}
-
-Quality notes_measure_quality(const Selection *selection)
-{
-    const Profile *profile = selection->profile;
-    Quality quality = {0};
-    double complete_ns = 0;
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing == STANDING_RANKED && entry->sample->end == STACK_COMPLETE)
-            complete_ns += (double)entry->cell->ns;
-    }
-    quality.complete_share = ratio(complete_ns, (double)selection->ranked.ns);
-    double sampled_ns = 0;
-    for (guint run = 0; run < profile->runs->len; run++)
-        sampled_ns += (double)g_array_index(profile->runs, RunTotals, run).wall_ns;
-    quality.sampler_share = ratio((double)profile->total.sampler_cpu_ns, sampled_ns);
-
-    g_autoptr(GList) lengths = g_list_sort(g_hash_table_get_keys(profile->stops), compare_numbers);
-    for (const GList *each = lengths; each; each = each->next)
-        quality.stops += GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, each->data));
-    uint64_t shorter = 0;
-    for (const GList *each = lengths; each; each = each->next) {
-        quality.stop_max_us = GPOINTER_TO_UINT(each->data);
-        if (2 * shorter < quality.stops)
-            quality.stop_median_us = quality.stop_max_us;
-        shorter += GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, each->data));
-    }
-    return quality;
-}
-
-bool notes_blame_cgroup(const Selection *selection)
-{
-    const RunTotals *total = &selection->profile->total;
-    return total->throttled_ns > total->wall_ns / 20;
 }

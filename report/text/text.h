@@ -3,7 +3,7 @@
 
 #include "profile/sample.h"
 
-typedef struct {
+typedef struct Page {
     GString *text;
     int width; /* in columns */
     bool colour;

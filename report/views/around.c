@@ -1,9 +1,8 @@
-#include "report/views/around.h"
-
-#include "report/analysis/groups.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+/* The callers and callees of one function or line. */
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 #include <string.h>
 
@@ -62,9 +61,9 @@ static bool matches(const Around *around, const Frame *frame)
     if (around->line)
         return frame->file && frame->line == around->line &&
                ends_with_part(frame->file, around->name, "/");
-    g_autofree char *function = name_function(around->catalog, frame);
-    g_autofree char *exact = name_frame(around->catalog, frame);
-    g_autofree char *shortened = name_shorten(function);
+    g_autofree char *function = symbol_of_function(around->catalog, frame);
+    g_autofree char *exact = symbol_of_frame(around->catalog, frame);
+    g_autofree char *shortened = symbol_shorten(function);
     if (g_str_equal(function, around->name) || g_str_equal(exact, around->name) ||
         ends_with_part(shortened, around->name, ":."))
         return true;
@@ -158,7 +157,7 @@ static void suggest(GString *text, const Around *around, const Selection *select
     for (guint i = 0, found = 0; i < places->all->len && found < SUGGESTIONS; i++) {
         const Frame *frame = group_example(groups_at(places, i));
         g_autofree char *name = around->line ? name_location(catalog, frame, WIDEST_NAME)
-                                             : listing_name_function(catalog, frame);
+                                             : name_short_function(catalog, frame);
         g_autofree char *lower = g_ascii_strdown(name, -1);
         if (strstr(lower, wanted))
             g_string_append_printf(text, "%s%s", found++ ? ", " : " Like it: ", name);
@@ -189,12 +188,12 @@ static void write_row(Page *page, const Report *report, const Group *group, Styl
                       const char *text)
 {
     page_pad(page, 4);
-    listing_add_ranked_share(page, report, &group->tally);
+    rows_add_ranked_share(page, report, &group->tally);
     page_pad(page, WHERE);
     g_autofree char *fitted = text_fit_middle(text, page_room(page) - CLASS_WIDTH);
     page_add(page, style, "%s", fitted);
     page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, group);
+    rows_add_main_class(page, group);
     page_end_line(page);
 }
 
@@ -214,7 +213,7 @@ static char *name_callee(const Around *around, const Group *callee, int width)
 {
     const Frame *frame = group_example(callee);
     uint32_t line = around->line ? 0 : calling_line(around, callee)->line;
-    g_autofree char *name = listing_name_function(around->catalog, frame);
+    g_autofree char *name = name_short_function(around->catalog, frame);
     g_autofree char *from = line ? g_strdup_printf(", at line %u", line) : g_strdup("");
     g_autofree char *fitted =
         text_fit_middle(frame->module ? name : "its own code", width - 2 - text_width(from));
@@ -231,7 +230,7 @@ static void write_side(Page *page, const Report *report, const Around *around, b
             around, groups_at(side, i), page->width - WHERE - CLASS_WIDTH);
         write_row(page, report, groups_at(side, i), STYLE_PLAIN, text);
     }
-    listing_write_rest(page, -1, side->all->len - shown, callers ? "caller" : "callee");
+    rows_write_rest(page, -1, side->all->len - shown, callers ? "caller" : "callee");
 }
 
 static double recursive_share(const Around *around)

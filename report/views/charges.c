@@ -1,8 +1,8 @@
-#include "report/views/charges.h"
-
+/* Splits the time among the user's patterns, with spinning apart from work. */
 #include "report/analysis/matcher.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+#include "report/text/json_fields.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     SECONDS_WIDTH = 9,
@@ -51,9 +51,9 @@ static void write_row(Page *page, const Report *report, const Charge *charge, co
     g_autofree char *name = text_fit(charge->pattern ? charge->pattern : "(unmatched)", column - 3);
     page_add(page, charge->pattern ? STYLE_BOLD : STYLE_PLAIN, "  %s", name);
     page_pad(page, column);
-    listing_add_share(page, &charge->work, tally_share(&charge->work, all_work, report->profile));
+    rows_add_share(page, &charge->work, tally_share(&charge->work, all_work, report->profile));
     page_pad(page, column + SHARE_WIDTH);
-    listing_add_ranked_share(page, report, &charge->tally);
+    rows_add_ranked_share(page, report, &charge->tally);
     page_pad(page, column + 2 * SHARE_WIDTH);
     page_line(page, STYLE_PLAIN, "%*s%*s%*s", SECONDS_WIDTH, text_seconds(charge->work.ns).text,
               SECONDS_WIDTH, text_seconds(spin_ns(charge)).text, SECONDS_WIDTH,

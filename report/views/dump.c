@@ -1,35 +1,34 @@
-#include "report/views/dump.h"
-
-#include "report/analysis/holders.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
-#include "report/text/deadlocks.h"
+/* Every thread at the latest pause, with equal stacks shown once. */
+#include "profile/key.h"
+#include "report/text/frames.h"
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
-#include "report/views/stacks.h"
+#include "report/text/sections.h"
+#include "report/views/writers.h"
 
 static const char unknown_holders[] =
     "Some locks' holders are unknown, so a deadlock among them cannot be ruled out.";
 
 /* The selected threads, as Change. */
-static GArray *select_threads(const Report *report, const GArray *current)
+static GPtrArray *select_threads(const Report *report, const GArray *current)
 {
     g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < report->selection->entries->len; i++)
         g_hash_table_add(ids,
                          GUINT_TO_POINTER(selection_entry(report->selection, i)->cell->thread));
-    GArray *selected = g_array_new(false, false, sizeof(Change));
+    GPtrArray *selected = g_ptr_array_new();
     for (guint i = 0; i < current->len; i++) {
         const Change *thread = &g_array_index(current, Change, i);
         if (g_hash_table_contains(ids, GUINT_TO_POINTER(thread->thread)))
-            g_array_append_val(selected, *thread);
+            g_ptr_array_add(selected, (void *)thread);
     }
     return selected;
 }
 
-static bool has_unknown_holders(const Catalog *catalog, const GArray *threads)
+static bool has_unknown_holders(const Catalog *catalog, const GPtrArray *threads)
 {
     for (guint i = 0; i < threads->len; i++) {
-        const Change *thread = &g_array_index(threads, Change, i);
+        const Change *thread = threads->pdata[i];
         if ((thread->link == LINK_UNKNOWN || thread->link == LINK_OUTSIDE) &&
             !kind_info(catalog_sample(catalog, thread->sample)->kind)->never_deadlocks)
             return true;
@@ -59,7 +58,7 @@ static char *describe_holder(const Catalog *catalog, const GArray *current, cons
     if (sample->wait_class == CLASS_JOIN)
         return NULL;
     if (!doing)
-        return g_strdup(holders_explain(thread->link, sample));
+        return g_strdup(name_unknown_holder(thread->link, sample));
     if (thread->link == LINK_PROCESS) {
         const ProcessInfo *process = catalog_process(catalog, holder->process);
         return g_strdup_printf("%s some thread of %s (pid %d)", relation, process->command,
@@ -67,7 +66,7 @@ static char *describe_holder(const Catalog *catalog, const GArray *current, cons
     }
     g_autofree char *where = name_site(catalog, doing, SITE_WIDTH);
     return g_strdup_printf("%s %s (%d), %s at %s", relation, holder->name, holder->tid,
-                           holders_activity(doing->wait_class), where);
+                           name_activity(doing->wait_class), where);
 }
 
 static const ThreadInfo *info_at(const Catalog *catalog, const GPtrArray *threads, guint index)
@@ -82,7 +81,7 @@ static char *name_at(const Catalog *catalog, const GPtrArray *threads, guint ind
         MOST_NAMED = 8
     };
     const char *name = info_at(catalog, threads, index)->name;
-    return threads->len > MOST_NAMED ? name_pool(name) : g_strdup(name);
+    return threads->len > MOST_NAMED ? symbol_of_pool(name) : g_strdup(name);
 }
 
 /* "worker (12, 14-20), main (11)" */
@@ -129,21 +128,38 @@ static void write_wait(Page *page, const Catalog *catalog, const GArray *current
     }
 }
 
-static void add_to_group(GPtrArray *groups, GHashTable *by_key, const void *key,
-                         const Change *thread)
+/* Threads, as Change, that have a key in common. */
+typedef struct {
+    GroupKey key;
+    GPtrArray *threads;
+} Alike;
+
+DEFINE_KEY(alike, Alike, key)
+
+static GroupKey stack_key(const Catalog *catalog, const Change *thread)
 {
-    GPtrArray *group = g_hash_table_lookup(by_key, key);
-    if (!group) {
-        group = g_ptr_array_new();
-        g_hash_table_insert(by_key, (void *)key, group);
-        g_ptr_array_add(groups, group);
-    }
-    g_ptr_array_add(group, (void *)thread);
+    return group_key_stack(catalog_sample(catalog, thread->sample));
 }
 
-static GPtrArray *new_groups(void)
+static GroupKey wait_key(G_GNUC_UNUSED const Catalog *catalog, const Change *thread)
 {
-    return g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    return (GroupKey){.number = thread->sample, .variant = thread->holder};
+}
+
+/* Of GPtrArray, of Change. */
+static GPtrArray *group_threads(const Catalog *catalog, const GPtrArray *threads,
+                                GroupKey (*key_of)(const Catalog *, const Change *))
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(alike_hash, alike_equal, g_free, NULL);
+    for (guint i = 0; i < threads->len; i++) {
+        Change *thread = threads->pdata[i];
+        Alike *alike = key_intern(by_key, &(Alike){key_of(catalog, thread), NULL}, sizeof *alike);
+        if (!alike->threads)
+            g_ptr_array_add(groups, alike->threads = g_ptr_array_new());
+        g_ptr_array_add(alike->threads, thread);
+    }
+    return groups;
 }
 
 static void write_group(Page *page, const Catalog *catalog, const GArray *current,
@@ -156,19 +172,13 @@ static void write_group(Page *page, const Catalog *catalog, const GArray *curren
     page_add_class(page, sample->wait_class, state);
     page_end_line(page);
 
-    g_autoptr(GPtrArray) waits = new_groups();
-    g_autoptr(GHashTable) by_wait = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < threads->len; i++) {
-        const Change *thread = threads->pdata[i];
-        add_to_group(waits, by_wait,
-                     GSIZE_TO_POINTER((size_t)thread->holder << 32 | thread->sample), thread);
-    }
+    g_autoptr(GPtrArray) waits = group_threads(catalog, threads, wait_key);
     for (guint i = 0; i < waits->len; i++)
         write_wait(page, catalog, current, waits->pdata[i]);
     /* A dump is searched and pasted into reports, so a long name is better than a cut one. */
     Page wide = *page;
     wide.width = G_MAXINT16;
-    stacks_write_frames(&wide, catalog, sample);
+    frames_write(&wide, catalog, sample);
     page_end_line(page);
 }
 
@@ -188,17 +198,10 @@ static int compare_groups(const void *a, const void *b, void *catalog)
 void dump_write_text(Page *page, const Report *report)
 {
     g_autoptr(GArray) current = profile_current(report->profile);
-    g_autoptr(GArray) threads = select_threads(report, current);
-    g_autoptr(GHashTable) keys = stacks_new_keys();
-    g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) groups = new_groups();
-    for (guint i = 0; i < threads->len; i++) {
-        const Change *thread = &g_array_index(threads, Change, i);
-        add_to_group(groups, by_key,
-                     stacks_key(keys, catalog_sample(report->catalog, thread->sample)), thread);
-    }
+    g_autoptr(GPtrArray) threads = select_threads(report, current);
+    g_autoptr(GPtrArray) groups = group_threads(report->catalog, threads, stack_key);
     g_ptr_array_sort_with_data(groups, compare_groups, (void *)report->catalog);
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     page_add(page, STYLE_BOLD, "%s", title);
     page_line(page, STYLE_PLAIN, "   %s thread%s, %s distinct stack%s",
               text_count(threads->len).text, text_plural(threads->len),
@@ -213,26 +216,14 @@ void dump_write_text(Page *page, const Report *report)
     }
 }
 
-static void amend_notes(json_t *notes, const Catalog *catalog, const GArray *threads)
-{
-    for (size_t i = json_array_size(notes); i-- > 0;) {
-        const char *topic = json_string_value(json_object_get(json_array_get(notes, i), "topic"));
-        if (g_str_equal(topic, "few-pauses") || g_str_equal(topic, "missed"))
-            json_array_remove(notes, i);
-    }
-    if (has_unknown_holders(catalog, threads))
-        json_array_append_new(notes,
-                              json_pack("{ssss}", "topic", "holders", "text", unknown_holders));
-}
-
 void dump_add_json(json_t *root, const Report *report)
 {
     const Catalog *catalog = report->catalog;
     g_autoptr(GArray) current = profile_current(report->profile);
-    g_autoptr(GArray) threads = select_threads(report, current);
+    g_autoptr(GPtrArray) threads = select_threads(report, current);
     json_t *all = json_array();
     for (guint i = 0; i < threads->len; i++) {
-        const Change *thread = &g_array_index(threads, Change, i);
+        const Change *thread = threads->pdata[i];
         const Sample *sample = catalog_sample(catalog, thread->sample);
         json_t *entry = json_of_thread(catalog, thread->thread);
         json_t *holder = thread->holder ? json_of_thread(catalog, thread->holder) : json_null();
@@ -245,5 +236,7 @@ void dump_add_json(json_t *root, const Report *report)
         json_array_append_new(all, entry);
     }
     json_object_set_new(root, "dump", all);
-    amend_notes(json_object_get(root, "notes"), catalog, threads);
+    if (has_unknown_holders(catalog, threads))
+        json_array_append_new(json_object_get(root, "notes"),
+                              json_pack("{ssss}", "topic", "holders", "text", unknown_holders));
 }

@@ -1,9 +1,8 @@
-#include "report/views/functions.h"
-
-#include "report/analysis/groups.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+/* The flat profile: time in each function itself, and with its callees. */
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     TOTAL = 13,
@@ -53,13 +52,13 @@ static void write_row(Page *page, const Report *report, const Flat *flat, GroupK
     const char *module = catalog_module(report->catalog, frame->module)->name;
     page_pad(page, 2);
     if (self)
-        listing_add_ranked_share(page, report, &self->tally);
+        rows_add_ranked_share(page, report, &self->tally);
     else
         page_add(page, STYLE_DIM, "%4s", "0%");
     page_pad(page, TOTAL);
-    listing_add_ranked_share(page, report, &total->tally);
+    rows_add_ranked_share(page, report, &total->tally);
     page_pad(page, FUNCTION);
-    g_autofree char *name = listing_name_function(report->catalog, frame);
+    g_autofree char *name = name_short_function(report->catalog, frame);
     g_autofree char *fitted = text_fit_middle(name, page_room(page) - MODULE_WIDTH - 2);
     page_add(page, STYLE_PLAIN, "%s", fitted);
     page_pad(page, page->width - MODULE_WIDTH);
@@ -86,7 +85,7 @@ static void write_table(Page *page, const Report *report, const Flat *flat, cons
             shown++;
         }
     }
-    listing_write_rest(page, -1, hidden, "function");
+    rows_write_rest(page, -1, hidden, "function");
     page_end_line(page);
 }
 

@@ -1,10 +1,9 @@
-#include "report/views/lines.h"
-
-#include "report/analysis/groups.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+/* Ranks source lines by how often they are anywhere on the stack, with what each could gain. */
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
 #include "report/text/sources.h"
+#include "report/views/writers.h"
 
 #include <math.h>
 
@@ -38,10 +37,10 @@ static Groups *rank_lines(const Selection *selection)
 }
 
 /* Of the threads' whole time, and not of what --only leaves of it. */
-static Share find_speedup(const Report *report, const Group *line)
+static Estimate find_speedup(const Report *report, const Group *line)
 {
-    Share share = tally_share(&line->tally, &report->selection->whole, report->profile);
-    return (Share){1 / (1 - share.value), 1 / (1 - share.low), 1 / (1 - share.high)};
+    Estimate share = tally_share(&line->tally, &report->selection->whole, report->profile);
+    return (Estimate){1 / (1 - share.value), 1 / (1 - share.low), 1 / (1 - share.high)};
 }
 
 static Number format_factor(double factor)
@@ -55,9 +54,9 @@ static Number format_factor(double factor)
 
 static void write_line(Page *page, const Report *report, const Group *line, guint rank)
 {
-    Share speedup = find_speedup(report, line);
+    Estimate speedup = find_speedup(report, line);
     page_add(page, STYLE_PLAIN, "%3u ", rank);
-    listing_add_ranked_share(page, report, &line->tally);
+    rows_add_ranked_share(page, report, &line->tally);
     page_pad(page, SPEEDUP);
     if (isinf(speedup.value)) {
         page_add(page, STYLE_DIM, "always there");
@@ -71,7 +70,7 @@ static void write_line(Page *page, const Report *report, const Group *line, guin
         name_location(report->catalog, group_example(line), page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_BOLD, "%s", where);
     page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, line);
+    rows_add_main_class(page, line);
     page_end_line(page);
 }
 
@@ -120,7 +119,7 @@ void lines_write_text(Page *page, const Report *report)
             used++;
         }
     }
-    listing_write_rest(page, -1, lines->all->len - next, "line");
+    rows_write_rest(page, -1, lines->all->len - next, "line");
     write_meaning(page, report->selection);
     sources_write_warning(page, sources);
     page_end_line(page);
@@ -134,7 +133,7 @@ void lines_add_json(json_t *root, const Report *report)
     for (guint i = 0; i < lines->all->len; i++) {
         const Group *line = groups_at(lines, i);
         const Frame *frame = group_example(line);
-        Share speedup = find_speedup(report, line);
+        Estimate speedup = find_speedup(report, line);
         g_autofree char *source = sources_line(sources, frame);
         json_t *row = json_of_frame(report->catalog, frame);
         json_add_group(row, report, line);

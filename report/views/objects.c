@@ -1,9 +1,8 @@
-#include "report/views/objects.h"
-
-#include "report/analysis/groups.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+/* Ranks the things that are waited on, and the libraries that run. */
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     THREADS = 14,
@@ -59,7 +58,7 @@ static void write_row(Page *page, const Report *report, const Group *object, gui
     g_autofree char *name = name_row(report->catalog, object);
     g_autofree char *fitted = text_fit_middle(name, where_column - OBJECT - 2);
     page_add(page, STYLE_PLAIN, "%3u ", rank);
-    listing_add_ranked_share(page, report, &object->tally);
+    rows_add_ranked_share(page, report, &object->tally);
     page_pad(page, THREADS);
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&object->tally, report->profile)).text);
@@ -89,8 +88,8 @@ void objects_write_text(Page *page, const Report *report)
         write_row(page, report, groups_at(objects, i), i + 1, OBJECT + width);
         rest_ns -= groups_at(objects, i)->tally.ns;
     }
-    listing_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
-                       objects->all->len - shown, "object");
+    rows_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
+                    objects->all->len - shown, "object");
     page_end_line(page);
 }
 

@@ -1,8 +1,7 @@
-#include "report/views/raw.h"
-
-#include "report/formats/json.h"
-#include "report/text/names.h"
-#include "report/views/stacks.h"
+/* Whole samples, picked at random. */
+#include "report/text/frames.h"
+#include "report/text/json_fields.h"
+#include "report/views/writers.h"
 
 static double sample_ns(const Entry *entry)
 {
@@ -42,7 +41,7 @@ void raw_write_text(Page *page, const Report *report)
         g_autofree char *name = text_fit(thread->name, page->width / 4);
         page_add(page, STYLE_PLAIN, "%3u ", i + 1);
         page_add(page, STYLE_BOLD, "%s (%d)", name, thread->tid);
-        stacks_write_sample(page, report->catalog, entry->sample, sources);
+        frames_write_sample(page, report->catalog, entry->sample, sources);
     }
     if (drawn->len < report->options->raw)
         page_line(page, STYLE_DIM, "  there are no more samples");

@@ -1,9 +1,9 @@
-#include "report/views/site_table.h"
-
+/* The default view: ranked sites with their callers and holders, then what is not ranked. */
 #include "report/analysis/budget.h"
-#include "report/formats/listing.h"
 #include "report/text/holder_lines.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     THREADS = 14,
@@ -138,8 +138,8 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
                                      text_count(others).text, text_plural(others))
                    : g_strdup("");
         /* A nameless site's row has its named caller already. */
-        if (!others && !site->key.function && !keep_runtime && name_find_named(catalog, callers))
-            callers = catalog_stack(catalog, name_find_named(catalog, callers))->parent;
+        if (!others && !site->key.function && !keep_runtime && symbol_find_named(catalog, callers))
+            callers = catalog_stack(catalog, symbol_find_named(catalog, callers))->parent;
         g_autoptr(GString) chain = g_string_new(NULL);
         unsigned shown = add_chain(chain, catalog, callers, keep_runtime, depth,
                                    page->width - DETAIL - text_width(suffix));
@@ -171,7 +171,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     if (unbroken)
         page_add(page, STYLE_BOLD, "%4s", text_percent(site->share.value).text);
     else
-        listing_add_share(page, &site->tally, site->share);
+        rows_add_share(page, &site->tally, site->share);
     page_pad(page, THREADS);
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&site->tally, report->profile)).text);
@@ -201,7 +201,7 @@ static void write_rest(Page *page, const Report *report, unsigned rows)
     guint count = 0;
     for (guint i = rows; i < report->sites->len && site_at(report, i)->rank; i++, count++)
         share += site_at(report, i)->share.value;
-    listing_write_rest(page, share, count, "site");
+    rows_write_rest(page, share, count, "site");
     page_end_line(page);
 }
 
@@ -226,7 +226,7 @@ static void write_running(Page *page, const Report *report, unsigned rows, int o
         Site site = *(Site *)top->pdata[i];
         site.share = tally_share(&site.tally, running, report->profile);
         page_pad(page, 4);
-        listing_add_share(page, &site.tally, site.share);
+        rows_add_share(page, &site.tally, site.share);
         write_place(page, report, &site, on_column);
     }
     page_end_line(page);

@@ -1,9 +1,9 @@
-#include "report/views/threads.h"
-
+/* Seconds by thread and class, the kernel's counters, and how big a pool should be. */
 #include "report/analysis/sizing.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 #include <math.h>
 
@@ -33,7 +33,7 @@ static char *label_pool(const Table *table, const Pool *pool)
     for (guint i = 0; i < table->pools->len; i++)
         namesakes += g_str_equal(((const Pool *)table->pools->pdata[i])->name, pool->name);
     g_autofree char *name = namesakes > 1 && pool->entry_frame
-                                ? listing_name_function(catalog, pool->entry_frame)
+                                ? name_short_function(catalog, pool->entry_frame)
                                 : g_strdup(pool->name);
     return pool->members->len > 1
                ? g_strdup_printf("%s × %s", text_count(pool->members->len).text, name)
@@ -186,7 +186,7 @@ void threads_write_text(Page *page, const Report *report)
     guint hidden = 0;
     for (guint i = rows; i < pools->len; i++)
         hidden += ((const Pool *)pools->pdata[i])->members->len;
-    listing_write_rest(page, -1, hidden, "thread");
+    rows_write_rest(page, -1, hidden, "thread");
     page_line(page, STYLE_DIM,
               "  user, sys and queue (for a CPU) are the kernel's; a pool's age is its oldest's");
     page_end_line(page);
@@ -220,7 +220,7 @@ void threads_add_json(json_t *root, const Report *report)
             json_array_append_new(tids, json_integer(catalog_thread(report->catalog, thread)->tid));
         }
         g_autofree char *function =
-            pool->entry_frame ? name_function(report->catalog, pool->entry_frame) : NULL;
+            pool->entry_frame ? symbol_of_function(report->catalog, pool->entry_frame) : NULL;
         json_t *row = json_pack("{ss ss ss? so}", "name", pool->name, "command", pool->command,
                                 "function", function, "tids", tids);
         json_add_thread_sum(row, &pool->sum);

@@ -1,9 +1,8 @@
-#include "report/views/tree.h"
-
-#include "report/analysis/groups.h"
-#include "report/formats/json.h"
-#include "report/formats/listing.h"
+/* The call tree of all selected threads. */
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     SELF = 11,
@@ -141,13 +140,13 @@ static char *name_chain(const Catalog *catalog, const Node *first, const Node *l
     const Node *end = last;
     while (last != first && !((const Frame *)group_example(last->group))->function)
         last = last->parent;
-    g_autofree char *innermost = listing_name_function(catalog, group_example(last->group));
+    g_autofree char *innermost = name_short_function(catalog, group_example(last->group));
     g_autoptr(GString) chain = g_string_append(g_string_new(innermost), last == end ? "" : " → …");
     bool elided = false;
     for (const Node *node = last; node != first;) {
         node = node->parent;
         const Frame *frame = group_example(node->group);
-        g_autofree char *name = listing_name_function(catalog, frame);
+        g_autofree char *name = name_short_function(catalog, frame);
         g_autofree char *longer = g_strconcat(name, elided ? " → … → " : " → ", chain->str, NULL);
         bool fits = text_width(longer) + (node == first ? 0 : text_width("… → ")) <= width;
         elided = !fits || !frame->function;
@@ -166,7 +165,7 @@ static void write_row(Page *page, const Report *report, Node *first)
         level += above->shown;
     const Node *last = end_of_row(first);
     page_pad(page, 2);
-    listing_add_ranked_share(page, report, &first->group->tally);
+    rows_add_ranked_share(page, report, &first->group->tally);
     page_pad(page, SELF);
     double self = ratio((double)last->self_ns, (double)report->selection->ranked.ns);
     page_add(page, STYLE_PLAIN, "%5s", last->self_ns ? text_percent(self).text : "");
@@ -179,7 +178,7 @@ static void write_row(Page *page, const Report *report, Node *first)
         name_chain(report->catalog, first, last, page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_PLAIN, "%s", chain);
     page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, first->group);
+    rows_add_main_class(page, first->group);
     page_end_line(page);
 }
 
@@ -196,7 +195,7 @@ void tree_write_text(Page *page, const Report *report)
             hidden -= end_of_row(node)->depth - node->depth + 1;
         }
     }
-    listing_write_rest(page, -1, hidden, "call");
+    rows_write_rest(page, -1, hidden, "call");
     page_end_line(page);
 }
 

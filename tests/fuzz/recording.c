@@ -1,6 +1,9 @@
 /* For libFuzzer: whatever the reader accepts, every view and format must be able to show. */
 #include "profile/recording/reader.h"
 #include "report/diff/diff.h"
+#include "report/formats/formats.h"
+#include "report/text/text.h"
+#include "report/views/views.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

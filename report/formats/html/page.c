@@ -1,9 +1,9 @@
-#include "report/formats/html/page.h"
-
+/* The HTML format: one file that holds the profile, and the script that shows it. */
 #include "profile/embed.h"
 #include "report/formats/html/page_data.h"
 #include "report/formats/json_stream.h"
-#include "report/formats/listing.h"
+#include "report/formats/writers.h"
+#include "report/text/names.h"
 
 EMBED(page_template, "report/formats/html/page.html");
 EMBED(page_style, "report/formats/html/page.css");
@@ -26,7 +26,7 @@ static char *digest(const char *text)
 
 static char *render_title(const Report *report)
 {
-    g_autofree char *title = listing_title(report);
+    g_autofree char *title = name_report(report);
     return g_markup_escape_text(title, -1);
 }
 

@@ -1,11 +1,12 @@
 #include "report/formats/html/page_data.h"
 
 #include "report/analysis/budget.h"
+#include "report/analysis/quality.h"
 #include "report/formats/html/page_tables.h"
 #include "report/formats/html/track.h"
 #include "report/formats/lanes.h"
-#include "report/text/deadlocks.h"
 #include "report/text/notes.h"
+#include "report/text/sections.h"
 
 enum {
     TEXT_WIDTH = 140,
@@ -106,7 +107,7 @@ static json_t *json_of_pause_counts(const Profile *profile)
 
 static json_t *json_of_notes(const Report *report)
 {
-    g_autoptr(GArray) notes = notes_collect(report->selection, report->sites, SITES_IN_VIEW);
+    g_autoptr(GArray) notes = notes_collect(report, SITES_IN_VIEW);
     json_t *texts = json_array();
     for (guint i = 0; i < notes->len; i++)
         json_array_append_new(texts, page_text(g_array_index(notes, ReportNote, i).text));
@@ -139,7 +140,7 @@ json_t *page_data_new(const Report *report)
         page_text(run->host), "startedAt", page_text(run->started_at), "narrowed",
         filter_narrows(&report->options->filter), "queuedShare",
         selection_queued_share(report->selection), "throttled",
-        notes_blame_cgroup(report->selection), "deadlocks", json_of_deadlocks(report), "notes",
+        quality_blames_cgroup(report->selection), "deadlocks", json_of_deadlocks(report), "notes",
         json_of_notes(report), "classes", json_of_classes(), "rankedSites",
         json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
         "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));

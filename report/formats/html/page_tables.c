@@ -3,6 +3,7 @@
 #include "profile/key.h"
 #include "report/analysis/holders.h"
 #include "report/text/names.h"
+#include "report/text/text.h"
 
 enum {
     NAME_WIDTH = 160
@@ -68,7 +69,7 @@ static json_t *take_text(char *text)
 
 guint page_tables_add_pool(PageTables *tables, uint32_t thread)
 {
-    g_autofree char *pool = name_pool(catalog_thread(tables->report->catalog, thread)->name);
+    g_autofree char *pool = symbol_of_pool(catalog_thread(tables->report->catalog, thread)->name);
     return numbering_add(tables->pools, pool);
 }
 
@@ -81,13 +82,9 @@ guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry)
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding)
 {
     const Catalog *catalog = tables->report->catalog;
-    GroupHolding key = {NULL, group, LINK_NONE, holding->holder_sample, holding->root_sample};
-    const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
-    if (!holding->holder)
-        key.link = holding->link == LINK_THREAD || holding->link == LINK_PROCESS ? LINK_CHANGING
-                                                                                 : holding->link;
-    else if (process != catalog_process_of(catalog, holding->cell->thread))
-        key.command = process->command;
+    GroupHolding key = {holding_command(catalog, holding), group,
+                        holding->holder ? LINK_NONE : holding_link(holding), holding->holder_sample,
+                        holding->root_sample};
     return numbering_add(tables->holdings, &key);
 }
 
@@ -119,8 +116,8 @@ static json_t *json_of_holding(PageTables *tables, const void *key)
                      refer(tables->samples, holding->holder_sample), "root",
                      refer(tables->samples, holding->root_sample), "command",
                      page_text(holding->command), "words",
-                     holding->holder_sample ? holders_noun(waiter)
-                                            : holders_explain(holding->link, waiter));
+                     holding->holder_sample ? name_holder(waiter)
+                                            : name_unknown_holder(holding->link, waiter));
 }
 
 static json_t *json_of_page_sample(PageTables *tables, const void *key)
@@ -149,9 +146,9 @@ static json_t *json_of_page_frame(PageTables *tables, const void *key)
 {
     const Catalog *catalog = tables->report->catalog;
     const Frame *frame = catalog_frame(catalog, GPOINTER_TO_UINT(key));
-    g_autofree char *name = name_function(catalog, frame);
+    g_autofree char *name = symbol_of_function(catalog, frame);
     return json_pack("{so so so so si so sb sb sb}", "name", page_text(name), "short",
-                     take_text(name_shorten(name)), "place",
+                     take_text(symbol_shorten(name)), "place",
                      take_text(name_location(catalog, frame, NAME_WIDTH)), "file",
                      page_text(frame->file), "line", frame->line, "module",
                      page_text(catalog_module(catalog, frame->module)->name), "inlined",

@@ -1,4 +1,4 @@
-#include "report/text/names.h"
+#include "report/analysis/symbols.h"
 
 #include <criterion/criterion.h>
 
@@ -22,7 +22,7 @@ Test(names, are_shortened_for_display)
         {"<>::", "::"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *name = name_shorten(cases[i][0]);
+        g_autofree char *name = symbol_shorten(cases[i][0]);
         cr_expect_str_eq(name, cases[i][1]);
     }
 }

@@ -1,7 +1,9 @@
 /* A made-up process, for tests that feed pauses to a profile. */
 #pragma once
 
-#include "report/report.h"
+#include "report/formats/formats.h"
+#include "report/text/text.h"
+#include "report/views/views.h"
 
 #define INTERVAL_NS (10 * NS_PER_MS)
 

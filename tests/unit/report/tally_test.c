@@ -15,7 +15,7 @@ typedef struct {
     double keeps;     /* the chance that a pause finds things as the last one did */
 } Process;
 
-static Share measure_waiting(Scene *scene)
+static Estimate measure_waiting(Scene *scene)
 {
     profile_settle(scene->profile);
     Filter filter = {0};
@@ -23,7 +23,7 @@ static Share measure_waiting(Scene *scene)
     return tally_share(&selection->classes[CLASS_LOCK], &selection->ranked, scene->profile);
 }
 
-static Share simulate(Process process, GRand *random)
+static Estimate simulate(Process process, GRand *random)
 {
     g_auto(Scene) scene = scene_new(process.threads, false);
     uint32_t waiting = scene_sample(&scene, CLASS_LOCK, "wait");
@@ -46,7 +46,7 @@ static void expect_coverage(Process process)
     unsigned held = 0;
     double width = 0;
     for (int run = 0; run < RUNS; run++) {
-        Share share = simulate(process, random);
+        Estimate share = simulate(process, random);
         held += share.low <= process.waiting && process.waiting <= share.high;
         width += (share.high - share.low) / RUNS;
     }
@@ -92,7 +92,7 @@ Test(interval, does_not_take_phases_for_noise)
                          scene_sample(&scene, CLASS_LOCK, "wait")};
     for (int pause = 0; pause < 1000; pause++)
         scene_pause(&scene, &phases[pause >= 700], 1);
-    Share share = measure_waiting(&scene);
+    Estimate share = measure_waiting(&scene);
     cr_expect_float_eq(share.value, 0.3, 1e-9);
     cr_expect_lt(share.high - share.low, 0.1);
 }

@@ -1,11 +1,9 @@
-/* The JSON format, and the pieces that views build their own fields from. docs/json.md has it. */
+/* The pieces that JSON output is built from. docs/json.md defines them. */
 #pragma once
 
 #include "report/analysis/groups.h"
 #include "report/analysis/pools.h"
 #include "report/report.h"
-
-void json_write_report(Page *page, const Report *report);
 
 /* function, file, line, module */
 json_t *json_of_frame(const Catalog *catalog, const Frame *frame);
@@ -20,6 +18,7 @@ json_t *json_of_sample(const Catalog *catalog, const Sample *sample);
 json_t *json_of_thread(const Catalog *catalog, uint32_t thread);
 
 json_t *json_of_seconds(int64_t ns);
+json_t *json_of_known_seconds(int64_t ns); /* null if it is negative */
 json_t *json_of_percent(double share);
 json_t *json_of_number(double value); /* null if it is infinite */
 json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT]);
@@ -38,6 +37,9 @@ void json_add_usage(json_t *object, const Usage *usage);
 
 /* Those, and samples, seconds, age_seconds, observed_seconds */
 void json_add_thread_sum(json_t *object, const ThreadSum *sum);
+
+/* An array of at most `limit` frames, innermost first. */
+json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit);
 
 /* frames, innermost first; and cut, which is null or the reason */
 void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample);

@@ -1,0 +1,120 @@
+/* What a profile holds: the time of each thread in each sample, and an optional timeline. */
+#pragma once
+
+#include "profile/catalog.h"
+#include "profile/event.h"
+
+/* Consecutive pauses are summed in batches, which give the intervals. When these run out,
+ * neighbours merge, so a long run uses between half and all of them. */
+enum {
+    PROFILE_BATCHES = 48
+};
+
+/* One thread's time in one sample. */
+typedef struct {
+    uint32_t thread;
+    uint32_t sample;
+    uint64_t samples;
+    int64_t ns;
+    int64_t budget_ns;  /* its share of a launch's elapsed time */
+    int64_t longest_ns; /* without running in between */
+    uint32_t episodes;
+    int64_t awaited_ns; /* for which the launched command was waiting on it */
+    bool held_lock;     /* that another thread waited for */
+    float batch_ns[PROFILE_BATCHES];
+} Cell;
+
+/* A cell's time, split by what its holder was doing. */
+typedef struct {
+    const Cell *cell;
+    uint32_t link;   /* Link */
+    uint32_t holder; /* one thread that stands for the holder's process, or 0 */
+    uint32_t holder_sample;
+    uint32_t root_sample; /* the end of the chain if the holder waits in turn, or 0 */
+    int64_t ns;
+    guint span_count; /* timeline: how many holding spans there were, up to its latest */
+} Holding;
+
+typedef struct {
+    uint64_t samples;
+    uint64_t wakes; /* pauses, after its first, at which it was running or had run */
+    int64_t observed_ns;
+    int64_t last_seen_ns;
+    Usage usage;
+} ThreadTotals;
+
+typedef struct {
+    /* Of Change. In a cycle each waits for the next; otherwise all wait for one lock whose
+     * owner has exited. */
+    GArray *members;
+    bool is_cycle;
+    int64_t first_ns;
+    int64_t last_ns;  /* when it was last confirmed */
+    bool is_reported; /* it holds at the latest pause, or did for long before its process ended */
+} Deadlock;
+
+/* Timeline: a thread stayed in one cell from start_ns to end_ns. */
+typedef struct {
+    const Cell *cell;
+    int64_t start_ns;
+    int64_t end_ns;
+    uint32_t first_pause; /* in Profile.pauses */
+    uint32_t pause_count;
+} Span;
+
+/* Timeline: consecutive pauses at which a waiter's holder did the same. */
+typedef struct {
+    const Holding *holding;
+    uint32_t first_pause;
+    uint32_t pause_count;
+} HoldingSpan;
+
+/* Timeline: the wall time that a pause stands for. */
+typedef struct {
+    int64_t start_ns;
+    int64_t end_ns;
+} TimedPause;
+
+/* Timeline: counters that were reported at time_ns. */
+typedef struct {
+    int64_t time_ns;
+    int64_t weight_ns; /* of that pause */
+    Usage usage;
+} TimedUsage;
+
+typedef struct {
+    uint64_t pauses;
+    uint64_t missed;
+    int64_t wall_ns;
+    int64_t sampler_cpu_ns;
+    int64_t throttled_ns;
+} RunTotals;
+
+typedef struct {
+    int64_t from_ns; /* pauses outside the window only update each thread's state */
+    int64_t to_ns;   /* 0 for no end */
+    bool timeline;
+} ProfileOptions;
+
+typedef struct Fold Fold;
+
+typedef struct {
+    const Catalog *catalog;
+    ProfileOptions options;
+    GPtrArray *cells;     /* of Cell, in order of appearance */
+    GPtrArray *holdings;  /* of Holding, in order of appearance */
+    GArray *threads;      /* of ThreadTotals, by thread id */
+    GArray *runs;         /* of RunTotals, by run id */
+    GPtrArray *deadlocks; /* of Deadlock */
+    GHashTable *stops;    /* microseconds held -> how often */
+    GArray *spans;        /* of Span, each thread's in order */
+    GArray *usages;       /* of TimedUsage */
+    RunTotals total;      /* sums over runs, but wall_ns is the longest run's */
+    int64_t start_ns;     /* of the first pause counted */
+    int64_t end_ns;       /* of the last */
+    int64_t reached_ns;   /* of the latest pause, counted or not */
+    unsigned batch_count;
+    GArray *pauses;        /* of TimedPause, one run after another */
+    GArray *holding_spans; /* of HoldingSpan, by first pause */
+    Fold *fold;
+} Profile;

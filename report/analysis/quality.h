@@ -1,0 +1,17 @@
+/* How complete the samples are, and what taking them cost. */
+#pragma once
+
+#include "report/analysis/selection.h"
+
+typedef struct {
+    double complete_share; /* of the ranked samples' stacks */
+    uint64_t stops;
+    unsigned stop_median_us;
+    unsigned stop_max_us;
+    double sampler_share; /* of one core, for each sampler */
+} Quality;
+
+Quality quality_measure(const Selection *selection);
+
+/* Whether a cgroup's limit accounts for much of the time spent waiting for a CPU. */
+bool quality_blames_cgroup(const Selection *selection);

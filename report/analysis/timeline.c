@@ -1,0 +1,133 @@
+#include "report/analysis/timeline.h"
+
+#include <math.h>
+
+void timeline_clear(Timeline *timeline)
+{
+    g_free(timeline->steps);
+}
+
+/* By 2, 5, 10, 20 and so on, until there are few enough. */
+static int64_t widen_step(const Profile *profile, int64_t step_ns, guint rows)
+{
+    for (int i = 0; (profile->end_ns - profile->start_ns) / step_ns > rows; i++)
+        step_ns = i % 3 == 1 ? step_ns / 2 * 5 : step_ns * 2;
+    return step_ns;
+}
+
+static guint index_at(const Timeline *timeline, int64_t time_ns)
+{
+    return CLAMP(time_ns / timeline->step_ns - timeline->first, 0, (int64_t)timeline->count - 1);
+}
+
+int64_t timeline_start_of(const Timeline *timeline, guint index)
+{
+    return (timeline->first + index) * timeline->step_ns;
+}
+
+static int64_t overlap(const Timeline *timeline, guint index, int64_t start_ns, int64_t end_ns)
+{
+    return MAX(MIN(end_ns, timeline_start_of(timeline, index + 1)) -
+                   MAX(start_ns, timeline_start_of(timeline, index)),
+               0);
+}
+
+static void add_pauses(Timeline *timeline, const Profile *profile)
+{
+    uint32_t run = 0;
+    for (guint i = 0; i < profile->pauses->len; i++) {
+        const TimedPause *pause = &g_array_index(profile->pauses, TimedPause, i);
+        run += i && pause->start_ns < pause[-1].end_ns;
+        guint last = index_at(timeline, pause->end_ns - 1);
+        for (guint at = index_at(timeline, pause->start_ns); at <= last; at++) {
+            Step *step = &timeline->steps[at];
+            step->run_ns = (step->run == run ? step->run_ns : 0) +
+                           overlap(timeline, at, pause->start_ns, pause->end_ns);
+            step->run = run;
+            step->sampled_ns = MAX(step->sampled_ns, step->run_ns);
+        }
+    }
+}
+
+static void add_span(Timeline *timeline, const Span *span, const Site *site)
+{
+    guint last = index_at(timeline, span->end_ns - 1);
+    for (guint at = index_at(timeline, span->start_ns); at <= last; at++) {
+        Step *step = &timeline->steps[at];
+        int64_t ns = overlap(timeline, at, span->start_ns, span->end_ns);
+        step->class_ns[site->key.wait_class] += ns;
+        step->latest = (SiteTime){site, ns + (step->latest.site == site ? step->latest.ns : 0)};
+        if (step->latest.ns > step->main.ns)
+            step->main = step->latest;
+    }
+}
+
+/* One site after another, so that a step need not keep a sum for each. */
+static void add_spans(Timeline *timeline, const Profile *profile, const GPtrArray *sites)
+{
+    const GArray *spans = profile->spans;
+    /* Each cell's spans are chained by their positions, counted from 1. */
+    g_autoptr(GHashTable) latest = g_hash_table_new(NULL, NULL);
+    g_autofree guint *earlier = g_new(guint, spans->len + 1);
+    for (guint at = 1; at <= spans->len; at++) {
+        void *cell = (void *)g_array_index(spans, Span, at - 1).cell;
+        earlier[at] = GPOINTER_TO_UINT(g_hash_table_lookup(latest, cell));
+        g_hash_table_insert(latest, cell, GUINT_TO_POINTER(at));
+    }
+    for (guint i = 0; i < sites->len; i++) {
+        const Site *site = sites->pdata[i];
+        for (guint e = 0; site->rank && e < site->entries->len; e++) {
+            const Entry *entry = site->entries->pdata[e];
+            for (guint at = GPOINTER_TO_UINT(g_hash_table_lookup(latest, entry->cell)); at;
+                 at = earlier[at])
+                add_span(timeline, &g_array_index(spans, Span, at - 1), site);
+        }
+    }
+}
+
+/* Counters are spread over the time that their pause stands for. A recording sums them over many
+ * pauses, and those sums belong to the step that has the last pause's middle. */
+static void add_usage(Timeline *timeline, const TimedUsage *timed)
+{
+    const Usage *usage = &timed->usage;
+    bool is_sum = usage->cpu_ns + usage->queued_ns > 2 * timed->weight_ns;
+    int64_t start_ns = timed->time_ns - timed->weight_ns / (is_sum ? 2 : 1);
+    int64_t end_ns = is_sum ? start_ns + 1 : timed->time_ns;
+    for (guint at = index_at(timeline, start_ns); at <= index_at(timeline, end_ns - 1); at++) {
+        double part =
+            ratio((double)overlap(timeline, at, start_ns, end_ns), (double)(end_ns - start_ns));
+        Usage *sum = &timeline->steps[at].usage;
+        sum->user_ns += llround(part * (double)usage->user_ns);
+        sum->system_ns += llround(part * (double)usage->system_ns);
+        sum->queued_ns += llround(part * (double)usage->queued_ns);
+    }
+}
+
+static void add_usages(Timeline *timeline, const Selection *selection)
+{
+    uint32_t threads = catalog_count(selection->catalog, TABLE_THREADS);
+    g_autofree bool *selected = g_new0(bool, threads + 1);
+    for (uint32_t thread = 1; thread <= threads; thread++)
+        selected[thread] = filter_has_thread(selection->filter, selection->catalog, thread);
+    for (guint i = 0; i < selection->profile->usages->len; i++) {
+        const TimedUsage *timed = &g_array_index(selection->profile->usages, TimedUsage, i);
+        if (selected[timed->usage.thread])
+            add_usage(timeline, timed);
+    }
+}
+
+Timeline timeline_build(const Selection *selection, const GPtrArray *sites, int64_t step_ns,
+                        guint rows)
+{
+    const Profile *profile = selection->profile;
+    Timeline timeline = {.step_ns = widen_step(profile, step_ns, rows)};
+    if (profile->end_ns <= profile->start_ns)
+        return timeline;
+    timeline.first = profile->start_ns / timeline.step_ns;
+    timeline.count = (profile->end_ns - 1) / timeline.step_ns - timeline.first + 1;
+    timeline.steps = g_new0(Step, timeline.count);
+    add_pauses(&timeline, profile);
+    add_spans(&timeline, profile, sites);
+    add_usages(&timeline, selection);
+    return timeline;
+}

@@ -1,0 +1,150 @@
+#include "report/text/json_fields.h"
+
+#include "report/analysis/symbols.h"
+#include "report/text/notes.h"
+
+#include <math.h>
+
+static json_t *rounded(double value, double scale)
+{
+    return json_real(round(value * scale) / scale);
+}
+
+json_t *json_of_seconds(int64_t ns)
+{
+    return rounded((double)ns / NS_PER_SECOND, 1e6);
+}
+
+json_t *json_of_known_seconds(int64_t ns)
+{
+    return ns < 0 ? json_null() : json_of_seconds(ns);
+}
+
+json_t *json_of_percent(double share)
+{
+    return rounded(100 * share, 1e3);
+}
+
+json_t *json_of_number(double value)
+{
+    return isfinite(value) ? rounded(value, 1e4) : json_null();
+}
+
+json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT])
+{
+    json_t *seconds = json_object();
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        json_object_set_new(seconds, wait_class_names[each], json_of_seconds(class_ns[each]));
+    return seconds;
+}
+
+json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
+{
+    g_autofree char *function = frame->module ? symbol_of_frame(catalog, frame) : NULL;
+    return json_pack("{ss? ss? so ss?}", "function", function, "file", frame->file, "line",
+                     frame->line ? json_integer(frame->line) : json_null(), "module",
+                     catalog_module(catalog, frame->module)->name);
+}
+
+json_t *json_of_function(const Catalog *catalog, const Frame *frame)
+{
+    Frame start = *frame;
+    start.offset = frame->entry;
+    return json_of_frame(catalog, &start);
+}
+
+json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
+{
+    bool running = sample->wait_class == CLASS_RUNNING;
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    json_t *object = json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
+                               kind_name(sample->kind));
+    json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
+    json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
+                                             "call", running ? sample->object : sample->call));
+    return object;
+}
+
+json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
+{
+    const ThreadInfo *info = catalog_thread(catalog, thread);
+    const ProcessInfo *process = catalog_process(catalog, info->process);
+    return json_pack("{si si ss ss si}", "pid", process->pid, "tid", info->tid, "name", info->name,
+                     "command", process->command, "run", (int)process->run - 1);
+}
+
+void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)
+{
+    json_int_t samples = (json_int_t)tally->samples;
+    Estimate share = whole ? tally_share(tally, whole, profile) : (Estimate){0};
+    json_object_update_new(object,
+                           json_pack("{sI so so so so so}", "samples", samples, "percent",
+                                     whole ? json_of_percent(share.value) : json_null(), "low",
+                                     whole ? json_of_percent(share.low) : json_null(), "high",
+                                     whole ? json_of_percent(share.high) : json_null(), "threads",
+                                     json_of_number(tally_threads(tally, profile)), "seconds",
+                                     json_of_seconds(tally->ns)));
+}
+
+void json_add_group(json_t *object, const Report *report, const Group *group)
+{
+    json_add_share(object, &group->tally, &report->selection->ranked, report->profile);
+    json_object_set_new(object, "class_seconds", json_of_class_seconds(group->class_ns));
+}
+
+void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns)
+{
+    double share = ratio((double)ns, (double)report->selection->ranked.ns);
+    json_object_update_new(object, json_pack("{sI so}", "self_samples", (json_int_t)samples,
+                                             "self_percent", json_of_percent(share)));
+}
+
+void json_add_usage(json_t *object, const Usage *usage)
+{
+    json_object_update_new(object,
+                           json_pack("{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
+                                     "system_seconds", json_of_seconds(usage->system_ns),
+                                     "queued_seconds", json_of_seconds(usage->queued_ns)));
+}
+
+void json_add_thread_sum(json_t *object, const ThreadSum *sum)
+{
+    json_object_update_new(object,
+                           json_pack("{sI so so so}", "samples", (json_int_t)sum->samples,
+                                     "seconds", json_of_class_seconds(sum->class_ns), "age_seconds",
+                                     json_of_seconds(sum->age_ns), "observed_seconds",
+                                     json_of_seconds(sum->observed_ns)));
+    json_add_usage(object, &sum->usage);
+}
+
+json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
+{
+    json_t *frames = json_array();
+    for (; stack && json_array_size(frames) < limit;
+         stack = catalog_stack(catalog, stack)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, stack);
+        json_t *entry = json_of_frame(catalog, frame);
+        json_object_set_new(entry, "inlined", json_boolean(frame->flags & FRAME_INLINED));
+        json_object_set_new(entry, "inferred", json_boolean(frame->flags & FRAME_INFERRED));
+        json_array_append_new(frames, entry);
+    }
+    return frames;
+}
+
+void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample)
+{
+    json_object_update_new(
+        object, json_pack("{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL,
+                          "frames", json_of_stack(catalog, sample->stack, G_MAXUINT)));
+}
+
+json_t *json_of_notes(const Report *report)
+{
+    g_autoptr(GArray) notes = notes_collect(report, G_MAXUINT);
+    json_t *all = json_array();
+    for (guint i = 0; i < notes->len; i++) {
+        const ReportNote *note = &g_array_index(notes, ReportNote, i);
+        json_array_append_new(all, json_pack("{ssss}", "topic", note->topic, "text", note->text));
+    }
+    return all;
+}

@@ -22,11 +22,6 @@ enum {
     MAX_JOIN_CHAIN = 64
 };
 
-static ProcessState *process_state(const Fold *fold, uint32_t id)
-{
-    return &g_array_index(fold->processes, ProcessState, id);
-}
-
 static bool waits_for_sibling(const Fold *fold, const ThreadState *thread)
 {
     return thread->now.link == LINK_THREAD &&
@@ -35,7 +30,7 @@ static bool waits_for_sibling(const Fold *fold, const ThreadState *thread)
 
 static ThreadState *awaited_thread(const Fold *fold, uint32_t process)
 {
-    ThreadState *thread = fold_thread(fold, process_state(fold, process)->main_thread);
+    ThreadState *thread = fold_thread(fold, fold_process(fold, process)->main_thread);
     for (int step = 0; step < MAX_JOIN_CHAIN && waits_for_sibling(fold, thread); step++)
         thread = fold_thread(fold, thread->now.holder);
     return thread;
@@ -43,7 +38,7 @@ static ThreadState *awaited_thread(const Fold *fold, uint32_t process)
 
 static Rank rank_thread(const Profile *profile, const ThreadState *thread)
 {
-    const Sample *sample = catalog_sample(profile->catalog, thread->now.sample);
+    const Sample *sample = fold_sample(profile, thread);
     bool awaited = awaited_thread(profile->fold, thread->process) == thread;
     Link link = thread->now.link;
     if (sample_is_working(sample))
@@ -71,8 +66,8 @@ static void rank_processes(Profile *profile)
         return;
     fold->ranked_at = fold->serial;
     for (guint i = 0; i < fold->live->len; i++) {
-        ThreadState *thread = fold_thread(fold, g_array_index(fold->live, uint32_t, i));
-        ProcessState *process = process_state(fold, thread->process);
+        ThreadState *thread = fold_live_thread(fold, i);
+        ProcessState *process = fold_process(fold, thread->process);
         thread->rank = rank_thread(profile, thread);
         if (process->ranked_at != fold->serial || thread->rank < process->rank) {
             process->ranked_at = fold->serial;
@@ -87,13 +82,13 @@ static void rank_processes(Profile *profile)
 uint32_t budget_representative(Profile *profile, uint32_t process)
 {
     rank_processes(profile);
-    return process_state(profile->fold, process)->representative;
+    return fold_process(profile->fold, process)->representative;
 }
 
 static bool waits_for_work(const Profile *profile, const ProcessState *process)
 {
     const ThreadState *thread = fold_thread(profile->fold, process->representative);
-    const Sample *sample = catalog_sample(profile->catalog, thread->now.sample);
+    const Sample *sample = fold_sample(profile, thread);
     return sample->wait_class == CLASS_SYNC ||
            sample->flags & (SAMPLE_AWAITS_INPUT | SAMPLE_IDLE_RULE);
 }
@@ -101,56 +96,56 @@ static bool waits_for_work(const Profile *profile, const ProcessState *process)
 static bool is_any_busy(const Fold *fold)
 {
     for (guint i = 0; i < fold->live->len; i++) {
-        if (fold_thread(fold, g_array_index(fold->live, uint32_t, i))->rank <= RANK_OWED)
+        if (fold_live_thread(fold, i)->rank <= RANK_OWED)
             return true;
     }
     return false;
 }
 
-static double collect_carriers(const Profile *profile, bool passing)
+static double collect_recipients(const Profile *profile, bool passing)
 {
     Fold *fold = profile->fold;
     bool any_busy = is_any_busy(fold);
     double processes = 0;
     for (guint i = 0; i < fold->live->len; i++) {
-        const ThreadState *thread = fold_thread(fold, g_array_index(fold->live, uint32_t, i));
-        const ProcessState *process = process_state(fold, thread->process);
+        const ThreadState *thread = fold_live_thread(fold, i);
+        const ProcessState *process = fold_process(fold, thread->process);
         if (any_busy && process->rank > RANK_OWED && waits_for_work(profile, process))
             continue;
         if (thread->rank == process->rank && (process->rank == RANK_PASSES) == passing) {
-            Carrier carrier = {thread->now.thread, 1.0 / process->ties};
-            g_array_append_val(fold->carriers, carrier);
-            processes += carrier.share;
+            Recipient recipient = {thread->now.thread, 1.0 / process->ties};
+            g_array_append_val(fold->recipients, recipient);
+            processes += recipient.share;
         }
     }
     return processes;
 }
 
-static void choose_carriers(Profile *profile)
+static void choose_recipients(Profile *profile)
 {
     Fold *fold = profile->fold;
     rank_processes(profile);
-    fold->carriers_at = fold->serial;
-    g_array_set_size(fold->carriers, 0);
-    double processes = collect_carriers(profile, false);
+    fold->recipients_at = fold->serial;
+    g_array_set_size(fold->recipients, 0);
+    double processes = collect_recipients(profile, false);
     /* All may wait for each other, as one wakes the next. The time must still go somewhere. */
-    if (fold->carriers->len == 0)
-        processes = collect_carriers(profile, true);
-    for (guint i = 0; i < fold->carriers->len; i++)
-        g_array_index(fold->carriers, Carrier, i).share /= processes;
+    if (fold->recipients->len == 0)
+        processes = collect_recipients(profile, true);
+    FOR_EACH_VALUE (Recipient, recipient, fold->recipients)
+        recipient->share /= processes;
 }
 
 void budget_add_pause(Profile *profile, const Pause *pause)
 {
     Fold *fold = profile->fold;
-    if (fold->carriers_at < fold->changed_at)
-        choose_carriers(profile);
+    if (fold->recipients_at < fold->changed_at)
+        choose_recipients(profile);
     int64_t left_ns = pause->weight_ns;
-    for (guint i = 0; i < fold->carriers->len; i++) {
-        const Carrier *carrier = &g_array_index(fold->carriers, Carrier, i);
-        ThreadState *thread = fold_thread(fold, carrier->thread);
-        bool last = i + 1 == fold->carriers->len;
-        int64_t ns = last ? left_ns : (int64_t)(carrier->share * (double)pause->weight_ns);
+    for (guint i = 0; i < fold->recipients->len; i++) {
+        const Recipient *recipient = &g_array_index(fold->recipients, Recipient, i);
+        ThreadState *thread = fold_thread(fold, recipient->thread);
+        bool last = i + 1 == fold->recipients->len;
+        int64_t ns = last ? left_ns : (int64_t)(recipient->share * (double)pause->weight_ns);
         left_ns -= ns;
         Cell *cell = fold_cell(profile, thread);
         cell->budget_ns += ns;

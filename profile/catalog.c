@@ -23,17 +23,18 @@ DEFINE_KEY(note, Note, text)
 
 static const struct {
     size_t size;
+    size_t strings; /* how many it starts with */
     GHashFunc hash;
     GEqualFunc equal;
 } layouts[TABLE_COUNT] = {
-    [TABLE_MODULES] = {sizeof(ModuleInfo), module_hash, module_equal},
-    [TABLE_FRAMES] = {sizeof(Frame), frame_hash, frame_equal},
-    [TABLE_STACKS] = {sizeof(Stack), stack_hash, stack_equal},
-    [TABLE_SAMPLES] = {sizeof(Sample), sample_hash, sample_equal},
-    [TABLE_NOTES] = {sizeof(Note), note_hash, note_equal},
-    [TABLE_PROCESSES] = {sizeof(ProcessInfo), NULL, NULL},
-    [TABLE_THREADS] = {sizeof(ThreadInfo), NULL, NULL},
-    [TABLE_RUNS] = {sizeof(RunInfo), NULL, NULL},
+    [TABLE_MODULES] = {sizeof(ModuleInfo), 4, module_hash, module_equal},
+    [TABLE_FRAMES] = {sizeof(Frame), 2, frame_hash, frame_equal},
+    [TABLE_STACKS] = {sizeof(Stack), 0, stack_hash, stack_equal},
+    [TABLE_SAMPLES] = {sizeof(Sample), 3, sample_hash, sample_equal},
+    [TABLE_NOTES] = {sizeof(Note), 2, note_hash, note_equal},
+    [TABLE_PROCESSES] = {sizeof(ProcessInfo), 1, NULL, NULL},
+    [TABLE_THREADS] = {sizeof(ThreadInfo), 1, NULL, NULL},
+    [TABLE_RUNS] = {sizeof(RunInfo), 4, NULL, NULL},
 };
 
 Catalog *catalog_new(void)
@@ -70,17 +71,22 @@ const char *catalog_string(Catalog *catalog, const char *text)
     return g_string_chunk_insert_const(catalog->strings, valid);
 }
 
-static uint32_t add(Catalog *catalog, CatalogTable which, const void *entry)
+uint32_t catalog_add(Catalog *catalog, CatalogTable which, const void *entry)
 {
     Table *table = &catalog->tables[which];
-    uint32_t id = table->ids ? GPOINTER_TO_UINT(g_hash_table_lookup(table->ids, entry)) : 0;
+    CatalogEntry wanted;
+    memcpy(&wanted, entry, layouts[which].size);
+    for (size_t i = 0; i < layouts[which].strings; i++)
+        wanted.strings[i] = catalog_string(catalog, wanted.strings[i]);
+    if (which == TABLE_RUNS)
+        wanted.run.real_ns = wanted.run.user_ns = wanted.run.system_ns = -1;
+    uint32_t id = table->ids ? GPOINTER_TO_UINT(g_hash_table_lookup(table->ids, &wanted)) : 0;
     if (id)
         return id;
-    void *copy = g_memdup2(entry, layouts[which].size);
     id = table->entries->len;
-    g_ptr_array_add(table->entries, copy);
+    g_ptr_array_add(table->entries, g_memdup2(&wanted, layouts[which].size));
     if (table->ids)
-        g_hash_table_insert(table->ids, copy, GUINT_TO_POINTER(id));
+        g_hash_table_insert(table->ids, table->entries->pdata[id], GUINT_TO_POINTER(id));
     return id;
 }
 
@@ -89,68 +95,14 @@ static void *get(const Catalog *catalog, CatalogTable table, uint32_t id)
     return g_ptr_array_index(catalog->tables[table].entries, id);
 }
 
-uint32_t catalog_add_module(Catalog *catalog, const ModuleInfo *module)
-{
-    ModuleInfo entry = {
-        .name = catalog_string(catalog, module->name),
-        .path = catalog_string(catalog, module->path),
-        .build_id = catalog_string(catalog, module->build_id),
-        .wanted_debug_file = catalog_string(catalog, module->wanted_debug_file),
-    };
-    return add(catalog, TABLE_MODULES, &entry);
-}
-
-uint32_t catalog_add_frame(Catalog *catalog, const Frame *frame)
-{
-    Frame entry = *frame;
-    entry.function = catalog_string(catalog, frame->function);
-    entry.file = catalog_string(catalog, frame->file);
-    return add(catalog, TABLE_FRAMES, &entry);
-}
-
 uint32_t catalog_add_stack(Catalog *catalog, uint32_t parent, uint32_t frame)
 {
-    return add(catalog, TABLE_STACKS, &(Stack){parent, frame});
-}
-
-uint32_t catalog_add_sample(Catalog *catalog, const Sample *sample)
-{
-    Sample entry = *sample;
-    entry.object = catalog_string(catalog, sample->object);
-    entry.call = catalog_string(catalog, sample->call);
-    entry.wchan = catalog_string(catalog, sample->wchan);
-    return add(catalog, TABLE_SAMPLES, &entry);
+    return catalog_add(catalog, TABLE_STACKS, &(Stack){parent, frame});
 }
 
 uint32_t catalog_add_note(Catalog *catalog, const char *topic, const char *text)
 {
-    Note entry = {catalog_string(catalog, topic), catalog_string(catalog, text)};
-    return add(catalog, TABLE_NOTES, &entry);
-}
-
-uint32_t catalog_add_process(Catalog *catalog, const ProcessInfo *process)
-{
-    ProcessInfo entry = *process;
-    entry.command = catalog_string(catalog, process->command);
-    return add(catalog, TABLE_PROCESSES, &entry);
-}
-
-uint32_t catalog_add_thread(Catalog *catalog, const ThreadInfo *thread)
-{
-    ThreadInfo entry = *thread;
-    entry.name = catalog_string(catalog, thread->name);
-    return add(catalog, TABLE_THREADS, &entry);
-}
-
-uint32_t catalog_add_run(Catalog *catalog, const RunInfo *run)
-{
-    RunInfo entry = *run;
-    entry.command = catalog_string(catalog, run->command);
-    entry.host = catalog_string(catalog, run->host);
-    entry.freeze = catalog_string(catalog, run->freeze);
-    entry.started_at = catalog_string(catalog, run->started_at);
-    entry.real_ns = entry.user_ns = entry.system_ns = -1;
-    return add(catalog, TABLE_RUNS, &entry);
+    return catalog_add(catalog, TABLE_NOTES, &(Note){topic, text});
 }
 
 void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name)
@@ -184,49 +136,19 @@ const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t i
     return get(catalog, table, id);
 }
 
-const ModuleInfo *catalog_module(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_MODULES, id);
-}
-
-const Frame *catalog_frame(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_FRAMES, id);
-}
-
-const Stack *catalog_stack(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_STACKS, id);
-}
-
-const Sample *catalog_sample(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_SAMPLES, id);
-}
-
-const Note *catalog_note(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_NOTES, id);
-}
-
-const ProcessInfo *catalog_process(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_PROCESSES, id);
-}
-
-const ThreadInfo *catalog_thread(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_THREADS, id);
-}
-
-const RunInfo *catalog_run(const Catalog *catalog, uint32_t id)
-{
-    return get(catalog, TABLE_RUNS, id);
-}
-
 const Frame *catalog_innermost_frame(const Catalog *catalog, uint32_t stack)
 {
     return catalog_frame(catalog, catalog_stack(catalog, stack)->frame);
+}
+
+GPtrArray *catalog_frames(const Catalog *catalog, uint32_t stack)
+{
+    GPtrArray *frames = g_ptr_array_new();
+    for (uint32_t at = stack; at; at = catalog_stack(catalog, at)->parent)
+        g_ptr_array_set_size(frames, (int)frames->len + 1);
+    for (guint left = frames->len; left; stack = catalog_stack(catalog, stack)->parent)
+        frames->pdata[--left] = (void *)catalog_innermost_frame(catalog, stack);
+    return frames;
 }
 
 const ProcessInfo *catalog_process_of(const Catalog *catalog, uint32_t thread)

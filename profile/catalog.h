@@ -1,6 +1,7 @@
 /* Everything that events refer to by id. Entries are only added, and never move. */
 #pragma once
 
+#include "profile/lists.h"
 #include "profile/sample.h"
 
 typedef struct {
@@ -82,6 +83,18 @@ typedef enum {
     TABLE_COUNT
 } CatalogTable;
 
+typedef union {
+    RunInfo run;
+    ModuleInfo module;
+    Frame frame;
+    Stack stack;
+    Sample sample;
+    Note note;
+    ProcessInfo process;
+    ThreadInfo thread;
+    const char *strings[4]; /* every entry has its strings first */
+} CatalogEntry;
+
 typedef struct Catalog Catalog;
 
 Catalog *catalog_new(void);
@@ -91,17 +104,24 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
 /* Any bytes in, valid UTF-8 out. NULL stays NULL. */
 const char *catalog_string(Catalog *catalog, const char *text);
 
-/* These copy their argument and its strings. An equal entry keeps its id. */
-uint32_t catalog_add_module(Catalog *catalog, const ModuleInfo *module);
-uint32_t catalog_add_frame(Catalog *catalog, const Frame *frame);
+/* Copies the entry and its strings. An equal entry keeps its id, but a process, thread or run is
+ * always a new one. */
+uint32_t catalog_add(Catalog *catalog, CatalogTable table, const void *entry);
 uint32_t catalog_add_stack(Catalog *catalog, uint32_t parent, uint32_t frame);
-uint32_t catalog_add_sample(Catalog *catalog, const Sample *sample);
 uint32_t catalog_add_note(Catalog *catalog, const char *topic, const char *text);
 
-/* These always make a new entry. */
-uint32_t catalog_add_process(Catalog *catalog, const ProcessInfo *process);
-uint32_t catalog_add_thread(Catalog *catalog, const ThreadInfo *thread);
-uint32_t catalog_add_run(Catalog *catalog, const RunInfo *run);
+#define CATALOG_ADDER(name, Type, table)                                                           \
+    static inline uint32_t name(Catalog *catalog, const Type *entry)                               \
+    {                                                                                              \
+        return catalog_add(catalog, table, entry);                                                 \
+    }
+
+CATALOG_ADDER(catalog_add_module, ModuleInfo, TABLE_MODULES)
+CATALOG_ADDER(catalog_add_frame, Frame, TABLE_FRAMES)
+CATALOG_ADDER(catalog_add_sample, Sample, TABLE_SAMPLES)
+CATALOG_ADDER(catalog_add_process, ProcessInfo, TABLE_PROCESSES)
+CATALOG_ADDER(catalog_add_thread, ThreadInfo, TABLE_THREADS)
+CATALOG_ADDER(catalog_add_run, RunInfo, TABLE_RUNS)
 
 void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name);
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
@@ -115,14 +135,24 @@ uint32_t catalog_count(const Catalog *catalog, CatalogTable table);
 
 /* Id 0 gives an entry of zeros. */
 const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id);
-const ModuleInfo *catalog_module(const Catalog *catalog, uint32_t id);
-const Frame *catalog_frame(const Catalog *catalog, uint32_t id);
-const Stack *catalog_stack(const Catalog *catalog, uint32_t id);
-const Sample *catalog_sample(const Catalog *catalog, uint32_t id);
-const Note *catalog_note(const Catalog *catalog, uint32_t id);
-const ProcessInfo *catalog_process(const Catalog *catalog, uint32_t id);
-const ThreadInfo *catalog_thread(const Catalog *catalog, uint32_t id);
-const RunInfo *catalog_run(const Catalog *catalog, uint32_t id);
+
+#define CATALOG_GETTER(name, Type, table)                                                          \
+    static inline const Type *name(const Catalog *catalog, uint32_t id)                            \
+    {                                                                                              \
+        return catalog_entry(catalog, table, id);                                                  \
+    }
+
+CATALOG_GETTER(catalog_module, ModuleInfo, TABLE_MODULES)
+CATALOG_GETTER(catalog_frame, Frame, TABLE_FRAMES)
+CATALOG_GETTER(catalog_stack, Stack, TABLE_STACKS)
+CATALOG_GETTER(catalog_sample, Sample, TABLE_SAMPLES)
+CATALOG_GETTER(catalog_note, Note, TABLE_NOTES)
+CATALOG_GETTER(catalog_process, ProcessInfo, TABLE_PROCESSES)
+CATALOG_GETTER(catalog_thread, ThreadInfo, TABLE_THREADS)
+CATALOG_GETTER(catalog_run, RunInfo, TABLE_RUNS)
 
 const Frame *catalog_innermost_frame(const Catalog *catalog, uint32_t stack);
 const ProcessInfo *catalog_process_of(const Catalog *catalog, uint32_t thread);
+
+/* Of Frame, outermost first. */
+GPtrArray *catalog_frames(const Catalog *catalog, uint32_t stack);

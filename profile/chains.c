@@ -21,11 +21,6 @@ void deadlock_free(Deadlock *deadlock)
     g_free(deadlock);
 }
 
-static const Sample *sample_of(const Profile *profile, const ThreadState *thread)
-{
-    return catalog_sample(profile->catalog, thread->now.sample);
-}
-
 static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
 {
     if (thread->now.link != LINK_THREAD && thread->now.link != LINK_PROCESS)
@@ -40,7 +35,7 @@ static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
 /* Blocked for good on a lock or a thread, and seen so twice without running in between. */
 static bool is_stuck(const Profile *profile, const ThreadState *thread, Link link)
 {
-    const Sample *sample = sample_of(profile, thread);
+    const Sample *sample = fold_sample(profile, thread);
     return thread->now.link == link && thread->changed_at < profile->fold->serial &&
            (sample->wait_class == CLASS_LOCK || sample->wait_class == CLASS_JOIN) &&
            !(sample->flags & SAMPLE_TIMED);
@@ -48,8 +43,8 @@ static bool is_stuck(const Profile *profile, const ThreadState *thread, Link lin
 
 static bool has_member(const Deadlock *deadlock, uint32_t thread)
 {
-    for (guint i = 0; i < deadlock->members->len; i++) {
-        if (g_array_index(deadlock->members, Change, i).thread == thread)
+    FOR_EACH_VALUE (const Change, member, deadlock->members) {
+        if (member->thread == thread)
             return true;
     }
     return false;
@@ -62,7 +57,7 @@ static bool is_about(const Profile *profile, const Deadlock *deadlock, const Thr
     const Change *first = &g_array_index(deadlock->members, Change, 0);
     return catalog_thread(profile->catalog, first->thread)->process == thread->process &&
            catalog_sample(profile->catalog, first->sample)->object ==
-               sample_of(profile, thread)->object;
+               fold_sample(profile, thread)->object;
 }
 
 static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool is_cycle)
@@ -143,13 +138,12 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     ThreadState *holder = holder_of(profile, waiter);
     if (holder) {
         /* By process, since a pool's pairs of threads grow with the square of its size. */
-        ProcessState *process =
-            &g_array_index(profile->fold->processes, ProcessState, holder->process);
+        ProcessState *process = fold_process(profile->fold, holder->process);
         if (!process->first_holder)
             process->first_holder = holder->now.thread;
         wanted.holder = process->first_holder;
         wanted.holder_sample = holder->now.sample;
-        bool is_lock = sample_of(profile, waiter)->wait_class == CLASS_LOCK;
+        bool is_lock = fold_sample(profile, waiter)->wait_class == CLASS_LOCK;
         fold_cell(profile, holder)->held_lock |= is_lock;
         if (waiter->root && waiter->root != holder->now.thread) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);

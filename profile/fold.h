@@ -40,12 +40,12 @@ struct Fold {
     GArray *processes;   /* of ProcessState, by id */
     GArray *live;        /* thread ids */
     GHashTable *waiters; /* the ids of those with a link */
-    GArray *carriers;    /* of Carrier */
+    GArray *recipients;  /* of Recipient */
     uint32_t run;
     uint64_t serial;     /* of the pause being folded, in or out of the window */
     uint64_t changed_at; /* the last serial with a change */
     uint64_t ranked_at;
-    uint64_t carriers_at;
+    uint64_t recipients_at;
     int64_t time_ns;
 
     uint64_t pauses_per_batch;
@@ -56,11 +56,26 @@ struct Fold {
 typedef struct {
     uint32_t thread;
     double share;
-} Carrier;
+} Recipient;
 
 static inline ThreadState *fold_thread(const Fold *fold, uint32_t id)
 {
     return &g_array_index(fold->threads, ThreadState, id);
+}
+
+static inline ThreadState *fold_live_thread(const Fold *fold, guint index)
+{
+    return fold_thread(fold, g_array_index(fold->live, uint32_t, index));
+}
+
+static inline ProcessState *fold_process(const Fold *fold, uint32_t id)
+{
+    return &g_array_index(fold->processes, ProcessState, id);
+}
+
+static inline const Sample *fold_sample(const Profile *profile, const ThreadState *thread)
+{
+    return catalog_sample(profile->catalog, thread->now.sample);
 }
 
 /* The cell of a live thread's current sample. */

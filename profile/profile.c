@@ -28,7 +28,7 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     fold->processes = zeroed_array(sizeof(ProcessState));
     fold->live = zeroed_array(sizeof(uint32_t));
     fold->waiters = g_hash_table_new(NULL, NULL);
-    fold->carriers = zeroed_array(sizeof(Carrier));
+    fold->recipients = zeroed_array(sizeof(Recipient));
     fold->pauses_per_batch = 1;
     fold->run = 1;
 
@@ -58,7 +58,7 @@ void profile_free(Profile *profile)
     g_array_unref(fold->processes);
     g_array_unref(fold->live);
     g_hash_table_unref(fold->waiters);
-    g_array_unref(fold->carriers);
+    g_array_unref(fold->recipients);
     g_free(fold);
     g_ptr_array_unref(profile->cells);
     g_ptr_array_unref(profile->holdings);
@@ -119,15 +119,10 @@ static void close_span(Profile *profile, ThreadState *thread)
     open_span(profile, thread);
 }
 
-static ThreadState *live_thread(const Fold *fold, guint index)
-{
-    return fold_thread(fold, g_array_index(fold->live, uint32_t, index));
-}
-
 void profile_settle(Profile *profile)
 {
     for (guint i = 0; i < profile->fold->live->len; i++)
-        close_span(profile, live_thread(profile->fold, i));
+        close_span(profile, fold_live_thread(profile->fold, i));
 }
 
 static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool live)
@@ -139,9 +134,9 @@ static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool li
         thread->live_index = fold->live->len;
         g_array_append_val(fold->live, id);
         if (info->tid == catalog_process(profile->catalog, info->process)->pid)
-            g_array_index(fold->processes, ProcessState, info->process).main_thread = id;
+            fold_process(fold, info->process)->main_thread = id;
     } else {
-        live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
+        fold_live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
         g_array_remove_index_fast(fold->live, thread->live_index);
     }
 }
@@ -171,8 +166,8 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
 
 static void merge_batches(Profile *profile)
 {
-    for (guint i = 0; i < profile->cells->len; i++) {
-        float *batches = ((Cell *)profile->cells->pdata[i])->batch_ns;
+    FOR_EACH (Cell, cell, profile->cells) {
+        float *batches = cell->batch_ns;
         for (size_t at = 0; at < PROFILE_BATCHES; at++)
             batches[at] = 2 * at < PROFILE_BATCHES ? batches[2 * at] + batches[2 * at + 1] : 0;
     }
@@ -232,7 +227,7 @@ static void skip_to(Profile *profile, int64_t time_ns)
     profile_settle(profile);
     profile->fold->time_ns = time_ns;
     for (guint i = 0; i < profile->fold->live->len; i++)
-        live_thread(profile->fold, i)->since_time_ns = time_ns;
+        fold_live_thread(profile->fold, i)->since_time_ns = time_ns;
 }
 
 static void fit_catalog(Profile *profile)
@@ -272,7 +267,7 @@ void profile_begin_run(Profile *profile, uint32_t run)
 {
     Fold *fold = profile->fold;
     while (fold->live->len)
-        apply_change(profile, &(Change){.thread = live_thread(fold, 0)->now.thread}, false);
+        apply_change(profile, &(Change){.thread = fold_live_thread(fold, 0)->now.thread}, false);
     fit_catalog(profile);
     fold->run = run;
     fold->time_ns = 0;
@@ -297,7 +292,7 @@ void profile_clear(Profile *profile)
     profile->batch_count = 0;
     fold->pauses_per_batch = 1;
     for (guint i = 0; i < fold->live->len; i++) {
-        ThreadState *thread = live_thread(fold, i);
+        ThreadState *thread = fold_live_thread(fold, i);
         thread->cell = NULL;
         thread->holding = NULL;
         thread->episode_ns = 0;
@@ -305,14 +300,9 @@ void profile_clear(Profile *profile)
     }
 }
 
-GArray *profile_current(const Profile *profile)
+const Change *profile_now(const Profile *profile, uint32_t thread)
 {
-    GArray *current = zeroed_array(sizeof(Change));
-    for (guint id = 1; id < profile->fold->threads->len; id++) {
-        if (fold_thread(profile->fold, id)->now.sample)
-            g_array_append_val(current, fold_thread(profile->fold, id)->now);
-    }
-    return current;
+    return &fold_thread(profile->fold, thread)->now;
 }
 
 const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread)

@@ -20,7 +20,7 @@ void profile_settle(Profile *profile);
 /* Drops the totals, but remembers what each thread is doing: the start of a new window. */
 void profile_clear(Profile *profile);
 
-/* Each live thread's sample and holder at the latest pause, as Change, by thread id. */
-GArray *profile_current(const Profile *profile);
+/* At the latest pause, which must have known the thread. One that is gone has no sample. */
+const Change *profile_now(const Profile *profile, uint32_t thread);
 
 const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread);

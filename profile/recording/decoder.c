@@ -47,9 +47,10 @@ void recording_decoder_free(RecordingDecoder *decoder)
     g_free(decoder);
 }
 
-static bool read_time(const json_t *record, const char *name, int64_t *ns, GError **error)
+static bool read_integer(const json_t *record, const char *name, int64_t least, int64_t most,
+                         int64_t *number, GError **error)
 {
-    return field_read_integer(json_object_get(record, name), name, 0, RECORDING_MAX_NS, ns, error);
+    return field_read_integer(json_object_get(record, name), name, least, most, number, error);
 }
 
 static bool read_list(const json_t *record, const char *name, const json_t **list, GError **error)
@@ -109,8 +110,7 @@ static bool accept_pause(RecordingDecoder *decoder, GError **error)
     const Pause *pause = &decoder->pause;
     if (pause->time_ns <= decoder->extent.time_ns)
         return DAMAGED(error, "the pause is no later than the one before it");
-    for (guint i = 0; i < decoder->changes->len; i++) {
-        const Change *change = &g_array_index(decoder->changes, Change, i);
+    FOR_EACH_VALUE (const Change, change, decoder->changes) {
         if (change->sample)
             g_hash_table_add(decoder->live, GUINT_TO_POINTER(change->thread));
         else
@@ -130,11 +130,9 @@ static bool read_pause(RecordingDecoder *decoder, const json_t *record, GError *
     const json_t *stops;
     int64_t number;
     hand_over_pause(decoder);
-    if (!read_time(record, "time_ns", &pause->time_ns, error) ||
-        !field_read_integer(json_object_get(record, "weight_ns"), "weight_ns", 1, pause->time_ns,
-                            &pause->weight_ns, error) ||
-        !field_read_integer(json_object_get(record, "missed"), "missed", 0, UINT32_MAX, &number,
-                            error) ||
+    if (!read_integer(record, "time_ns", 0, RECORDING_MAX_NS, &pause->time_ns, error) ||
+        !read_integer(record, "weight_ns", 1, pause->time_ns, &pause->weight_ns, error) ||
+        !read_integer(record, "missed", 0, UINT32_MAX, &number, error) ||
         !read_list(record, "changes", &changes, error) ||
         !read_list(record, "stops_us", &stops, error))
         return false;
@@ -213,11 +211,10 @@ static bool read_rename(RecordingDecoder *decoder, const json_t *record, GError 
 static bool read_end(RecordingDecoder *decoder, const json_t *record, GError **error)
 {
     int64_t pauses, real_ns, user_ns, system_ns;
-    if (!field_read_integer(json_object_get(record, "pauses"), "pauses", 0, INT64_MAX, &pauses,
-                            error) ||
-        !read_time(record, "real_ns", &real_ns, error) ||
-        !read_time(record, "user_ns", &user_ns, error) ||
-        !read_time(record, "system_ns", &system_ns, error))
+    if (!read_integer(record, "pauses", 0, INT64_MAX, &pauses, error) ||
+        !read_integer(record, "real_ns", 0, RECORDING_MAX_NS, &real_ns, error) ||
+        !read_integer(record, "user_ns", 0, RECORDING_MAX_NS, &user_ns, error) ||
+        !read_integer(record, "system_ns", 0, RECORDING_MAX_NS, &system_ns, error))
         return false;
     if (pauses && (uint64_t)pauses != decoder->extent.pauses)
         return DAMAGED(error,

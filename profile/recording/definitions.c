@@ -6,17 +6,6 @@ enum {
     MAX_STACK_DEPTH = 65536
 };
 
-typedef union {
-    RunInfo run;
-    ModuleInfo module;
-    Frame frame;
-    Stack stack;
-    Sample sample;
-    Note note;
-    ProcessInfo process;
-    ThreadInfo thread;
-} AnyEntry;
-
 void definitions_init(Definitions *definitions, Catalog *catalog)
 {
     definitions->catalog = catalog;
@@ -68,22 +57,23 @@ bool field_read_name(const json_t *value, const char *name, const char *const *n
     return DAMAGED(error, "\"%s\" must be a name such as \"%s\"", name, names[0]);
 }
 
-static bool read_integer_field(const Field *field, const json_t *value, void *place, GError **error)
+static bool read_integer_field(const Field *field, const json_t *value, void *member,
+                               GError **error)
 {
     int64_t number;
     if (!field_read_integer(value, field->name, field->least, field->most, &number, error))
         return false;
     if (field->size == sizeof(int64_t))
-        *(int64_t *)place = number;
+        *(int64_t *)member = number;
     else if (field->size == sizeof(uint32_t))
-        *(uint32_t *)place = (uint32_t)number;
+        *(uint32_t *)member = (uint32_t)number;
     else
-        *(uint8_t *)place = (uint8_t)number;
+        *(uint8_t *)member = (uint8_t)number;
     return true;
 }
 
 static bool read_field(const Definitions *definitions, const Field *field, const json_t *value,
-                       void *place, GError **error)
+                       void *member, GError **error)
 {
     const char *text = json_string_value(value);
     double real = json_number_value(value);
@@ -93,30 +83,30 @@ static bool read_field(const Definitions *definitions, const Field *field, const
     case FIELD_TEXT:
     case FIELD_KIND:
         if (field->type == FIELD_KIND)
-            *(Kind *)place = kind_named(text);
+            *(Kind *)member = kind_named(text);
         else
-            *(const char **)place = text;
+            *(const char **)member = text;
         return text || DAMAGED(error, "\"%s\" must be a string", field->name);
     case FIELD_LETTER:
-        *(char *)place = text ? text[0] : '\0';
+        *(char *)member = text ? text[0] : '\0';
         return (text && g_ascii_isgraph(text[0]) && !text[1]) ||
                DAMAGED(error, "\"%s\" must be one letter", field->name);
     case FIELD_BOOL:
-        *(bool *)place = json_is_true(value);
+        *(bool *)member = json_is_true(value);
         return json_is_boolean(value) ||
                DAMAGED(error, "\"%s\" must be true or false", field->name);
     case FIELD_REAL:
-        *(double *)place = real;
+        *(double *)member = real;
         return (json_is_number(value) && real >= 0 && real <= (double)field->most) ||
                DAMAGED(error, "\"%s\" must be a number from 0 to %" PRId64, field->name,
                        field->most);
     case FIELD_NAME:
-        return field_read_name(value, field->name, field->names, field->most, place, error);
+        return field_read_name(value, field->name, field->names, field->most, member, error);
     case FIELD_ID:
         return definitions_find(definitions, value, field->name, field->table, field->required,
-                                place, error);
+                                member, error);
     default:
-        return read_integer_field(field, value, place, error);
+        return read_integer_field(field, value, member, error);
     }
 }
 
@@ -125,8 +115,8 @@ static guint depth_of(const Definitions *definitions, uint32_t stack)
     return GPOINTER_TO_UINT(g_hash_table_lookup(definitions->depths, GUINT_TO_POINTER(stack)));
 }
 
-static bool check_entry(const Definitions *definitions, CatalogTable table, const AnyEntry *entry,
-                        GError **error)
+static bool check_entry(const Definitions *definitions, CatalogTable table,
+                        const CatalogEntry *entry, GError **error)
 {
     if (table == TABLE_STACKS && depth_of(definitions, entry->stack.parent) >= MAX_STACK_DEPTH)
         return DAMAGED(error, "the stack is deeper than the limit of %d frames", MAX_STACK_DEPTH);
@@ -138,38 +128,11 @@ static bool check_entry(const Definitions *definitions, CatalogTable table, cons
     return stack || DAMAGED(error, "\"site\" is not part of \"stack\"");
 }
 
-static uint32_t add_entry(Definitions *definitions, CatalogTable table, const AnyEntry *entry)
-{
-    Catalog *catalog = definitions->catalog;
-    uint32_t id;
-    switch (table) {
-    case TABLE_RUNS:
-        return catalog_add_run(catalog, &entry->run);
-    case TABLE_MODULES:
-        return catalog_add_module(catalog, &entry->module);
-    case TABLE_FRAMES:
-        return catalog_add_frame(catalog, &entry->frame);
-    case TABLE_STACKS:
-        id = catalog_add_stack(catalog, entry->stack.parent, entry->stack.frame);
-        g_hash_table_insert(definitions->depths, GUINT_TO_POINTER(id),
-                            GUINT_TO_POINTER(depth_of(definitions, entry->stack.parent) + 1));
-        return id;
-    case TABLE_SAMPLES:
-        return catalog_add_sample(catalog, &entry->sample);
-    case TABLE_NOTES:
-        return catalog_add_note(catalog, entry->note.topic, entry->note.text);
-    case TABLE_PROCESSES:
-        return catalog_add_process(catalog, &entry->process);
-    default:
-        return catalog_add_thread(catalog, &entry->thread);
-    }
-}
-
 bool definitions_add(Definitions *definitions, const RecordType *type, const json_t *record,
                      GError **error)
 {
     GArray *ids = definitions->ids[type->table];
-    AnyEntry entry;
+    CatalogEntry entry;
     memset(&entry, 0, sizeof entry);
     if (json_integer_value(json_object_get(record, "id")) != ids->len)
         return DAMAGED(error, "the next %s must have id %u, so a line is lost or repeated",
@@ -181,7 +144,10 @@ bool definitions_add(Definitions *definitions, const RecordType *type, const jso
     }
     if (!check_entry(definitions, type->table, &entry, error))
         return false;
-    uint32_t id = add_entry(definitions, type->table, &entry);
+    uint32_t id = catalog_add(definitions->catalog, type->table, &entry);
+    if (type->table == TABLE_STACKS)
+        g_hash_table_insert(definitions->depths, GUINT_TO_POINTER(id),
+                            GUINT_TO_POINTER(depth_of(definitions, entry.stack.parent) + 1));
     g_array_append_val(ids, id);
     return true;
 }

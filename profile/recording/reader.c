@@ -51,20 +51,17 @@ static bool refuse_foreign(const Reader *reader, const Line *line, GError **erro
 /* Takes `cause`. What came before the line is sound, so the cure is to read just that. */
 static bool refuse_line(const Reader *reader, GError *cause, GError **error)
 {
-    if (reader->decoder && !recording_decoder_has_pauses(reader->decoder))
-        g_set_error(error, STACKPAUSE_ERROR, ERROR_FAILED,
-                    "%s, line %" PRIu64 ": %s; copy the file again, or record again", reader->name,
-                    reader->line_number, cause->message);
-    else if (reader->decoder)
-        g_set_error(error, STACKPAUSE_ERROR, ERROR_FAILED,
-                    "%s, line %" PRIu64 ": %s; the part before it can be read with "
-                    "zcat -f FILE | head -n %" PRIu64 " | stackpause report -",
-                    reader->name, reader->line_number, cause->message, reader->line_number - 1);
-    else
-        g_set_error(error, STACKPAUSE_ERROR, ERROR_FAILED, "%s is not a recording: %s",
-                    reader->name, cause->message);
-    g_error_free(cause);
-    return false;
+    g_autoptr(GError) taken = cause;
+    if (!reader->decoder)
+        return FAIL(error, ERROR_FAILED, "%s is not a recording: %s", reader->name, taken->message);
+    g_autofree char *cure =
+        recording_decoder_has_pauses(reader->decoder)
+            ? g_strdup_printf("the part before it can be read with zcat -f FILE | head -n %" PRIu64
+                              " | stackpause report -",
+                              reader->line_number - 1)
+            : g_strdup("copy the file again, or record again");
+    return FAIL(error, ERROR_FAILED, "%s, line %" PRIu64 ": %s; %s", reader->name,
+                reader->line_number, taken->message, cure);
 }
 
 static GError *explain_syntax(const json_error_t *syntax)

@@ -16,7 +16,6 @@ struct RecordingWriter {
     const Catalog *catalog;
     gzFile file;
     int failure;
-    GString *line;
     uint32_t written[TABLE_COUNT];
     guint renames_written;
     uint64_t pauses;
@@ -25,8 +24,8 @@ struct RecordingWriter {
     int64_t step;
     int64_t sampler_cpu_ns;
     int64_t throttled_ns;
-    GArray *usages;     /* of Usage */
-    GHashTable *places; /* thread -> its index in `usages`, plus one */
+    GArray *usages;        /* of Usage */
+    GHashTable *positions; /* thread -> its index in `usages`, plus one */
 };
 
 static void note_result(RecordingWriter *writer, bool succeeded)
@@ -35,49 +34,43 @@ static void note_result(RecordingWriter *writer, bool succeeded)
         writer->failure = errno ? errno : EIO;
 }
 
-static int add_to_line(const char *bytes, size_t size, void *line)
-{
-    g_string_append_len(line, bytes, (gssize)size);
-    return 0;
-}
-
 /* Takes `record`. */
 static void write_record(RecordingWriter *writer, json_t *record)
 {
-    GString *line = g_string_truncate(writer->line, 0);
-    json_dump_callback(record, add_to_line, line, JSON_COMPACT | JSON_ENSURE_ASCII);
-    g_string_append_c(line, '\n');
-    json_decref(record);
+    char *line = json_dumps(record, JSON_COMPACT | JSON_ENSURE_ASCII);
     if (!writer->failure)
-        note_result(writer, gzwrite(writer->file, line->str, line->len) > 0);
+        note_result(writer,
+                    line && gzputs(writer->file, line) > 0 && gzputc(writer->file, '\n') > 0);
+    free(line);
+    json_decref(record);
 }
 
-static int64_t integer_at(const Field *field, const void *place)
+static int64_t integer_at(const Field *field, const void *member)
 {
     if (field->size == sizeof(int64_t))
-        return *(const int64_t *)place;
+        return *(const int64_t *)member;
     if (field->size == sizeof(uint8_t))
-        return *(const uint8_t *)place;
-    return field->least < 0 ? (int64_t)(*(const int32_t *)place) : *(const uint32_t *)place;
+        return *(const uint8_t *)member;
+    return field->least < 0 ? (int64_t)(*(const int32_t *)member) : *(const uint32_t *)member;
 }
 
-static json_t *json_of_field(const Field *field, const void *place)
+static json_t *json_of_field(const Field *field, const void *member)
 {
     switch (field->type) {
     case FIELD_TEXT:
-        return json_string(*(const char *const *)place);
+        return json_string(*(const char *const *)member);
     case FIELD_KIND:
-        return json_string(kind_name(*(const Kind *)place));
+        return json_string(kind_name(*(const Kind *)member));
     case FIELD_LETTER:
-        return json_stringn(place, 1);
+        return json_stringn(member, 1);
     case FIELD_BOOL:
-        return json_boolean(*(const bool *)place);
+        return json_boolean(*(const bool *)member);
     case FIELD_REAL:
-        return json_real(*(const double *)place);
+        return json_real(*(const double *)member);
     case FIELD_NAME:
-        return json_string(field->names[integer_at(field, place)]);
+        return json_string(field->names[integer_at(field, member)]);
     default:
-        return json_integer(integer_at(field, place));
+        return json_integer(integer_at(field, member));
     }
 }
 
@@ -135,7 +128,7 @@ static void write_counters(RecordingWriter *writer)
         writer->sampler_cpu_ns = writer->throttled_ns = 0;
     }
     g_array_set_size(writer->usages, 0);
-    g_hash_table_remove_all(writer->places);
+    g_hash_table_remove_all(writer->positions);
 }
 
 static void keep_counters(RecordingWriter *writer, const Pause *pause)
@@ -144,17 +137,13 @@ static void keep_counters(RecordingWriter *writer, const Pause *pause)
     writer->throttled_ns += pause->throttled_ns;
     for (const Usage *usage = pause->usages; usage != pause->usages + pause->usage_count; usage++) {
         void *thread = GUINT_TO_POINTER(usage->thread);
-        guint place = GPOINTER_TO_UINT(g_hash_table_lookup(writer->places, thread));
-        if (!place) {
-            g_array_append_vals(writer->usages, usage, 1);
-            g_hash_table_insert(writer->places, thread, GUINT_TO_POINTER(writer->usages->len));
-            continue;
+        guint position = GPOINTER_TO_UINT(g_hash_table_lookup(writer->positions, thread));
+        if (!position) {
+            position =
+                g_array_append_vals(writer->usages, &(Usage){.thread = usage->thread}, 1)->len;
+            g_hash_table_insert(writer->positions, thread, GUINT_TO_POINTER(position));
         }
-        Usage *sum = &g_array_index(writer->usages, Usage, place - 1);
-        sum->cpu_ns += usage->cpu_ns;
-        sum->queued_ns += usage->queued_ns;
-        sum->user_ns += usage->user_ns;
-        sum->system_ns += usage->system_ns;
+        usage_add(&g_array_index(writer->usages, Usage, position - 1), usage);
     }
 }
 
@@ -190,9 +179,8 @@ RecordingWriter *recording_writer_new(int fd, const Catalog *catalog)
 {
     RecordingWriter *writer = g_new0(RecordingWriter, 1);
     writer->catalog = catalog;
-    writer->line = g_string_new(NULL);
     writer->usages = g_array_new(false, false, sizeof(Usage));
-    writer->places = g_hash_table_new(NULL, NULL);
+    writer->positions = g_hash_table_new(NULL, NULL);
     writer->file = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
     note_result(writer, writer->file);
     write_record(writer, json_pack("{sssiss}", "format", RECORDING_FORMAT, "version",
@@ -203,7 +191,7 @@ RecordingWriter *recording_writer_new(int fd, const Catalog *catalog)
 
 void recording_writer_add_pause(RecordingWriter *writer, const Pause *pause)
 {
-    /* By its middle, as --from and --to place a pause. */
+    /* By its middle, as --from and --to member a pause. */
     int64_t step = (pause->time_ns - pause->weight_ns / 2) / RECORDING_COUNTER_STEP_NS;
     if (step != writer->step)
         write_counters(writer);
@@ -236,9 +224,8 @@ int recording_writer_finish(RecordingWriter *writer)
     write_record(writer, end);
     note_result(writer, gzclose(writer->file) == Z_OK);
     int failure = writer->failure;
-    g_string_free(writer->line, true);
     g_array_unref(writer->usages);
-    g_hash_table_unref(writer->places);
+    g_hash_table_unref(writer->positions);
     g_free(writer);
     return failure;
 }

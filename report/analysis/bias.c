@@ -11,24 +11,19 @@
 typedef struct {
     Tally tally;
     Usage usage;
-} Comparison;
+} Accounts;
 
-static Comparison compare(const Selection *selection, bool (*counts)(const Sample *sample))
+static Accounts sum_accounts(const Selection *selection, bool (*counts)(const Sample *sample))
 {
-    Comparison sum = {0};
+    Accounts sum = {0};
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        const ThreadTotals *thread =
-            &g_array_index(selection->profile->threads, ThreadTotals, entry->cell->thread);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
+        const ThreadTotals *thread = profile_thread(selection->profile, entry->cell->thread);
         if (!counts(entry->sample) || thread->observed_ns < LEAST_SEEN_NS || !thread->usage.cpu_ns)
             continue;
         tally_add(&sum.tally, entry->cell);
-        if (!g_hash_table_add(seen, GUINT_TO_POINTER(entry->cell->thread)))
-            continue;
-        sum.usage.cpu_ns += thread->usage.cpu_ns;
-        sum.usage.queued_ns += thread->usage.queued_ns;
-        sum.usage.system_ns += thread->usage.system_ns;
+        if (g_hash_table_add(seen, GUINT_TO_POINTER(entry->cell->thread)))
+            usage_add(&sum.usage, &thread->usage);
     }
     return sum;
 }
@@ -48,10 +43,10 @@ static bool is_from_call(const Sample *sample)
  * wait. It can truly be running there for no longer than it spends in the kernel or queued. */
 double bias_toward_calls(const Selection *selection)
 {
-    Comparison landed = compare(selection, is_from_call);
+    Accounts landed = sum_accounts(selection, is_from_call);
     double excess_ns = (double)(landed.tally.ns - landed.usage.system_ns - landed.usage.queued_ns);
     return is_significant(selection, &landed.tally, excess_ns)
-               ? ratio(excess_ns, (double)selection->ranked.ns)
+               ? ratio(excess_ns, selection->ranked.ns)
                : 0;
 }
 
@@ -64,10 +59,10 @@ static bool is_running(const Sample *sample)
  * needed that core, waits of about that length end, or begin, meanwhile. */
 bool bias_in_running(const Selection *selection, double *sampled, double *counted)
 {
-    Comparison running = compare(selection, is_running);
+    Accounts running = sum_accounts(selection, is_running);
     double counted_ns = (double)(running.usage.cpu_ns + running.usage.queued_ns);
     *sampled = tally_threads(&running.tally, selection->profile);
-    *counted = *sampled * ratio(counted_ns, (double)running.tally.ns);
+    *counted = *sampled * ratio(counted_ns, running.tally.ns);
     return !filter_splits_threads(selection->filter) &&
            is_significant(selection, &running.tally, fabs((double)running.tally.ns - counted_ns));
 }

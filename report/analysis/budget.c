@@ -11,18 +11,16 @@ bool budget_exists(const Profile *profile)
 
 static int compare_rows(const void *a, const void *b)
 {
-    int64_t first = (*(BudgetRow *const *)a)->ns;
-    int64_t second = (*(BudgetRow *const *)b)->ns;
-    return (first < second) - (first > second);
+    return COMPARE((*(BudgetRow *const *)b)->ns, (*(BudgetRow *const *)a)->ns);
 }
 
 /* Runs that were merged ran side by side, and each has its share of the longest's time. */
 static double run_scale(const Profile *profile)
 {
     double sum_ns = 0;
-    for (guint i = 0; i < profile->cells->len; i++)
-        sum_ns += (double)((const Cell *)profile->cells->pdata[i])->budget_ns;
-    return ratio((double)profile->total.wall_ns, sum_ns);
+    FOR_EACH (const Cell, cell, profile->cells)
+        sum_ns += (double)cell->budget_ns;
+    return ratio(profile->total.wall_ns, sum_ns);
 }
 
 GPtrArray *budget_rows(const Profile *profile)
@@ -31,8 +29,7 @@ GPtrArray *budget_rows(const Profile *profile)
     GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new(row_hash, row_equal);
     double scale = run_scale(profile);
-    for (guint i = 0; i < profile->cells->len; i++) {
-        const Cell *cell = profile->cells->pdata[i];
+    FOR_EACH (const Cell, cell, profile->cells) {
         if (!cell->budget_ns)
             continue;
         const Sample *sample = catalog_sample(catalog, cell->sample);
@@ -66,8 +63,7 @@ GPtrArray *budget_merge_rows(GPtrArray *rows)
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) spinning = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) joining = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < rows->len; i++) {
-        BudgetRow *row = rows->pdata[i];
+    FOR_EACH (BudgetRow, row, rows) {
         GHashTable *firsts = row->sample->kind == KIND_SPIN             ? spinning
                              : row->sample->wait_class == CLASS_RUNNING ? running
                              : budget_waits_for_unseen_child(row)       ? joining

@@ -29,12 +29,8 @@ Group *groups_add(Groups *groups, GroupKey key, const Entry *entry, const void *
 {
     Group *group = g_hash_table_lookup(groups->by_key, &key);
     if (!group) {
-        group = g_new0(Group, 1);
-        group->key = key;
-        group->order = groups->all->len;
-        group->examples = sums_new();
-        g_hash_table_add(groups->by_key, group);
-        g_ptr_array_add(groups->all, group);
+        Group first = {.key = key, .order = groups->all->len, .examples = sums_new()};
+        group = key_find_row(groups->by_key, groups->all, &first, sizeof first);
     }
     if (group->latest != entry) {
         group->latest = entry;
@@ -54,9 +50,7 @@ static int compare_groups(const void *a, const void *b)
 {
     const Group *first = *(Group *const *)a;
     const Group *second = *(Group *const *)b;
-    if (first->tally.ns != second->tally.ns)
-        return first->tally.ns < second->tally.ns ? 1 : -1;
-    return (first->order > second->order) - (first->order < second->order);
+    return COMPARE(second->tally.ns, first->tally.ns) ?: COMPARE(first->order, second->order);
 }
 
 void groups_sort(Groups *groups)

@@ -56,9 +56,7 @@ static int compare_holders(const void *a, const void *b)
 {
     const Holder *first = *(Holder *const *)a;
     const Holder *second = *(Holder *const *)b;
-    if (first->ns != second->ns)
-        return first->ns < second->ns ? 1 : -1;
-    return (first->key.line > second->key.line) - (first->key.line < second->key.line);
+    return COMPARE(second->ns, first->ns) ?: COMPARE(first->key.line, second->key.line);
 }
 
 void holders_add_to_sites(const Profile *profile, const GPtrArray *sites)
@@ -66,16 +64,12 @@ void holders_add_to_sites(const Profile *profile, const GPtrArray *sites)
     g_autoptr(GHashTable) by_key = g_hash_table_new(site_hash, site_equal);
     g_autoptr(GHashTable) by_cell = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) holders = g_hash_table_new(holder_hash, holder_equal);
-    for (guint i = 0; i < sites->len; i++) {
-        Site *site = sites->pdata[i];
+    FOR_EACH (Site, site, sites) {
         g_hash_table_add(by_key, site);
-        for (guint e = 0; e < site->entries->len; e++) {
-            const Entry *entry = site->entries->pdata[e];
+        FOR_EACH (const Entry, entry, site->entries)
             g_hash_table_insert(by_cell, (void *)entry->cell, site);
-        }
     }
-    for (guint i = 0; i < profile->holdings->len; i++) {
-        const Holding *holding = profile->holdings->pdata[i];
+    FOR_EACH (const Holding, holding, profile->holdings) {
         Site *site = g_hash_table_lookup(by_cell, holding->cell);
         if (!site)
             continue;
@@ -83,12 +77,9 @@ void holders_add_to_sites(const Profile *profile, const GPtrArray *sites)
         if (holding->holder)
             add_holding(profile->catalog, holding, site, holders);
     }
-    for (guint i = 0; i < sites->len; i++) {
-        const Site *site = sites->pdata[i];
-        for (guint h = 0; h < site->holders->len; h++) {
-            Holder *holder = site->holders->pdata[h];
+    FOR_EACH (const Site, site, sites) {
+        FOR_EACH (Holder, holder, site->holders)
             finish_holder(holder, by_key);
-        }
         g_ptr_array_sort(site->holders, compare_holders);
     }
 }

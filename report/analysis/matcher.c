@@ -25,11 +25,6 @@ Matcher *matcher_new(const Catalog *catalog, const GPtrArray *patterns)
     return matcher;
 }
 
-void matcher_free(Matcher *matcher)
-{
-    g_free(matcher);
-}
-
 static bool matches_whole(const GRegex *pattern, const char *text)
 {
     g_autoptr(GMatchInfo) longest = NULL;

@@ -9,10 +9,9 @@
 
 typedef struct Matcher Matcher;
 
-/* `patterns` are GRegex. The catalog must not grow while the matcher is used. */
+/* `patterns` are GRegex. The catalog must not grow while the matcher is used. Freed with g_free().
+ */
 Matcher *matcher_new(const Catalog *catalog, const GPtrArray *patterns);
-void matcher_free(Matcher *matcher);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Matcher, matcher_free)
 
 /* The pattern's index, or -1. Of several that match one frame, the first. */
 int matcher_find(Matcher *matcher, uint32_t stack);

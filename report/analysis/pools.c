@@ -7,8 +7,7 @@ GArray *pools_sum_threads(const Selection *selection)
 {
     GArray *sums = g_array_new(false, true, sizeof(ThreadSum));
     g_array_set_size(sums, catalog_count(selection->catalog, TABLE_THREADS) + 1);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         uint32_t thread = entry->cell->thread;
         const ThreadTotals *totals = profile_thread(selection->profile, thread);
         ThreadSum *sum = &g_array_index(sums, ThreadSum, thread);
@@ -62,9 +61,8 @@ static int compare_pools(const void *a, const void *b)
 {
     const ThreadSum *first = &(*(Pool *const *)a)->sum;
     const ThreadSum *second = &(*(Pool *const *)b)->sum;
-    if (first->active_ns != second->active_ns)
-        return first->active_ns < second->active_ns ? 1 : -1;
-    return (first->observed_ns < second->observed_ns) - (first->observed_ns > second->observed_ns);
+    return COMPARE(second->active_ns, first->active_ns)
+               ?: COMPARE(second->observed_ns, first->observed_ns);
 }
 
 GPtrArray *pools_new(const Selection *selection)
@@ -74,8 +72,7 @@ GPtrArray *pools_new(const Selection *selection)
     g_autoptr(GArray) sums = pools_sum_threads(selection);
     g_autoptr(GHashTable) by_role = g_hash_table_new(NULL, NULL);
     g_autofree Role *roles = roles_find(selection);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         uint32_t thread = entry->cell->thread;
         Pool *pool = g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number));
         if (!pool) {
@@ -90,8 +87,7 @@ GPtrArray *pools_new(const Selection *selection)
             add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number)),
                        &g_array_index(sums, ThreadSum, thread));
     }
-    for (guint i = 0; i < pools->len; i++) {
-        Pool *pool = pools->pdata[i];
+    FOR_EACH (Pool, pool, pools) {
         if (pool->members->len > 1)
             continue;
         g_free(pool->name);

@@ -2,24 +2,24 @@
 
 static int compare_numbers(const void *a, const void *b)
 {
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
+}
+
+static bool is_complete(const Sample *sample)
+{
+    return sample->end == STACK_COMPLETE;
 }
 
 Quality quality_measure(const Selection *selection)
 {
     const Profile *profile = selection->profile;
     Quality quality = {0};
-    double complete_ns = 0;
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing == STANDING_RANKED && entry->sample->end == STACK_COMPLETE)
-            complete_ns += (double)entry->cell->ns;
-    }
-    quality.complete_share = ratio(complete_ns, (double)selection->ranked.ns);
+    quality.complete_share =
+        selection_fraction(selection, selection_ranked_ns(selection, is_complete));
     double sampled_ns = 0;
-    for (guint run = 0; run < profile->runs->len; run++)
-        sampled_ns += (double)g_array_index(profile->runs, RunTotals, run).wall_ns;
-    quality.sampler_share = ratio((double)profile->total.sampler_cpu_ns, sampled_ns);
+    FOR_EACH_VALUE (const RunTotals, run, profile->runs)
+        sampled_ns += (double)run->wall_ns;
+    quality.sampler_share = ratio(profile->total.sampler_cpu_ns, sampled_ns);
 
     g_autoptr(GList) lengths = g_list_sort(g_hash_table_get_keys(profile->stops), compare_numbers);
     for (const GList *each = lengths; each; each = each->next)

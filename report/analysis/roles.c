@@ -7,7 +7,6 @@
 typedef struct {
     const Selection *selection;
     Groups *calls;
-    GStringChunk *names;
     const Group **roots;  /* by thread id */
     const Group **trunks; /* by thread id; NULL without a complete stack */
     bool *branches;       /* by thread id: it was seen in calls beyond its trunk */
@@ -31,21 +30,20 @@ static void add_entry(Forest *forest, const Entry *entry)
     uint32_t thread = entry->cell->thread;
     if (!forest->roots[thread]) {
         g_autofree char *name = symbol_of_pool(catalog_thread(catalog, thread)->name);
-        GroupKey key = {.name = g_string_chunk_insert_const(forest->names, name),
+        GroupKey key = {.name = g_intern_string(name),
                         .detail = catalog_process_of(catalog, thread)->command};
         forest->roots[thread] = groups_add(forest->calls, key, entry, NULL);
     }
     const Group *call = forest->roots[thread];
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (uint32_t at = entry->sample->stack; at; at = catalog_stack(catalog, at)->parent) {
-        if (!(catalog_innermost_frame(catalog, at)->flags & FRAME_RUNTIME))
-            g_ptr_array_add(frames, (void *)catalog_innermost_frame(catalog, at));
-    }
-    if (entry->sample->end != STACK_COMPLETE || !frames->len)
+    if (entry->sample->end != STACK_COMPLETE)
         return;
-    for (guint depth = frames->len; depth-- > 0;)
-        call = groups_add(forest->calls, group_key_call(call, frames->pdata[depth]), entry,
-                          frames->pdata[depth]);
+    g_autoptr(GPtrArray) frames = catalog_frames(catalog, entry->sample->stack);
+    FOR_EACH (const Frame, frame, frames) {
+        if (!(frame->flags & FRAME_RUNTIME))
+            call = groups_add(forest->calls, group_key_call(call, frame), entry, frame);
+    }
+    if (call == forest->roots[thread])
+        return;
     const Group *trunk = forest->trunks[thread];
     forest->branches[thread] |= trunk && trunk != call;
     forest->trunks[thread] = trunk ? common_caller(trunk, call) : call;
@@ -125,13 +123,12 @@ Role *roles_find(const Selection *selection)
 {
     uint32_t threads = catalog_count(selection->catalog, TABLE_THREADS) + 1;
     g_autoptr(Groups) calls = groups_new();
-    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
     g_autofree const Group **roots = g_new0(const Group *, threads);
     g_autofree const Group **trunks = g_new0(const Group *, threads);
     g_autofree bool *branches = g_new0(bool, threads);
-    Forest forest = {selection, calls, names, roots, trunks, branches};
-    for (guint i = 0; i < selection->entries->len; i++)
-        add_entry(&forest, selection_entry(selection, i));
+    Forest forest = {selection, calls, roots, trunks, branches};
+    FOR_EACH_VALUE (const Entry, entry, selection->entries)
+        add_entry(&forest, entry);
     Role *roles = g_new0(Role, threads);
     assign_roles(&forest, roles, threads);
     return roles;

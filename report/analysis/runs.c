@@ -15,15 +15,13 @@ static const RunTotals *totals_of(const Profile *profile, uint32_t run)
 /* `ns` is indexed by run. */
 static void add_by_run(double *ns, const Catalog *catalog, const Site *site)
 {
-    for (guint i = 0; i < site->entries->len; i++) {
-        const Cell *cell = ((const Entry *)site->entries->pdata[i])->cell;
-        ns[catalog_process_of(catalog, cell->thread)->run] += (double)cell->ns;
-    }
+    FOR_EACH (const Entry, entry, site->entries)
+        ns[catalog_process_of(catalog, entry->cell->thread)->run] += (double)entry->cell->ns;
 }
 
 static int compare_shares(const void *a, const void *b)
 {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+    return COMPARE(*(const double *)a, *(const double *)b);
 }
 
 static double median(const double *shares, guint count)
@@ -68,7 +66,7 @@ static void judge_site(GArray *outliers, const Profile *profile, const Site *sit
 
 static int compare_outliers(const void *a, const void *b)
 {
-    return (strength(a) < strength(b)) - (strength(a) > strength(b));
+    return COMPARE(strength(b), strength(a));
 }
 
 GArray *runs_find_outliers(const Profile *profile, const GPtrArray *sites)

@@ -128,12 +128,11 @@ static void select_entries(Selection *selection)
     const Profile *profile = selection->profile;
     const Filter *filter = selection->filter;
     g_autofree uint8_t *threads = g_malloc0(catalog_count(selection->catalog, TABLE_THREADS) + 1);
-    g_autoptr(Matcher) focus = matcher_new(selection->catalog, filter->focus);
-    g_autoptr(Matcher) ignore = matcher_new(selection->catalog, filter->ignore);
+    g_autofree Matcher *focus = matcher_new(selection->catalog, filter->focus);
+    g_autofree Matcher *ignore = matcher_new(selection->catalog, filter->ignore);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < profile->cells->len; i++) {
-        const Cell *cell = profile->cells->pdata[i];
+    FOR_EACH (const Cell, cell, profile->cells) {
         const Sample *sample = catalog_sample(selection->catalog, cell->sample);
         uint8_t *thread = &threads[cell->thread];
         if (*thread == UNASKED)
@@ -167,8 +166,7 @@ static bool has_activity(const Selection *selection)
         LEAST_PER_THOUSAND = 20
     };
     int64_t active_ns = 0;
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         if (entry->standing == STANDING_RANKED && !is_timer_or_event(entry->sample))
             active_ns += entry->cell->ns;
     }
@@ -177,8 +175,7 @@ static bool has_activity(const Selection *selection)
 
 static void rank_entries(Selection *selection, bool idle, bool joins)
 {
-    for (guint i = 0; i < selection->entries->len; i++) {
-        Entry *entry = &g_array_index(selection->entries, Entry, i);
+    FOR_EACH_VALUE (Entry, entry, selection->entries) {
         if (entry->standing == STANDING_JOIN ? joins : idle && entry->idle)
             entry->standing = STANDING_RANKED;
         if (entry->standing != STANDING_RANKED)
@@ -194,14 +191,12 @@ static void measure_whole(Selection *selection)
     const Profile *profile = selection->profile;
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) ranked = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Cell *cell = ((const Entry *)selection->ranked_entries->pdata[i])->cell;
-        g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
-        g_hash_table_add(ranked, (void *)cell);
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
+        g_hash_table_add(threads, GUINT_TO_POINTER(entry->cell->thread));
+        g_hash_table_add(ranked, (void *)entry->cell);
     }
     selection->whole_thread_count = g_hash_table_size(threads);
-    for (guint i = 0; i < profile->cells->len; i++) {
-        const Cell *cell = profile->cells->pdata[i];
+    FOR_EACH (const Cell, cell, profile->cells) {
         if (!g_hash_table_contains(threads, GUINT_TO_POINTER(cell->thread)))
             continue;
         Standing standing = judge(profile, cell, catalog_sample(selection->catalog, cell->sample));
@@ -235,6 +230,14 @@ void selection_free(Selection *selection)
     g_array_unref(selection->entries);
     g_ptr_array_unref(selection->ranked_entries);
     g_free(selection);
+}
+
+int64_t selection_ranked_ns(const Selection *selection, bool (*counts)(const Sample *sample))
+{
+    int64_t ns = 0;
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        ns += counts(entry->sample) ? entry->cell->ns : 0;
+    return ns;
 }
 
 double selection_queued_share(const Selection *selection)

@@ -49,10 +49,14 @@ Selection *selection_new(const Profile *profile, const Filter *filter);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 
-static inline const Entry *selection_entry(const Selection *selection, guint index)
+/* Of the ranked time. */
+static inline double selection_fraction(const Selection *selection, int64_t ns)
 {
-    return &g_array_index(selection->entries, Entry, index);
+    return ratio(ns, selection->ranked.ns);
 }
+
+/* The ranked time in the samples that count. */
+int64_t selection_ranked_ns(const Selection *selection, bool (*counts)(const Sample *sample));
 
 bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread);
 bool filter_narrows(const Filter *filter);

@@ -92,21 +92,14 @@ static int compare_sites(const void *a, const void *b)
 {
     const Site *first = *(Site *const *)a;
     const Site *second = *(Site *const *)b;
-    bool first_ranked = first->key.standing == STANDING_RANKED;
-    if (first_ranked != (second->key.standing == STANDING_RANKED))
-        return first_ranked ? -1 : 1;
-    if (first->tally.ns != second->tally.ns)
-        return first->tally.ns < second->tally.ns ? 1 : -1;
-    return first->idle != second->idle ? first->idle - second->idle
-                                       : first->key.wait_class - second->key.wait_class;
+    return COMPARE(first->key.standing != STANDING_RANKED, second->key.standing != STANDING_RANKED) ?: COMPARE(second->tally.ns, first->tally.ns) ?: COMPARE(first->idle, second->idle) ?: COMPARE(first->key.wait_class, second->key.wait_class);
 }
 
 GPtrArray *sites_new(const Selection *selection)
 {
     GPtrArray *sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new(site_hash, site_equal);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         Site wanted = {.key = site_key(selection->catalog, entry->sample)};
         wanted.key.standing = entry->standing;
         Site *site = key_find_row(by_key, sites, &wanted, sizeof wanted);
@@ -116,8 +109,8 @@ GPtrArray *sites_new(const Selection *selection)
         }
         g_ptr_array_add(site->entries, (void *)entry);
     }
-    for (guint i = 0; i < sites->len; i++)
-        summarise(sites->pdata[i], selection);
+    FOR_EACH (Site, site, sites)
+        summarise(site, selection);
     g_ptr_array_sort(sites, compare_sites);
     for (guint i = 0; i < sites->len; i++) {
         Site *site = sites->pdata[i];
@@ -161,14 +154,14 @@ uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned de
         uint32_t at = site_next_caller(catalog, callers, keep_runtime);
         for (unsigned shown = 0; at && shown < depth; shown++) {
             const Frame *frame = catalog_innermost_frame(catalog, at);
-            uint64_t place[] = {path, (uintptr_t)frame->function, frame->line, frame->offset};
-            path = (path << 32) + key_hash(place, sizeof place);
+            uint64_t step[] = {path, (uintptr_t)frame->function, frame->line, frame->offset};
+            path = (path << 32) + key_hash(step, sizeof step);
             at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime);
         }
         sums_add(paths, GSIZE_TO_POINTER(path), GUINT_TO_POINTER(callers), entry->cell->ns);
     }
     const Sum *commonest = sums_largest(paths);
-    *share = ratio((double)commonest->ns, (double)site->tally.ns);
+    *share = ratio(commonest->ns, site->tally.ns);
     *other_paths = sums_count(paths) - 1;
     return GPOINTER_TO_UINT(commonest->example);
 }

@@ -25,35 +25,24 @@ static bool may_await_job(const Sample *sample)
            !(sample->flags & SAMPLE_ACTIVE_RULE);
 }
 
-/* From the site outward. */
-static GPtrArray *list_calls(const Catalog *catalog, const Sample *sample)
-{
-    GPtrArray *frames = g_ptr_array_new();
-    for (uint32_t at = sample->site; at; at = catalog_stack(catalog, at)->parent)
-        g_ptr_array_add(frames, (void *)catalog_innermost_frame(catalog, at));
-    return frames;
-}
-
 /* The call tree of the pool's work. A thread that runs where others are blocked has only just
  * woken up, or waits for a CPU. */
 static Groups *trace_work(const Pool *pool, const Catalog *catalog, int64_t *work_ns)
 {
     Groups *calls = groups_new();
     g_autoptr(GHashTable) wait_sites = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < pool->entries->len; i++) {
-        const Sample *sample = ((const Entry *)pool->entries->pdata[i])->sample;
-        if (sample->wait_class != CLASS_RUNNING)
-            g_hash_table_add(wait_sites, GUINT_TO_POINTER(sample->site));
+    FOR_EACH (const Entry, entry, pool->entries) {
+        if (entry->sample->wait_class != CLASS_RUNNING)
+            g_hash_table_add(wait_sites, GUINT_TO_POINTER(entry->sample->site));
     }
-    for (guint i = 0; i < pool->entries->len; i++) {
-        const Entry *entry = pool->entries->pdata[i];
+    FOR_EACH (const Entry, entry, pool->entries) {
         if (!is_work(entry->sample) ||
             g_hash_table_contains(wait_sites, GUINT_TO_POINTER(entry->sample->site)))
             continue;
-        g_autoptr(GPtrArray) frames = list_calls(catalog, entry->sample);
+        g_autoptr(GPtrArray) frames = catalog_frames(catalog, entry->sample->site);
         const Group *call = NULL;
-        for (guint depth = frames->len; depth-- > 0;)
-            call = groups_add(calls, group_key_call(call, frames->pdata[depth]), entry, NULL);
+        FOR_EACH (const Frame, frame, frames)
+            call = groups_add(calls, group_key_call(call, frame), entry, NULL);
         *work_ns += entry->cell->ns;
     }
     return calls;
@@ -63,13 +52,14 @@ static Groups *trace_work(const Pool *pool, const Catalog *catalog, int64_t *wor
 static guint depth_in_job(const Groups *calls, int64_t work_ns, const Catalog *catalog,
                           const Sample *sample)
 {
-    g_autoptr(GPtrArray) frames = list_calls(catalog, sample);
+    g_autoptr(GPtrArray) frames = catalog_frames(catalog, sample->site);
     const Group *call = NULL;
-    guint left = frames->len;
-    while (left && (call = groups_find(calls, group_key_call(call, frames->pdata[left - 1]))) &&
+    guint depth = 0;
+    while (depth < frames->len &&
+           (call = groups_find(calls, group_key_call(call, frames->pdata[depth]))) &&
            (double)call->tally.ns >= JOB_SHARE * (double)work_ns)
-        left--;
-    return frames->len - left;
+        depth++;
+    return depth;
 }
 
 static GroupKey wait_key(const Catalog *catalog, const Sample *sample)
@@ -109,8 +99,7 @@ static const Group *find_next_job(Groups *waits, const Groups *calls, int64_t wo
 static Groups *list_waits(const Pool *pool, const Catalog *catalog)
 {
     Groups *waits = groups_new();
-    for (guint i = 0; i < pool->entries->len; i++) {
-        const Entry *entry = pool->entries->pdata[i];
+    FOR_EACH (const Entry, entry, pool->entries) {
         if (may_await_job(entry->sample) || entry->sample->flags & SAMPLE_IDLE_RULE)
             groups_add(waits, wait_key(catalog, entry->sample), entry, entry->sample);
     }
@@ -130,8 +119,7 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
         .next_job = next_job ? group_example(next_job) : NULL,
         .cpus = catalog_run(catalog, catalog_process_of(catalog, pool->sum.thread)->run)->cpus,
     };
-    for (guint i = 0; i < pool->entries->len; i++) {
-        const Entry *entry = pool->entries->pdata[i];
+    FOR_EACH (const Entry, entry, pool->entries) {
         const Sample *sample = entry->sample;
         if (entry->idle ||
             (next_job && groups_find(waits, wait_key(catalog, sample)) == next_job)) {
@@ -150,9 +138,9 @@ bool sizing_measure(Sizing *sizing, const Pool *pool, const Selection *selection
     /* The kernel's count leaves out the queue for a CPU, which grows with the pool itself. */
     int64_t running_ns = pool->sum.class_ns[CLASS_RUNNING];
     int64_t cpu_ns = pool->sum.usage.cpu_ns ? pool->sum.usage.cpu_ns : running_ns;
-    double spinning = ratio((double)spin_ns, (double)running_ns);
+    double spinning = ratio(spin_ns, running_ns);
     sizing->service_ns = (int64_t)((double)cpu_ns * (1 - spinning));
-    sizing->wait_per_service = ratio((double)sizing->wait_ns, (double)sizing->service_ns);
+    sizing->wait_per_service = ratio(sizing->wait_ns, sizing->service_ns);
     sizing->threads = sizing->cpus * (1 + sizing->wait_per_service);
     sizing->locks_dominate = sizing->lock_ns > sizing->wait_ns + sizing->service_ns;
     return job_samples >= LEAST_SAMPLES &&

@@ -1,5 +1,7 @@
 #include "report/analysis/sums.h"
 
+#include "profile/lists.h"
+
 Sums *sums_new(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -18,23 +20,14 @@ void sums_add(Sums *sums, const void *key, const void *example, int64_t ns)
 
 static int compare_sums(const void *a, const void *b)
 {
-    const Sum *first = *(Sum *const *)a;
-    const Sum *second = *(Sum *const *)b;
-    if (first->ns != second->ns)
-        return first->ns < second->ns ? 1 : -1;
-    return first->order < second->order ? -1 : first->order > second->order;
+    const Sum *first = a;
+    const Sum *second = b;
+    return COMPARE(second->ns, first->ns) ?: COMPARE(first->order, second->order);
 }
 
-GPtrArray *sums_sorted(Sums *sums)
+GList *sums_sorted(Sums *sums)
 {
-    GPtrArray *sorted = g_ptr_array_sized_new(sums_count(sums));
-    GHashTableIter each;
-    void *sum;
-    g_hash_table_iter_init(&each, sums);
-    while (g_hash_table_iter_next(&each, NULL, &sum))
-        g_ptr_array_add(sorted, sum);
-    g_ptr_array_sort(sorted, compare_sums);
-    return sorted;
+    return g_list_sort(g_hash_table_get_values(sums), compare_sums);
 }
 
 const Sum *sums_largest(Sums *sums)
@@ -44,7 +37,7 @@ const Sum *sums_largest(Sums *sums)
     void *sum;
     g_hash_table_iter_init(&each, sums);
     while (g_hash_table_iter_next(&each, NULL, &sum)) {
-        if (!largest || compare_sums(&sum, &largest) < 0)
+        if (!largest || compare_sums(sum, largest) < 0)
             largest = sum;
     }
     return largest;

@@ -27,5 +27,5 @@ static inline guint sums_count(Sums *sums)
 /* NULL if there is none. */
 const Sum *sums_largest(Sums *sums);
 
-/* Of `const Sum *`, largest first. */
-GPtrArray *sums_sorted(Sums *sums);
+/* Of Sum, largest first. */
+GList *sums_sorted(Sums *sums);

@@ -32,7 +32,7 @@ static double quantile(double freedom)
 /* Wilson's interval, for as many independent samples as would give the measured variance. */
 Estimate tally_share(const Tally *part, const Tally *whole, const Profile *profile)
 {
-    double share = MIN(ratio((double)part->ns, (double)whole->ns), 1);
+    double share = MIN(ratio(part->ns, whole->ns), 1);
     unsigned batches = profile->batch_count;
     if (batches < 2 || !whole->ns)
         return (Estimate){share, 0, 1};
@@ -50,5 +50,5 @@ Estimate tally_share(const Tally *part, const Tally *whole, const Profile *profi
 
 double tally_threads(const Tally *tally, const Profile *profile)
 {
-    return ratio((double)tally->ns, (double)profile->total.wall_ns);
+    return ratio(tally->ns, profile->total.wall_ns);
 }

@@ -74,8 +74,7 @@ static void add_spans(Timeline *timeline, const Profile *profile, const GPtrArra
         earlier[at] = GPOINTER_TO_UINT(g_hash_table_lookup(latest, cell));
         g_hash_table_insert(latest, cell, GUINT_TO_POINTER(at));
     }
-    for (guint i = 0; i < sites->len; i++) {
-        const Site *site = sites->pdata[i];
+    FOR_EACH (const Site, site, sites) {
         for (guint e = 0; site->rank && e < site->entries->len; e++) {
             const Entry *entry = site->entries->pdata[e];
             for (guint at = GPOINTER_TO_UINT(g_hash_table_lookup(latest, entry->cell)); at;
@@ -94,8 +93,7 @@ static void add_usage(Timeline *timeline, const TimedUsage *timed)
     int64_t start_ns = timed->time_ns - timed->weight_ns / (is_sum ? 2 : 1);
     int64_t end_ns = is_sum ? start_ns + 1 : timed->time_ns;
     for (guint at = index_at(timeline, start_ns); at <= index_at(timeline, end_ns - 1); at++) {
-        double part =
-            ratio((double)overlap(timeline, at, start_ns, end_ns), (double)(end_ns - start_ns));
+        double part = ratio(overlap(timeline, at, start_ns, end_ns), (end_ns - start_ns));
         Usage *sum = &timeline->steps[at].usage;
         sum->user_ns += llround(part * (double)usage->user_ns);
         sum->system_ns += llround(part * (double)usage->system_ns);
@@ -109,8 +107,7 @@ static void add_usages(Timeline *timeline, const Selection *selection)
     g_autofree bool *selected = g_new0(bool, threads + 1);
     for (uint32_t thread = 1; thread <= threads; thread++)
         selected[thread] = filter_has_thread(selection->filter, selection->catalog, thread);
-    for (guint i = 0; i < selection->profile->usages->len; i++) {
-        const TimedUsage *timed = &g_array_index(selection->profile->usages, TimedUsage, i);
+    FOR_EACH_VALUE (const TimedUsage, timed, selection->profile->usages) {
         if (selected[timed->usage.thread])
             add_usage(timeline, timed);
     }

@@ -18,7 +18,7 @@ static Estimate estimate_ns(const Tally *tally, const Tally *everything, const P
     Estimate share = tally_share(tally, everything, profile);
     double whole_ns = (double)everything->ns;
     double ns = (double)tally->ns;
-    double edge_ns = ratio(ns, (double)profile->total.pauses);
+    double edge_ns = ratio(ns, profile->total.pauses);
     return (Estimate){scale * ns, scale * (ns - hypot(ns - share.low * whole_ns, edge_ns)),
                       scale * (ns + hypot(share.high * whole_ns - ns, edge_ns))};
 }
@@ -29,7 +29,7 @@ static Difference measure(const Comparison *comparison, const Tally *everything,
     Estimate shares[SIDE_COUNT];
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Report *report = comparison->reports[side];
-        const Tally *tally = &match.halves[side].tally;
+        const Tally *tally = &match.sides[side].tally;
         shares[side] = tally_share(tally, &report->selection->ranked, report->profile);
         ns[side] = estimate_ns(tally, &everything[side], report->profile,
                                side == BEFORE ? comparison->scale : 1);
@@ -49,9 +49,9 @@ static bool ran_to_its_end(const Catalog *catalog)
 
 static double size_of(const Difference *difference)
 {
-    const Half *halves = difference->match.halves;
+    const SideSum *sides = difference->match.sides;
     return estimate_is_noise(difference->ns)
-               ? (double)MAX(halves[BEFORE].tally.ns, halves[AFTER].tally.ns)
+               ? (double)MAX(sides[BEFORE].tally.ns, sides[AFTER].tally.ns)
                : fabs(difference->ns.value);
 }
 
@@ -59,9 +59,8 @@ static int compare_differences(const void *a, const void *b)
 {
     const Difference *first = a;
     const Difference *second = b;
-    int by_noise = estimate_is_noise(first->ns) - estimate_is_noise(second->ns);
-    return by_noise ? by_noise
-                    : (size_of(first) < size_of(second)) - (size_of(first) > size_of(second));
+    return COMPARE(estimate_is_noise(first->ns), estimate_is_noise(second->ns))
+               ?: COMPARE(size_of(second), size_of(first));
 }
 
 static Match match_tallies(const Tally *before, const Tally *after)
@@ -75,14 +74,14 @@ Comparison *comparison_new(const Report *before, const Report *after)
     comparison->reports[BEFORE] = before;
     comparison->reports[AFTER] = after;
     comparison->whole_runs = ran_to_its_end(before->catalog) && ran_to_its_end(after->catalog);
-    comparison->scale = comparison->whole_runs ? 1
-                                               : ratio((double)after->profile->total.wall_ns,
-                                                       (double)before->profile->total.wall_ns);
+    comparison->scale = comparison->whole_runs
+                            ? 1
+                            : ratio(after->profile->total.wall_ns, before->profile->total.wall_ns);
     Tally everything[SIDE_COUNT] = {0};
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const GPtrArray *cells = comparison->reports[side]->profile->cells;
-        for (guint i = 0; i < cells->len; i++)
-            tally_add(&everything[side], cells->pdata[i]);
+        FOR_EACH (const Cell, cell, cells)
+            tally_add(&everything[side], cell);
     }
     comparison->total =
         measure(comparison, everything,
@@ -93,8 +92,8 @@ Comparison *comparison_new(const Report *before, const Report *after)
             match_tallies(&before->selection->classes[each], &after->selection->classes[each]));
     g_autoptr(GArray) matches = matching_pair_sites(before, after);
     comparison->sites = g_array_new(false, false, sizeof(Difference));
-    for (guint i = 0; i < matches->len; i++) {
-        Difference difference = measure(comparison, everything, g_array_index(matches, Match, i));
+    FOR_EACH_VALUE (const Match, match, matches) {
+        Difference difference = measure(comparison, everything, *match);
         g_array_append_val(comparison->sites, difference);
     }
     g_array_sort(comparison->sites, compare_differences);

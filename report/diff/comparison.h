@@ -33,5 +33,5 @@ static inline bool estimate_is_noise(Estimate change)
 /* The side whose names the site goes by: after, unless it is gone. */
 static inline Side difference_named_side(const Difference *difference)
 {
-    return difference->match.halves[AFTER].site ? AFTER : BEFORE;
+    return difference->match.sides[AFTER].site ? AFTER : BEFORE;
 }

@@ -15,13 +15,13 @@ static void write_side(Page *page, const char *label, const Report *report)
     const RunTotals *total = &report->profile->total;
     g_autofree char *title = name_report(report);
     page_add(page, STYLE_BOLD, "%-8s%s", label, title);
-    page_line(page, STYLE_PLAIN, "   %s pause%s in %s", text_count(total->pauses).text,
-              text_plural(total->pauses), text_duration(total->wall_ns).text);
+    page_line(page, STYLE_PLAIN, "   %s in %s", text_amount(total->pauses, "pause").text,
+              text_duration(total->wall_ns).text);
 }
 
 static double seconds_of(const Comparison *comparison, const Difference *difference, Side side)
 {
-    return (double)difference->match.halves[side].tally.ns / NS_PER_SECOND *
+    return (double)difference->match.sides[side].tally.ns / NS_PER_SECOND *
            (side == BEFORE ? comparison->scale : 1);
 }
 
@@ -32,14 +32,13 @@ static int decimals(const Comparison *comparison)
     return (most < 10) + (most < 100) + (most < 1000);
 }
 
-static void add_half(Page *page, const Comparison *comparison, const Difference *difference,
+static void add_side(Page *page, const Comparison *comparison, const Difference *difference,
                      Side side)
 {
-    const Half *half = &difference->match.halves[side];
-    double share =
-        ratio((double)half->tally.ns, (double)comparison->reports[side]->selection->ranked.ns);
-    if (!half->tally.samples) {
-        page_add(page, STYLE_DIM, "%7s      ", half->site ? "idle" : "-");
+    const SideSum *sum = &difference->match.sides[side];
+    double share = ratio(sum->tally.ns, comparison->reports[side]->selection->ranked.ns);
+    if (!sum->tally.samples) {
+        page_add(page, STYLE_DIM, "%7s      ", sum->site ? "idle" : "-");
         return;
     }
     page_add(page, STYLE_PLAIN, "%7.*f", decimals(comparison),
@@ -50,8 +49,8 @@ static void add_half(Page *page, const Comparison *comparison, const Difference 
 static void add_figures(Page *page, const Comparison *comparison, const Difference *difference)
 {
     bool is_noise = estimate_is_noise(difference->ns);
-    add_half(page, comparison, difference, BEFORE);
-    add_half(page, comparison, difference, AFTER);
+    add_side(page, comparison, difference, BEFORE);
+    add_side(page, comparison, difference, AFTER);
     page_add(page, is_noise ? STYLE_DIM : STYLE_BOLD, " %+8.*f %s  ", decimals(comparison),
              difference->ns.value / NS_PER_SECOND, is_noise ? "~" : " ");
 }
@@ -60,8 +59,8 @@ static void write_classes(Page *page, const Comparison *comparison)
 {
     page_line(page, STYLE_DIM, "%13s%13s%9s", "before (s)", "after (s)", "change");
     for (WaitClass each = 0; each < CLASS_COUNT; each++) {
-        const Half *halves = comparison->classes[each].match.halves;
-        if (!halves[BEFORE].tally.samples && !halves[AFTER].tally.samples)
+        const SideSum *sides = comparison->classes[each].match.sides;
+        if (!sides[BEFORE].tally.samples && !sides[AFTER].tally.samples)
             continue;
         add_figures(page, comparison, &comparison->classes[each]);
         page_add_class(page, each, text_class(each));
@@ -75,17 +74,17 @@ static void write_classes(Page *page, const Comparison *comparison)
 /* What would not fit beside the figures: how the site was matched, and what it waits on. */
 static void write_details(Page *page, const Difference *difference, const char *caller)
 {
-    const Half *halves = difference->match.halves;
-    const Site *site = halves[difference_named_side(difference)].site;
+    const SideSum *sides = difference->match.sides;
+    const Site *site = sides[difference_named_side(difference)].site;
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
     g_autofree char *object =
         site->key.wait_class == CLASS_RUNNING ? NULL : name_object(site->sample);
     g_autofree char *matching = NULL;
-    if (halves[BEFORE].places > 1 || halves[AFTER].places > 1)
-        matching = g_strdup_printf("sums %u place%s before, %u after", halves[BEFORE].places,
-                                   text_plural(halves[BEFORE].places), halves[AFTER].places);
-    else if (halves[BEFORE].site && halves[BEFORE].site->key.line != site->key.line)
-        matching = g_strdup_printf("was line %u", halves[BEFORE].site->key.line);
+    if (sides[BEFORE].places > 1 || sides[AFTER].places > 1)
+        matching = g_strdup_printf("sums %u place%s before, %u after", sides[BEFORE].places,
+                                   text_plural(sides[BEFORE].places), sides[AFTER].places);
+    else if (sides[BEFORE].site && sides[BEFORE].site->key.line != site->key.line)
+        matching = g_strdup_printf("was line %u", sides[BEFORE].site->key.line);
     g_autofree char *under = caller ? g_strconcat("← ", caller, NULL) : NULL;
     if (under)
         g_strv_builder_add(parts, under);
@@ -105,7 +104,7 @@ static void write_details(Page *page, const Difference *difference, const char *
 static void write_site(Page *page, const Comparison *comparison, const Difference *difference)
 {
     Side named = difference_named_side(difference);
-    const Sample *sample = difference->match.halves[named].site->sample;
+    const Sample *sample = difference->match.sides[named].site->sample;
     bool has_kind = sample->kind && sample->wait_class == CLASS_IO;
     g_autofree char *label = g_strdup_printf(
         "%s%s%s", sample->kind == KIND_SPIN ? "spinning" : text_class(sample->wait_class),
@@ -144,24 +143,18 @@ static void write_sites(Page *page, const Comparison *comparison)
     page_end_line(page);
 }
 
-static void write_remark(Page *page, const char *text)
-{
-    page_add(page, STYLE_BOLD, "  ! ");
-    page_paragraph(page, STYLE_PLAIN, text);
-}
-
 /* It counts as running, so a busier machine would pass for slower code. */
 static void write_queueing(Page *page, const Comparison *comparison)
 {
     const double worth_saying = 0.2;
     double before = selection_queued_share(comparison->reports[BEFORE]->selection);
     double after = selection_queued_share(comparison->reports[AFTER]->selection);
-    g_autofree char *text = g_strdup_printf(
-        "Running includes waiting for a CPU: %s of it before, %s after. That depends on the "
-        "machine's load too.",
-        text_percent(before).text, text_percent(after).text);
     if (MAX(before, after) >= worth_saying)
-        write_remark(page, text);
+        page_warn(
+            page,
+            "Running includes waiting for a CPU: %s of it before, %s after. That depends on the "
+            "machine's load too.",
+            text_percent(before).text, text_percent(after).text);
 }
 
 /* Launches are not scaled, so time that was not sampled would pass for time saved. */
@@ -172,20 +165,20 @@ static void write_unsampled(Page *page, const Report *report, const char *side)
     for (uint32_t run = 1; run <= catalog_count(report->catalog, TABLE_RUNS); run++)
         real_ns = MAX(real_ns, catalog_run(report->catalog, run)->real_ns);
     int64_t sampled_ns = report->profile->total.wall_ns;
-    g_autofree char *text = g_strdup_printf(
-        "The run %s took %s, and only %s of it counts here. A change may be time left out.", side,
-        text_duration(real_ns).text, text_duration(sampled_ns).text);
     if ((double)(real_ns - sampled_ns) > worth_saying * (double)real_ns)
-        write_remark(page, text);
+        page_warn(
+            page,
+            "The run %s took %s, and only %s of it counts here. A change may be time left out.",
+            side, text_duration(real_ns).text, text_duration(sampled_ns).text);
 }
 
 static bool shows_idle_site(const Comparison *comparison)
 {
     guint rows = MIN(report_rows(comparison->reports[AFTER], USUAL_ROWS), comparison->sites->len);
     for (guint i = 0; i < rows; i++) {
-        const Half *halves = g_array_index(comparison->sites, Difference, i).match.halves;
+        const SideSum *sides = g_array_index(comparison->sites, Difference, i).match.sides;
         for (Side side = 0; side < SIDE_COUNT; side++) {
-            if (halves[side].site && !halves[side].tally.samples)
+            if (sides[side].site && !sides[side].tally.samples)
                 return true;
         }
     }
@@ -199,26 +192,25 @@ static void write_footer(Page *page, const Comparison *comparison)
               estimate_is_noise(g_array_index(comparison->sites, Difference, 0).ns)
                   ? ": no site changed by more"
                   : "");
-    g_autofree char *scaling =
-        g_strdup_printf("The recordings differ in length, so the seconds before are multiplied by "
-                        "%.3g to stand for the same %s.",
-                        comparison->scale, text_duration(after->profile->total.wall_ns).text);
     if (fabs(comparison->scale - 1) > 0.005)
-        write_remark(page, scaling);
+        page_warn(page,
+                  "The recordings differ in length, so the seconds before are multiplied by "
+                  "%.3g to stand for the same %s.",
+                  comparison->scale, text_duration(after->profile->total.wall_ns).text);
     if (MIN(comparison->reports[BEFORE]->profile->total.pauses, after->profile->total.pauses) <
         ENOUGH_PAUSES)
-        write_remark(page, "With under 100 pauses, only large changes stand out. Sample for "
-                           "longer, or with a shorter -i.");
+        page_warn(page, "With under 100 pauses, only large changes stand out. Sample for "
+                        "longer, or with a shorter -i.");
     if (comparison->whole_runs) {
         write_unsampled(page, comparison->reports[BEFORE], "before");
         write_unsampled(page, after, "after");
     }
     if (shows_idle_site(comparison))
-        write_remark(page, "A site marked idle was there but not ranked, and counts as 0. --idle "
-                           "compares its time too.");
+        page_warn(page, "A site marked idle was there but not ranked, and counts as 0. --idle "
+                        "compares its time too.");
     write_queueing(page, comparison);
     if (after->selection->filter->idle && !after->options->filter.idle)
-        write_remark(page, "One recording has no active thread, so idle ones count in both.");
+        page_warn(page, "One recording has no active thread, so idle ones count in both.");
 }
 
 void diff_write_text(Page *page, const Comparison *comparison)

@@ -3,30 +3,30 @@
 #include "report/analysis/symbols.h"
 
 /* Sites that could be the same one: of one class and kind, in one function. Each array holds a
- * Half for each line, in their order. */
+ * SideSum for each line, in their order. */
 typedef struct {
     GArray *sides[SIDE_COUNT];
-} Family;
+} Candidates;
 
 typedef struct {
     GHashTable *by_key;
-    GPtrArray *families; /* in order of appearance, so that the result is repeatable */
+    GPtrArray *all; /* in order of appearance, so that the result is repeatable */
     GRegex *clone_suffix;
-} Families;
+} Pairing;
 
-static void family_free(Family *family)
+static void candidates_free(Candidates *candidates)
 {
-    g_array_unref(family->sides[BEFORE]);
-    g_array_unref(family->sides[AFTER]);
-    g_free(family);
+    g_array_unref(candidates->sides[BEFORE]);
+    g_array_unref(candidates->sides[AFTER]);
+    g_free(candidates);
 }
 
-static Half *half_at(const GArray *halves, guint index)
+static SideSum *sum_at(const GArray *sums, guint index)
 {
-    return &g_array_index(halves, Half, index);
+    return &g_array_index(sums, SideSum, index);
 }
 
-static void half_add(Half *sum, const Half *part)
+static void add_to_sum(SideSum *sum, const SideSum *part)
 {
     if (!sum->site || part->tally.ns > sum->tally.ns)
         sum->site = part->site;
@@ -47,11 +47,6 @@ static GHashTable *build_ids_of(const Catalog *catalog)
     return ids;
 }
 
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 static uint64_t position_of(const Site *site)
 {
     return site->key.function ? site->key.line : site->key.offset;
@@ -59,66 +54,66 @@ static uint64_t position_of(const Site *site)
 
 /* Leaves out whatever a rebuild may change: the line, the folder, the program's name, and the
  * compiler's numbering of a function's copies. Code with no name goes by its caller's. */
-static char *loose_place(const Families *families, const Catalog *catalog, const Site *site)
+static char *loose_key(const Pairing *pairing, const Catalog *catalog, const Site *site)
 {
     const SiteKey *key = &site->key;
     if (!key->function) {
         uint32_t named = symbol_find_named(catalog, site->sample->site);
-        return g_strjoin("\n", "nameless", or_empty(catalog_module(catalog, key->module)->name),
-                         or_empty(catalog_innermost_frame(catalog, named)->function), NULL);
+        return g_strjoin("\n", "nameless", catalog_module(catalog, key->module)->name ?: "",
+                         catalog_innermost_frame(catalog, named)->function ?: "", NULL);
     }
     g_autofree char *function =
-        g_regex_replace_literal(families->clone_suffix, key->function, -1, 0, "", 0, NULL);
-    g_autofree char *file = g_path_get_basename(or_empty(key->file));
-    return g_strjoin("\n", "named", or_empty(function), file, NULL);
+        g_regex_replace_literal(pairing->clone_suffix, key->function, -1, 0, "", 0, NULL);
+    g_autofree char *file = g_path_get_basename(key->file ?: "");
+    return g_strjoin("\n", "named", function ?: "", file, NULL);
 }
 
-static Family *find_family(Families *families, const Catalog *catalog, const Site *site,
-                           GHashTable *other_build_ids)
+static Candidates *find_candidates(Pairing *pairing, const Catalog *catalog, const Site *site,
+                                   GHashTable *other_build_ids)
 {
     const SiteKey *key = &site->key;
     const char *build_id = catalog_module(catalog, key->module)->build_id;
     g_autofree char *place =
         build_id && g_hash_table_contains(other_build_ids, build_id)
-            ? g_strdup_printf("%s\n%s\n%s\n%" G_GUINT64_FORMAT, build_id, or_empty(key->function),
-                              or_empty(key->file), position_of(site))
-            : loose_place(families, catalog, site);
+            ? g_strdup_printf("%s\n%s\n%s\n%" G_GUINT64_FORMAT, build_id, key->function ?: "",
+                              key->file ?: "", position_of(site))
+            : loose_key(pairing, catalog, site);
     g_autofree char *name =
         g_strdup_printf("%d %d %u\n%s", key->wait_class, key->absence, key->kind, place);
-    Family *family = g_hash_table_lookup(families->by_key, name);
-    if (!family) {
-        family = g_new(Family, 1);
+    Candidates *candidates = g_hash_table_lookup(pairing->by_key, name);
+    if (!candidates) {
+        candidates = g_new(Candidates, 1);
         for (Side side = 0; side < SIDE_COUNT; side++)
-            family->sides[side] = g_array_new(false, false, sizeof(Half));
-        g_hash_table_insert(families->by_key, g_steal_pointer(&name), family);
-        g_ptr_array_add(families->families, family);
+            candidates->sides[side] = g_array_new(false, false, sizeof(SideSum));
+        g_hash_table_insert(pairing->by_key, g_steal_pointer(&name), candidates);
+        g_ptr_array_add(pairing->all, candidates);
     }
-    return family;
+    return candidates;
 }
 
 /* Sites that are not ranked come too, with no time: they tell an idle wait from one that is gone.
  */
-static void add_sites(Families *families, Side side, const Report *report, const Report *other)
+static void add_sites(Pairing *pairing, Side side, const Report *report, const Report *other)
 {
     g_autoptr(GHashTable) other_build_ids = build_ids_of(other->catalog);
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = report->sites->pdata[i];
-        GArray *halves = find_family(families, report->catalog, site, other_build_ids)->sides[side];
+    FOR_EACH (const Site, site, report->sites) {
+        GArray *sums =
+            find_candidates(pairing, report->catalog, site, other_build_ids)->sides[side];
         guint at = 0;
-        while (at < halves->len && position_of(half_at(halves, at)->site) < position_of(site))
+        while (at < sums->len && position_of(sum_at(sums, at)->site) < position_of(site))
             at++;
-        if (at == halves->len || position_of(half_at(halves, at)->site) != position_of(site))
-            g_array_insert_vals(halves, at, &(Half){.site = site, .places = 1}, 1);
+        if (at == sums->len || position_of(sum_at(sums, at)->site) != position_of(site))
+            g_array_insert_vals(sums, at, &(SideSum){.site = site, .places = 1}, 1);
         if (site->rank)
-            half_add(half_at(halves, at), &(Half){site, site->tally, 0});
+            add_to_sum(sum_at(sums, at), &(SideSum){site, site->tally, 0});
     }
 }
 
-static void add_match(GArray *matches, const Half *before, const Half *after)
+static void add_match(GArray *matches, const SideSum *before, const SideSum *after)
 {
-    static const Half none;
+    static const SideSum none;
     Match match = {{before ? *before : none, after ? *after : none}};
-    if (match.halves[BEFORE].tally.samples || match.halves[AFTER].tally.samples)
+    if (match.sides[BEFORE].tally.samples || match.sides[AFTER].tally.samples)
         g_array_append_val(matches, match);
 }
 
@@ -141,11 +136,11 @@ static bool same_line(const Site *a, const Site *b)
 }
 
 /* The index of the only one that is like `site`, or -1. */
-static int find_only(const GArray *halves, const Site *site, Likeness alike)
+static int find_only(const GArray *sums, const Site *site, Likeness alike)
 {
     int found = -1;
-    for (guint i = 0; i < halves->len; i++) {
-        if (!alike(site, half_at(halves, i)->site))
+    for (guint i = 0; i < sums->len; i++) {
+        if (!alike(site, sum_at(sums, i)->site))
             continue;
         if (found >= 0)
             return -1;
@@ -154,51 +149,51 @@ static int find_only(const GArray *halves, const Site *site, Likeness alike)
     return found;
 }
 
-static void pair_alike(GArray *matches, Family *family, Likeness alike)
+static void pair_alike(GArray *matches, Candidates *candidates, Likeness alike)
 {
-    GArray *before = family->sides[BEFORE];
-    GArray *after = family->sides[AFTER];
+    GArray *before = candidates->sides[BEFORE];
+    GArray *after = candidates->sides[AFTER];
     for (guint i = before->len; i-- > 0;) {
-        int partner = find_only(after, half_at(before, i)->site, alike);
-        if (partner < 0 || find_only(before, half_at(after, partner)->site, alike) < 0)
+        int partner = find_only(after, sum_at(before, i)->site, alike);
+        if (partner < 0 || find_only(before, sum_at(after, partner)->site, alike) < 0)
             continue;
-        add_match(matches, half_at(before, i), half_at(after, partner));
+        add_match(matches, sum_at(before, i), sum_at(after, partner));
         g_array_remove_index(before, i);
         g_array_remove_index(after, partner);
     }
 }
 
 /* Whether every line of one side is among the other's, so that nothing seems to have moved. */
-static bool lines_stayed(const Family *family)
+static bool lines_stayed(const Candidates *candidates)
 {
-    const GArray *before = family->sides[BEFORE];
-    const GArray *after = family->sides[AFTER];
+    const GArray *before = candidates->sides[BEFORE];
+    const GArray *after = candidates->sides[AFTER];
     guint found = 0;
     for (guint i = 0; i < before->len; i++)
-        found += find_only(after, half_at(before, i)->site, same_line) >= 0;
+        found += find_only(after, sum_at(before, i)->site, same_line) >= 0;
     return found == MIN(before->len, after->len);
 }
 
 /* Lines that could be paired in more than one way become one row, which is then still right. */
-static void pair_family(GArray *matches, Family *family)
+static void pair_candidates(GArray *matches, Candidates *candidates)
 {
-    const GArray *before = family->sides[BEFORE];
-    const GArray *after = family->sides[AFTER];
-    pair_alike(matches, family, same_object);
-    pair_alike(matches, family, same_call);
-    if (lines_stayed(family))
-        pair_alike(matches, family, same_line);
+    const GArray *before = candidates->sides[BEFORE];
+    const GArray *after = candidates->sides[AFTER];
+    pair_alike(matches, candidates, same_object);
+    pair_alike(matches, candidates, same_call);
+    if (lines_stayed(candidates))
+        pair_alike(matches, candidates, same_line);
     if (!before->len || !after->len ||
-        (before->len == after->len && half_at(before, 0)->site->key.function)) {
+        (before->len == after->len && sum_at(before, 0)->site->key.function)) {
         for (guint i = 0; i < MAX(before->len, after->len); i++)
-            add_match(matches, before->len ? half_at(before, i) : NULL,
-                      after->len ? half_at(after, i) : NULL);
+            add_match(matches, before->len ? sum_at(before, i) : NULL,
+                      after->len ? sum_at(after, i) : NULL);
         return;
     }
-    Half sums[SIDE_COUNT] = {0};
+    SideSum sums[SIDE_COUNT] = {0};
     for (Side side = 0; side < SIDE_COUNT; side++) {
-        for (guint i = 0; i < family->sides[side]->len; i++)
-            half_add(&sums[side], half_at(family->sides[side], i));
+        for (guint i = 0; i < candidates->sides[side]->len; i++)
+            add_to_sum(&sums[side], sum_at(candidates->sides[side], i));
     }
     add_match(matches, &sums[BEFORE], &sums[AFTER]);
 }
@@ -206,15 +201,15 @@ static void pair_family(GArray *matches, Family *family)
 GArray *matching_pair_sites(const Report *before, const Report *after)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)family_free);
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)candidates_free);
     g_autoptr(GRegex) clone_suffix = g_regex_new(
         "(?: \\[clone [^]]*\\]|\\.(?:isra|constprop|part|lto_priv|llvm)\\.\\d+|\\.cold)+$", 0, 0,
         NULL);
-    Families families = {by_key, all, clone_suffix};
-    add_sites(&families, BEFORE, before, after);
-    add_sites(&families, AFTER, after, before);
+    Pairing pairing = {by_key, all, clone_suffix};
+    add_sites(&pairing, BEFORE, before, after);
+    add_sites(&pairing, AFTER, after, before);
     GArray *matches = g_array_new(false, false, sizeof(Match));
     for (guint i = 0; i < all->len; i++)
-        pair_family(matches, all->pdata[i]);
+        pair_candidates(matches, all->pdata[i]);
     return matches;
 }

@@ -14,10 +14,10 @@ typedef struct {
     const Site *site; /* the largest; NULL if there is none */
     Tally tally;      /* of the ranked ones */
     unsigned places;  /* over 1 if several lines could not be told apart */
-} Half;
+} SideSum;
 
 typedef struct {
-    Half halves[SIDE_COUNT];
+    SideSum sides[SIDE_COUNT];
 } Match;
 
 /* Of Match: those that are ranked on at least one side. */

@@ -1,57 +1,31 @@
 #include "report/formats/flame_chart.h"
 
 #include "profile/key.h"
-#include "report/formats/numbering.h"
 #include "report/text/names.h"
 
 DEFINE_KEY(box, Box, module)
 
-struct FlameChart {
-    const Catalog *catalog;
-    GStringChunk *names;
-    Numbering *boxes;
-    GHashTable *paths; /* Sample -> GArray */
-};
-
-FlameChart *flame_chart_new(const Catalog *catalog)
+FlameChart flame_chart_new(const Catalog *catalog)
 {
-    FlameChart *chart = g_new(FlameChart, 1);
-    *chart = (FlameChart){
-        .catalog = catalog,
-        .names = g_string_chunk_new(4096),
-        .boxes = numbering_new_for_structs(box_hash, box_equal, sizeof(Box)),
-        .paths = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-    };
-    return chart;
+    return (FlameChart){catalog, NUMBERING_OF(box, Box),
+                        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
 }
 
-void flame_chart_free(FlameChart *chart)
+void flame_chart_clear(FlameChart *chart)
 {
-    g_string_chunk_free(chart->names);
     numbering_free(chart->boxes);
     g_hash_table_unref(chart->paths);
-    g_free(chart);
 }
 
 static guint add_box(FlameChart *chart, Box box)
 {
-    box.name = g_string_chunk_insert_const(chart->names, box.name);
+    box.name = g_intern_string(box.name);
     return numbering_add(chart->boxes, &box);
 }
 
 guint flame_chart_add_mark(FlameChart *chart, const char *name)
 {
     return add_box(chart, (Box){.name = name});
-}
-
-guint flame_chart_box_count(const FlameChart *chart)
-{
-    return numbering_count(chart->boxes);
-}
-
-const Box *flame_chart_box(const FlameChart *chart, guint box)
-{
-    return numbering_key(chart->boxes, box);
 }
 
 static guint add_frame(FlameChart *chart, const Frame *frame)

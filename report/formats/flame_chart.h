@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/formats/lanes.h"
+#include "report/formats/numbering.h"
 
 /* A function, or a mark: "[cut]" before the frames, or the class and object after them. */
 typedef struct {
@@ -11,16 +12,17 @@ typedef struct {
     const Sample *sample; /* for a class mark only: one of those that it stands for */
 } Box;
 
-typedef struct FlameChart FlameChart;
+typedef struct {
+    const Catalog *catalog;
+    Numbering *boxes;  /* of Box */
+    GHashTable *paths; /* Sample -> GArray */
+} FlameChart;
 
-FlameChart *flame_chart_new(const Catalog *catalog);
-void flame_chart_free(FlameChart *chart);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FlameChart, flame_chart_free)
+FlameChart flame_chart_new(const Catalog *catalog);
+void flame_chart_clear(FlameChart *chart);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FlameChart, flame_chart_clear)
 
-/* Boxes are numbered from 0 in order of first use. */
 guint flame_chart_add_mark(FlameChart *chart, const char *name);
-guint flame_chart_box_count(const FlameChart *chart);
-const Box *flame_chart_box(const FlameChart *chart, guint box);
 
 /* Of guint: the sample's boxes, outermost first. The chart owns it. */
 const GArray *flame_chart_path(FlameChart *chart, const Sample *sample);

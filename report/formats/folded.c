@@ -12,14 +12,12 @@ static void add_name(GString *line, const char *name)
 static char *fold(const Catalog *catalog, const Entry *entry)
 {
     GString *line = g_string_new(NULL);
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (uint32_t at = entry->sample->stack; at; at = catalog_stack(catalog, at)->parent)
-        g_ptr_array_add(frames, (void *)catalog_innermost_frame(catalog, at));
+    g_autoptr(GPtrArray) frames = catalog_frames(catalog, entry->sample->stack);
     add_name(line, catalog_thread(catalog, entry->cell->thread)->name);
     if (entry->sample->end != STACK_COMPLETE)
         add_name(line, "[cut]");
-    for (guint i = frames->len; i-- > 0;) {
-        g_autofree char *function = symbol_of_function(catalog, frames->pdata[i]);
+    FOR_EACH (const Frame, frame, frames) {
+        g_autofree char *function = symbol_of_function(catalog, frame);
         add_name(line, function);
     }
     g_string_append_printf(line, "[%s]", wait_class_names[entry->sample->wait_class]);
@@ -29,10 +27,7 @@ static char *fold(const Catalog *catalog, const Entry *entry)
 void folded_write(Page *page, const Report *report)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < report->selection->entries->len; i++) {
-        const Entry *entry = selection_entry(report->selection, i);
-        if (entry->standing != STANDING_RANKED)
-            continue;
+    FOR_EACH (const Entry, entry, report->selection->ranked_entries) {
         char *line = fold(report->catalog, entry);
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, line)) + entry->cell->samples;
         g_hash_table_insert(counts, line, GSIZE_TO_POINTER(count));

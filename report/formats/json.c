@@ -15,8 +15,7 @@ enum {
 static json_t *json_of_states(const Site *site)
 {
     json_t *states = json_pack("{si si si}", "R", 0, "S", 0, "D", 0);
-    for (guint i = 0; i < site->entries->len; i++) {
-        const Entry *entry = site->entries->pdata[i];
+    FOR_EACH (const Entry, entry, site->entries) {
         char state[] = {entry->sample->state, '\0'};
         json_int_t before = json_integer_value(json_object_get(states, state));
         json_object_set_new(states, state, json_integer(before + (json_int_t)entry->cell->samples));
@@ -30,12 +29,9 @@ static void add_holders(json_t *object, const Catalog *catalog, const Site *site
     for (guint i = 0; i < MIN(site->holders->len, MAX_HOLDERS); i++) {
         const Holder *holder = site->holders->pdata[i];
         json_t *entry = json_of_sample(catalog, holder->sample);
-        json_object_update_new(
-            entry,
-            json_pack("{so ss so}", "percent",
-                      json_of_percent(ratio((double)holder->ns, (double)site->tally.ns)), "command",
-                      catalog_process_of(catalog, holder->thread)->command, "chain_end",
-                      holder->root ? json_of_sample(catalog, holder->root) : json_null()));
+        json_add(entry, "{so ss so}", "percent", json_of_percent(ratio(holder->ns, site->tally.ns)),
+                 "command", catalog_process_of(catalog, holder->thread)->command, "chain_end",
+                 json_of_sample(catalog, holder->root));
         json_object_set_new(entry, "caller",
                             holder->caller
                                 ? json_of_frame(catalog, catalog_frame(catalog, holder->caller))
@@ -45,12 +41,10 @@ static void add_holders(json_t *object, const Catalog *catalog, const Site *site
     json_t *status = json_object();
     for (Link link = 0; link < LINK_COUNT; link++) {
         if (site->link_ns[link])
-            json_object_set_new(
-                status, link_names[link],
-                json_of_percent(ratio((double)site->link_ns[link], (double)site->tally.ns)));
+            json_object_set_new(status, link_names[link],
+                                json_of_percent(ratio(site->link_ns[link], site->tally.ns)));
     }
-    json_object_update_new(object,
-                           json_pack("{soso}", "holders", holders, "holder_status", status));
+    json_add(object, "{soso}", "holders", holders, "holder_status", status);
 }
 
 static json_t *json_of_site(const Report *report, const Site *site)
@@ -68,14 +62,12 @@ static json_t *json_of_site(const Report *report, const Site *site)
     json_object_set_new(object, "idle", json_boolean(site->idle));
     json_add_share(object, &site->tally, site->rank ? &report->selection->ranked : NULL,
                    report->profile);
-    json_object_update_new(
-        object,
-        json_pack("{so so so si ss? ss? so}", "states", json_of_states(site), "episodes",
-                  running ? json_null() : json_integer((json_int_t)site->episodes),
-                  "longest_seconds", running ? json_null() : json_of_seconds(site->longest_ns),
-                  "objects", running ? 0 : (int)site->object_count, "wchan", site->sample->wchan,
-                  "named_caller", catalog_innermost_frame(catalog, named)->function, "callers",
-                  json_of_stack(catalog, callers, CALLERS)));
+    json_add(object, "{so so so si ss? ss? so}", "states", json_of_states(site), "episodes",
+             json_of_integer_if(!running, site->episodes), "longest_seconds",
+             running ? json_null() : json_of_seconds(site->longest_ns), "objects",
+             running ? 0 : (int)site->object_count, "wchan", site->sample->wchan, "named_caller",
+             catalog_innermost_frame(catalog, named)->function, "callers",
+             json_of_stack(catalog, callers, CALLERS));
     add_holders(object, catalog, site);
     return object;
 }
@@ -99,8 +91,7 @@ static json_t *json_of_budget(const Report *report)
 {
     g_autoptr(GPtrArray) rows = budget_rows(report->profile);
     json_t *budget = json_array();
-    for (guint i = 0; i < rows->len; i++) {
-        const BudgetRow *row = rows->pdata[i];
+    FOR_EACH (const BudgetRow, row, rows) {
         json_t *entry =
             json_pack("{ss so so}", "command", row->command, "seconds", json_of_seconds(row->ns),
                       "queued_seconds", json_of_seconds(row->queued_ns));
@@ -118,9 +109,8 @@ static json_t *json_of_quality(const Report *report)
         "{so sI sI so so so}", "complete_stacks_percent",
         report->selection->ranked.ns ? json_of_percent(quality.complete_share) : json_null(),
         "missed_pauses", (json_int_t)total->missed, "stops", (json_int_t)quality.stops,
-        "stop_median_us", quality.stops ? json_integer(quality.stop_median_us) : json_null(),
-        "stop_max_us", quality.stops ? json_integer(quality.stop_max_us) : json_null(),
-        "sampler_cpu_percent",
+        "stop_median_us", json_of_integer_if(quality.stops, quality.stop_median_us), "stop_max_us",
+        json_of_integer_if(quality.stops, quality.stop_max_us), "sampler_cpu_percent",
         total->pauses ? json_of_percent(quality.sampler_share) : json_null());
 }
 
@@ -143,20 +133,17 @@ static json_t *json_of_deadlocks(const Profile *profile)
 {
     const Catalog *catalog = profile->catalog;
     json_t *all = json_array();
-    for (guint i = 0; i < profile->deadlocks->len; i++) {
-        const Deadlock *deadlock = profile->deadlocks->pdata[i];
+    FOR_EACH (const Deadlock, deadlock, profile->deadlocks) {
         if (!deadlock->is_reported)
             continue;
         json_t *members = json_array();
-        for (guint m = 0; m < deadlock->members->len; m++) {
-            const Change *change = &g_array_index(deadlock->members, Change, m);
+        FOR_EACH_VALUE (const Change, change, deadlock->members) {
             json_t *member = json_of_thread(catalog, change->thread);
             json_object_update_new(
                 member, json_of_sample(catalog, catalog_sample(catalog, change->sample)));
-            json_object_set_new(member, "holder_tid",
-                                change->holder
-                                    ? json_integer(catalog_thread(catalog, change->holder)->tid)
-                                    : json_null());
+            json_object_set_new(
+                member, "holder_tid",
+                json_of_integer_if(change->holder, catalog_thread(catalog, change->holder)->tid));
             json_array_append_new(members, member);
         }
         json_array_append_new(all, members);
@@ -167,9 +154,8 @@ static json_t *json_of_deadlocks(const Profile *profile)
 static json_t *json_of_outlier(const Report *report, const Outlier *outlier)
 {
     json_t *object = json_of_sample(report->catalog, outlier->site->sample);
-    json_object_update_new(object,
-                           json_pack("{soso}", "percent", json_of_percent(outlier->share),
-                                     "usual_percent", json_of_percent(outlier->usual_share)));
+    json_add(object, "{soso}", "percent", json_of_percent(outlier->share), "usual_percent",
+             json_of_percent(outlier->usual_share));
     return object;
 }
 
@@ -181,17 +167,14 @@ static json_t *json_of_runs(const Report *report)
         RunTotals totals = id < report->profile->runs->len
                                ? g_array_index(report->profile->runs, RunTotals, id)
                                : (RunTotals){0};
-        json_array_append_new(
-            runs, json_pack("{ss si ss so ss sI so so sn}", "command", run->command, "pid",
-                            run->pid, "host", run->host, "rank",
-                            run->rank < 0 ? json_null() : json_integer(run->rank), "started_at",
-                            run->started_at, "pauses", (json_int_t)totals.pauses, "wall_seconds",
-                            json_of_seconds(totals.wall_ns), "interval_seconds",
-                            json_of_seconds(run->interval_ns), "differs"));
+        json_append(runs, "{ss si ss so ss sI so so sn}", "command", run->command, "pid", run->pid,
+                    "host", run->host, "rank", json_of_integer_if(run->rank >= 0, run->rank),
+                    "started_at", run->started_at, "pauses", (json_int_t)totals.pauses,
+                    "wall_seconds", json_of_seconds(totals.wall_ns), "interval_seconds",
+                    json_of_seconds(run->interval_ns), "differs");
     }
     g_autoptr(GArray) outliers = runs_find_outliers(report->profile, report->sites);
-    for (guint i = 0; i < outliers->len; i++) {
-        const Outlier *outlier = &g_array_index(outliers, Outlier, i);
+    FOR_EACH_VALUE (const Outlier, outlier, outliers) {
         if (outlier->site)
             json_object_set_new(json_array_get(runs, outlier->run - 1), "differs",
                                 json_of_outlier(report, outlier));
@@ -209,14 +192,13 @@ void json_write_report(Page *page, const Report *report)
         json_object_set_new(classes, wait_class_names[each], entry);
     }
     json_t *sites = json_array();
-    for (guint i = 0; i < report->sites->len; i++)
-        json_array_append_new(sites, json_of_site(report, report->sites->pdata[i]));
+    FOR_EACH (const Site, site, report->sites)
+        json_array_append_new(sites, json_of_site(report, site));
     json_auto_t *root = json_of_run(report);
-    json_object_update_new(
-        root, json_pack("{so so so so so so so}", "classes", classes, "sites", sites, "threads",
-                        json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile),
-                        "budget", json_of_budget(report), "quality", json_of_quality(report),
-                        "notes", json_of_notes(report)));
+    json_add(root, "{so so so so so so so}", "classes", classes, "sites", sites, "threads",
+             json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile), "budget",
+             json_of_budget(report), "quality", json_of_quality(report), "notes",
+             json_of_notes(report));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));
@@ -225,9 +207,5 @@ void json_write_report(Page *page, const Report *report)
                             json_pack("{soso}", "start_seconds",
                                       json_of_seconds(report->profile->start_ns), "end_seconds",
                                       json_of_seconds(report->profile->end_ns)));
-    size_t layout = report->options->is_window ? JSON_COMPACT : JSON_INDENT(2);
-    /* As ASCII, so that no name can steer a terminal. */
-    char *text = json_dumps(root, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    g_string_append_printf(page->text, "%s\n", text);
-    free(text);
+    json_print(page->text, root, report->options->is_window ? JSON_COMPACT : JSON_INDENT(2));
 }

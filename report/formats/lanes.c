@@ -21,16 +21,14 @@ static void add_span(GArray *stays, const Entry *entry, const Span *span)
 GArray *lanes_new(const Selection *selection, bool ranked_only)
 {
     g_autoptr(GHashTable) entries = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         if (!ranked_only || entry->standing == STANDING_RANKED)
             g_hash_table_insert(entries, (void *)entry->cell, (void *)entry);
     }
     uint32_t thread_count = catalog_count(selection->catalog, TABLE_THREADS);
     g_autofree GArray **stays = g_new0(GArray *, thread_count + 1);
     const GArray *spans = selection->profile->spans;
-    for (guint i = 0; i < spans->len; i++) {
-        const Span *span = &g_array_index(spans, Span, i);
+    FOR_EACH_VALUE (const Span, span, spans) {
         const Entry *entry = g_hash_table_lookup(entries, span->cell);
         if (!entry)
             continue;

@@ -37,10 +37,10 @@ static void write_selection(Page *page, const Report *report)
                                text_seconds(report->profile->start_ns).text,
                                text_seconds(report->profile->end_ns).text);
     if (filter_splits_threads(filter))
-        g_string_append_printf(
-            text, " (%s of %s time)",
-            text_percent(ratio((double)selection->ranked.ns, (double)selection->whole.ns)).text,
-            selection->whole_thread_count == 1 ? "the thread's" : "the threads'");
+        g_string_append_printf(text, " (%s of %s time)",
+                               text_percent(ratio(selection->ranked.ns, selection->whole.ns)).text,
+                               selection->whole_thread_count == 1 ? "the thread's"
+                                                                  : "the threads'");
     if (text->len) {
         page_add(page, STYLE_DIM, "selected: ");
         page_paragraph(page, STYLE_PLAIN, text->str + 1);
@@ -53,13 +53,12 @@ static void write_heading(Page *page, const Report *report)
     const RunTotals *total = &report->profile->total;
     g_autofree char *title = name_report(report);
     g_autofree char *threads =
-        g_strdup_printf("%s thread%s, %s %s", text_count(selection->thread_count).text,
-                        text_plural(selection->thread_count),
+        g_strdup_printf("%s, %s %s", text_amount(selection->thread_count, "thread").text,
                         text_threads(tally_threads(&selection->ranked, report->profile)).text,
                         selection->nothing_active || selection->filter->idle ? "ranked" : "active");
     page_add(page, STYLE_BOLD, "%s", title);
-    page_add(page, STYLE_PLAIN, "   %s pause%s in %s", text_count(total->pauses).text,
-             text_plural(total->pauses), text_duration(total->wall_ns).text);
+    page_add(page, STYLE_PLAIN, "   %s in %s", text_amount(total->pauses, "pause").text,
+             text_duration(total->wall_ns).text);
     if (page_room(page) < text_width(threads) + 3)
         page_end_line(page);
     page_line(page, STYLE_PLAIN, "%s%s", page_column(page) ? "   " : "", threads);
@@ -67,35 +66,23 @@ static void write_heading(Page *page, const Report *report)
     page_end_line(page);
 }
 
-static double share_of_class(const Selection *selection, WaitClass wait_class,
-                             bool (*counts)(const Sample *))
-{
-    double ns = 0;
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing == STANDING_RANKED && entry->sample->wait_class == wait_class &&
-            counts(entry->sample))
-            ns += (double)entry->cell->ns;
-    }
-    return ratio(ns, (double)selection->classes[wait_class].ns);
-}
-
 static bool awaits_input(const Sample *sample)
 {
-    return sample->flags & SAMPLE_AWAITS_INPUT;
+    return sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT;
 }
 
 static bool spins(const Sample *sample)
 {
-    return sample->kind == KIND_SPIN;
+    return sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
 }
 
 static char *remark_on_class(const Selection *selection, WaitClass wait_class)
 {
     const double worth_saying = 0.1;
+    int64_t class_ns = selection->classes[wait_class].ns;
     double share;
     if (wait_class == CLASS_IO &&
-        (share = share_of_class(selection, CLASS_IO, awaits_input)) >= worth_saying)
+        (share = ratio(selection_ranked_ns(selection, awaits_input), class_ns)) >= worth_saying)
         return g_strdup_printf("%s of it waits for input or events", text_percent(share).text);
     if (wait_class != CLASS_RUNNING || !selection->classes[CLASS_RUNNING].samples)
         return NULL;
@@ -104,7 +91,7 @@ static char *remark_on_class(const Selection *selection, WaitClass wait_class)
                                    ? "%s of it queued: cgroup CPU limit"
                                    : "%s of it queued for a CPU",
                                text_percent(share).text);
-    if ((share = share_of_class(selection, CLASS_RUNNING, spins)) >= worth_saying)
+    if ((share = ratio(selection_ranked_ns(selection, spins), class_ns)) >= worth_saying)
         return g_strdup_printf("%s of it spins, waiting", text_percent(share).text);
     return NULL;
 }
@@ -118,7 +105,7 @@ static void write_histogram(Page *page, const Selection *selection)
                                                                                : "active ",
                         text_plural(selection->ranked.samples));
     for (WaitClass each = 0; each < CLASS_COUNT; each++) {
-        double share = ratio((double)selection->classes[each].ns, (double)selection->ranked.ns);
+        double share = selection_fraction(selection, selection->classes[each].ns);
         if (!rows_show_class(selection, each))
             continue;
         page_add(page, STYLE_PLAIN, "  %s", text_class(each));
@@ -162,8 +149,7 @@ static void write_cost(Page *page, const Report *report)
 static void write_notes(Page *page, const Report *report, bool is_dump)
 {
     g_autoptr(GArray) notes = notes_collect(report, is_dump ? G_MAXUINT : site_table_rows(report));
-    for (guint i = 0; i < notes->len; i++) {
-        const ReportNote *note = &g_array_index(notes, ReportNote, i);
+    FOR_EACH_VALUE (const ReportNote, note, notes) {
         page_add(page, g_str_equal(note->topic, "harm") ? STYLE_ALARM : STYLE_BOLD, "  ! ");
         page_paragraph(page, STYLE_PLAIN, note->text);
     }
@@ -201,10 +187,9 @@ static bool write_why_empty(Page *page, const Report *report)
         text = g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
                                run->command);
     else if (!report->selection->entries->len)
-        text =
-            g_strdup_printf("%s: no sample of %s pause%s matches the selection. Without it, --by "
-                            "thread and --by function list what there is.",
-                            run->command, text_count(pauses).text, text_plural(pauses));
+        text = g_strdup_printf("%s: no sample of %s matches the selection. Without it, --by "
+                               "thread and --by function list what there is.",
+                               run->command, text_amount(pauses, "pause").text);
     if (text)
         page_paragraph(page, STYLE_PLAIN, text);
     return text;

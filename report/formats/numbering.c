@@ -1,36 +1,17 @@
 #include "report/formats/numbering.h"
 
-#include <stdbool.h>
-
 struct Numbering {
     GHashTable *numbers;
     GPtrArray *keys; /* by number */
     size_t key_size; /* of a struct, or 0 */
-    bool of_strings;
 };
 
-static Numbering *create(GHashFunc hash, GEqualFunc equal, size_t key_size, bool of_strings)
+Numbering *numbering_new(GHashFunc hash, GEqualFunc equal, size_t key_size)
 {
     Numbering *numbering = g_new(Numbering, 1);
-    *numbering =
-        (Numbering){g_hash_table_new(hash, equal),
-                    g_ptr_array_new_with_free_func(hash ? g_free : NULL), key_size, of_strings};
+    *numbering = (Numbering){g_hash_table_new(hash, equal),
+                             g_ptr_array_new_with_free_func(key_size ? g_free : NULL), key_size};
     return numbering;
-}
-
-Numbering *numbering_new(void)
-{
-    return create(NULL, NULL, 0, false);
-}
-
-Numbering *numbering_new_for_strings(void)
-{
-    return create(g_str_hash, g_str_equal, 0, true);
-}
-
-Numbering *numbering_new_for_structs(GHashFunc hash, GEqualFunc equal, size_t size)
-{
-    return create(hash, equal, size, false);
 }
 
 void numbering_free(Numbering *numbering)
@@ -45,9 +26,7 @@ guint numbering_add(Numbering *numbering, const void *key)
     void *number;
     if (g_hash_table_lookup_extended(numbering->numbers, key, NULL, &number))
         return GPOINTER_TO_UINT(number);
-    void *kept = numbering->of_strings ? g_strdup(key)
-                 : numbering->key_size ? g_memdup2(key, numbering->key_size)
-                                       : (void *)key;
+    void *kept = numbering->key_size ? g_memdup2(key, numbering->key_size) : (void *)key;
     g_hash_table_insert(numbering->numbers, kept, GUINT_TO_POINTER(numbering->keys->len));
     g_ptr_array_add(numbering->keys, kept);
     return numbering->keys->len - 1;

@@ -5,12 +5,11 @@
 
 typedef struct Numbering Numbering;
 
-/* For pointers and ids. */
-Numbering *numbering_new(void);
+Numbering *numbering_new(GHashFunc hash, GEqualFunc equal, size_t key_size);
 
-/* These compare keys by content, and copy them. */
-Numbering *numbering_new_for_strings(void);
-Numbering *numbering_new_for_structs(GHashFunc hash, GEqualFunc equal, size_t size);
+/* Of pointers, ids and interned strings; or of a struct with DEFINE_KEY, which is copied. */
+#define NUMBERING_OF_POINTERS() numbering_new(NULL, NULL, 0)
+#define NUMBERING_OF(name, Type) numbering_new(name##_hash, name##_equal, sizeof(Type))
 
 void numbering_free(Numbering *numbering);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Numbering, numbering_free)

@@ -51,7 +51,7 @@ static void *new_message(Builder *builder, const ProtobufCMessageDescriptor *des
 static uint32_t add_string(Builder *builder, const char *text)
 {
     g_autofree char *clean = text_clean(text ? text : "");
-    return numbering_add(builder->strings, clean);
+    return numbering_add(builder->strings, g_intern_string(clean));
 }
 
 static Pprof__ValueType *new_value_type(Builder *builder, const char *type, const char *unit)
@@ -123,10 +123,7 @@ static void add_labels(Builder *builder, Pprof__Sample *message, const Entry *en
 static void add_samples(Builder *builder, Pprof__Profile *profile, const Selection *selection)
 {
     profile->sample = NEW_ARRAY(builder, Pprof__Sample *, selection->entries->len);
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing != STANDING_RANKED)
-            continue;
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         Pprof__Sample *message = new_message(builder, &pprof__sample__descriptor);
         message->n_value = profile->n_sample_type;
         message->value = NEW_ARRAY(builder, int64_t, message->n_value);
@@ -267,13 +264,11 @@ static void append_gzipped(GString *text, uint8_t *bytes, size_t size)
 void pprof_write(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Numbering) strings = numbering_new_for_strings();
-    g_autoptr(Numbering) modules = numbering_new();
-    g_autoptr(Numbering) functions =
-        numbering_new_for_structs(function_hash, function_equal, sizeof(Function));
-    g_autoptr(Numbering) inlinings =
-        numbering_new_for_structs(inlining_hash, inlining_equal, sizeof(Inlining));
-    g_autoptr(Numbering) locations = numbering_new();
+    g_autoptr(Numbering) strings = NUMBERING_OF_POINTERS();
+    g_autoptr(Numbering) modules = NUMBERING_OF_POINTERS();
+    g_autoptr(Numbering) functions = NUMBERING_OF(function, Function);
+    g_autoptr(Numbering) inlinings = NUMBERING_OF(inlining, Inlining);
+    g_autoptr(Numbering) locations = NUMBERING_OF_POINTERS();
     Builder builder = {report->catalog, blocks, strings, modules, functions, inlinings, locations};
     add_string(&builder, ""); /* the format wants it first */
 

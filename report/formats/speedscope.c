@@ -2,6 +2,7 @@
 #include "report/formats/flame_chart.h"
 #include "report/formats/json_stream.h"
 #include "report/formats/writers.h"
+#include "report/text/json_fields.h"
 #include "report/text/names.h"
 
 static json_t *json_of_path(FlameChart *chart, const Catalog *catalog, const Entry *entry)
@@ -9,29 +10,23 @@ static json_t *json_of_path(FlameChart *chart, const Catalog *catalog, const Ent
     g_autofree char *pool = symbol_of_pool(catalog_thread(catalog, entry->cell->thread)->name);
     const GArray *path = flame_chart_path(chart, entry->sample);
     json_t *boxes = json_pack("[i]", flame_chart_add_mark(chart, *pool ? pool : "?"));
-    for (guint i = 0; i < path->len; i++)
-        json_array_append_new(boxes, json_integer(g_array_index(path, guint, i)));
+    FOR_EACH_VALUE (const guint, box, path)
+        json_array_append_new(boxes, json_integer(*box));
     return boxes;
 }
 
 static void write_sum(GString *text, FlameChart *chart, const Selection *selection)
 {
     json_t *weights = json_array();
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing == STANDING_RANKED)
-            json_array_append_new(weights, json_integer(entry->cell->ns));
-    }
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        json_array_append_new(weights, json_integer(entry->cell->ns));
     json_stream_next(text);
     json_stream_open(text,
                      json_pack("{ss ss ss si sI so}", "type", "sampled", "name", "All threads",
                                "unit", "nanoseconds", "startValue", 0, "endValue",
                                (json_int_t)selection->ranked.ns, "weights", weights),
                      "samples");
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing != STANDING_RANKED)
-            continue;
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         json_stream_next(text);
         json_stream_value(text, json_of_path(chart, selection->catalog, entry));
     }
@@ -64,10 +59,9 @@ static void write_thread(GString *text, FlameChart *chart, const Report *report,
 static json_t *json_of_frames(const FlameChart *chart)
 {
     json_t *frames = json_array();
-    for (guint i = 0; i < flame_chart_box_count(chart); i++) {
-        const Box *box = flame_chart_box(chart, i);
-        json_array_append_new(
-            frames, json_pack("{ss ss*}", "name", box->name, "file", box->file ?: box->module));
+    for (guint i = 0; i < numbering_count(chart->boxes); i++) {
+        const Box *box = numbering_key(chart->boxes, i);
+        json_append(frames, "{ss ss*}", "name", box->name, "file", box->file ?: box->module);
     }
     return frames;
 }
@@ -75,7 +69,7 @@ static json_t *json_of_frames(const FlameChart *chart)
 void speedscope_write(Page *page, const Report *report)
 {
     GString *text = page->text;
-    g_autoptr(FlameChart) chart = flame_chart_new(report->catalog);
+    g_auto(FlameChart) chart = flame_chart_new(report->catalog);
     g_autoptr(GArray) lanes = lanes_new(report->selection, true);
     g_autofree char *title = name_report(report);
     json_stream_open(text,
@@ -84,11 +78,11 @@ void speedscope_write(Page *page, const Report *report)
                                "stackpause@" STACKPAUSE_VERSION, "name", title,
                                "activeProfileIndex", 0),
                      "profiles");
-    write_sum(text, chart, report->selection);
-    for (guint i = 0; i < lanes->len; i++)
-        write_thread(text, chart, report, &g_array_index(lanes, Lane, i));
+    write_sum(text, &chart, report->selection);
+    FOR_EACH_VALUE (const Lane, lane, lanes)
+        write_thread(text, &chart, report, lane);
     /* The frames come last, since the profiles number them. */
     g_string_append(text, "],\n\"shared\":");
-    json_stream_value(text, json_pack("{so}", "frames", json_of_frames(chart)));
+    json_stream_value(text, json_pack("{so}", "frames", json_of_frames(&chart)));
     g_string_append(text, "}\n");
 }

@@ -46,8 +46,8 @@ static const char *opening_of(Writer *writer, guint box)
 {
     while (writer->openings->len <= box) {
         GString *text = g_string_new(NULL);
-        json_stream_value(text,
-                          json_of_opening(flame_chart_box(writer->chart, writer->openings->len)));
+        json_stream_value(
+            text, json_of_opening(numbering_key(writer->chart->boxes, writer->openings->len)));
         text->str[text->len - 1] = ',';
         g_ptr_array_add(writer->openings, g_string_free(text, false));
     }
@@ -71,8 +71,7 @@ static void write_slices(Writer *writer, const Lane *lane)
 {
     g_autoptr(GArray) slices = g_array_new(false, false, sizeof(Slice));
     flame_chart_walk(writer->chart, lane, add_event, &(Slices){slices, 0});
-    for (guint i = 0; i < slices->len; i++) {
-        const Slice *slice = &g_array_index(slices, Slice, i);
+    FOR_EACH_VALUE (const Slice, slice, slices) {
         json_stream_next(writer->text);
         g_string_append_printf(writer->text,
                                "%s\"ph\":\"X\",\"pid\":%" PRId64 ",\"tid\":%" PRId64
@@ -92,18 +91,17 @@ static void write_name(const Writer *writer, const char *what, const char *name)
 
 void trace_write(Page *page, const Report *report)
 {
-    g_autoptr(FlameChart) chart = flame_chart_new(report->catalog);
+    g_auto(FlameChart) chart = flame_chart_new(report->catalog);
     g_autoptr(GPtrArray) openings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) lanes = lanes_new(report->selection, true);
     g_autofree char *title = name_report(report);
-    Writer writer = {.text = page->text, .chart = chart, .openings = openings};
+    Writer writer = {.text = page->text, .chart = &chart, .openings = openings};
     json_stream_open(page->text,
                      json_pack("{ss s{ss ss}}", "displayTimeUnit", "ms", "otherData", "exporter",
                                "stackpause " STACKPAUSE_VERSION, "title", title),
                      "traceEvents");
-    for (guint i = 0; i < lanes->len; i++) {
-        const Lane *lane = &g_array_index(lanes, Lane, i);
+    FOR_EACH_VALUE (const Lane, lane, lanes) {
         const ThreadInfo *thread = catalog_thread(report->catalog, lane->thread);
         const ProcessInfo *process = catalog_process(report->catalog, thread->process);
         writer.pid = process->pid + RUN_STRIDE * (process->run - 1);

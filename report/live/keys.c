@@ -94,10 +94,8 @@ static unsigned classes_seen(const Live *live)
 {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(live->setup.mutex);
     unsigned classes = 0;
-    for (guint i = 0; i < live->profile->cells->len; i++) {
-        const Cell *cell = live->profile->cells->pdata[i];
+    FOR_EACH (const Cell, cell, live->profile->cells)
         classes |= 1U << catalog_sample(live->setup.catalog, cell->sample)->wait_class;
-    }
     return classes;
 }
 
@@ -118,36 +116,33 @@ static void change_class(Live *live, int step)
         (b) = kept;                                                                                \
     } while (0)
 
-static void swap_threads(Filter *a, Filter *b)
+/* Exchanges the fields that the prompt's option sets. */
+static void swap_selection(int prompt, Filter *a, Filter *b)
 {
-    SWAP(a->thread_names, b->thread_names);
-    SWAP(a->tids, b->tids);
-    SWAP(a->pids, b->pids);
-}
-
-static void swap_focus(Filter *a, Filter *b)
-{
-    SWAP(a->focus, b->focus);
-}
-
-static void swap_ignore(Filter *a, Filter *b)
-{
-    SWAP(a->ignore, b->ignore);
+    if (prompt == PROMPT_FOCUS) {
+        SWAP(a->focus, b->focus);
+    } else if (prompt == PROMPT_IGNORE) {
+        SWAP(a->ignore, b->ignore);
+    } else {
+        SWAP(a->thread_names, b->thread_names);
+        SWAP(a->tids, b->tids);
+        SWAP(a->pids, b->pids);
+    }
 }
 
 const Prompt prompts[PROMPT_COUNT] = {
-    [PROMPT_THREAD] = {"thread", "only these threads (regex or ids)", swap_threads},
-    [PROMPT_FOCUS] = {"focus", "only stacks with this frame (regex)", swap_focus},
-    [PROMPT_IGNORE] = {"ignore", "no stacks with this frame (regex)", swap_ignore},
+    [PROMPT_THREAD] = {"thread", "only these threads (regex or ids)"},
+    [PROMPT_FOCUS] = {"focus", "only stacks with this frame (regex)"},
+    [PROMPT_IGNORE] = {"ignore", "no stacks with this frame (regex)"},
 };
 
 /* An empty answer lifts the selection, and a bad one leaves it as it was. */
-static void answer(Live *live, const Prompt *prompt, const char *text)
+static void answer(Live *live, int prompt, const char *text)
 {
     g_autoptr(GError) error = NULL;
     Filter parsed = {0};
-    if (!*text || live->setup.parse_filter(prompt->option, text, &parsed, &error)) {
-        prompt->swap(&live->setup.options->filter, &parsed);
+    if (!*text || live->setup.parse_filter(prompts[prompt].option, text, &parsed, &error)) {
+        swap_selection(prompt, &live->setup.options->filter, &parsed);
         show(live, SHOWING_LISTING);
     } else {
         live->message = g_strdup(error->message);
@@ -171,7 +166,7 @@ static void select_all(Live *live, G_GNUC_UNUSED int step)
 {
     live->setup.options->filter.classes = 0;
     for (int i = 0; i < PROMPT_COUNT; i++)
-        answer(live, &prompts[i], "");
+        answer(live, i, "");
 }
 
 static void toggle_idle(Live *live, G_GNUC_UNUSED int step)
@@ -235,7 +230,7 @@ static void type(Live *live, int key)
     if (key == PRESS_ENTER || key == PRESS_ESCAPE) {
         g_autofree char *text = g_string_free(g_steal_pointer(&live->typed), false);
         if (key == PRESS_ENTER)
-            answer(live, &prompts[live->prompt], g_strstrip(text));
+            answer(live, live->prompt, g_strstrip(text));
     } else if (key == PRESS_BACKSPACE) {
         const char *last = g_utf8_find_prev_char(typed->str, typed->str + typed->len);
         g_string_truncate(typed, last ? last - typed->str : 0);
@@ -278,9 +273,9 @@ void keys_write_help(Page *page)
         page_add(page, STYLE_PLAIN, "%s %s", view == report_views ? "" : ",", view->name);
     page_end_line(page);
     page_end_line(page);
-    page_pad(page, 2);
-    page_paragraph(page, STYLE_PLAIN,
-                   "A sample is one thread at one pause. Percentages are of the samples that are "
-                   "selected and ranked, and ± is their 95% interval. Under \"threads\", 1.0 is "
-                   "one thread all of the time.");
+    page_paragraph_at(
+        page, 2, STYLE_PLAIN,
+        "A sample is one thread at one pause. Percentages are of the samples that are "
+        "selected and ranked, and ± is their 95%% interval. Under \"threads\", 1.0 is "
+        "one thread all of the time.");
 }

@@ -6,7 +6,7 @@
 /* Two sites can differ only in whether they are idle, and a site can change sides. */
 enum {
     DIFFERENT,
-    SAME_PLACE,
+    SAME_LINE,
     SAME
 };
 
@@ -14,7 +14,7 @@ static int likeness(const SiteKey *a, const SiteKey *b)
 {
     if (memcmp(a, b, offsetof(SiteKey, standing)) != 0)
         return DIFFERENT;
-    return a->standing == b->standing ? SAME : SAME_PLACE;
+    return a->standing == b->standing ? SAME : SAME_LINE;
 }
 
 int sheet_find(const Sheet *sheet, const SiteKey *key)
@@ -31,8 +31,7 @@ int sheet_find(const Sheet *sheet, const SiteKey *key)
 static const Site *find_site(const Report *report, const SiteKey *key)
 {
     for (int wanted = SAME; wanted > DIFFERENT; wanted--) {
-        for (guint i = 0; i < report->sites->len; i++) {
-            const Site *site = report->sites->pdata[i];
+        FOR_EACH (const Site, site, report->sites) {
             if (likeness(&site->key, key) == wanted)
                 return site;
         }

@@ -19,9 +19,8 @@ static void write_heading(Page *page, const Report *report, const Site *site)
                  text_percent(site->share.value).text);
     else
         page_add(page, STYLE_PLAIN, "not ranked");
-    page_line(page, STYLE_PLAIN, "; seen in %s thread%s, such as %s",
-              text_count(site->thread_count).text, text_plural(site->thread_count),
-              site->thread_name);
+    page_line(page, STYLE_PLAIN, "; seen in %s, such as %s",
+              text_amount(site->thread_count, "thread").text, site->thread_name);
     page_end_line(page);
 }
 
@@ -36,15 +35,15 @@ static void write_stacks(Page *page, const Report *report, const Site *site)
     Report narrowed = *report;
     narrowed.options = &options;
     narrowed.selection = &selection;
-    page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s sample%s",
-              text_count(site->tally.samples).text, text_plural(site->tally.samples));
+    page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s",
+              text_amount(site->tally.samples, "sample").text);
     stacks_write_text(page, &narrowed);
 }
 
 static void write_holder(Page *page, const Report *report, const Site *site, const Holder *holder)
 {
     page_add(page, STYLE_BOLD, "  %s, %s of the time", name_holder(site->sample),
-             text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
+             text_percent(ratio(holder->ns, site->tally.ns)).text);
     frames_write_sample(page, report->catalog, holder->sample, NULL);
 }
 

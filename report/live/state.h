@@ -16,8 +16,6 @@ typedef enum {
 typedef struct {
     const char *option;
     const char *question;
-    /* Exchanges the fields that the option sets. */
-    void (*swap)(Filter *a, Filter *b);
 } Prompt;
 
 enum {

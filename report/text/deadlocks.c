@@ -22,15 +22,13 @@ static void write_member(Page *page, const Catalog *catalog, const Change *membe
         : member->holder == member->thread
             ? g_strdup_printf("waits for %s, which it holds itself", object)
             : g_strdup_printf("waits for %s, held by %s (%d)", object, holder->name, holder->tid);
-    page_pad(page, 8);
-    page_paragraph(page, STYLE_PLAIN, text);
+    page_paragraph_at(page, 8, STYLE_PLAIN, "%s", text);
 }
 
 void deadlocks_write_text(Page *page, const Profile *profile)
 {
     guint count = 0;
-    for (guint i = 0; i < profile->deadlocks->len; i++) {
-        const Deadlock *deadlock = profile->deadlocks->pdata[i];
+    FOR_EACH (const Deadlock, deadlock, profile->deadlocks) {
         const GArray *members = deadlock->members;
         if (!deadlock->is_reported || count++ >= MAX_SHOWN)
             continue;

@@ -11,7 +11,7 @@ enum {
 
 static Number share_of(const Site *site, int64_t ns)
 {
-    return text_percent(ratio((double)ns, (double)site->tally.ns));
+    return text_percent(ratio(ns, site->tally.ns));
 }
 
 static char *name_line(const Catalog *catalog, const Sample *sample)
@@ -46,12 +46,6 @@ static unsigned row_of(const Site *site, unsigned rows)
     return site && site->rank <= rows ? site->rank : 0;
 }
 
-static void write_line(Page *page, int indent, Style style, const char *text)
-{
-    page_pad(page, indent);
-    page_paragraph(page, style, text);
-}
-
 /* Whether the holder's row, with all its callers, would point elsewhere. */
 static bool has_own_caller(const Catalog *catalog, const Holder *holder)
 {
@@ -73,7 +67,7 @@ static void write_holder(Page *page, const Catalog *catalog, const Site *site, g
     else if (!index)
         g_string_append(text, " was");
     g_string_append_printf(text, " %s, %s of the time", doing, share_of(site, holder->ns).text);
-    write_line(page, indent, STYLE_PLAIN, text->str);
+    page_paragraph_at(page, indent, STYLE_PLAIN, "%s", text->str);
     if (has_own_caller(catalog, holder)) {
         g_autofree char *caller = name_location(catalog, catalog_frame(catalog, holder->caller),
                                                 page->width - indent - 4);
@@ -83,8 +77,7 @@ static void write_holder(Page *page, const Catalog *catalog, const Site *site, g
     if (!holder->root)
         return;
     g_autofree char *end = describe(catalog, holder->root, row_of(holder->root_site, rows));
-    g_autofree char *chain = g_strconcat("that chain ends in a thread ", end, NULL);
-    write_line(page, indent + 2, STYLE_PLAIN, chain);
+    page_paragraph_at(page, indent + 2, STYLE_PLAIN, "that chain ends in a thread %s", end);
 }
 
 /* A holder that computes is spread over many functions, none of which stands out. */
@@ -105,9 +98,8 @@ static void write_other_holders(Page *page, const Site *site, guint first, int i
     const char *how_often = class_ns[commonest] == all_ns      ? ""
                             : class_ns[commonest] > all_ns / 2 ? "mostly "
                                                                : "often ";
-    g_autofree char *text = g_strdup_printf("or elsewhere, %s%s, %s of the time", how_often,
-                                            name_activity(commonest), share_of(site, all_ns).text);
-    write_line(page, indent, STYLE_PLAIN, text);
+    page_paragraph_at(page, indent, STYLE_PLAIN, "or elsewhere, %s%s, %s of the time", how_often,
+                      name_activity(commonest), share_of(site, all_ns).text);
 }
 
 void holder_lines_write(Page *page, const Report *report, const Site *site, int indent,
@@ -124,11 +116,9 @@ void holder_lines_write(Page *page, const Report *report, const Site *site, int 
         int64_t ns = site->link_ns[link];
         if (!explanation || !ns || ns < least_ns)
             continue;
-        g_autofree char *text =
-            ratio((double)ns, (double)site->tally.ns) > 0.95
-                ? g_strdup(explanation)
-                : g_strdup_printf("%s, %s of the time", explanation, share_of(site, ns).text);
-        write_line(page, indent, STYLE_DIM, text);
+        page_paragraph_at(page, indent, STYLE_DIM,
+                          ratio(ns, site->tally.ns) > 0.95 ? "%s" : "%s, %s of the time",
+                          explanation, share_of(site, ns).text);
     }
 }
 

@@ -5,6 +5,13 @@
 
 #include <math.h>
 
+void json_print(GString *text, const json_t *root, size_t layout)
+{
+    char *printed = json_dumps(root, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    g_string_append_printf(text, "%s\n", printed);
+    free(printed);
+}
+
 static json_t *rounded(double value, double scale)
 {
     return json_real(round(value * scale) / scale);
@@ -18,6 +25,11 @@ json_t *json_of_seconds(int64_t ns)
 json_t *json_of_known_seconds(int64_t ns)
 {
     return ns < 0 ? json_null() : json_of_seconds(ns);
+}
+
+json_t *json_of_integer_if(bool is_known, int64_t value)
+{
+    return is_known ? json_integer(value) : json_null();
 }
 
 json_t *json_of_percent(double share)
@@ -42,7 +54,7 @@ json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
 {
     g_autofree char *function = frame->module ? symbol_of_frame(catalog, frame) : NULL;
     return json_pack("{ss? ss? so ss?}", "function", function, "file", frame->file, "line",
-                     frame->line ? json_integer(frame->line) : json_null(), "module",
+                     json_of_integer_if(frame->line, frame->line), "module",
                      catalog_module(catalog, frame->module)->name);
 }
 
@@ -55,13 +67,15 @@ json_t *json_of_function(const Catalog *catalog, const Frame *frame)
 
 json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
 {
+    if (!sample)
+        return json_null();
     bool running = sample->wait_class == CLASS_RUNNING;
     const Frame *frame = catalog_innermost_frame(catalog, sample->site);
     json_t *object = json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
                                kind_name(sample->kind));
     json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
-    json_object_update_new(object, json_pack("{ss? ss?}", "object", running ? NULL : sample->object,
-                                             "call", running ? sample->object : sample->call));
+    json_add(object, "{ss? ss?}", "object", running ? NULL : sample->object, "call",
+             running ? sample->object : sample->call);
     return object;
 }
 
@@ -77,13 +91,11 @@ void json_add_share(json_t *object, const Tally *tally, const Tally *whole, cons
 {
     json_int_t samples = (json_int_t)tally->samples;
     Estimate share = whole ? tally_share(tally, whole, profile) : (Estimate){0};
-    json_object_update_new(object,
-                           json_pack("{sI so so so so so}", "samples", samples, "percent",
-                                     whole ? json_of_percent(share.value) : json_null(), "low",
-                                     whole ? json_of_percent(share.low) : json_null(), "high",
-                                     whole ? json_of_percent(share.high) : json_null(), "threads",
-                                     json_of_number(tally_threads(tally, profile)), "seconds",
-                                     json_of_seconds(tally->ns)));
+    json_add(object, "{sI so so so so so}", "samples", samples, "percent",
+             whole ? json_of_percent(share.value) : json_null(), "low",
+             whole ? json_of_percent(share.low) : json_null(), "high",
+             whole ? json_of_percent(share.high) : json_null(), "threads",
+             json_of_number(tally_threads(tally, profile)), "seconds", json_of_seconds(tally->ns));
 }
 
 void json_add_group(json_t *object, const Report *report, const Group *group)
@@ -94,26 +106,23 @@ void json_add_group(json_t *object, const Report *report, const Group *group)
 
 void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns)
 {
-    double share = ratio((double)ns, (double)report->selection->ranked.ns);
-    json_object_update_new(object, json_pack("{sI so}", "self_samples", (json_int_t)samples,
-                                             "self_percent", json_of_percent(share)));
+    double share = selection_fraction(report->selection, ns);
+    json_add(object, "{sI so}", "self_samples", (json_int_t)samples, "self_percent",
+             json_of_percent(share));
 }
 
 void json_add_usage(json_t *object, const Usage *usage)
 {
-    json_object_update_new(object,
-                           json_pack("{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
-                                     "system_seconds", json_of_seconds(usage->system_ns),
-                                     "queued_seconds", json_of_seconds(usage->queued_ns)));
+    json_add(object, "{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
+             "system_seconds", json_of_seconds(usage->system_ns), "queued_seconds",
+             json_of_seconds(usage->queued_ns));
 }
 
 void json_add_thread_sum(json_t *object, const ThreadSum *sum)
 {
-    json_object_update_new(object,
-                           json_pack("{sI so so so}", "samples", (json_int_t)sum->samples,
-                                     "seconds", json_of_class_seconds(sum->class_ns), "age_seconds",
-                                     json_of_seconds(sum->age_ns), "observed_seconds",
-                                     json_of_seconds(sum->observed_ns)));
+    json_add(object, "{sI so so so}", "samples", (json_int_t)sum->samples, "seconds",
+             json_of_class_seconds(sum->class_ns), "age_seconds", json_of_seconds(sum->age_ns),
+             "observed_seconds", json_of_seconds(sum->observed_ns));
     json_add_usage(object, &sum->usage);
 }
 
@@ -124,8 +133,8 @@ json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
          stack = catalog_stack(catalog, stack)->parent) {
         const Frame *frame = catalog_innermost_frame(catalog, stack);
         json_t *entry = json_of_frame(catalog, frame);
-        json_object_set_new(entry, "inlined", json_boolean(frame->flags & FRAME_INLINED));
-        json_object_set_new(entry, "inferred", json_boolean(frame->flags & FRAME_INFERRED));
+        json_add(entry, "{sb sb}", "inlined", frame->flags & FRAME_INLINED, "inferred",
+                 frame->flags & FRAME_INFERRED);
         json_array_append_new(frames, entry);
     }
     return frames;
@@ -133,18 +142,15 @@ json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
 
 void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample)
 {
-    json_object_update_new(
-        object, json_pack("{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL,
-                          "frames", json_of_stack(catalog, sample->stack, G_MAXUINT)));
+    json_add(object, "{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL, "frames",
+             json_of_stack(catalog, sample->stack, G_MAXUINT));
 }
 
 json_t *json_of_notes(const Report *report)
 {
     g_autoptr(GArray) notes = notes_collect(report, G_MAXUINT);
     json_t *all = json_array();
-    for (guint i = 0; i < notes->len; i++) {
-        const ReportNote *note = &g_array_index(notes, ReportNote, i);
-        json_array_append_new(all, json_pack("{ssss}", "topic", note->topic, "text", note->text));
-    }
+    FOR_EACH_VALUE (const ReportNote, note, notes)
+        json_append(all, "{ssss}", "topic", note->topic, "text", note->text);
     return all;
 }

@@ -5,20 +5,28 @@
 #include "report/analysis/pools.h"
 #include "report/report.h"
 
+/* These take json_pack()'s arguments. */
+#define json_add(object, ...) json_object_update_new(object, json_pack(__VA_ARGS__))
+#define json_append(array, ...) json_array_append_new(array, json_pack(__VA_ARGS__))
+
+/* In ASCII, so that no name can steer a terminal. `layout` is in Jansson's flags. */
+void json_print(GString *text, const json_t *root, size_t layout);
+
 /* function, file, line, module */
 json_t *json_of_frame(const Catalog *catalog, const Frame *frame);
 
 /* The same, but a nameless frame is called after the start of its function. */
 json_t *json_of_function(const Catalog *catalog, const Frame *frame);
 
-/* Its site's frame, and class, kind, object, call */
+/* Its site's frame, and class, kind, object, call; or null for NULL */
 json_t *json_of_sample(const Catalog *catalog, const Sample *sample);
 
 /* pid, tid, name, command */
 json_t *json_of_thread(const Catalog *catalog, uint32_t thread);
 
 json_t *json_of_seconds(int64_t ns);
-json_t *json_of_known_seconds(int64_t ns); /* null if it is negative */
+json_t *json_of_known_seconds(int64_t ns);                /* null if it is negative */
+json_t *json_of_integer_if(bool is_known, int64_t value); /* or null */
 json_t *json_of_percent(double share);
 json_t *json_of_number(double value); /* null if it is infinite */
 json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT]);

@@ -23,8 +23,8 @@ static void note_pauses(GArray *notes, const Profile *profile)
     const RunTotals *total = &profile->total;
     if (total->pauses < ENOUGH_PAUSES)
         add(notes, "few-pauses",
-            "Only %s pause%s, so the shares are rough. Sample for longer, or with a shorter -i.",
-            text_count(total->pauses).text, text_plural(total->pauses));
+            "Only %s, so the shares are rough. Sample for longer, or with a shorter -i.",
+            text_amount(total->pauses, "pause").text);
     if (total->missed * 50 > total->pauses)
         add(notes, "missed",
             "%s of %s pauses were missed; the others stand for their time. A longer -i, or a free "
@@ -55,10 +55,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
     int64_t ends_ns[STACK_END_COUNT] = {0};
     int64_t perf_ns = 0;
     g_autoptr(Sums) spared = sums_new();
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
-        if (entry->standing != STANDING_RANKED)
-            continue;
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         ends_ns[entry->sample->end] += entry->cell->ns;
         perf_ns += entry->sample->flags & SAMPLE_FROM_PERF ? entry->cell->ns : 0;
         if (entry->sample->end == STACK_SPARED || entry->sample->flags & SAMPLE_FROM_PERF)
@@ -69,7 +66,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
     const char *example = sums_count(spared) ? sums_largest(spared)->key : "";
     const char *others = sums_count(spared) > 1 ? " and others were" : " was";
     for (StackEnd end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
-        double share = ratio((double)ends_ns[end], whole_ns);
+        double share = ratio(ends_ns[end], whole_ns);
         if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
             add(notes, "not-stopped", "%s of samples have no stack: %s%s not stopped. %s",
                 text_percent(share).text, example, others,
@@ -85,7 +82,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
     }
     if (perf_ns)
         add(notes, "not-stopped", "%s%s not stopped, so %s of stacks come from perf.", example,
-            others, text_percent(ratio((double)perf_ns, whole_ns)).text);
+            others, text_percent(ratio(perf_ns, whole_ns)).text);
 }
 
 static void note_bias(GArray *notes, const Selection *selection)
@@ -120,8 +117,7 @@ static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
 static char *introduce_module(const Selection *selection, const ModuleInfo *module)
 {
     const Catalog *catalog = selection->catalog;
-    for (guint i = 0; i < selection->entries->len; i++) {
-        const Entry *entry = selection_entry(selection, i);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         uint32_t outermost = entry->sample->stack;
         while (outermost && catalog_stack(catalog, outermost)->parent)
             outermost = catalog_stack(catalog, outermost)->parent;
@@ -172,8 +168,7 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
 
 static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
 {
-    for (guint i = 0; i < sites->len; i++) {
-        const Site *site = sites->pdata[i];
+    FOR_EACH (const Site, site, sites) {
         if (site->key.wait_class == CLASS_LOCK && site_is_unbroken(site) &&
             !kind_info(site->key.kind)->never_deadlocks &&
             site->link_ns[LINK_UNKNOWN] + site->link_ns[LINK_OUTSIDE] > site->tally.ns / 2) {
@@ -197,9 +192,9 @@ static void note_samplers(GArray *notes, const Catalog *catalog, bool harm)
         if (count <= MAX_NOTES_PER_TOPIC)
             add(notes, note->topic, "%s", note->text);
     }
-    g_autoptr(GPtrArray) counts = sums_sorted(topics);
-    for (guint i = 0; i < counts->len; i++) {
-        const Sum *topic = counts->pdata[i];
+    g_autoptr(GList) counts = sums_sorted(topics);
+    for (const GList *at = counts; at; at = at->next) {
+        const Sum *topic = at->data;
         if (topic->ns > MAX_NOTES_PER_TOPIC)
             add(notes, topic->key, "There are %s more notes on \"%s\".",
                 text_count(topic->ns - MAX_NOTES_PER_TOPIC).text, (const char *)topic->key);

@@ -16,13 +16,15 @@ void rows_add_ranked_share(Page *page, const Report *report, const Tally *tally)
     rows_add_share(page, tally, tally_share(tally, &report->selection->ranked, report->profile));
 }
 
-void rows_add_main_class(Page *page, const Group *group)
+void rows_end_with_class(Page *page, const Group *group)
 {
     WaitClass wait_class = group_main_class(group);
-    double share = ratio((double)group->class_ns[wait_class], (double)group->tally.ns);
+    double share = ratio(group->class_ns[wait_class], group->tally.ns);
+    page_pad(page, page->width - CLASS_WIDTH + 2);
     page_add_class(page, wait_class, text_class(wait_class));
     if (share < 0.995)
         page_add(page, STYLE_DIM, " %s", text_percent(share).text);
+    page_end_line(page);
 }
 
 void rows_write_rest(Page *page, double share, guint count, const char *noun)

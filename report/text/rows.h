@@ -11,8 +11,12 @@ void rows_add_share(Page *page, const Tally *tally, Estimate share);
 /* The same, of the ranked samples. */
 void rows_add_ranked_share(Page *page, const Report *report, const Tally *tally);
 
-/* "lock", or "lock 60%" if that is not all of its time. */
-void rows_add_main_class(Page *page, const Group *group);
+enum {
+    CLASS_WIDTH = 14
+};
+
+/* At the right edge: "lock", or "lock 60%" if that is not all of its time. */
+void rows_end_with_class(Page *page, const Group *group);
 
 /* "12% in 3 more sites", if there are any. A negative share is left out. */
 void rows_write_rest(Page *page, double share, guint count, const char *noun);

@@ -105,8 +105,5 @@ void sources_write_warning(Page *page, const Sources *sources)
     if (!sources->newer_file)
         return;
     g_autofree char *file = g_path_get_basename(sources->newer_file);
-    g_autofree char *text = g_strdup_printf(
-        "%s is newer than the program, so the text shown may be another line's.", file);
-    page_add(page, STYLE_BOLD, "  ! ");
-    page_paragraph(page, STYLE_PLAIN, text);
+    page_warn(page, "%s is newer than the program, so the text shown may be another line's.", file);
 }

@@ -159,6 +159,17 @@ void page_paragraph(Page *page, Style style, const char *text)
     page_end_line(page);
 }
 
+void page_paragraph_at(Page *page, int column, Style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (column > page_column(page))
+        page_pad(page, column);
+    page_paragraph(page, style, text);
+}
+
 void page_bar(Page *page, WaitClass wait_class, double share, int width)
 {
     static const char *const blocks[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
@@ -184,6 +195,11 @@ Number text_count(uint64_t count)
     return count < 1000
                ? number("%u", (unsigned)count)
                : number("%s,%03u", text_count(count / 1000).text, (unsigned)(count % 1000));
+}
+
+Number text_amount(uint64_t count, const char *noun)
+{
+    return number("%s %s%s", text_count(count).text, noun, text_plural(count));
 }
 
 Number text_percent(double share)

@@ -54,12 +54,18 @@ void page_line(Page *page, Style style, const char *format, ...) G_GNUC_PRINTF(3
 
 /* Wraps at spaces; later lines start where the first did. */
 void page_paragraph(Page *page, Style style, const char *text);
+void page_paragraph_at(Page *page, int column, Style style, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* A paragraph on something that limits the result. */
+#define page_warn(page, ...)                                                                       \
+    (page_add(page, STYLE_BOLD, "  ! "), page_paragraph_at(page, 0, STYLE_PLAIN, __VA_ARGS__))
 
 void page_bar(Page *page, WaitClass wait_class, double share, int width);
 
 /* These are returned by value, for use within one expression: text_count(n).text. */
 typedef struct {
-    char text[32];
+    char text[64];
 } Number;
 
 Number text_count(uint64_t count);   /* 1,000 */
@@ -67,6 +73,8 @@ Number text_percent(double share);   /* 60%, 0.4%; never 0% or 100% unless it is
 Number text_duration(int64_t ns);    /* 60 µs, 2.0 s */
 Number text_seconds(int64_t ns);     /* 0.04, 12.3, 1234, 56k: five columns at most */
 Number text_threads(double threads); /* 3.0, 0.04, 300 */
+
+Number text_amount(uint64_t count, const char *noun); /* 1 thread, 1,000 threads */
 
 const char *text_plural(uint64_t count);
 

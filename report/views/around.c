@@ -8,7 +8,6 @@
 
 enum {
     WHERE = 14,
-    CLASS_WIDTH = 14,
     USUAL_ROWS = 5, /* on each side */
     SUGGESTIONS = 3,
     WIDEST_NAME = 200
@@ -133,8 +132,8 @@ static Around look_around(const Report *report)
         file += g_str_has_prefix(file, "./") ? 2 : 0;
         memmove(around.name, file, strlen(file) + 1);
     }
-    for (guint i = 0; i < report->selection->ranked_entries->len; i++)
-        add_entry(&around, report->selection->ranked_entries->pdata[i]);
+    FOR_EACH (const Entry, entry, report->selection->ranked_entries)
+        add_entry(&around, entry);
     groups_sort(around.callers);
     groups_sort(around.callees);
     return around;
@@ -145,8 +144,7 @@ static void suggest(GString *text, const Around *around, const Selection *select
     const Catalog *catalog = around->catalog;
     g_autofree char *wanted = g_ascii_strdown(around->name, -1);
     g_autoptr(Groups) places = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         for (uint32_t at = entry->sample->stack; at; at = catalog_stack(catalog, at)->parent) {
             const Frame *frame = catalog_innermost_frame(catalog, at);
             groups_add(places, around->line ? group_key_line(frame) : group_key_function(frame),
@@ -167,8 +165,8 @@ static void suggest(GString *text, const Around *around, const Selection *select
 static void write_absence(Page *page, const Report *report, Around *around)
 {
     bool is_idle = false;
-    for (guint i = 0; i < report->selection->entries->len; i++) {
-        uint32_t at = selection_entry(report->selection, i)->sample->stack;
+    FOR_EACH_VALUE (const Entry, entry, report->selection->entries) {
+        uint32_t at = entry->sample->stack;
         for (; at; at = catalog_stack(report->catalog, at)->parent)
             is_idle |= is_place(around, at);
     }
@@ -179,8 +177,7 @@ static void write_absence(Page *page, const Report *report, Around *around)
                     report->options->around);
     if (!is_idle)
         suggest(text, around, report->selection);
-    page_pad(page, 2);
-    page_paragraph(page, STYLE_PLAIN, text->str);
+    page_paragraph_at(page, 2, STYLE_PLAIN, "%s", text->str);
     page_end_line(page);
 }
 
@@ -192,9 +189,7 @@ static void write_row(Page *page, const Report *report, const Group *group, Styl
     page_pad(page, WHERE);
     g_autofree char *fitted = text_fit_middle(text, page_room(page) - CLASS_WIDTH);
     page_add(page, style, "%s", fitted);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    rows_add_main_class(page, group);
-    page_end_line(page);
+    rows_end_with_class(page, group);
 }
 
 static const Frame *calling_line(const Around *around, const Group *callee)
@@ -235,7 +230,7 @@ static void write_side(Page *page, const Report *report, const Around *around, b
 
 static double recursive_share(const Around *around)
 {
-    return ratio((double)around->recursive_ns, (double)groups_at(around->place, 0)->tally.ns);
+    return ratio(around->recursive_ns, groups_at(around->place, 0)->tally.ns);
 }
 
 void around_write_text(Page *page, const Report *report)
@@ -259,8 +254,7 @@ static json_t *json_of_side(const Report *report, const Around *around, bool cal
 {
     const Groups *side = callers ? around->callers : around->callees;
     json_t *rows = json_array();
-    for (guint i = 0; i < side->all->len; i++) {
-        const Group *group = groups_at(side, i);
+    FOR_EACH (const Group, group, side->all) {
         json_t *row =
             (callers ? json_of_frame : json_of_function)(report->catalog, group_example(group));
         json_add_group(row, report, group);
@@ -279,9 +273,8 @@ void around_add_json(json_t *root, const Report *report)
     bool seen = around.place->all->len;
     json_t *object = json_pack("{ss}", "place", report->options->around);
     json_add_group(object, report, seen ? groups_at(around.place, 0) : &unseen);
-    json_object_update_new(object, json_pack("{so so so}", "recursive_percent",
-                                             json_of_percent(seen ? recursive_share(&around) : 0),
-                                             "callers", json_of_side(report, &around, true),
-                                             "callees", json_of_side(report, &around, false)));
+    json_add(object, "{so so so}", "recursive_percent",
+             json_of_percent(seen ? recursive_share(&around) : 0), "callers",
+             json_of_side(report, &around, true), "callees", json_of_side(report, &around, false));
     json_object_set_new(root, "around", object);
 }

@@ -25,9 +25,8 @@ static GArray *charge_samples(const Report *report, Tally *all_work)
     g_array_set_size(charges, patterns->len + 1);
     for (guint i = 0; i < patterns->len; i++)
         g_array_index(charges, Charge, i).pattern = g_regex_get_pattern(patterns->pdata[i]);
-    g_autoptr(Matcher) matcher = matcher_new(report->catalog, patterns);
-    for (guint i = 0; i < report->selection->ranked_entries->len; i++) {
-        const Entry *entry = report->selection->ranked_entries->pdata[i];
+    g_autofree Matcher *matcher = matcher_new(report->catalog, patterns);
+    FOR_EACH (const Entry, entry, report->selection->ranked_entries) {
         int found = matcher_find(matcher, entry->sample->stack);
         Charge *charge = &g_array_index(charges, Charge, found < 0 ? patterns->len : (guint)found);
         tally_add(&charge->tally, entry->cell);
@@ -76,8 +75,8 @@ void charges_write_text(Page *page, const Report *report)
     page_line(page, STYLE_DIM, "%-*s%-*s%-*s%*s%*s%*s", column, "  charged to", SHARE_WIDTH,
               "of work", SHARE_WIDTH, "of samples", SECONDS_WIDTH, "work", SECONDS_WIDTH,
               "spinning", SECONDS_WIDTH, "blocked");
-    for (guint i = 0; i < charges->len; i++)
-        write_row(page, report, &g_array_index(charges, Charge, i), &all_work, column);
+    FOR_EACH_VALUE (const Charge, charge, charges)
+        write_row(page, report, charge, &all_work, column);
     page_line(page, STYLE_DIM, "  work: running, but not spinning in a lock, a scheduler or MPI");
     if (any_unseen)
         page_line(page, STYLE_PLAIN,
@@ -90,15 +89,13 @@ void charges_add_json(json_t *root, const Report *report)
     Tally all_work = {0};
     g_autoptr(GArray) charges = charge_samples(report, &all_work);
     json_t *rows = json_array();
-    for (guint i = 0; i < charges->len; i++) {
-        const Charge *charge = &g_array_index(charges, Charge, i);
+    FOR_EACH_VALUE (const Charge, charge, charges) {
         json_t *work = json_object();
         json_add_share(work, &charge->work, &all_work, report->profile);
         json_t *row = json_pack("{ss?}", "pattern", charge->pattern);
         json_add_share(row, &charge->tally, &report->selection->ranked, report->profile);
-        json_object_update_new(row, json_pack("{so so so}", "seconds",
-                                              json_of_class_seconds(charge->class_ns), "work", work,
-                                              "spin_seconds", json_of_seconds(spin_ns(charge))));
+        json_add(row, "{so so so}", "seconds", json_of_class_seconds(charge->class_ns), "work",
+                 work, "spin_seconds", json_of_seconds(spin_ns(charge)));
         json_array_append_new(rows, row);
     }
     json_object_set_new(root, "charges", rows);

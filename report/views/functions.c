@@ -28,8 +28,7 @@ static Flat rank_functions(const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
     Flat flat = {groups_new(), groups_new()};
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         /* A sample with no stack counts under the empty frame, so that self adds up to 100%. */
         uint32_t at = entry->sample->stack;
         const Frame *frame = catalog_innermost_frame(catalog, at);
@@ -72,8 +71,7 @@ static void write_table(Page *page, const Report *report, const Flat *flat, cons
               page->width - MODULE_WIDTH - FUNCTION, title, "module");
     guint shown = 0;
     guint hidden = 0;
-    for (guint i = 0; i < order->all->len; i++) {
-        const Group *function = groups_at(order, i);
+    FOR_EACH (const Group, function, order->all) {
         const Frame *frame = group_example(function);
         /* Or start_thread and its like would head every profile. */
         bool is_noise =
@@ -100,8 +98,7 @@ void functions_add_json(json_t *root, const Report *report)
 {
     g_auto(Flat) flat = rank_functions(report->selection);
     json_t *rows = json_array();
-    for (guint i = 0; i < flat.total->all->len; i++) {
-        const Group *total = groups_at(flat.total, i);
+    FOR_EACH (const Group, total, flat.total->all) {
         const Group *self = groups_find(flat.self, total->key);
         json_t *row = json_of_function(report->catalog, group_example(total));
         json_add_group(row, report, total);

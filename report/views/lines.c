@@ -10,7 +10,6 @@
 enum {
     SPEEDUP = 15,
     WHERE = 33,
-    CLASS_WIDTH = 14,
     SCREEN_LINES = 14,
     EQUALS_SHOWN = 2
 };
@@ -24,8 +23,7 @@ static Groups *rank_lines(const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
     Groups *lines = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         for (uint32_t at = entry->sample->site; at; at = catalog_stack(catalog, at)->parent) {
             const Frame *frame = catalog_innermost_frame(catalog, at);
             if (at == entry->sample->site || !(frame->flags & FRAME_RUNTIME))
@@ -69,9 +67,7 @@ static void write_line(Page *page, const Report *report, const Group *line, guin
     g_autofree char *where =
         name_location(report->catalog, group_example(line), page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_BOLD, "%s", where);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    rows_add_main_class(page, line);
-    page_end_line(page);
+    rows_end_with_class(page, line);
 }
 
 /* A chain of callers can fill the screen with one share. */
@@ -130,18 +126,16 @@ void lines_add_json(json_t *root, const Report *report)
     g_autoptr(Groups) lines = rank_lines(report->selection);
     g_autoptr(Sources) sources = sources_new(report->catalog);
     json_t *rows = json_array();
-    for (guint i = 0; i < lines->all->len; i++) {
-        const Group *line = groups_at(lines, i);
+    FOR_EACH (const Group, line, lines->all) {
         const Frame *frame = group_example(line);
         Estimate speedup = find_speedup(report, line);
         g_autofree char *source = sources_line(sources, frame);
         json_t *row = json_of_frame(report->catalog, frame);
         json_add_group(row, report, line);
-        json_object_update_new(
-            row, json_pack("{so so so ss? so}", "speedup", json_of_number(speedup.value),
-                           "speedup_low", json_of_number(speedup.low), "speedup_high",
-                           json_of_number(speedup.high), "source", source, "source_is_newer",
-                           source ? json_boolean(sources_is_newer(sources, frame)) : json_null()));
+        json_add(row, "{so so so ss? so}", "speedup", json_of_number(speedup.value), "speedup_low",
+                 json_of_number(speedup.low), "speedup_high", json_of_number(speedup.high),
+                 "source", source, "source_is_newer",
+                 source ? json_boolean(sources_is_newer(sources, frame)) : json_null());
         json_array_append_new(rows, row);
     }
     json_object_set_new(root, "rows", rows);

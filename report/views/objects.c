@@ -27,8 +27,7 @@ static GroupKey key_of(const Catalog *catalog, const Sample *sample)
 static Groups *rank_objects(const Report *report)
 {
     Groups *objects = groups_new();
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = report->sites->pdata[i];
+    FOR_EACH (const Site, site, report->sites) {
         for (guint e = 0; site->rank && e < site->entries->len; e++) {
             const Entry *entry = site->entries->pdata[e];
             groups_add(objects, key_of(report->catalog, entry->sample), entry, site);
@@ -88,8 +87,8 @@ void objects_write_text(Page *page, const Report *report)
         write_row(page, report, groups_at(objects, i), i + 1, OBJECT + width);
         rest_ns -= groups_at(objects, i)->tally.ns;
     }
-    rows_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
-                    objects->all->len - shown, "object");
+    rows_write_rest(page, selection_fraction(report->selection, rest_ns), objects->all->len - shown,
+                    "object");
     page_end_line(page);
 }
 
@@ -97,8 +96,7 @@ void objects_add_json(json_t *root, const Report *report)
 {
     g_autoptr(Groups) objects = rank_objects(report);
     json_t *rows = json_array();
-    for (guint i = 0; i < objects->all->len; i++) {
-        const Group *object = groups_at(objects, i);
+    FOR_EACH (const Group, object, objects->all) {
         json_t *row = json_pack(
             "{ss ss? ss? ss? so}", "class", wait_class_names[object->key.variant], "kind",
             object->key.detail, "object", object->key.name, "module",

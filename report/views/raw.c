@@ -52,8 +52,7 @@ void raw_add_json(json_t *root, const Report *report)
 {
     g_autoptr(GPtrArray) drawn = draw_samples(report);
     json_t *samples = json_array();
-    for (guint i = 0; i < drawn->len; i++) {
-        const Entry *entry = drawn->pdata[i];
+    FOR_EACH (const Entry, entry, drawn) {
         json_t *sample = json_of_thread(report->catalog, entry->cell->thread);
         json_object_update_new(sample, json_of_sample(report->catalog, entry->sample));
         json_object_set_new(sample, "state", json_stringn(&entry->sample->state, 1));

@@ -57,7 +57,7 @@ unsigned site_table_rows(const Report *report)
 
 static double share_of_running(const Report *report, const Site *site)
 {
-    return ratio((double)site->tally.ns, (double)report->selection->classes[CLASS_RUNNING].ns);
+    return ratio(site->tally.ns, report->selection->classes[CLASS_RUNNING].ns);
 }
 
 static char *describe_object(const Site *site)
@@ -83,7 +83,7 @@ static char *describe_object(const Site *site)
 }
 
 /* The state, the site and its object, which moves to a line of its own rather than be cut. */
-static void write_place(Page *page, const Report *report, const Site *site, int on_column)
+static void write_site_columns(Page *page, const Report *report, const Site *site, int on_column)
 {
     g_autofree char *state = name_state(site->sample, site->state);
     g_autofree char *where = name_site(report->catalog, site->sample, page->width - WHERE);
@@ -133,10 +133,9 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
         double share;
         guint others;
         uint32_t callers = site_find_callers(site, catalog, depth, &share, &others);
-        g_autofree char *suffix =
-            others ? g_strdup_printf("  (%s; %s other path%s)", text_percent(share).text,
-                                     text_count(others).text, text_plural(others))
-                   : g_strdup("");
+        g_autofree char *suffix = others ? g_strdup_printf("  (%s; %s)", text_percent(share).text,
+                                                           text_amount(others, "other path").text)
+                                         : g_strdup("");
         /* A nameless site's row has its named caller already. */
         if (!others && !site->key.function && !keep_runtime && symbol_find_named(catalog, callers))
             callers = catalog_stack(catalog, symbol_find_named(catalog, callers))->parent;
@@ -175,7 +174,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     page_pad(page, THREADS);
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&site->tally, report->profile)).text);
-    write_place(page, report, site, on_column);
+    write_site_columns(page, report, site, on_column);
     bool detailed = site->rank <= layout.detailed;
     if (unbroken) {
         page_pad(page, DETAIL);
@@ -227,7 +226,7 @@ static void write_running(Page *page, const Report *report, unsigned rows, int o
         site.share = tally_share(&site.tally, running, report->profile);
         page_pad(page, 4);
         rows_add_share(page, &site.tally, site.share);
-        write_place(page, report, &site, on_column);
+        write_site_columns(page, report, &site, on_column);
     }
     page_end_line(page);
 }
@@ -237,8 +236,7 @@ static char *name_threads(const Catalog *catalog, const Site *site)
 {
     const char *first = site->thread_name;
     size_t common = strlen(first) + 1;
-    for (guint i = 0; i < site->entries->len; i++) {
-        const Entry *entry = site->entries->pdata[i];
+    FOR_EACH (const Entry, entry, site->entries) {
         const char *name = catalog_thread(catalog, entry->cell->thread)->name;
         size_t same = 0;
         while (same < common && name[same] == first[same])
@@ -259,7 +257,7 @@ static void write_folded_row(Page *page, const Report *report, const Site *site,
     page_add(page, STYLE_PLAIN, "%5s × ", text_count(site->thread_count).text);
     g_autofree char *fitted = text_fit(pool, STATE - 1 - page_column(page));
     page_add(page, STYLE_PLAIN, "%s", fitted);
-    write_place(page, report, site, on_column);
+    write_site_columns(page, report, site, on_column);
 }
 
 static void write_folded(Page *page, const Report *report, int on_column, guint shown)

@@ -12,10 +12,8 @@ enum {
 static Groups *rank_stacks(const Selection *selection)
 {
     Groups *stacks = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
         groups_add(stacks, group_key_stack(entry->sample), entry, entry->sample);
-    }
     groups_sort(stacks);
     return stacks;
 }
@@ -54,7 +52,7 @@ void stacks_write_text(Page *page, const Report *report)
         rest_ns -= groups_at(stacks, i)->tally.ns;
     }
     if (shown < stacks->all->len) {
-        rows_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
+        rows_write_rest(page, selection_fraction(report->selection, rest_ns),
                         stacks->all->len - shown, "stack");
         page_end_line(page);
     }
@@ -64,8 +62,7 @@ void stacks_add_json(json_t *root, const Report *report)
 {
     g_autoptr(Groups) stacks = rank_stacks(report->selection);
     json_t *rows = json_array();
-    for (guint i = 0; i < stacks->all->len; i++) {
-        const Group *stack = groups_at(stacks, i);
+    FOR_EACH (const Group, stack, stacks->all) {
         json_t *row = json_of_sample(report->catalog, group_example(stack));
         json_add_share(row, &stack->tally, &report->selection->ranked, report->profile);
         json_add_frames(row, report->catalog, group_example(stack));

@@ -30,8 +30,8 @@ static char *label_pool(const Table *table, const Pool *pool)
 {
     const Catalog *catalog = table->report->catalog;
     guint namesakes = 0;
-    for (guint i = 0; i < table->pools->len; i++)
-        namesakes += g_str_equal(((const Pool *)table->pools->pdata[i])->name, pool->name);
+    FOR_EACH (const Pool, each, table->pools)
+        namesakes += g_str_equal(each->name, pool->name);
     g_autofree char *name = namesakes > 1 && pool->entry_frame
                                 ? name_short_function(catalog, pool->entry_frame)
                                 : g_strdup(pool->name);
@@ -97,8 +97,7 @@ static void write_table(Page *page, const Table *table, guint rows, bool classes
         if (pool->members->len == 1 || pool->members->len > spare)
             continue;
         spare -= pool->members->len;
-        for (guint m = 0; m < pool->members->len; m++) {
-            const ThreadSum *member = &g_array_index(pool->members, ThreadSum, m);
+        FOR_EACH_VALUE (const ThreadSum, member, pool->members) {
             const ThreadInfo *info = catalog_thread(table->report->catalog, member->thread);
             g_autofree char *name = g_strdup_printf(
                 "  %d %s", info->tid, g_str_equal(info->name, pool->name) ? "" : info->name);
@@ -117,8 +116,7 @@ static void write_size(Page *page, const char *label, const Sizing *sizing)
         return;
     }
     uint64_t threads = MAX(llround(sizing->threads), 1);
-    g_autofree char *answer =
-        g_strdup_printf(": %s thread%s", text_count(threads).text, text_plural(threads));
+    g_autofree char *answer = g_strdup_printf(": %s", text_amount(threads, "thread").text);
     g_autofree char *formula =
         g_strdup_printf(" = %.4g CPU%s × (1 + %s s wait / %s s service)", sizing->cpus,
                         sizing->cpus == 1 ? "" : "s", text_seconds(sizing->wait_ns).text,
@@ -142,10 +140,8 @@ static void write_sizing(Page *page, const Table *table, const Pool *pool, const
     if (sizing->lock_ns)
         g_string_append_printf(text, "%s %s s on locks",
                                text->len ? ";" : "left out:", text_seconds(sizing->lock_ns).text);
-    if (text->len) {
-        page_pad(page, 4);
-        page_paragraph(page, STYLE_DIM, text->str);
-    }
+    if (text->len)
+        page_paragraph_at(page, 4, STYLE_DIM, "%s", text->str);
     if (!sizing->locks_dominate && sizing->sync_ns > (sizing->wait_ns + sizing->service_ns) / 2)
         page_line(page, STYLE_PLAIN,
                   "    jobs mostly wait for other threads: if for a lock, more will only queue");
@@ -174,8 +170,8 @@ void threads_write_text(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) pools = pools_new(report->selection);
     Table table = {report, pools, 1 << CLASS_RUNNING | 1 << CLASS_IO | 1 << CLASS_LOCK, 0, false};
-    for (guint i = 0; i < report->selection->entries->len; i++)
-        table.classes |= 1U << selection_entry(report->selection, i)->sample->wait_class;
+    FOR_EACH_VALUE (const Entry, entry, report->selection->entries)
+        table.classes |= 1U << entry->sample->wait_class;
     int room = page->width - FIGURE * (2 + __builtin_popcount(table.classes));
     table.is_split = room - FIGURE * COUNTERS < LEAST_NAME;
     table.name_width = MIN(table.is_split ? room : room - FIGURE * COUNTERS, MOST_NAME);
@@ -204,19 +200,18 @@ static json_t *json_of_sizing(const Report *report, const Pool *pool)
         "wait_per_service", json_of_number(sizing.wait_per_service), "threads",
         json_of_number(sizing.threads), "lock_seconds", json_of_seconds(sizing.lock_ns),
         "next_job_seconds", json_of_seconds(sizing.next_job_ns), "next_job",
-        sizing.next_job ? json_of_sample(report->catalog, sizing.next_job) : json_null(),
-        "locks_dominate", sizing.locks_dominate, "sync_seconds", json_of_seconds(sizing.sync_ns));
+        json_of_sample(report->catalog, sizing.next_job), "locks_dominate", sizing.locks_dominate,
+        "sync_seconds", json_of_seconds(sizing.sync_ns));
 }
 
 void threads_add_json(json_t *root, const Report *report)
 {
     g_autoptr(GPtrArray) pools = pools_new(report->selection);
     json_t *rows = json_array();
-    for (guint i = 0; i < pools->len; i++) {
-        const Pool *pool = pools->pdata[i];
+    FOR_EACH (const Pool, pool, pools) {
         json_t *tids = json_array();
-        for (guint m = 0; m < pool->members->len; m++) {
-            uint32_t thread = g_array_index(pool->members, ThreadSum, m).thread;
+        FOR_EACH_VALUE (const ThreadSum, member, pool->members) {
+            uint32_t thread = member->thread;
             json_array_append_new(tids, json_integer(catalog_thread(report->catalog, thread)->tid));
         }
         g_autofree char *function =

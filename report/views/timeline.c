@@ -109,6 +109,5 @@ void timeline_add_json(json_t *root, const Report *report)
                             site ? json_of_sample(report->catalog, site->sample) : json_null());
         json_array_append_new(rows, row);
     }
-    json_object_update_new(root, json_pack("{so so}", "step_seconds",
-                                           json_of_seconds(timeline.step_ns), "steps", rows));
+    json_add(root, "{so so}", "step_seconds", json_of_seconds(timeline.step_ns), "steps", rows);
 }

@@ -7,7 +7,6 @@
 enum {
     SELF = 11,
     CALLS = 18,
-    CLASS_WIDTH = 14,
     MAX_INDENT = 10,
     USUAL_ROWS = 14
 };
@@ -43,19 +42,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
 /* Stands for the unknown callers of a cut stack. */
 static const Frame cut_frame = {.function = "[cut]"};
 
-/* Innermost first. `brief` keeps of the runtime only the function that the site called. */
-static void list_frames(GPtrArray *frames, const Catalog *catalog, const Sample *sample, bool brief)
+/* `brief` keeps of the runtime only the function that the site called. */
+static void add_entry(Groups *calls, const Catalog *catalog, const Entry *entry, bool brief)
 {
+    const Sample *sample = entry->sample;
+    g_autoptr(GPtrArray) frames = catalog_frames(catalog, sample->stack);
+    g_autoptr(GPtrArray) own = catalog_frames(catalog, sample->site);
     brief &= !(catalog_innermost_frame(catalog, sample->site)->flags & FRAME_RUNTIME);
-    g_ptr_array_set_size(frames, 0);
-    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent) {
-        const Frame *frame = catalog_innermost_frame(catalog, at);
-        if (!brief || !(frame->flags & FRAME_RUNTIME) ||
-            catalog_stack(catalog, at)->parent == sample->site)
-            g_ptr_array_add(frames, (void *)frame);
-    }
+    const Group *call = NULL;
     if (sample->end != STACK_COMPLETE || !sample->stack)
-        g_ptr_array_add(frames, (void *)&cut_frame);
+        call = groups_add(calls, group_key_call(NULL, &cut_frame), entry, &cut_frame);
+    for (guint depth = 0; depth < frames->len; depth++) {
+        const Frame *frame = frames->pdata[depth];
+        if (!brief || !(frame->flags & FRAME_RUNTIME) || depth == own->len)
+            call = groups_add(calls, group_key_call(call, frame), entry, frame);
+    }
 }
 
 static Node *node_of(const Tree *tree, const Group *group)
@@ -89,15 +90,8 @@ static void link_nodes(Tree *tree)
 static Tree build_tree(const Selection *selection, bool brief)
 {
     Tree tree = {groups_new(), NULL};
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
-        list_frames(frames, selection->catalog, entry->sample, brief);
-        const Group *parent = NULL;
-        for (guint depth = frames->len; depth-- > 0;)
-            parent = groups_add(tree.groups, group_key_call(parent, frames->pdata[depth]), entry,
-                                frames->pdata[depth]);
-    }
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        add_entry(tree.groups, selection->catalog, entry, brief);
     link_nodes(&tree);
     return tree;
 }
@@ -167,7 +161,7 @@ static void write_row(Page *page, const Report *report, Node *first)
     page_pad(page, 2);
     rows_add_ranked_share(page, report, &first->group->tally);
     page_pad(page, SELF);
-    double self = ratio((double)last->self_ns, (double)report->selection->ranked.ns);
+    double self = selection_fraction(report->selection, last->self_ns);
     page_add(page, STYLE_PLAIN, "%5s", last->self_ns ? text_percent(self).text : "");
     page_pad(page, CALLS);
     for (unsigned i = 0; i < MIN(level, MAX_INDENT); i++)
@@ -177,9 +171,7 @@ static void write_row(Page *page, const Report *report, Node *first)
     g_autofree char *chain =
         name_chain(report->catalog, first, last, page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_PLAIN, "%s", chain);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    rows_add_main_class(page, first->group);
-    page_end_line(page);
+    rows_end_with_class(page, first->group);
 }
 
 void tree_write_text(Page *page, const Report *report)

@@ -5,6 +5,7 @@
 #include "report/formats/html/page_tables.h"
 #include "report/formats/html/track.h"
 #include "report/formats/lanes.h"
+#include "report/text/json_fields.h"
 #include "report/text/notes.h"
 #include "report/text/sections.h"
 
@@ -35,8 +36,7 @@ static void add_stays(PageTables *tables, const Lane *lane, ThreadTracks *tracks
 static void add_holdings(PageTables *tables, ThreadTracks *by_thread, GHashTable *groups)
 {
     const GArray *spans = tables->report->profile->holding_spans;
-    for (guint i = 0; i < spans->len; i++) {
-        const HoldingSpan *span = &g_array_index(spans, HoldingSpan, i);
+    FOR_EACH_VALUE (const HoldingSpan, span, spans) {
         const Holding *holding = span->holding;
         void *group;
         if (g_hash_table_lookup_extended(groups, holding->cell, NULL, &group))
@@ -53,21 +53,18 @@ static json_t *json_of_threads(PageTables *tables)
     g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
     g_autofree ThreadTracks *by_thread =
         g_new0(ThreadTracks, catalog_count(catalog, TABLE_THREADS) + 1);
-    for (guint i = 0; i < lanes->len; i++) {
-        const Lane *lane = &g_array_index(lanes, Lane, i);
+    FOR_EACH_VALUE (const Lane, lane, lanes)
         add_stays(tables, lane, &by_thread[lane->thread], groups);
-    }
     add_holdings(tables, by_thread, groups);
     json_t *threads = json_array();
-    for (guint i = 0; i < lanes->len; i++) {
-        uint32_t id = g_array_index(lanes, Lane, i).thread;
+    FOR_EACH_VALUE (const Lane, lane, lanes) {
+        uint32_t id = lane->thread;
         const ThreadInfo *thread = catalog_thread(catalog, id);
         const ProcessInfo *process = catalog_process_of(catalog, id);
-        json_array_append_new(
-            threads, json_pack("{so si si si si so so}", "name", page_text(thread->name), "pid",
-                               process->pid, "tid", thread->tid, "run", process->run - 1, "pool",
-                               by_thread[id].pool, "stays", track_finish(&by_thread[id].stays),
-                               "holdings", track_finish(&by_thread[id].holdings)));
+        json_append(threads, "{so si si si si so so}", "name", page_text(thread->name), "pid",
+                    process->pid, "tid", thread->tid, "run", process->run - 1, "pool",
+                    by_thread[id].pool, "stays", track_finish(&by_thread[id].stays), "holdings",
+                    track_finish(&by_thread[id].holdings));
     }
     return threads;
 }
@@ -76,13 +73,10 @@ static json_t *json_of_threads(PageTables *tables)
 static json_t *json_of_ranked_sites(const Report *report)
 {
     json_t *sites = json_array();
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = report->sites->pdata[i];
+    FOR_EACH (const Site, site, report->sites) {
         if (site->rank)
-            json_array_append_new(
-                sites, json_pack("{sf sf sI}", "low", site->share.low, "high", site->share.high,
-                                 "unbrokenNs",
-                                 (json_int_t)(site_is_unbroken(site) ? site->longest_ns : 0)));
+            json_append(sites, "{sf sf sI}", "low", site->share.low, "high", site->share.high,
+                        "unbrokenNs", (json_int_t)(site_is_unbroken(site) ? site->longest_ns : 0));
     }
     return sites;
 }
@@ -91,8 +85,7 @@ static json_t *json_of_classes(void)
 {
     json_t *classes = json_array();
     for (WaitClass each = 0; each < CLASS_COUNT; each++)
-        json_array_append_new(classes, json_pack("{ss ss}", "name", wait_class_names[each], "label",
-                                                 text_class(each)));
+        json_append(classes, "{ss ss}", "name", wait_class_names[each], "label", text_class(each));
     return classes;
 }
 
@@ -105,12 +98,12 @@ static json_t *json_of_pause_counts(const Profile *profile)
     return counts;
 }
 
-static json_t *json_of_notes(const Report *report)
+static json_t *json_of_note_texts(const Report *report)
 {
     g_autoptr(GArray) notes = notes_collect(report, SITES_IN_VIEW);
     json_t *texts = json_array();
-    for (guint i = 0; i < notes->len; i++)
-        json_array_append_new(texts, page_text(g_array_index(notes, ReportNote, i).text));
+    FOR_EACH_VALUE (const ReportNote, note, notes)
+        json_array_append_new(texts, page_text(note->text));
     return texts;
 }
 
@@ -141,7 +134,7 @@ json_t *page_data_new(const Report *report)
         filter_narrows(&report->options->filter), "queuedShare",
         selection_queued_share(report->selection), "throttled",
         quality_blames_cgroup(report->selection), "deadlocks", json_of_deadlocks(report), "notes",
-        json_of_notes(report), "classes", json_of_classes(), "rankedSites",
+        json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
         json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
         "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
     json_object_set_new(root, "budget", json_of_budget(report));

@@ -31,17 +31,16 @@ void page_tables_init(PageTables *tables, const Report *report)
 {
     *tables = (PageTables){
         .report = report,
-        .pools = numbering_new_for_strings(),
-        .groups = numbering_new_for_structs(group_hash, group_equal, sizeof(Group)),
-        .holdings = numbering_new_for_structs(holding_hash, holding_equal, sizeof(GroupHolding)),
-        .samples = numbering_new(),
-        .sites = numbering_new_for_structs(site_hash, site_equal, sizeof(SiteKey)),
-        .stacks = numbering_new(),
-        .frames = numbering_new(),
+        .pools = NUMBERING_OF_POINTERS(),
+        .groups = NUMBERING_OF(group, Group),
+        .holdings = NUMBERING_OF(holding, GroupHolding),
+        .samples = NUMBERING_OF_POINTERS(),
+        .sites = NUMBERING_OF(site, SiteKey),
+        .stacks = NUMBERING_OF_POINTERS(),
+        .frames = NUMBERING_OF_POINTERS(),
     };
     /* Ranked sites come first, so that a site's number leads back to it. */
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = report->sites->pdata[i];
+    FOR_EACH (const Site, site, report->sites) {
         if (site->rank)
             numbering_add(tables->sites, &site->key);
     }
@@ -70,7 +69,7 @@ static json_t *take_text(char *text)
 guint page_tables_add_pool(PageTables *tables, uint32_t thread)
 {
     g_autofree char *pool = symbol_of_pool(catalog_thread(tables->report->catalog, thread)->name);
-    return numbering_add(tables->pools, pool);
+    return numbering_add(tables->pools, g_intern_string(pool));
 }
 
 guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry)

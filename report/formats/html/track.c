@@ -47,8 +47,7 @@ json_t *track_pack_pauses(const Profile *profile)
 {
     g_autoptr(GByteArray) bytes = g_byte_array_new();
     int64_t end_ns = 0;
-    for (guint i = 0; i < profile->pauses->len; i++) {
-        const TimedPause *pause = &g_array_index(profile->pauses, TimedPause, i);
+    FOR_EACH_VALUE (const TimedPause, pause, profile->pauses) {
         int64_t start_ns = MAX(pause->start_ns, 0);
         pack_number(bytes, start_ns == end_ns ? 0 : start_ns + 1);
         pack_number(bytes, pause->end_ns - start_ns);

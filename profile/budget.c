@@ -149,6 +149,9 @@ void budget_add_pause(Profile *profile, const Pause *pause)
         left_ns -= ns;
         Cell *cell = fold_cell(profile, thread);
         cell->budget_ns += ns;
-        cell->awaited_ns += thread->rank <= RANK_AWAITED_SYNC ? pause->weight_ns : 0;
+        if (thread->rank > RANK_AWAITED_SYNC)
+            continue;
+        cell->awaited_ns += pause->weight_ns;
+        fold_stretch(profile, profile->awaited_stretches, cell, &cell->latest_awaited);
     }
 }

@@ -120,16 +120,13 @@ static void find_root(Profile *profile, ThreadState *start)
         thread->root = root;
 }
 
-static void add_to_timeline(Profile *profile, Holding *holding)
+static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder)
 {
-    GArray *spans = profile->holding_spans;
-    uint32_t pause = profile->pauses->len - 1;
-    HoldingSpan *latest =
-        holding->span_count ? &g_array_index(spans, HoldingSpan, holding->span_count - 1) : NULL;
-    if (latest && latest->first_pause + latest->pause_count == pause)
-        latest->pause_count++;
-    else
-        holding->span_count = g_array_append_vals(spans, &(HoldingSpan){holding, pause, 1}, 1)->len;
+    Cell *cell = fold_cell(profile, holder);
+    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK)
+        return;
+    cell->held_lock = true;
+    fold_stretch(profile, profile->held_stretches, cell, &cell->latest_held);
 }
 
 static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_ns)
@@ -143,20 +140,18 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
             process->first_holder = holder->now.thread;
         wanted.holder = process->first_holder;
         wanted.holder_sample = holder->now.sample;
-        bool is_lock = fold_sample(profile, waiter)->wait_class == CLASS_LOCK;
-        fold_cell(profile, holder)->held_lock |= is_lock;
+        mark_holder(profile, waiter, holder);
         if (waiter->root && waiter->root != holder->now.thread) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);
             wanted.root_sample = root->now.sample;
-            fold_cell(profile, root)->held_lock |= is_lock;
+            mark_holder(profile, waiter, root);
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
         waiter->holding =
             key_find_row(profile->fold->holdings, profile->holdings, &wanted, sizeof wanted);
     waiter->holding->ns += weight_ns;
-    if (profile->options.timeline)
-        add_to_timeline(profile, waiter->holding);
+    fold_stretch(profile, profile->holding_stretches, waiter->holding, &waiter->holding->latest);
 }
 
 static void review_deadlocks(Profile *profile)

@@ -16,6 +16,7 @@ typedef struct {
     int64_t since_clock_ns;
     int64_t since_time_ns;
     int64_t episode_ns;
+    bool woke;
 
     /* For chains.c and budget.c. */
     Holding *holding;
@@ -86,6 +87,20 @@ static inline Cell *fold_cell(Profile *profile, ThreadState *thread)
             profile->fold->cells, profile->cells,
             &(Cell){.thread = thread->now.thread, .sample = thread->now.sample}, sizeof(Cell));
     return thread->cell;
+}
+
+/* Adds the pause being folded to a timeline's stretches. `latest` is the subject's own. */
+static inline void fold_stretch(const Profile *profile, GArray *stretches, const void *subject,
+                                guint *latest)
+{
+    if (!profile->options.timeline)
+        return;
+    uint32_t pause = profile->pauses->len - 1;
+    Stretch *last = *latest ? &g_array_index(stretches, Stretch, *latest - 1) : NULL;
+    if (last && last->first_pause + last->pause_count >= pause)
+        last->pause_count = pause + 1 - last->first_pause;
+    else
+        *latest = g_array_append_vals(stretches, &(Stretch){subject, pause, 1}, 1)->len;
 }
 
 /* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */

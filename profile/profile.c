@@ -45,8 +45,25 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     profile->spans = zeroed_array(sizeof(Span));
     profile->usages = zeroed_array(sizeof(TimedUsage));
     profile->pauses = zeroed_array(sizeof(TimedPause));
-    profile->holding_spans = zeroed_array(sizeof(HoldingSpan));
+    profile->holding_stretches = zeroed_array(sizeof(Stretch));
+    profile->held_stretches = zeroed_array(sizeof(Stretch));
+    profile->awaited_stretches = zeroed_array(sizeof(Stretch));
     return profile;
+}
+
+static void for_each_total(Profile *profile, void (*act)(GArray *array))
+{
+    GArray *all[] = {profile->threads,        profile->runs,
+                     profile->spans,          profile->usages,
+                     profile->pauses,         profile->holding_stretches,
+                     profile->held_stretches, profile->awaited_stretches};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        act(all[i]);
+}
+
+static void empty_array(GArray *array)
+{
+    g_array_set_size(array, 0);
 }
 
 void profile_free(Profile *profile)
@@ -62,14 +79,9 @@ void profile_free(Profile *profile)
     g_free(fold);
     g_ptr_array_unref(profile->cells);
     g_ptr_array_unref(profile->holdings);
-    g_array_unref(profile->threads);
-    g_array_unref(profile->runs);
+    for_each_total(profile, g_array_unref);
     g_ptr_array_unref(profile->deadlocks);
     g_hash_table_unref(profile->stops);
-    g_array_unref(profile->spans);
-    g_array_unref(profile->usages);
-    g_array_unref(profile->pauses);
-    g_array_unref(profile->holding_spans);
     g_free(profile);
 }
 
@@ -78,6 +90,7 @@ static void open_span(const Profile *profile, ThreadState *thread)
     thread->since_pause = current_run(profile)->pauses;
     thread->since_clock_ns = current_run(profile)->wall_ns;
     thread->since_time_ns = profile->fold->time_ns;
+    thread->woke = false;
 }
 
 static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell)
@@ -112,8 +125,9 @@ static void close_span(Profile *profile, ThreadState *thread)
     totals->observed_ns += ns;
     totals->last_seen_ns = profile->fold->time_ns;
     if (profile->options.timeline) {
-        Span span = {cell, thread->since_time_ns, profile->fold->time_ns,
-                     profile->pauses->len - samples, samples};
+        Span span = {
+            cell,    thread->since_time_ns, profile->fold->time_ns, profile->pauses->len - samples,
+            samples, thread->woke};
         g_array_append_val(profile->spans, span);
     }
     open_span(profile, thread);
@@ -151,8 +165,8 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
         thread->episode_ns = 0;
         if (change->sample != thread->now.sample)
             thread->cell = NULL;
-        if (counted && change->sample && thread->now.sample)
-            thread_totals(profile, change->thread)->wakes++;
+        thread->woke = counted && change->sample && thread->now.sample;
+        thread_totals(profile, change->thread)->wakes += thread->woke;
     }
     if (!change->sample != !thread->now.sample)
         set_live(profile, thread, change->thread, change->sample);
@@ -211,8 +225,8 @@ static void add_counters(Profile *profile, const Pause *pause)
         const Usage *usage = &pause->usages[i];
         usage_add(&thread_totals(profile, usage->thread)->usage, usage);
         if (profile->options.timeline)
-            g_array_append_vals(profile->usages,
-                                &(TimedUsage){pause->time_ns, pause->weight_ns, *usage}, 1);
+            g_array_append_vals(profile->usages, &(TimedUsage){profile->pauses->len - 1, *usage},
+                                1);
     }
     for (uint32_t i = 0; i < pause->stop_count; i++) {
         void *held = GUINT_TO_POINTER(pause->stops_us[i]);
@@ -282,10 +296,7 @@ void profile_clear(Profile *profile)
     g_hash_table_remove_all(profile->stops);
     g_ptr_array_set_size(profile->cells, 0);
     g_ptr_array_set_size(profile->deadlocks, 0);
-    GArray *totals[] = {profile->threads, profile->runs,   profile->spans,
-                        profile->usages,  profile->pauses, profile->holding_spans};
-    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-        g_array_set_size(totals[i], 0);
+    for_each_total(profile, empty_array);
     fit_catalog(profile);
     profile->total = (RunTotals){0};
     profile->start_ns = profile->end_ns = 0;

@@ -19,8 +19,9 @@ typedef struct {
     int64_t budget_ns;  /* its share of a launch's elapsed time */
     int64_t longest_ns; /* without running in between */
     uint32_t episodes;
-    int64_t awaited_ns; /* for which the launched command was waiting on it */
-    bool held_lock;     /* that another thread waited for */
+    int64_t awaited_ns;                /* for which the launched command was waiting on it */
+    bool held_lock;                    /* that another thread waited for */
+    guint latest_held, latest_awaited; /* timeline: its latest Stretch of each, from 1 */
     float batch_ns[PROFILE_BATCHES];
 } Cell;
 
@@ -32,7 +33,7 @@ typedef struct {
     uint32_t holder_sample;
     uint32_t root_sample; /* the end of the chain if the holder waits in turn, or 0 */
     int64_t ns;
-    guint span_count; /* timeline: how many holding spans there were, up to its latest */
+    guint latest; /* timeline: its latest Stretch, from 1 */
 } Holding;
 
 typedef struct {
@@ -59,15 +60,16 @@ typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     uint32_t first_pause; /* in Profile.pauses */
-    uint32_t pause_count;
+    uint32_t pause_count : 31;
+    uint32_t woke : 1; /* its first pause counts in ThreadTotals.wakes */
 } Span;
 
-/* Timeline: consecutive pauses at which a waiter's holder did the same. */
+/* Timeline: consecutive pauses at which something was so. */
 typedef struct {
-    const Holding *holding;
+    const void *subject;
     uint32_t first_pause;
     uint32_t pause_count;
-} HoldingSpan;
+} Stretch;
 
 /* Timeline: the wall time that a pause stands for. */
 typedef struct {
@@ -75,10 +77,9 @@ typedef struct {
     int64_t end_ns;
 } TimedPause;
 
-/* Timeline: counters that were reported at time_ns. */
+/* Timeline: counters that were reported at a pause. */
 typedef struct {
-    int64_t time_ns;
-    int64_t weight_ns; /* of that pause */
+    uint32_t pause;
     Usage usage;
 } TimedUsage;
 
@@ -114,7 +115,9 @@ typedef struct {
     int64_t end_ns;       /* of the last */
     int64_t reached_ns;   /* of the latest pause, counted or not */
     unsigned batch_count;
-    GArray *pauses;        /* of TimedPause, one run after another */
-    GArray *holding_spans; /* of HoldingSpan, by first pause */
+    GArray *pauses;            /* of TimedPause, one run after another */
+    GArray *holding_stretches; /* of Stretch, by first pause: each of a Holding, */
+    GArray *held_stretches;    /* of a Cell that held a lock which another waited for, */
+    GArray *awaited_stretches; /* and of a Cell that a launched command waited on */
     Fold *fold;
 } Profile;

@@ -1,7 +1,6 @@
 #include "report/report.h"
 
 #include "report/analysis/holders.h"
-#include "report/text/text.h"
 
 ProfileOptions report_profile_options(const ReportOptions *options)
 {

@@ -3,6 +3,9 @@
 
 #include "report/analysis/selection.h"
 
+/* With fewer, shares are rough. */
+#define ENOUGH_PAUSES 100
+
 typedef struct {
     double complete_share; /* of the ranked samples' stacks */
     uint64_t stops;

@@ -2,17 +2,6 @@
 
 #include "report/analysis/matcher.h"
 
-/* Housekeeping threads wake about once a second. */
-#define IDLE_WAKES_PER_SECOND 1.5
-
-/* A timer's loop may wake more often, and still do next to nothing. */
-#define TICKS_PER_SECOND 10
-#define TICKING_CPU_SHARE 0.005
-
-/* A thread that came or went during the run did run, unless it was there for this long, or for
- * most of the run. */
-#define SETTLED_NS (5 * NS_PER_SECOND)
-
 static bool has_number(const GArray *numbers, int number)
 {
     for (guint i = 0; numbers && i < numbers->len; i++) {
@@ -50,64 +39,6 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->pids, g_array_unref);
     g_clear_pointer(&filter->focus, g_ptr_array_unref);
     g_clear_pointer(&filter->ignore, g_ptr_array_unref);
-}
-
-static bool hardly_ran(const Profile *profile, uint32_t thread, double wakes_per_second)
-{
-    const ThreadTotals *totals = profile_thread(profile, thread);
-    uint32_t run = catalog_process_of(profile->catalog, thread)->run;
-    int64_t wall_ns = g_array_index(profile->runs, RunTotals, run).wall_ns;
-    double seconds = (double)totals->observed_ns / NS_PER_SECOND;
-    /* A thread that we saw start takes a pause or two to reach its wait. */
-    double allowed =
-        (catalog_thread(profile->catalog, thread)->started_ns > -NS_PER_SECOND / 10 ? 3 : 1) +
-        wakes_per_second * seconds;
-    return totals->observed_ns >= MIN(wall_ns / 2, SETTLED_NS) &&
-           (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
-}
-
-static bool is_timer_or_event(const Sample *sample)
-{
-    if (sample->flags & SAMPLE_ACTIVE_RULE)
-        return false;
-    return sample->wait_class == CLASS_SYNC || sample->wait_class == CLASS_SLEEP ||
-           (sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT);
-}
-
-/* A timed wait in the thread's entry function is between jobs. Deeper down it may be a retry, or
- * a lock with a timeout. */
-static bool only_ticks(const Profile *profile, const Cell *cell, const Sample *sample)
-{
-    const Catalog *catalog = profile->catalog;
-    const ThreadTotals *totals = profile_thread(profile, cell->thread);
-    if ((sample->wait_class != CLASS_SLEEP && !(sample->flags & SAMPLE_TIMED)) ||
-        sample->end != STACK_COMPLETE ||
-        catalog_thread(catalog, cell->thread)->tid ==
-            catalog_process_of(catalog, cell->thread)->pid ||
-        (double)totals->usage.cpu_ns > TICKING_CPU_SHARE * (double)totals->observed_ns ||
-        !hardly_ran(profile, cell->thread, TICKS_PER_SECOND))
-        return false;
-    uint32_t caller = catalog_stack(catalog, sample->site)->parent;
-    while (caller && catalog_innermost_frame(catalog, caller)->flags & FRAME_RUNTIME)
-        caller = catalog_stack(catalog, caller)->parent;
-    return !caller;
-}
-
-static Standing judge(const Profile *profile, const Cell *cell, const Sample *sample)
-{
-    if (sample->flags & SAMPLE_DELEGATED)
-        return STANDING_JOIN;
-    /* A pipeline's reader is all there is to wait on for a moment, until its writer has started. */
-    if (cell->held_lock || cell->awaited_ns > cell->ns / 5)
-        return STANDING_RANKED;
-    if (sample->flags & SAMPLE_IDLE_RULE)
-        return STANDING_KNOWN_IDLE;
-    if (!is_timer_or_event(sample))
-        return STANDING_RANKED;
-    return hardly_ran(profile, cell->thread, IDLE_WAKES_PER_SECOND) ||
-                   only_ticks(profile, cell, sample)
-               ? STANDING_NOT_RUN
-               : STANDING_RANKED;
 }
 
 static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const Sample *sample)
@@ -150,7 +81,7 @@ static void select_entries(Selection *selection)
                 GSIZE_TO_POINTER(run + catalog_thread(selection->catalog, cell->thread)->tid));
         }
         *thread = SEEN;
-        Standing standing = judge(profile, cell, sample);
+        Standing standing = idle_judge(profile, cell);
         Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
         g_array_append_val(selection->entries, entry);
     }
@@ -162,15 +93,12 @@ static void select_entries(Selection *selection)
  * waits for events, with no more work between them than waking up takes. */
 static bool has_activity(const Selection *selection)
 {
-    enum {
-        LEAST_PER_THOUSAND = 20
-    };
     int64_t active_ns = 0;
     FOR_EACH_VALUE (const Entry, entry, selection->entries) {
-        if (entry->standing == STANDING_RANKED && !is_timer_or_event(entry->sample))
+        if (entry->standing == STANDING_RANKED && !idle_is_timer_or_event(entry->sample))
             active_ns += entry->cell->ns;
     }
-    return active_ns > selection->profile->total.wall_ns / 1000 * LEAST_PER_THOUSAND;
+    return (double)active_ns > IDLE_LEAST_ACTIVE * (double)selection->profile->total.wall_ns;
 }
 
 static void rank_entries(Selection *selection, bool idle, bool joins)
@@ -199,7 +127,7 @@ static void measure_whole(Selection *selection)
     FOR_EACH (const Cell, cell, profile->cells) {
         if (!g_hash_table_contains(threads, GUINT_TO_POINTER(cell->thread)))
             continue;
-        Standing standing = judge(profile, cell, catalog_sample(selection->catalog, cell->sample));
+        Standing standing = idle_judge(profile, cell);
         if (standing == STANDING_RANKED || selection->filter->idle ||
             g_hash_table_contains(ranked, cell) ||
             (standing == STANDING_JOIN && selection->whole_thread_count == 1))

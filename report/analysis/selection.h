@@ -1,6 +1,7 @@
-/* Picks the samples that a view is about, and judges which of them are idle. */
+/* Picks the samples that a view is about, and which of them are ranked. */
 #pragma once
 
+#include "report/analysis/idle.h"
 #include "report/analysis/tally.h"
 
 typedef struct {
@@ -12,13 +13,6 @@ typedef struct {
     GPtrArray *ignore;       /* of GRegex: it must have none; or NULL */
     bool idle;               /* rank idle samples too */
 } Filter;
-
-typedef enum {
-    STANDING_RANKED,
-    STANDING_JOIN,       /* waits for something that is itself sampled */
-    STANDING_NOT_RUN,    /* its thread hardly ran, and waits for nothing that it is owed */
-    STANDING_KNOWN_IDLE, /* by a rule */
-} Standing;
 
 typedef struct {
     const Cell *cell;

@@ -16,6 +16,12 @@ typedef struct {
     double high;
 } Estimate;
 
+/* The interval's wider side. */
+static inline double estimate_margin(Estimate estimate)
+{
+    return MAX(estimate.high - estimate.value, estimate.value - estimate.low);
+}
+
 void tally_add(Tally *tally, const Cell *cell);
 
 /* 0 if `whole` is. */

@@ -86,12 +86,12 @@ static void add_spans(Timeline *timeline, const Profile *profile, const GPtrArra
 
 /* Counters are spread over the time that their pause stands for. A recording sums them over many
  * pauses, and those sums belong to the step that has the last pause's middle. */
-static void add_usage(Timeline *timeline, const TimedUsage *timed)
+static void add_usage(Timeline *timeline, const Usage *usage, const TimedPause *pause)
 {
-    const Usage *usage = &timed->usage;
-    bool is_sum = usage->cpu_ns + usage->queued_ns > 2 * timed->weight_ns;
-    int64_t start_ns = timed->time_ns - timed->weight_ns / (is_sum ? 2 : 1);
-    int64_t end_ns = is_sum ? start_ns + 1 : timed->time_ns;
+    int64_t weight_ns = pause->end_ns - pause->start_ns;
+    bool is_sum = usage->cpu_ns + usage->queued_ns > 2 * weight_ns;
+    int64_t start_ns = pause->end_ns - weight_ns / (is_sum ? 2 : 1);
+    int64_t end_ns = is_sum ? start_ns + 1 : pause->end_ns;
     for (guint at = index_at(timeline, start_ns); at <= index_at(timeline, end_ns - 1); at++) {
         double part = ratio(overlap(timeline, at, start_ns, end_ns), (end_ns - start_ns));
         Usage *sum = &timeline->steps[at].usage;
@@ -109,7 +109,8 @@ static void add_usages(Timeline *timeline, const Selection *selection)
         selected[thread] = filter_has_thread(selection->filter, selection->catalog, thread);
     FOR_EACH_VALUE (const TimedUsage, timed, selection->profile->usages) {
         if (selected[timed->usage.thread])
-            add_usage(timeline, timed);
+            add_usage(timeline, &timed->usage,
+                      &g_array_index(selection->profile->pauses, TimedPause, timed->pause));
     }
 }
 

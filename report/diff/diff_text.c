@@ -1,3 +1,4 @@
+#include "report/analysis/quality.h"
 #include "report/diff/writers.h"
 #include "report/text/names.h"
 
@@ -5,7 +6,6 @@
 
 enum {
     USUAL_ROWS = 10,
-    ENOUGH_PAUSES = 100,
     LABEL_WIDTH = 10,
     WHERE_COLUMN = 49
 };

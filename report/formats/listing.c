@@ -86,11 +86,9 @@ static char *remark_on_class(const Selection *selection, WaitClass wait_class)
         return g_strdup_printf("%s of it waits for input or events", text_percent(share).text);
     if (wait_class != CLASS_RUNNING || !selection->classes[CLASS_RUNNING].samples)
         return NULL;
-    if ((share = selection_queued_share(selection)) >= worth_saying)
-        return g_strdup_printf(quality_blames_cgroup(selection)
-                                   ? "%s of it queued: cgroup CPU limit"
-                                   : "%s of it queued for a CPU",
-                               text_percent(share).text);
+    char *queueing = name_queueing(selection);
+    if (queueing)
+        return queueing;
     if ((share = ratio(selection_ranked_ns(selection, spins), class_ns)) >= worth_saying)
         return g_strdup_printf("%s of it spins, waiting", text_percent(share).text);
     return NULL;

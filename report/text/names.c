@@ -1,5 +1,6 @@
 #include "report/text/names.h"
 
+#include "report/analysis/quality.h"
 #include "report/text/text.h"
 
 char *name_location(const Catalog *catalog, const Frame *frame, int width)
@@ -153,4 +154,24 @@ char *name_short_function(const Catalog *catalog, const Frame *frame)
         return g_strdup("(no stack)");
     g_autofree char *function = symbol_of_function(catalog, frame);
     return symbol_shorten(function);
+}
+
+char *name_unbroken_wait(const Site *site)
+{
+    if (!site_is_unbroken(site))
+        return NULL;
+    if (site->episodes == 1)
+        return g_strdup_printf("one unbroken wait of %s", text_duration(site->longest_ns).text);
+    return g_strdup_printf("%s threads, each in one unbroken wait of up to %s",
+                           text_count(site->episodes).text, text_duration(site->longest_ns).text);
+}
+
+char *name_queueing(const Selection *selection)
+{
+    const double worth_saying = 0.1;
+    double share = selection_queued_share(selection);
+    const char *cause = quality_blames_cgroup(selection) ? ": cgroup CPU limit" : " for a CPU";
+    return share < worth_saying
+               ? NULL
+               : g_strdup_printf("%s of it queued%s", text_percent(share).text, cause);
 }

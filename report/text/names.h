@@ -34,3 +34,9 @@ char *name_report(const Report *report);
 
 /* Shortened for display, and "(no stack)" for the empty frame. */
 char *name_short_function(const Catalog *catalog, const Frame *frame);
+
+/* "one unbroken wait of 2.0 s"; NULL for a site of many short waits. */
+char *name_unbroken_wait(const Site *site);
+
+/* "40% of it queued for a CPU", of running time; NULL if that is too little to matter. */
+char *name_queueing(const Selection *selection);

@@ -1,11 +1,11 @@
 #include "report/text/notes.h"
 
 #include "report/analysis/bias.h"
+#include "report/analysis/quality.h"
 #include "report/text/names.h"
 #include "report/text/text.h"
 
 enum {
-    ENOUGH_PAUSES = 100,
     MAX_NOTES_PER_TOPIC = 3
 };
 

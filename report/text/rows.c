@@ -2,13 +2,12 @@
 
 void rows_add_share(Page *page, const Tally *tally, Estimate share)
 {
-    double margin = 100 * MAX(share.high - share.value, share.value - share.low);
     Number percent = text_percent(share.value);
     page_add(page, STYLE_BOLD, "%4s", percent.text[0] == '<' ? "<.1%" : percent.text);
     if (tally->samples == 1)
         page_add(page, STYLE_DIM, " once");
     else if (tally->samples)
-        page_add(page, STYLE_DIM, " ±%.*f", margin < 0.95, MAX(margin, 0.1));
+        page_add(page, STYLE_DIM, " %s", text_margin(estimate_margin(share)).text);
 }
 
 void rows_add_ranked_share(Page *page, const Report *report, const Tally *tally)

@@ -212,6 +212,11 @@ Number text_percent(double share)
     return number("%.0f%%", percent >= 99.5 && percent < 99.9999 ? 99 : percent);
 }
 
+Number text_margin(double distance)
+{
+    return number("±%.*f", 100 * distance < 0.95, MAX(100 * distance, 0.1));
+}
+
 Number text_duration(int64_t ns)
 {
     double ms = (double)ns / NS_PER_MS;

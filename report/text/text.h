@@ -70,6 +70,7 @@ typedef struct {
 
 Number text_count(uint64_t count);   /* 1,000 */
 Number text_percent(double share);   /* 60%, 0.4%; never 0% or 100% unless it is */
+Number text_margin(double distance); /* ±2, ±0.4: in percentage points */
 Number text_duration(int64_t ns);    /* 60 µs, 2.0 s */
 Number text_seconds(int64_t ns);     /* 0.04, 12.3, 1234, 56k: five columns at most */
 Number text_threads(double threads); /* 3.0, 0.04, 300 */

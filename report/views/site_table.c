@@ -164,7 +164,7 @@ static bool stands_out_in_running(const Report *report, const Site *site)
 static void write_row(Page *page, const Report *report, const Site *site, int on_column,
                       Layout layout)
 {
-    bool unbroken = site_is_unbroken(site);
+    g_autofree char *unbroken = name_unbroken_wait(site);
     page_mark(page, site);
     page_add(page, STYLE_PLAIN, "%3u ", site->rank);
     if (unbroken)
@@ -176,15 +176,8 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
              text_threads(tally_threads(&site->tally, report->profile)).text);
     write_site_columns(page, report, site, on_column);
     bool detailed = site->rank <= layout.detailed;
-    if (unbroken) {
-        page_pad(page, DETAIL);
-        if (site->episodes == 1)
-            page_line(page, STYLE_PLAIN, "one unbroken wait of %s",
-                      text_duration(site->longest_ns).text);
-        else
-            page_line(page, STYLE_PLAIN, "%s threads, each in one unbroken wait of up to %s",
-                      text_count(site->episodes).text, text_duration(site->longest_ns).text);
-    }
+    if (unbroken)
+        page_line(page, STYLE_PLAIN, "%*s%s", DETAIL, "", unbroken);
     if (stands_out_in_running(report, site))
         page_line(page, STYLE_PLAIN, "%*sthis is %s of all the time spent running", DETAIL, "",
                   text_percent(share_of_running(report, site)).text);

@@ -13,14 +13,14 @@ KINDS = {"running": "cpu", "io": "disk", "lock": "mutex", "sync": "condvar", "sl
 
 
 class Scene:
-    def __init__(self, command="shop"):
+    def __init__(self, command="shop", **run):
         self.records = [{"format": "stackpause", "version": 1}]
         self.ids = {}
         self.counts = {}
         self.states = {}
         self.time_ns = 0
         self.add("run", command=command, pid=PID, host="box", rank=-1, interval_ns=10 * MS,
-                 started_at="2024-03-01T12:00:00Z", freeze="running", cpus=8.0)
+                 started_at="2024-03-01T12:00:00Z", freeze="running", cpus=8.0, **run)
         self.add("process", run=1, pid=PID, command=command)
         self.add("module", name="libc.so.6", path="/lib/libc.so.6")
         self.add("module", name="shop", path="/opt/shop", build_id=BUILD_ID)
@@ -58,6 +58,10 @@ class Scene:
         self.time_ns += weight_ms * MS
         self.records.append({"type": "pause", "time_ns": self.time_ns, "weight_ns": weight_ms * MS,
                              "changes": changes})
+
+    def wake(self, *threads):
+        """The next pause finds that they have run, though in the same sample."""
+        self.states.update(dict.fromkeys(threads))
 
     def save(self, path):
         lines = map(json.dumps, [*self.records, {"type": "end"}])
@@ -103,4 +107,36 @@ def hostile(name):
     running = scene.sample("running", (name, 3))
     for _ in range(10):
         scene.pause({waiter: (lock, holder), holder: running})
+    return scene
+
+
+def shifts(**run):
+    """Threads that are idle in some seconds and not in others.
+
+                0 to 2 s                    2 to 4 s                    4 to 6 s
+    boss        waits in rest               the same                    the same
+    cruncher    runs                        runs                        gone
+    worker      wakes 20 times a second     waits in take_job           the same
+    napper      sleeps in nap               the same, holding a lock    sleeps
+    saver       not yet there               waits for that lock         gone
+    ticker      wakes 5 times a second      the same                    the same
+    poller      as ticker, using 2% CPU     as ticker                   as ticker
+    """
+    scene = Scene(**run)
+    boss, cruncher, worker, napper, saver, ticker, poller = map(
+        scene.thread, ["boss", "cruncher", "worker", "napper", "saver", "ticker", "poller"])
+    waits = {thread: scene.sample(wait_class, (function, 1)) for thread, wait_class, function in [
+        (boss, "sleep", "rest"), (worker, "sync", "take_job"), (napper, "sleep", "nap"),
+        (ticker, "sleep", "tick"), (poller, "sleep", "poll_hard")]}
+    compute, save = scene.sample("running", ("compute", 1)), scene.sample("lock", ("save", 1))
+    for pause in range(600):
+        shift = pause // 200
+        if shift == 0 and pause % 5 == 0:
+            scene.wake(worker)
+        if pause % 20 == 0:
+            scene.wake(ticker, poller)
+        scene.pause({**waits, cruncher: compute if shift < 2 else 0,
+                     saver: (save, napper) if shift == 1 else 0})
+        if shift == 0:
+            scene.records.append({"type": "counters", "threads": [[poller, MS // 5, 0, 0, 0]]})
     return scene

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import scene
-from harness import BUILD, build, scratch_folder, stackpause
+from harness import BUILD, REPOSITORY, build, need, run, scratch_folder, stackpause
 from page import Page
 from scene import MARKUP, PID
 
@@ -49,26 +49,76 @@ def test_it_ranks_classes_and_sites_with_callers_and_holders(shop):
     assert shop.texts("#boxes .match") == ["save"]
 
 
+def compare_with_listing(page, *arguments):
+    listing = json.loads(stackpause("report", "-f", "json", *arguments).stdout)
+    ranked = [site for site in listing["sites"] if site["percent"] is not None]
+    samples = sum(site["samples"] for site in ranked)
+    assert page.find("#denominator").text.startswith(f"Of {samples:,} "), arguments
+    assert page.sites()
+    for (share, threads, _), site in zip(page.sites(), ranked):
+        assert float(share.strip("<%")) == pytest.approx(site["percent"], abs=1)
+        assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.051)
+    return {site["function"] for site in ranked}
+
+
+def choose_range(page, start, end):
+    page.type("#from", start)
+    page.type("#to", end)
+    return "--from", start, "--to", end
+
+
 def test_a_real_run_shows_the_figures_of_its_listing_in_any_range(page, folder):
     recording = folder / "convoy.sp"
     page.open(folder / "convoy.html", f"--save={recording}", "--", BUILD / "convoy", 1)
-
-    def compare(*options):
-        listing = json.loads(stackpause("report", "-f", "json", *options, recording).stdout)
-        samples = sum(each["samples"] for each in listing["classes"].values())
-        assert page.find("#denominator").text.startswith(f"Of {samples:,} ")
-        assert len(page.sites()) >= 2
-        for (share, threads, _), site in zip(page.sites()[:3], listing["sites"]):
-            assert float(share.strip("<%")) == pytest.approx(site["percent"], abs=0.51)
-            assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.51)
-
-    compare()
+    compare_with_listing(page, recording)
     assert "convoy" in page.find("#budget").text
-    # Whether a thread is idle depends on the range, so here all are ranked.
+    for start, end in [("0", "0.1"), ("0.25", "0.75"), ("0.9", "9")]:
+        compare_with_listing(page, *choose_range(page, start, end), recording)
     page.click("#idle")
-    page.type("#from", "0.25")
-    page.type("#to", "0.75")
-    compare("--idle", "--from", "0.25", "--to", "0.75")
+    compare_with_listing(page, "--idle", *choose_range(page, "0.25", "0.75"), recording)
+
+
+@pytest.mark.parametrize("options", [(), ("--ignore", "knead"), ("--only", "join,sync,lock")])
+def test_a_known_run_ranks_what_its_listing_does_in_any_range(page, folder, options):
+    arguments = *options, REPOSITORY / "tests/recordings/bakery-slow.sp"
+    page.open(folder / "a.html", "report", *arguments)
+    for start, end in [("0", "0.05"), ("0.1", "0.4"), ("0.7", "0.8"), ("0.5", "9"), ("1.3", "9")]:
+        compare_with_listing(page, *choose_range(page, start, end), *arguments)
+
+
+def test_each_range_judges_idleness_anew(page, folder):
+    recording = scene.shifts().save(folder / "a.sp")
+    page.open(folder / "a.html", "report", recording)
+    for start, end, ranked in [
+            ("0", "2", {"compute", "take_job", "poll_hard"}),
+            ("2", "4", {"compute", "nap", "save"}),
+            ("4", "6", {"take_job", "nap", "tick", "poll_hard", "rest"})]:
+        assert compare_with_listing(page, *choose_range(page, start, end), recording) == ranked
+
+
+def test_a_launch_ranks_a_wait_only_where_it_waited_on_it(page, folder):
+    recording = scene.shifts(launched=True).save(folder / "a.sp")
+    page.open(folder / "a.html", "report", recording)
+    page.type("#thread-pattern", "/boss|saver/")
+    for end, is_ranked in [("4.2", False), ("5", True)]:
+        selection = "-t", "boss|saver", *choose_range(page, "3", end)
+        assert ("rest" in compare_with_listing(page, *selection, recording)) == is_ranked
+
+
+def test_it_writes_numbers_as_the_listing_does():
+    edges = [0, 0.004, 0.005, 0.094, 0.095, 0.125, 0.25, 0.5, 2.5, 5, 9.94, 9.95, 99.94, 99.95,
+             100.5, 999.4, 999.5, 1250, 99949, 99950, 1234567]
+    cases = [*(("Count", 10 ** power - less, 0) for power in range(13) for less in (0, 1)),
+             *(("Duration", round(edge * unit), 0) for edge in edges for unit in (1e3, 1e6)),
+             *(("Threads", edge, 0) for edge in edges),
+             *(("Percent", part, whole) for whole in (0, 8, 400, 3000) for part in range(whole + 1))]
+    script = (REPOSITORY / "report/formats/html/script/format.js").read_text()
+    script += "".join(f"console.log(format{name}({a}, {b}));" for name, a, b in cases)
+    on_page = run(need("node"), "--input-type=module", input=script).stdout.splitlines()
+    listed = run(BUILD / "tools/format_numbers",
+                 input="".join(f"{name} {a} {b}\n" for name, a, b in cases)).stdout.splitlines()
+    assert len(listed) == len(cases)
+    assert [each for each in zip(cases, on_page, listed) if each[1] != each[2]] == []
 
 
 def test_a_click_zooms_and_the_root_zooms_out(shop):

@@ -6,6 +6,7 @@
 #include "report/formats/html/track.h"
 #include "report/formats/lanes.h"
 #include "report/text/json_fields.h"
+#include "report/text/names.h"
 #include "report/text/notes.h"
 #include "report/text/sections.h"
 
@@ -14,59 +15,115 @@ enum {
     SITES_IN_VIEW = 10
 };
 
+/* Those after the first two are what the idle rule reads, and are empty where it does not. */
+enum {
+    STAYS,
+    HOLDINGS,
+    HELD,
+    AWAITED,
+    WAKES,
+    CPU,
+    TRACK_COUNT
+};
+
+static const char *const track_names[TRACK_COUNT] = {"stays",   "holdings", "held",
+                                                     "awaited", "wakes",    "cpu"};
+
 typedef struct {
-    Track stays;    /* of groups */
-    Track holdings; /* of holdings */
+    Track tracks[TRACK_COUNT];
     guint pool;
-} ThreadTracks;
+    IdleTest idle_test; /* the most demanding of its samples' */
+} PageThread;
 
 /* Fills `groups`, which leads from each selected Cell to its group's number. */
-static void add_stays(PageTables *tables, const Lane *lane, ThreadTracks *tracks,
+static void add_stays(PageTables *tables, const Lane *lane, int number, PageThread *thread,
                       GHashTable *groups)
 {
-    tracks->pool = page_tables_add_pool(tables, lane->thread);
-    for (guint i = 0; i < lane->stays->len; i++) {
-        const Stay *stay = lane_stay(lane, i);
-        guint group = page_tables_add_group(tables, tracks->pool, stay->entry);
-        g_hash_table_insert(groups, (void *)stay->entry->cell, GUINT_TO_POINTER(group));
-        track_add(&tracks->stays, stay->first_pause, stay->pause_count, group);
+    thread->pool = page_tables_add_pool(tables, lane->thread);
+    FOR_EACH_VALUE (const Stay, stay, lane->stays) {
+        const Cell *cell = stay->entry->cell;
+        void *group;
+        if (!g_hash_table_lookup_extended(groups, cell, NULL, &group)) {
+            group =
+                GUINT_TO_POINTER(page_tables_add_group(tables, thread->pool, number, stay->entry));
+            g_hash_table_insert(groups, (void *)cell, group);
+            thread->idle_test = MAX(thread->idle_test, idle_test(tables->report->catalog, cell));
+        }
+        track_add(&thread->tracks[STAYS], stay->first_pause, stay->pause_count,
+                  GPOINTER_TO_UINT(group));
     }
 }
 
-static void add_holdings(PageTables *tables, ThreadTracks *by_thread, GHashTable *groups)
+static void add_stretches(PageTables *tables, PageThread *threads, GHashTable *groups, int track,
+                          const GArray *stretches)
 {
-    const GArray *spans = tables->report->profile->holding_spans;
-    FOR_EACH_VALUE (const HoldingSpan, span, spans) {
-        const Holding *holding = span->holding;
-        void *group;
-        if (g_hash_table_lookup_extended(groups, holding->cell, NULL, &group))
-            track_add(&by_thread[holding->cell->thread].holdings, span->first_pause,
-                      span->pause_count,
-                      page_tables_add_holding(tables, GPOINTER_TO_UINT(group), holding));
+    FOR_EACH_VALUE (const Stretch, stretch, stretches) {
+        const Holding *holding = track == HOLDINGS ? stretch->subject : NULL;
+        const Cell *cell = holding ? holding->cell : stretch->subject;
+        void *found;
+        if (!g_hash_table_lookup_extended(groups, cell, NULL, &found) ||
+            (!holding && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
+            continue;
+        guint group = GPOINTER_TO_UINT(found);
+        track_add(&threads[cell->thread].tracks[track], stretch->first_pause, stretch->pause_count,
+                  holding ? page_tables_add_holding(tables, group, holding) : group);
+    }
+}
+
+static void add_activity(const Profile *profile, PageThread *threads)
+{
+    FOR_EACH_VALUE (const Span, span, profile->spans) {
+        PageThread *thread = &threads[span->cell->thread];
+        if (thread->idle_test < IDLE_IF_STILL)
+            continue;
+        track_add(&thread->tracks[WAKES], span->first_pause, 1, span->woke);
+        if (span->pause_count > 1)
+            track_add(&thread->tracks[WAKES], span->first_pause + 1, span->pause_count - 1, false);
+    }
+    FOR_EACH_VALUE (const TimedUsage, timed, profile->usages) {
+        PageThread *thread = &threads[timed->usage.thread];
+        if (thread->idle_test == IDLE_IF_TICKING)
+            track_add(&thread->tracks[CPU], timed->pause, 1,
+                      MIN(timed->usage.cpu_ns / NS_PER_US, UINT32_MAX));
     }
 }
 
 static json_t *json_of_threads(PageTables *tables)
 {
-    const Catalog *catalog = tables->report->catalog;
+    const Profile *profile = tables->report->profile;
     g_autoptr(GArray) lanes = lanes_new(tables->report->selection, false);
     g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
-    g_autofree ThreadTracks *by_thread =
-        g_new0(ThreadTracks, catalog_count(catalog, TABLE_THREADS) + 1);
+    g_autofree PageThread *threads =
+        g_new0(PageThread, catalog_count(profile->catalog, TABLE_THREADS) + 1);
+    int number = 0;
     FOR_EACH_VALUE (const Lane, lane, lanes)
-        add_stays(tables, lane, &by_thread[lane->thread], groups);
-    add_holdings(tables, by_thread, groups);
-    json_t *threads = json_array();
+        add_stays(tables, lane, number++, &threads[lane->thread], groups);
+    add_stretches(tables, threads, groups, HOLDINGS, profile->holding_stretches);
+    add_stretches(tables, threads, groups, HELD, profile->held_stretches);
+    add_stretches(tables, threads, groups, AWAITED, profile->awaited_stretches);
+    add_activity(profile, threads);
+    json_t *rows = json_array();
     FOR_EACH_VALUE (const Lane, lane, lanes) {
-        uint32_t id = lane->thread;
-        const ThreadInfo *thread = catalog_thread(catalog, id);
-        const ProcessInfo *process = catalog_process_of(catalog, id);
-        json_append(threads, "{so si si si si so so}", "name", page_text(thread->name), "pid",
-                    process->pid, "tid", thread->tid, "run", process->run - 1, "pool",
-                    by_thread[id].pool, "stays", track_finish(&by_thread[id].stays), "holdings",
-                    track_finish(&by_thread[id].holdings));
+        const ThreadInfo *info = catalog_thread(profile->catalog, lane->thread);
+        const ProcessInfo *process = catalog_process(profile->catalog, info->process);
+        json_t *row = json_pack("{so si si si si si}", "name", page_text(info->name), "pid",
+                                process->pid, "tid", info->tid, "run", process->run - 1, "pool",
+                                threads[lane->thread].pool, "firstWakes", idle_first_wakes(info));
+        for (int track = 0; track < TRACK_COUNT; track++)
+            json_object_set_new(row, track_names[track],
+                                track_finish(&threads[lane->thread].tracks[track]));
+        json_array_append_new(rows, row);
     }
-    return threads;
+    return rows;
+}
+
+static json_t *json_of_idle_rule(const Filter *filter)
+{
+    return json_pack("{sb sb sf si sf sI sf sf}", "ranksAll", filter->idle, "ranksJoins",
+                     filter->classes & 1U << CLASS_JOIN, "wakesPerSecond", IDLE_WAKES_PER_SECOND,
+                     "ticksPerSecond", IDLE_TICKS_PER_SECOND, "tickingCpuShare",
+                     IDLE_TICKING_CPU_SHARE, "settledNs", (json_int_t)IDLE_SETTLED_NS,
+                     "mostAwaited", IDLE_MOST_AWAITED, "leastActive", IDLE_LEAST_ACTIVE);
 }
 
 /* What the script cannot work out for itself, and so shows for the whole profile only. */
@@ -75,8 +132,8 @@ static json_t *json_of_ranked_sites(const Report *report)
     json_t *sites = json_array();
     FOR_EACH (const Site, site, report->sites) {
         if (site->rank)
-            json_append(sites, "{sf sf sI}", "low", site->share.low, "high", site->share.high,
-                        "unbrokenNs", (json_int_t)(site_is_unbroken(site) ? site->longest_ns : 0));
+            json_append(sites, "{ss so}", "margin", text_margin(estimate_margin(site->share)).text,
+                        "unbroken", page_take_text(name_unbroken_wait(site)));
     }
     return sites;
 }
@@ -129,12 +186,12 @@ json_t *page_data_new(const Report *report)
     g_auto(PageTables) tables;
     page_tables_init(&tables, report);
     json_t *root = json_pack(
-        "{ss so so sb sf sb so so so so so so so}", "version", STACKPAUSE_VERSION, "host",
+        "{ss so so sb so si so so so so so so so so}", "version", STACKPAUSE_VERSION, "host",
         page_text(run->host), "startedAt", page_text(run->started_at), "narrowed",
-        filter_narrows(&report->options->filter), "queuedShare",
-        selection_queued_share(report->selection), "throttled",
-        quality_blames_cgroup(report->selection), "deadlocks", json_of_deadlocks(report), "notes",
-        json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
+        filter_narrows(&report->options->filter), "queueing",
+        page_take_text(name_queueing(report->selection)), "enoughPauses", ENOUGH_PAUSES, "idleRule",
+        json_of_idle_rule(&report->options->filter), "deadlocks", json_of_deadlocks(report),
+        "notes", json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
         json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
         "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
     json_object_set_new(root, "budget", json_of_budget(report));

@@ -13,7 +13,9 @@ typedef struct {
     uint32_t pool;
     uint32_t sample;
     uint32_t ranked;
-} Group;
+    uint32_t idle_test; /* IdleTest */
+    int32_t lane;       /* for a test that depends on the thread, or -1 */
+} PageGroup;
 
 typedef struct {
     const char *command; /* the holder's, if it is in another process */
@@ -23,7 +25,7 @@ typedef struct {
     uint32_t root_sample;
 } GroupHolding;
 
-DEFINE_KEY(group, Group, ranked)
+DEFINE_KEY(group, PageGroup, lane)
 DEFINE_KEY(holding, GroupHolding, root_sample)
 DEFINE_KEY(site, SiteKey, standing)
 
@@ -32,7 +34,7 @@ void page_tables_init(PageTables *tables, const Report *report)
     *tables = (PageTables){
         .report = report,
         .pools = NUMBERING_OF_POINTERS(),
-        .groups = NUMBERING_OF(group, Group),
+        .groups = NUMBERING_OF(group, PageGroup),
         .holdings = NUMBERING_OF(holding, GroupHolding),
         .samples = NUMBERING_OF_POINTERS(),
         .sites = NUMBERING_OF(site, SiteKey),
@@ -60,7 +62,7 @@ json_t *page_text(const char *text)
     return clean ? json_string(clean) : json_null();
 }
 
-static json_t *take_text(char *text)
+json_t *page_take_text(char *text)
 {
     g_autofree char *owned = text;
     return page_text(owned);
@@ -72,10 +74,12 @@ guint page_tables_add_pool(PageTables *tables, uint32_t thread)
     return numbering_add(tables->pools, g_intern_string(pool));
 }
 
-guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry)
+guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entry *entry)
 {
+    IdleTest test = idle_test(tables->report->catalog, entry->cell);
     return numbering_add(tables->groups,
-                         &(Group){pool, entry->cell->sample, entry->standing == STANDING_RANKED});
+                         &(PageGroup){pool, entry->cell->sample, entry->standing == STANDING_RANKED,
+                                      test, test >= IDLE_BY_RULE ? lane : -1});
 }
 
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding)
@@ -101,15 +105,16 @@ static json_t *json_of_pool(PageTables *tables, const void *key)
 
 static json_t *json_of_group(PageTables *tables, const void *key)
 {
-    const Group *group = key;
-    return json_pack("{si si sb}", "pool", group->pool, "sample",
-                     refer(tables->samples, group->sample), "ranked", group->ranked);
+    const PageGroup *group = key;
+    return json_pack("{si si sb si si}", "pool", group->pool, "sample",
+                     refer(tables->samples, group->sample), "ranked", group->ranked, "idleTest",
+                     group->idle_test, "thread", group->lane);
 }
 
 static json_t *json_of_holding(PageTables *tables, const void *key)
 {
     const GroupHolding *holding = key;
-    const Group *group = numbering_key(tables->groups, holding->group);
+    const PageGroup *group = numbering_key(tables->groups, holding->group);
     const Sample *waiter = catalog_sample(tables->report->catalog, group->sample);
     return json_pack("{si si si so ss?}", "group", holding->group, "holder",
                      refer(tables->samples, holding->holder_sample), "root",
@@ -124,14 +129,14 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
     const Catalog *catalog = tables->report->catalog;
     const Sample *sample = catalog_sample(catalog, GPOINTER_TO_UINT(key));
     SiteKey site = site_key(catalog, sample);
-    return json_pack("{si si si si so so so so ss?}", "waitClass", sample->wait_class, "site",
-                     numbering_add(tables->sites, &site), "stack",
-                     refer(tables->stacks, sample->stack), "siteStack",
-                     refer(tables->stacks, sample->site), "state",
-                     take_text(name_state(sample, sample->state)), "where",
-                     take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
-                     take_text(name_object(sample)), "wchan", page_text(sample->wchan), "cut",
-                     sample->end == STACK_COMPLETE ? NULL : name_stack_end(sample->end));
+    return json_pack(
+        "{si sb si si si so so so so ss?}", "waitClass", sample->wait_class, "isTimerOrEvent",
+        idle_is_timer_or_event(sample), "site", numbering_add(tables->sites, &site), "stack",
+        refer(tables->stacks, sample->stack), "siteStack", refer(tables->stacks, sample->site),
+        "state", page_take_text(name_state(sample, sample->state)), "where",
+        page_take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
+        page_take_text(name_object(sample)), "wchan", page_text(sample->wchan), "cut",
+        sample->end == STACK_COMPLETE ? NULL : name_stack_end(sample->end));
 }
 
 static json_t *json_of_stack(PageTables *tables, const void *key)
@@ -147,8 +152,8 @@ static json_t *json_of_page_frame(PageTables *tables, const void *key)
     const Frame *frame = catalog_frame(catalog, GPOINTER_TO_UINT(key));
     g_autofree char *name = symbol_of_function(catalog, frame);
     return json_pack("{so so so so si so sb sb sb}", "name", page_text(name), "short",
-                     take_text(symbol_shorten(name)), "place",
-                     take_text(name_location(catalog, frame, NAME_WIDTH)), "file",
+                     page_take_text(symbol_shorten(name)), "place",
+                     page_take_text(name_location(catalog, frame, NAME_WIDTH)), "file",
                      page_text(frame->file), "line", frame->line, "module",
                      page_text(catalog_module(catalog, frame->module)->name), "inlined",
                      frame->flags & FRAME_INLINED, "inferred", frame->flags & FRAME_INFERRED,

@@ -20,13 +20,15 @@ void page_tables_init(PageTables *tables, const Report *report);
 void page_tables_clear(PageTables *tables);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PageTables, page_tables_clear)
 
-/* Each gives a row's number. A group is one pool's time in one sample. */
+/* Each gives a row's number. A group is one pool's time in one sample; or one thread's, if that may
+ * be idle. */
 guint page_tables_add_pool(PageTables *tables, uint32_t thread);
-guint page_tables_add_group(PageTables *tables, guint pool, const Entry *entry);
+guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entry *entry);
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding);
 
 /* Sets a field of `root` for each table. */
 void page_tables_write(PageTables *tables, json_t *root);
 
-/* With control characters made visible; null for NULL. */
+/* With control characters made visible; null for NULL. The second frees its argument. */
 json_t *page_text(const char *text);
+json_t *page_take_text(char *text);

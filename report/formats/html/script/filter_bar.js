@@ -10,8 +10,6 @@ import {
 import { compilePattern } from "./pattern.js";
 import { emptyFilter, narrows } from "./totals.js";
 
-const ENOUGH_PAUSES = 100;
-
 /** @param {Profile} profile @param {Filter} filter @param {Totals} totals */
 function describeFilter(profile, filter, totals) {
   if (!compilePattern(filter.pattern)) return "That regular expression is not valid.";
@@ -22,7 +20,7 @@ function describeFilter(profile, filter, totals) {
     );
   }
   if (filter.range) {
-    const warning = totals.pauses < ENOUGH_PAUSES ? ", so shares are rough" : "";
+    const warning = totals.pauses < profile.enoughPauses ? ", so shares are rough" : "";
     parts.push(
       `${formatDuration(totals.wallNs)}: ${formatPlural(totals.pauses, "pause")}${warning}`,
     );
@@ -53,12 +51,12 @@ export function createFilterBar(profile, change) {
     change({ ...emptyFilter(), idle: idle.checked });
     pattern.focus({ preventScroll: true });
   });
-  /** @type {HTMLElement} */ (idle.parentElement).hidden = profile.groups.every(
-    group => group.ranked,
-  );
+  const allRanked = profile.groups.every(group => group.ranked);
 
   return (filter, totals) => {
     idle.checked = filter.idle;
+    const hasNoUse = allRanked && !filter.idle && !totals.unranked.length;
+    /** @type {HTMLElement} */ (idle.parentElement).hidden = hasNoUse;
     if (pattern.value !== filter.pattern) pattern.value = filter.pattern;
     pattern.setAttribute("aria-invalid", String(!compilePattern(filter.pattern)));
     if (!ends.some(input => input === document.activeElement)) {

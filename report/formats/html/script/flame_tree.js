@@ -1,7 +1,7 @@
 // The tree behind the flame graph. A node's children are worked out only when it is drawn.
 import { framesOf, listPools, sampleOf } from "./profile.js";
 import { describeSource } from "./site_details.js";
-import { heapsOf } from "./totals.js";
+import { sumBy } from "./totals.js";
 
 /** @param {string} name @param {string} detail @returns {Step} */
 function markStep(name, detail) {
@@ -81,7 +81,7 @@ export class FlameTree {
    */
   childrenOf(node, leastNs) {
     const stepOf = (/** @type {number} */ group) => this.pathOf(group)[node.depth];
-    return heapsOf(node.groups.filter(stepOf), group => stepOf(group).key, this.weigh)
+    return sumBy(node.groups.filter(stepOf), group => stepOf(group).key, this.weigh)
       .filter(({ ns }) => ns >= leastNs)
       .map(({ items }) => this.createNode(stepOf(items[0]), node, items));
   }

@@ -6,7 +6,6 @@ import { admits, narrows, toggled } from "./totals.js";
 
 /** Running, I/O and lock always have a row. */
 const STANDING_CLASSES = 3;
-const WORTH_SAYING = 0.1;
 
 /** @param {Profile} profile @param {Filter} filter @param {Totals} totals */
 function describeDenominator(profile, filter, totals) {
@@ -16,15 +15,6 @@ function describeDenominator(profile, filter, totals) {
     totals.onlyIdle && !filter.idle ? " None of them is active, so idle time is ranked." : "";
   const hint = filter.classes.size ? "" : " Pick a class to see it alone.";
   return `Of ${formatPlural(totals.samples, `${adjective} sample`)}.${remark}${hint}`;
-}
-
-/**
- * The kernel counts this by thread and not by sample, so it is known for the whole profile only.
- * @param {Profile} profile
- */
-function describeQueueing({ queuedShare, throttled }) {
-  const cause = throttled ? ": cgroup CPU limit" : " for a CPU";
-  return element("span", "hint", `${formatPercent(queuedShare, 1)} of it queued${cause}`);
 }
 
 /** @param {Profile} profile @param {ChangeFilter} change @returns {View} */
@@ -49,13 +39,9 @@ export function createHistogram(profile, change) {
           : meter(profile, each, ns && ns / totals.ns),
         element("b", "", shown && (ns || !unranked.has(each)) ? formatPercent(ns, totals.ns) : "–"),
       );
-      if (
-        profile.classes[each].name === "running" &&
-        ns &&
-        !narrows(filter) &&
-        profile.queuedShare >= WORTH_SAYING
-      ) {
-        row.append(describeQueueing(profile));
+      // The kernel counts this by thread and not by sample, so it is known only without filters.
+      if (profile.classes[each].name === "running" && ns && !narrows(filter) && profile.queueing) {
+        row.append(element("span", "hint", profile.queueing));
       }
       row.setAttribute("aria-pressed", String(filter.classes.has(each)));
       row.onclick = () => change({ classes: toggled(filter.classes, [each]) });

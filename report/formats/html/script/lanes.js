@@ -3,7 +3,7 @@ import { element, swatch } from "./dom.js";
 import { formatCount, formatDuration, formatSeconds } from "./format.js";
 import { findPause, listPools, sampleOf } from "./profile.js";
 import { describeMix } from "./tooltip.js";
-import { heapsOf } from "./totals.js";
+import { sumBy } from "./totals.js";
 
 const PLACES_SHOWN = 3;
 
@@ -112,7 +112,7 @@ export function describeMoment(profile, lane, ns, layerOf) {
   return [
     heading,
     describeMix(profile, counts, formatCount),
-    ...heapsOf(
+    ...sumBy(
       samples,
       sample => `${sample.site} ${sample.object}`,
       () => 1,

@@ -19,6 +19,10 @@ export function loadProfile(data) {
       ...thread,
       stays: unpackTrack(thread.stays),
       holdings: unpackTrack(thread.holdings),
+      held: unpackTrack(thread.held),
+      awaited: unpackTrack(thread.awaited),
+      wakes: unpackTrack(thread.wakes),
+      cpu: unpackTrack(thread.cpu),
     })),
   };
 }

@@ -2,7 +2,7 @@
 import { element, swatch } from "./dom.js";
 import { formatDuration, formatPercent, formatPlural } from "./format.js";
 import { framesOf, sampleOf } from "./profile.js";
-import { heapsOf } from "./totals.js";
+import { sumBy } from "./totals.js";
 
 const CALLERS_SHOWN = 4;
 const HOLDERS_SHOWN = 3;
@@ -20,7 +20,7 @@ function callerChain(profile, sample, depth) {
 
 /** @param {Profile} profile @param {Totals} totals @param {Site} site */
 export function describeCallers(profile, totals, site) {
-  const [commonest, ...others] = heapsOf(
+  const [commonest, ...others] = sumBy(
     site.groups,
     group => callerChain(profile, sampleOf(profile, group), CALLERS_SHOWN),
     group => totals.groupNs[group],
@@ -79,11 +79,11 @@ export function describeHolders(profile, totals, site, ranks) {
     const { holder, root, command, words } = profile.holdings[id];
     return [siteOf(holder), siteOf(root), command, words].join();
   };
-  return heapsOf(ids, keyOf, weigh)
+  return sumBy(ids, keyOf, weigh)
     .filter(({ ns }, index) => index === 0 || ns >= LEAST_HOLDER_SHARE * site.ns)
     .slice(0, HOLDERS_SHOWN)
     .map(({ items, ns }) => {
-      const holding = profile.holdings[heapsOf(items, id => id, weigh)[0].key];
+      const holding = profile.holdings[sumBy(items, id => id, weigh)[0].key];
       const share = `, ${formatPercent(ns, site.ns)} of the time`;
       if (holding.holder < 0) {
         return element(
@@ -96,7 +96,7 @@ export function describeHolders(profile, totals, site, ranks) {
       const callerOf = (/** @type {number} */ id) =>
         callerChain(profile, profile.samples[profile.holdings[id].holder], 1);
       const waiter = sampleOf(profile, holding.group);
-      const [caller] = heapsOf(items, callerOf, weigh);
+      const [caller] = sumBy(items, callerOf, weigh);
       const tells = caller.ns > ns / 2 && caller.key !== callerChain(profile, waiter, 1);
       const words = describeHolding(profile, holding, tells ? caller.key : "", ranks);
       return element("span", "remark holder", ...words, share);
@@ -117,7 +117,7 @@ export function describeSource(frame, withLine) {
 
 /** @param {Profile} profile @param {Totals} totals @param {Site} site */
 export function describeStack(profile, totals, site) {
-  const stacks = heapsOf(
+  const stacks = sumBy(
     site.groups,
     group => sampleOf(profile, group).stack,
     group => totals.groupNs[group],

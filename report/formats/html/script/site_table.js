@@ -1,15 +1,9 @@
 // The ranked sites, and under them those that are not ranked.
 import { element, fill, find, meter, swatch } from "./dom.js";
-import {
-  formatCount,
-  formatDuration,
-  formatPercent,
-  formatPlural,
-  formatThreads,
-} from "./format.js";
+import { formatCount, formatPercent, formatPlural, formatThreads } from "./format.js";
 import { framesOf, sampleOf } from "./profile.js";
 import { describeCallers, describeHolders, describeStack } from "./site_details.js";
-import { heapsOf } from "./totals.js";
+import { sumBy } from "./totals.js";
 
 const FIRST_ROWS = 6;
 const LEAST_FIRST_SHARE = 0.01;
@@ -17,7 +11,7 @@ const MORE_ROWS = 25;
 
 /** @param {Profile} profile @param {Totals} totals @param {number[]} groups @returns {Site[]} */
 function rankSites(profile, totals, groups) {
-  return heapsOf(
+  return sumBy(
     groups,
     group => sampleOf(profile, group).site,
     group => totals.groupNs[group],
@@ -32,10 +26,9 @@ function rankSites(profile, totals, groups) {
  */
 function describeMargin(profile, totals, site) {
   if (site.groups.length === 1 && totals.groupSamples[site.groups[0]] === 1) return "once";
-  if (!totals.whole || profile.rankedSites[site.id].unbrokenNs) return "";
-  const { low, high } = profile.rankedSites[site.id];
-  const margin = 100 * Math.max(high - site.ns / totals.ns, site.ns / totals.ns - low);
-  return `±${Math.max(margin, 0.1).toFixed(margin < 0.95 ? 1 : 0)}`;
+  return totals.whole && !profile.rankedSites[site.id].unbroken
+    ? profile.rankedSites[site.id].margin
+    : "";
 }
 
 /**
@@ -44,9 +37,9 @@ function describeMargin(profile, totals, site) {
  * @param {Totals} totals
  * @param {Site} site
  */
-function describePlace(profile, totals, site) {
+function describeSite(profile, totals, site) {
   const values = (/** @type {"state" | "where" | "object" | "wchan"} */ field) =>
-    heapsOf(
+    sumBy(
       site.groups,
       group => sampleOf(profile, group)[field],
       group => totals.groupNs[group],
@@ -77,7 +70,7 @@ function describePlace(profile, totals, site) {
 function describeShare(profile, totals, site, rank) {
   const threads = element("span", "threads", formatThreads(site.ns / totals.wallNs));
   if (!rank) {
-    const pools = heapsOf(
+    const pools = sumBy(
       site.groups,
       group => profile.groups[group].pool,
       group => totals.groupNs[group],
@@ -104,15 +97,14 @@ function describeShare(profile, totals, site, rank) {
  * @param {Map<number, number>} ranks by site
  */
 function siteSummary(profile, totals, site, rank, ranks) {
-  const unbrokenNs = rank && totals.whole ? profile.rankedSites[site.id].unbrokenNs : 0;
-  const unbroken = `each thread in one unbroken wait, of up to ${formatDuration(unbrokenNs)}`;
+  const unbroken = rank && totals.whole && profile.rankedSites[site.id].unbroken;
   return element(
     "summary",
     "site-row",
     ...describeShare(profile, totals, site, rank),
-    ...describePlace(profile, totals, site),
+    ...describeSite(profile, totals, site),
     ...describeCallers(profile, totals, site),
-    ...(unbrokenNs ? [element("span", "remark", unbroken)] : []),
+    ...(unbroken ? [element("span", "remark", unbroken)] : []),
     ...describeHolders(profile, totals, site, ranks),
   );
 }

@@ -1,6 +1,8 @@
 // Sums the part of the timeline that a filter selects.
+import { rankGroups } from "./idle.js";
 import { matchThreads } from "./pattern.js";
 import { findPause, sampleOf } from "./profile.js";
+import { walkTrack } from "./tracks.js";
 
 /** @returns {Filter} */
 export function emptyFilter() {
@@ -30,24 +32,6 @@ export function toggled(set, members) {
   return result;
 }
 
-/**
- * Adds to `ns` and `samples`, by id, what lies within some pauses.
- * @param {Track} track
- * @param {Bounds} pauses
- * @param {Float64Array} clock
- * @param {Float64Array} ns
- * @param {Float64Array} [samples]
- */
-function sumTrack(track, [low, high], clock, ns, samples) {
-  for (let at = 0; at < track.length && track[at] < high; at += 3) {
-    const first = Math.max(track[at], low);
-    const end = Math.min(track[at + 1], high);
-    if (first >= end) continue;
-    ns[track[at + 2]] += clock[end] - clock[first];
-    if (samples) samples[track[at + 2]] += end - first;
-  }
-}
-
 /** @param {Profile} profile @param {Filter} filter */
 function sumThreads(profile, { pattern, picked, range }) {
   const { clock } = profile.pauses;
@@ -59,12 +43,16 @@ function sumThreads(profile, { pattern, picked, range }) {
     groupNs: new Float64Array(profile.groups.length),
     groupSamples: new Float64Array(profile.groups.length),
     holdingNs: new Float64Array(profile.holdings.length),
+    runs,
     pauses: runs.reduce((sum, [first, end]) => sum + end - first, 0),
     wallNs: Math.max(...runs.map(([first, end]) => clock[end] - clock[first])),
   };
   for (const thread of sums.threads) {
-    sumTrack(thread.stays, runs[thread.run], clock, sums.groupNs, sums.groupSamples);
-    sumTrack(thread.holdings, runs[thread.run], clock, sums.holdingNs);
+    walkTrack(thread.stays, runs[thread.run], clock, (group, ns, pauses) => {
+      sums.groupNs[group] += ns;
+      sums.groupSamples[group] += pauses;
+    });
+    walkTrack(thread.holdings, runs[thread.run], clock, (id, ns) => (sums.holdingNs[id] += ns));
   }
   return sums;
 }
@@ -75,9 +63,12 @@ export function sumProfile(profile, filter) {
   const selected = [...profile.groups.keys()].filter(
     group => sums.groupSamples[group] && admits(filter.classes, sampleOf(profile, group).waitClass),
   );
-  const onlyIdle = !selected.some(group => profile.groups[group].ranked);
-  const isRanked = (/** @type {number} */ group) =>
-    filter.idle || onlyIdle || profile.groups[group].ranked;
+  const { isRanked, onlyIdle } = narrows(filter)
+    ? rankGroups(profile, filter, sums, selected)
+    : {
+        isRanked: (/** @type {number} */ group) => filter.idle || profile.groups[group].ranked,
+        onlyIdle: false,
+      };
   const totals = {
     ...sums,
     ranked: selected.filter(isRanked),
@@ -97,21 +88,21 @@ export function sumProfile(profile, filter) {
 }
 
 /**
- * Sorts items into heaps by a key. The heaviest heap comes first.
+ * Sums items by a key. The largest sum comes first.
  * @template T, K
  * @param {T[]} items
  * @param {(item: T) => K} keyOf
  * @param {(item: T) => number} weigh
  */
-export function heapsOf(items, keyOf, weigh) {
+export function sumBy(items, keyOf, weigh) {
   /** @type {Map<K, {key: K, items: T[], ns: number}>} */
-  const heaps = new Map();
+  const sums = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    const heap = heaps.get(key) || { key, items: [], ns: 0 };
-    heap.items.push(item);
-    heap.ns += weigh(item);
-    heaps.set(key, heap);
+    const sum = sums.get(key) || { key, items: [], ns: 0 };
+    sum.items.push(item);
+    sum.ns += weigh(item);
+    sums.set(key, sum);
   }
-  return [...heaps.values()].sort((a, b) => b.ns - a.ns);
+  return [...sums.values()].sort((a, b) => b.ns - a.ns);
 }

@@ -6,19 +6,20 @@ interface Data {
   startedAt: string | null;
   /** The command line selected only some of the samples. */
   narrowed: boolean;
-  queuedShare: number;
-  throttled: boolean;
+  queueing: string | null;
+  enoughPauses: number;
+  idleRule: IdleRule;
   /** These two are as the listing writes them, or empty. */
   deadlocks: string;
   budget: string;
   notes: string[];
   classes: { name: string; label: string }[];
-  /** By site: the listing's 95% interval, and its wait's length if that was unbroken. */
-  rankedSites: { low: number; high: number; unbrokenNs: number }[];
+  /** By site: the listing's 95% interval, and its remark on an unbroken wait. */
+  rankedSites: { margin: string; unbroken: string | null }[];
   /** By run. Pauses are numbered through one run after another. */
   pauseCounts: number[];
   pauses: string;
-  threads: (ThreadFacts & { stays: string; holdings: string })[];
+  threads: (ThreadFacts & Record<TrackName, string>)[];
   pools: string[];
   groups: Group[];
   holdings: Holding[];
@@ -33,13 +34,35 @@ interface ThreadFacts {
   tid: number;
   run: number;
   pool: number;
+  firstWakes: number;
 }
 
-/** One pool's time in one sample. */
+/**
+ * The ids in `held` and `awaited` are groups, as in `stays`. Those in `wakes` are 1 where the thread
+ * had run and else 0, and those in `cpu` are microseconds for each pause.
+ */
+type TrackName = "stays" | "holdings" | "held" | "awaited" | "wakes" | "cpu";
+
+/** What the command line asked for, and the limits of idle.h. */
+interface IdleRule {
+  ranksAll: boolean;
+  ranksJoins: boolean;
+  wakesPerSecond: number;
+  ticksPerSecond: number;
+  tickingCpuShare: number;
+  settledNs: number;
+  mostAwaited: number;
+  leastActive: number;
+}
+
+/** One pool's time in one sample; or one thread's, if that may be idle. */
 interface Group {
   pool: number;
   sample: number;
+  /** Over the whole page. */
   ranked: boolean;
+  idleTest: number;
+  thread: number;
 }
 
 /** A group's time while its holder did one thing. */
@@ -55,6 +78,7 @@ interface Holding {
 
 interface Sample {
   waitClass: number;
+  isTimerOrEvent: boolean;
   site: number;
   stack: number;
   siteStack: number;
@@ -79,13 +103,10 @@ interface Frame {
 
 // What the script makes of it.
 
-/** Triples of a first pause, the pause after the last, and a group or holding. */
+/** Triples of a first pause, the pause after the last, and an id. */
 type Track = Uint32Array;
 
-interface Thread extends ThreadFacts {
-  stays: Track;
-  holdings: Track;
-}
+type Thread = ThreadFacts & Record<TrackName, Track>;
 
 /** In nanoseconds. `clock[n]` is the weight of all pauses before pause n. */
 interface Pauses {
@@ -117,19 +138,24 @@ interface Filter {
 type ChangeFilter = (change: Partial<Filter>) => void;
 
 /** The sums of what a filter selects. */
-interface Totals {
-  /** The groups that percentages are of, and the other selected ones. */
-  ranked: number[];
-  unranked: number[];
+interface Sums {
   groupNs: Float64Array;
   groupSamples: Float64Array;
   holdingNs: Float64Array;
-  classNs: Float64Array;
-  ns: number;
-  samples: number;
+  /** By run: the pauses within the range. */
+  runs: Bounds[];
   pauses: number;
   wallNs: number;
   threads: Thread[];
+}
+
+interface Totals extends Sums {
+  /** The groups that percentages are of, and the other selected ones. */
+  ranked: number[];
+  unranked: number[];
+  classNs: Float64Array;
+  ns: number;
+  samples: number;
   /** No filter is set, so the listing's figures apply. */
   whole: boolean;
   /** Nothing selected was active, so idle time is ranked. */

@@ -1,0 +1,56 @@
+// Judges idleness within a filter, as report/analysis/idle.c and selection.c do for the listing.
+import { NS_PER_SECOND } from "./format.js";
+import { sampleOf } from "./profile.js";
+import { walkTrack } from "./tracks.js";
+
+/** IdleTest, of idle.h. */
+const [NEVER, AS_JOIN, BY_RULE, , IF_TICKING] = [0, 1, 2, 3, 4];
+
+/** @param {Profile} profile @param {Thread} thread @param {Bounds} range */
+function measureThread({ idleRule: rule, pauses: { clock } }, thread, range) {
+  let [seenNs, samples, wakes, cpuNs] = [0, 0, 0, 0];
+  walkTrack(thread.wakes, range, clock, (woke, ns, pauses) => {
+    seenNs += ns;
+    samples += pauses;
+    wakes += woke * pauses;
+  });
+  walkTrack(thread.cpu, range, clock, (us, _, pauses) => (cpuNs += 1000 * us * pauses));
+  /** @type {Map<number, number>} */
+  const neededNs = new Map();
+  walkTrack(thread.awaited, range, clock, (id, ns) => neededNs.set(id, ns + (neededNs.get(id) || 0)));
+  walkTrack(thread.held, range, clock, group => neededNs.set(group, Infinity));
+  const settled = seenNs >= Math.min((clock[range[1]] - clock[range[0]]) / 2, rule.settledNs);
+  /** @param {boolean} mayTick */
+  const hardlyRan = mayTick => {
+    const ticks = mayTick && cpuNs <= rule.tickingCpuShare * seenNs;
+    const allowed = (ticks ? rule.ticksPerSecond : rule.wakesPerSecond) * (seenNs / NS_PER_SECOND);
+    return settled && wakes <= thread.firstWakes + allowed && 2 * wakes < samples;
+  };
+  return { neededNs, hardlyRan };
+}
+
+/** @param {Profile} profile @param {Filter} filter @param {Sums} sums @param {number[]} selected */
+export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected) {
+  const rule = profile.idleRule;
+  const measured = profile.threads.map(thread => measureThread(profile, thread, runs[thread.run]));
+  /** @param {number} group */
+  const isActive = group => {
+    const { idleTest, thread } = profile.groups[group];
+    if (thread < 0) return idleTest === NEVER;
+    const { neededNs, hardlyRan } = measured[thread];
+    if ((neededNs.get(group) || 0) > rule.mostAwaited * groupNs[group]) return true;
+    return idleTest !== BY_RULE && !hardlyRan(idleTest === IF_TICKING);
+  };
+  const work = selected.filter(group => isActive(group) && !sampleOf(profile, group).isTimerOrEvent);
+  const noWork = work.reduce((ns, group) => ns + groupNs[group], 0) <= rule.leastActive * wallNs;
+  const joins =
+    rule.ranksJoins || [...filter.classes].some(each => profile.classes[each].name === "join");
+  /** @param {number} group */
+  const counts = group =>
+    profile.groups[group].idleTest === AS_JOIN ? joins : noWork || isActive(group);
+  const ranksAll = filter.idle || rule.ranksAll || !selected.some(counts);
+  return {
+    isRanked: (/** @type {number} */ group) => ranksAll || counts(group),
+    onlyIdle: noWork && selected.some(group => profile.groups[group].thread >= 0 && !isActive(group)),
+  };
+}

@@ -90,11 +90,6 @@ uint32_t catalog_add(Catalog *catalog, CatalogTable which, const void *entry)
     return id;
 }
 
-static void *get(const Catalog *catalog, CatalogTable table, uint32_t id)
-{
-    return g_ptr_array_index(catalog->tables[table].entries, id);
-}
-
 uint32_t catalog_add_stack(Catalog *catalog, uint32_t parent, uint32_t frame)
 {
     return catalog_add(catalog, TABLE_STACKS, &(Stack){parent, frame});
@@ -107,7 +102,7 @@ uint32_t catalog_add_note(Catalog *catalog, const char *topic, const char *text)
 
 void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name)
 {
-    ThreadInfo *entry = get(catalog, TABLE_THREADS, thread);
+    ThreadInfo *entry = (ThreadInfo *)catalog_entry(catalog, TABLE_THREADS, thread);
     entry->name = catalog_string(catalog, name);
     g_array_append_val(catalog->renamed, thread);
 }
@@ -120,7 +115,7 @@ const GArray *catalog_renamed_threads(const Catalog *catalog)
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
                      int64_t system_ns)
 {
-    RunInfo *entry = get(catalog, TABLE_RUNS, run);
+    RunInfo *entry = (RunInfo *)catalog_entry(catalog, TABLE_RUNS, run);
     entry->real_ns = real_ns;
     entry->user_ns = user_ns;
     entry->system_ns = system_ns;
@@ -133,7 +128,7 @@ uint32_t catalog_count(const Catalog *catalog, CatalogTable table)
 
 const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id)
 {
-    return get(catalog, table, id);
+    return catalog->tables[table].entries->pdata[id];
 }
 
 const Frame *catalog_innermost_frame(const Catalog *catalog, uint32_t stack)

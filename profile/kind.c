@@ -2,31 +2,11 @@
 
 #include <glib.h>
 
-static const KindInfo kinds[KIND_FIRST_ADDED] = {
-    [KIND_CPU] = {.name = "cpu"},
-    [KIND_SPIN] = {.name = "spin"},
-    [KIND_DISK] = {.name = "disk", .is_work = true},
-    [KIND_NET] = {.name = "net"},
-    [KIND_PIPE] = {.name = "pipe"},
-    [KIND_TTY] = {.name = "tty"},
-    [KIND_POLL] = {.name = "poll"},
-    [KIND_FAULT] = {.name = "fault", .is_work = true},
-    [KIND_MUTEX] = {.name = "mutex"},
-    [KIND_LIBC] = {.name = "libc"},
-    [KIND_RWLOCK] = {.name = "rwlock"},
-    [KIND_FILE] = {.name = "file"},
-    [KIND_GIL] = {.name = "gil", .has_phrase = true},
-    [KIND_MEMORY] = {.name = "memory", .has_phrase = true, .never_deadlocks = true},
-    [KIND_FUTEX] = {.name = "futex"},
-    [KIND_SEMAPHORE] = {.name = "semaphore"},
-    [KIND_THREAD] = {.name = "thread"},
-    [KIND_CHILD] = {.name = "child"},
-    [KIND_TIMER] = {.name = "timer"},
-    [KIND_SIGNAL] = {.name = "signal"},
-    [KIND_DEBUGGER] = {.name = "debugger"},
-    [KIND_KERNEL] = {.name = "kernel"},
-    [KIND_UNKNOWN] = {.name = "unknown"},
-};
+#define KIND_ROW(constant, name, traits) [constant] = {name, traits},
+static const struct {
+    const char *name;
+    unsigned traits;
+} kinds[KIND_FIRST_ADDED] = {KINDS(KIND_ROW)};
 
 Kind kind_named(const char *name)
 {
@@ -43,7 +23,7 @@ const char *kind_name(Kind kind)
     return kind < KIND_FIRST_ADDED ? kinds[kind].name : g_quark_to_string(kind - KIND_FIRST_ADDED);
 }
 
-const KindInfo *kind_info(Kind kind)
+bool kind_has(Kind kind, KindTrait trait)
 {
-    return &kinds[kind < KIND_FIRST_ADDED ? kind : KIND_NONE];
+    return kind < KIND_FIRST_ADDED && kinds[kind].traits & trait;
 }

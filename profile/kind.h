@@ -4,39 +4,42 @@
 #include <stdbool.h>
 
 typedef enum {
-    KIND_NONE,
-    KIND_CPU,
-    KIND_SPIN,
-    KIND_DISK,
-    KIND_NET,
-    KIND_PIPE,
-    KIND_TTY,
-    KIND_POLL,
-    KIND_FAULT,
-    KIND_MUTEX,
-    KIND_LIBC,
-    KIND_RWLOCK,
-    KIND_FILE,
-    KIND_GIL,
-    KIND_MEMORY,
-    KIND_FUTEX,
-    KIND_SEMAPHORE,
-    KIND_THREAD,
-    KIND_CHILD,
-    KIND_TIMER,
-    KIND_SIGNAL,
-    KIND_DEBUGGER,
-    KIND_KERNEL,
-    KIND_UNKNOWN,
-    KIND_FIRST_ADDED /* from here on, names that came from rules or recordings */
-} Kind;
+    KIND_IS_WORK = 1 << 0,         /* I/O that gets the thread's own work done */
+    KIND_HAS_PHRASE = 1 << 1,      /* its object needs no kind before it: "the GIL" */
+    KIND_NEVER_DEADLOCKS = 1 << 2, /* a lock that the kernel always gives up by itself */
+} KindTrait;
 
-typedef struct {
-    const char *name;
-    bool is_work;         /* I/O that gets the thread's own work done */
-    bool has_phrase;      /* its object is a phrase that needs no kind before it: "the GIL" */
-    bool never_deadlocks; /* a lock that the kernel always gives up by itself */
-} KindInfo;
+/* Each one's constant, its name in output and in rules, and its traits. */
+#define KINDS(ROW)                                                                                 \
+    ROW(KIND_CPU, "cpu", 0)                                                                        \
+    ROW(KIND_SPIN, "spin", 0)                                                                      \
+    ROW(KIND_DISK, "disk", KIND_IS_WORK)                                                           \
+    ROW(KIND_NET, "net", 0)                                                                        \
+    ROW(KIND_PIPE, "pipe", 0)                                                                      \
+    ROW(KIND_TTY, "tty", 0)                                                                        \
+    ROW(KIND_POLL, "poll", 0)                                                                      \
+    ROW(KIND_FAULT, "fault", KIND_IS_WORK)                                                         \
+    ROW(KIND_MUTEX, "mutex", 0)                                                                    \
+    ROW(KIND_LIBC, "libc", 0)                                                                      \
+    ROW(KIND_RWLOCK, "rwlock", 0)                                                                  \
+    ROW(KIND_FILE, "file", 0)                                                                      \
+    ROW(KIND_GIL, "gil", KIND_HAS_PHRASE)                                                          \
+    ROW(KIND_MEMORY, "memory", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS)                             \
+    ROW(KIND_FUTEX, "futex", 0)                                                                    \
+    ROW(KIND_SEMAPHORE, "semaphore", 0)                                                            \
+    ROW(KIND_THREAD, "thread", 0)                                                                  \
+    ROW(KIND_CHILD, "child", 0)                                                                    \
+    ROW(KIND_TIMER, "timer", 0)                                                                    \
+    ROW(KIND_SIGNAL, "signal", 0)                                                                  \
+    ROW(KIND_DEBUGGER, "debugger", 0)                                                              \
+    ROW(KIND_KERNEL, "kernel", 0)                                                                  \
+    ROW(KIND_UNKNOWN, "unknown", 0)
+
+#define KIND_CONSTANT(constant, name, traits) constant,
+typedef enum {
+    KIND_NONE,
+    KINDS(KIND_CONSTANT) KIND_FIRST_ADDED /* from here on, names from rules or recordings */
+} Kind;
 
 /* Any name has a number, the same in every catalog and thread. NULL is KIND_NONE. */
 Kind kind_named(const char *name);
@@ -44,5 +47,5 @@ Kind kind_named(const char *name);
 /* Valid UTF-8 that is never freed; NULL for KIND_NONE. */
 const char *kind_name(Kind kind);
 
-/* All zeros for an added kind. */
-const KindInfo *kind_info(Kind kind);
+/* An added kind has no traits. */
+bool kind_has(Kind kind, KindTrait trait);

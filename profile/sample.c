@@ -29,5 +29,5 @@ bool wait_class_parse(const char *name, WaitClass *wait_class)
 bool sample_is_working(const Sample *sample)
 {
     return sample->wait_class == CLASS_RUNNING ||
-           (sample->wait_class == CLASS_IO && kind_info(sample->kind)->is_work);
+           (sample->wait_class == CLASS_IO && kind_has(sample->kind, KIND_IS_WORK));
 }

@@ -191,7 +191,7 @@ RecordingWriter *recording_writer_new(int fd, const Catalog *catalog)
 
 void recording_writer_add_pause(RecordingWriter *writer, const Pause *pause)
 {
-    /* By its middle, as --from and --to member a pause. */
+    /* By its middle, as --from and --to place a pause. */
     int64_t step = (pause->time_ns - pause->weight_ns / 2) / RECORDING_COUNTER_STEP_NS;
     if (step != writer->step)
         write_counters(writer);

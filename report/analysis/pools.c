@@ -26,7 +26,6 @@ GArray *pools_sum_threads(const Selection *selection)
 
 static void pool_free(Pool *pool)
 {
-    g_free(pool->name);
     g_array_unref(pool->members);
     g_ptr_array_unref(pool->entries);
     g_free(pool);
@@ -35,7 +34,8 @@ static void pool_free(Pool *pool)
 static void add_member(Pool *pool, const ThreadSum *member)
 {
     ThreadSum *sum = &pool->sum;
-    g_array_append_vals(pool->members, member, 1);
+    if (g_array_append_vals(pool->members, member, 1)->len == 2)
+        pool->name = symbol_of_pool(pool->name);
     sum->thread = sum->thread ? sum->thread : member->thread;
     sum->samples += member->samples;
     for (WaitClass each = 0; each < CLASS_COUNT; each++)
@@ -49,7 +49,7 @@ static void add_member(Pool *pool, const ThreadSum *member)
 static Pool *pool_new(const Catalog *catalog, uint32_t thread, const Frame *frame)
 {
     Pool *pool = g_new(Pool, 1);
-    *pool = (Pool){.name = symbol_of_pool(catalog_thread(catalog, thread)->name),
+    *pool = (Pool){.name = catalog_thread(catalog, thread)->name,
                    .command = catalog_process_of(catalog, thread)->command,
                    .entry_frame = frame,
                    .members = g_array_new(false, false, sizeof(ThreadSum)),
@@ -82,16 +82,10 @@ GPtrArray *pools_new(const Selection *selection)
         }
         g_ptr_array_add(pool->entries, (void *)entry);
     }
-    for (uint32_t thread = 1; thread < sums->len; thread++) {
-        if (roles[thread].number)
-            add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[thread].number)),
-                       &g_array_index(sums, ThreadSum, thread));
-    }
-    FOR_EACH (Pool, pool, pools) {
-        if (pool->members->len > 1)
-            continue;
-        g_free(pool->name);
-        pool->name = g_strdup(catalog_thread(catalog, pool->sum.thread)->name);
+    FOR_EACH_VALUE (const ThreadSum, sum, sums) {
+        if (sum->samples)
+            add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[sum->thread].number)),
+                       sum);
     }
     g_ptr_array_sort(pools, compare_pools);
     return pools;

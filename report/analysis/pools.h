@@ -15,7 +15,7 @@ typedef struct {
 
 /* The threads of one role. */
 typedef struct {
-    char *name;
+    const char *name; /* a single thread's own */
     const char *command;
     const Frame *entry_frame; /* or NULL */
     GArray *members;          /* of ThreadSum */

@@ -29,8 +29,7 @@ static void add_entry(Forest *forest, const Entry *entry)
     const Catalog *catalog = forest->selection->catalog;
     uint32_t thread = entry->cell->thread;
     if (!forest->roots[thread]) {
-        g_autofree char *name = symbol_of_pool(catalog_thread(catalog, thread)->name);
-        GroupKey key = {.name = g_intern_string(name),
+        GroupKey key = {.name = symbol_of_pool(catalog_thread(catalog, thread)->name),
                         .detail = catalog_process_of(catalog, thread)->command};
         forest->roots[thread] = groups_add(forest->calls, key, entry, NULL);
     }

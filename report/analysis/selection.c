@@ -11,7 +11,7 @@ static bool has_number(const GArray *numbers, int number)
     return false;
 }
 
-bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread)
+static bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread)
 {
     const ThreadInfo *info = catalog_thread(catalog, thread);
     for (guint i = 0; filter->thread_names && i < filter->thread_names->len; i++) {
@@ -50,38 +50,23 @@ static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const 
 
 static void select_entries(Selection *selection)
 {
-    enum {
-        UNASKED,
-        SELECTED,
-        SEEN,
-        LEFT_OUT
-    };
-    const Profile *profile = selection->profile;
+    const Catalog *catalog = selection->catalog;
     const Filter *filter = selection->filter;
-    g_autofree uint8_t *threads = g_malloc0(catalog_count(selection->catalog, TABLE_THREADS) + 1);
-    g_autofree Matcher *focus = matcher_new(selection->catalog, filter->focus);
-    g_autofree Matcher *ignore = matcher_new(selection->catalog, filter->ignore);
+    g_autofree Matcher *focus = matcher_new(catalog, filter->focus);
+    g_autofree Matcher *ignore = matcher_new(catalog, filter->ignore);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
-    FOR_EACH (const Cell, cell, profile->cells) {
-        const Sample *sample = catalog_sample(selection->catalog, cell->sample);
-        uint8_t *thread = &threads[cell->thread];
-        if (*thread == UNASKED)
-            *thread =
-                filter_has_thread(filter, selection->catalog, cell->thread) ? SELECTED : LEFT_OUT;
-        if (*thread == LEFT_OUT || !cell->samples || !passes(filter, focus, ignore, sample))
+    FOR_EACH (const Cell, cell, selection->profile->cells) {
+        const Sample *sample = catalog_sample(catalog, cell->sample);
+        if (!selection->has_thread[cell->thread] || !cell->samples ||
+            !passes(filter, focus, ignore, sample))
             continue;
-        if (*thread == SELECTED) {
-            /* By the kernel's ids, so that exec does not count as one more. */
-            const ProcessInfo *process = catalog_process_of(selection->catalog, cell->thread);
-            size_t run = (size_t)process->run << 32;
-            g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
-            g_hash_table_add(
-                tids,
-                GSIZE_TO_POINTER(run + catalog_thread(selection->catalog, cell->thread)->tid));
-        }
-        *thread = SEEN;
-        Standing standing = idle_judge(profile, cell);
+        /* By the kernel's ids, so that exec does not count as one more. */
+        const ProcessInfo *process = catalog_process_of(catalog, cell->thread);
+        size_t run = (size_t)process->run << 32;
+        g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
+        g_hash_table_add(tids, GSIZE_TO_POINTER(run + catalog_thread(catalog, cell->thread)->tid));
+        Standing standing = idle_judge(selection->profile, cell);
         Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
         g_array_append_val(selection->entries, entry);
     }
@@ -143,6 +128,9 @@ Selection *selection_new(const Profile *profile, const Filter *filter)
     selection->filter = filter;
     selection->entries = g_array_new(false, false, sizeof(Entry));
     selection->ranked_entries = g_ptr_array_new();
+    selection->has_thread = g_new0(bool, profile->threads->len);
+    for (uint32_t thread = 1; thread < profile->threads->len; thread++)
+        selection->has_thread[thread] = filter_has_thread(filter, profile->catalog, thread);
     select_entries(selection);
     selection->nothing_active = !has_activity(selection);
     rank_entries(selection, filter->idle || selection->nothing_active,
@@ -157,6 +145,7 @@ void selection_free(Selection *selection)
 {
     g_array_unref(selection->entries);
     g_ptr_array_unref(selection->ranked_entries);
+    g_free(selection->has_thread);
     g_free(selection);
 }
 
@@ -170,17 +159,12 @@ int64_t selection_ranked_ns(const Selection *selection, bool (*counts)(const Sam
 
 double selection_queued_share(const Selection *selection)
 {
-    double queued_ns = 0;
-    double cpu_ns = 0;
+    Usage sum = {0};
     for (uint32_t thread = 1; thread < selection->profile->threads->len; thread++) {
-        const Usage *usage = &profile_thread(selection->profile, thread)->usage;
-        if ((usage->cpu_ns || usage->queued_ns) &&
-            filter_has_thread(selection->filter, selection->catalog, thread)) {
-            queued_ns += (double)usage->queued_ns;
-            cpu_ns += (double)usage->cpu_ns;
-        }
+        if (selection->has_thread[thread])
+            usage_add(&sum, &profile_thread(selection->profile, thread)->usage);
     }
-    return ratio(queued_ns, queued_ns + cpu_ns);
+    return ratio(sum.queued_ns, sum.queued_ns + sum.cpu_ns);
 }
 
 void filter_add_patterns(GString *text, const char *label, const GPtrArray *patterns)

@@ -25,7 +25,8 @@ typedef struct {
     const Profile *profile;
     const Catalog *catalog;
     const Filter *filter;
-    GArray *entries; /* of Entry */
+    bool *has_thread; /* by id: the filter lets it through */
+    GArray *entries;  /* of Entry */
     GPtrArray *ranked_entries;
     Tally ranked; /* what percentages are of */
     Tally classes[CLASS_COUNT];
@@ -52,7 +53,6 @@ static inline double selection_fraction(const Selection *selection, int64_t ns)
 /* The ranked time in the samples that count. */
 int64_t selection_ranked_ns(const Selection *selection, bool (*counts)(const Sample *sample));
 
-bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint32_t thread);
 bool filter_narrows(const Filter *filter);
 /* Whether it selects only a part of a thread's time. */
 bool filter_splits_threads(const Filter *filter);

@@ -104,13 +104,14 @@ uint32_t symbol_find_named(const Catalog *catalog, uint32_t stack)
     return stack;
 }
 
-char *symbol_of_pool(const char *thread_name)
+const char *symbol_of_pool(const char *thread_name)
 {
     size_t length = strlen(thread_name);
     while (length && g_ascii_isdigit(thread_name[length - 1]))
         length--;
     bool has_separator = length > 1 && strchr("-_#/:. ", thread_name[length - 1]);
     if (!length || !thread_name[length])
-        return g_strdup(thread_name);
-    return g_strdup_printf("%.*s*", (int)(length - has_separator), thread_name);
+        return g_intern_string(thread_name);
+    g_autofree char *name = g_strdup_printf("%.*s*", (int)(length - has_separator), thread_name);
+    return g_intern_string(name);
 }

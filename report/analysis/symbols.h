@@ -15,5 +15,5 @@ char *symbol_shorten(const char *function);
 /* The stack of the nearest frame with a name that is not libc's, from `stack` outward; or 0. */
 uint32_t symbol_find_named(const Catalog *catalog, uint32_t stack);
 
-/* Without a trailing number, so that "worker-1" and "worker-2" are one pool. */
-char *symbol_of_pool(const char *thread_name);
+/* Without a trailing number, so that "worker-1" and "worker-2" are one pool. Interned. */
+const char *symbol_of_pool(const char *thread_name);

@@ -101,19 +101,6 @@ static void add_usage(Timeline *timeline, const Usage *usage, const TimedPause *
     }
 }
 
-static void add_usages(Timeline *timeline, const Selection *selection)
-{
-    uint32_t threads = catalog_count(selection->catalog, TABLE_THREADS);
-    g_autofree bool *selected = g_new0(bool, threads + 1);
-    for (uint32_t thread = 1; thread <= threads; thread++)
-        selected[thread] = filter_has_thread(selection->filter, selection->catalog, thread);
-    FOR_EACH_VALUE (const TimedUsage, timed, selection->profile->usages) {
-        if (selected[timed->usage.thread])
-            add_usage(timeline, &timed->usage,
-                      &g_array_index(selection->profile->pauses, TimedPause, timed->pause));
-    }
-}
-
 Timeline timeline_build(const Selection *selection, const GPtrArray *sites, int64_t step_ns,
                         guint rows)
 {
@@ -126,6 +113,10 @@ Timeline timeline_build(const Selection *selection, const GPtrArray *sites, int6
     timeline.steps = g_new0(Step, timeline.count);
     add_pauses(&timeline, profile);
     add_spans(&timeline, profile, sites);
-    add_usages(&timeline, selection);
+    FOR_EACH_VALUE (const TimedUsage, timed, profile->usages) {
+        if (selection->has_thread[timed->usage.thread])
+            add_usage(&timeline, &timed->usage,
+                      &g_array_index(profile->pauses, TimedPause, timed->pause));
+    }
     return timeline;
 }

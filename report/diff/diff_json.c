@@ -3,22 +3,15 @@
 
 static const char *const side_names[SIDE_COUNT] = {"before", "after"};
 
-static json_t *json_of_side_sum(const Report *report, const SideSum *sum)
-{
-    json_t *object = json_object();
-    json_add_share(object, &sum->tally, &report->selection->ranked, report->profile);
-    return object;
-}
-
 static json_t *json_of_difference(const Comparison *comparison, const Difference *difference)
 {
     const SideSum *sides = difference->match.sides;
     Estimate ns = difference->ns;
     Estimate share = difference->share;
     return json_pack("{so so s{so so so} s{so so so} sb}", "before",
-                     json_of_side_sum(comparison->reports[BEFORE], &sides[BEFORE]), "after",
-                     json_of_side_sum(comparison->reports[AFTER], &sides[AFTER]), "seconds",
-                     "change", json_of_seconds((int64_t)ns.value), "low",
+                     json_of_ranked_share(comparison->reports[BEFORE], &sides[BEFORE].tally),
+                     "after", json_of_ranked_share(comparison->reports[AFTER], &sides[AFTER].tally),
+                     "seconds", "change", json_of_seconds((int64_t)ns.value), "low",
                      json_of_seconds((int64_t)ns.low), "high", json_of_seconds((int64_t)ns.high),
                      "percent", "change", json_of_percent(share.value), "low",
                      json_of_percent(share.low), "high", json_of_percent(share.high),
@@ -33,10 +26,8 @@ static json_t *json_of_site(const Comparison *comparison, const Difference *diff
     json_object_update_new(object, json_of_difference(comparison, difference));
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const SideSum *sum = &difference->match.sides[side];
-        uint32_t line = sum->site ? catalog_innermost_frame(comparison->reports[side]->catalog,
-                                                            sum->site->sample->site)
-                                        ->line
-                                  : 0;
+        uint32_t site = sum->site ? sum->site->sample->site : 0;
+        uint32_t line = catalog_innermost_frame(comparison->reports[side]->catalog, site)->line;
         json_add(json_object_get(object, side_names[side]), "{so sI sb}", "line",
                  json_of_integer_if(line, line), "places", (json_int_t)sum->places, "idle",
                  sum->site && !sum->tally.samples);

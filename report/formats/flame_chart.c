@@ -76,12 +76,12 @@ static guint count_shared(const GArray *first, const GArray *second)
 void flame_chart_walk(FlameChart *chart, const Lane *lane, BoxEventFunc on_event, void *data)
 {
     guint depth = 0;
-    for (guint i = 0; i < lane->stays->len; i++) {
-        const Stay *stay = lane_stay(lane, i);
+    const Stay *last = &g_array_index(lane->stays, Stay, lane->stays->len - 1);
+    FOR_EACH_VALUE (const Stay, stay, lane->stays) {
         const GArray *path = flame_chart_path(chart, stay->entry->sample);
         for (; depth < path->len; depth++)
             on_event(g_array_index(path, guint, depth), true, stay->start_ns, data);
-        const Stay *next = i + 1 < lane->stays->len ? lane_stay(lane, i + 1) : NULL;
+        const Stay *next = stay < last ? stay + 1 : NULL;
         guint shared = next && next->start_ns == stay->end_ns
                            ? count_shared(path, flame_chart_path(chart, next->entry->sample))
                            : 0;

@@ -23,20 +23,18 @@ static json_t *json_of_states(const Site *site)
     return states;
 }
 
-static void add_holders(json_t *object, const Catalog *catalog, const Site *site)
+static json_t *json_of_holders(const Catalog *catalog, const Site *site)
 {
     json_t *holders = json_array();
     for (guint i = 0; i < MIN(site->holders->len, MAX_HOLDERS); i++) {
         const Holder *holder = site->holders->pdata[i];
-        json_t *entry = json_of_sample(catalog, holder->sample);
-        json_add(entry, "{so ss so}", "percent", json_of_percent(ratio(holder->ns, site->tally.ns)),
-                 "command", catalog_process_of(catalog, holder->thread)->command, "chain_end",
-                 json_of_sample(catalog, holder->root));
-        json_object_set_new(entry, "caller",
-                            holder->caller
-                                ? json_of_frame(catalog, catalog_frame(catalog, holder->caller))
-                                : json_null());
-        json_array_append_new(holders, entry);
+        const Frame *caller = catalog_frame(catalog, holder->caller);
+        json_append_row(holders, json_of_sample(catalog, holder->sample),
+                        json_pack("{so ss so so}", "percent",
+                                  json_of_percent(ratio(holder->ns, site->tally.ns)), "command",
+                                  catalog_process_of(catalog, holder->thread)->command, "chain_end",
+                                  json_of_sample(catalog, holder->root), "caller",
+                                  holder->caller ? json_of_frame(catalog, caller) : json_null()));
     }
     json_t *status = json_object();
     for (Link link = 0; link < LINK_COUNT; link++) {
@@ -44,7 +42,7 @@ static void add_holders(json_t *object, const Catalog *catalog, const Site *site
             json_object_set_new(status, link_names[link],
                                 json_of_percent(ratio(site->link_ns[link], site->tally.ns)));
     }
-    json_add(object, "{soso}", "holders", holders, "holder_status", status);
+    return json_pack("{soso}", "holders", holders, "holder_status", status);
 }
 
 static json_t *json_of_site(const Report *report, const Site *site)
@@ -58,31 +56,27 @@ static json_t *json_of_site(const Report *report, const Site *site)
     guint others;
     uint32_t callers = site_find_callers(site, catalog, CALLERS, &share, &others);
     uint32_t named = site->key.function ? 0 : symbol_find_named(catalog, site->sample->site);
-    json_t *object = json_of_sample(catalog, site->sample);
-    json_object_set_new(object, "idle", json_boolean(site->idle));
-    json_add_share(object, &site->tally, site->rank ? &report->selection->ranked : NULL,
-                   report->profile);
-    json_add(object, "{so so so si ss? ss? so}", "states", json_of_states(site), "episodes",
-             json_of_integer_if(!running, site->episodes), "longest_seconds",
-             running ? json_null() : json_of_seconds(site->longest_ns), "objects",
-             running ? 0 : (int)site->object_count, "wchan", site->sample->wchan, "named_caller",
-             catalog_innermost_frame(catalog, named)->function, "callers",
-             json_of_stack(catalog, callers, CALLERS));
-    add_holders(object, catalog, site);
-    return object;
+    const Tally *whole = site->rank ? &report->selection->ranked : NULL;
+    return json_join(json_of_sample(catalog, site->sample), json_pack("{sb}", "idle", site->idle),
+                     json_of_share(&site->tally, whole, report->profile),
+                     json_pack("{so so so si ss? ss? so}", "states", json_of_states(site),
+                               "episodes", json_of_integer_if(!running, site->episodes),
+                               "longest_seconds",
+                               running ? json_null() : json_of_seconds(site->longest_ns), "objects",
+                               running ? 0 : (int)site->object_count, "wchan", site->sample->wchan,
+                               "named_caller", catalog_innermost_frame(catalog, named)->function,
+                               "callers", json_of_stack(catalog, callers, CALLERS)),
+                     json_of_holders(catalog, site));
 }
 
 static json_t *json_of_threads(const Report *report)
 {
     g_autoptr(GArray) sums = pools_sum_threads(report->selection);
     json_t *threads = json_array();
-    for (uint32_t thread = 1; thread < sums->len; thread++) {
-        const ThreadSum *sum = &g_array_index(sums, ThreadSum, thread);
-        if (!sum->samples)
-            continue;
-        json_t *object = json_of_thread(report->catalog, thread);
-        json_add_thread_sum(object, sum);
-        json_array_append_new(threads, object);
+    FOR_EACH_VALUE (const ThreadSum, sum, sums) {
+        if (sum->samples)
+            json_append_row(threads, json_of_thread(report->catalog, sum->thread),
+                            json_of_thread_sum(sum));
     }
     return threads;
 }
@@ -91,13 +85,12 @@ static json_t *json_of_budget(const Report *report)
 {
     g_autoptr(GPtrArray) rows = budget_rows(report->profile);
     json_t *budget = json_array();
-    FOR_EACH (const BudgetRow, row, rows) {
-        json_t *entry =
-            json_pack("{ss so so}", "command", row->command, "seconds", json_of_seconds(row->ns),
-                      "queued_seconds", json_of_seconds(row->queued_ns));
-        json_object_update_new(entry, json_of_sample(report->catalog, row->sample));
-        json_array_append_new(budget, entry);
-    }
+    FOR_EACH (const BudgetRow, row, rows)
+        json_append_row(budget,
+                        json_pack("{ss so so}", "command", row->command, "seconds",
+                                  json_of_seconds(row->ns), "queued_seconds",
+                                  json_of_seconds(row->queued_ns)),
+                        json_of_sample(report->catalog, row->sample));
     return budget;
 }
 
@@ -138,13 +131,11 @@ static json_t *json_of_deadlocks(const Profile *profile)
             continue;
         json_t *members = json_array();
         FOR_EACH_VALUE (const Change, change, deadlock->members) {
-            json_t *member = json_of_thread(catalog, change->thread);
-            json_object_update_new(
-                member, json_of_sample(catalog, catalog_sample(catalog, change->sample)));
-            json_object_set_new(
-                member, "holder_tid",
-                json_of_integer_if(change->holder, catalog_thread(catalog, change->holder)->tid));
-            json_array_append_new(members, member);
+            json_t *holder =
+                json_of_integer_if(change->holder, catalog_thread(catalog, change->holder)->tid);
+            json_append_row(members, json_of_thread(catalog, change->thread),
+                            json_of_sample(catalog, catalog_sample(catalog, change->sample)),
+                            json_pack("{so}", "holder_tid", holder));
         }
         json_array_append_new(all, members);
     }
@@ -153,10 +144,9 @@ static json_t *json_of_deadlocks(const Profile *profile)
 
 static json_t *json_of_outlier(const Report *report, const Outlier *outlier)
 {
-    json_t *object = json_of_sample(report->catalog, outlier->site->sample);
-    json_add(object, "{soso}", "percent", json_of_percent(outlier->share), "usual_percent",
-             json_of_percent(outlier->usual_share));
-    return object;
+    return json_join(json_of_sample(report->catalog, outlier->site->sample),
+                     json_pack("{soso}", "percent", json_of_percent(outlier->share),
+                               "usual_percent", json_of_percent(outlier->usual_share)));
 }
 
 static json_t *json_of_runs(const Report *report)
@@ -184,13 +174,10 @@ static json_t *json_of_runs(const Report *report)
 
 void json_write_report(Page *page, const Report *report)
 {
-    const Selection *selection = report->selection;
     json_t *classes = json_object();
-    for (WaitClass each = 0; each < CLASS_COUNT; each++) {
-        json_t *entry = json_object();
-        json_add_share(entry, &selection->classes[each], &selection->ranked, report->profile);
-        json_object_set_new(classes, wait_class_names[each], entry);
-    }
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        json_object_set_new(classes, wait_class_names[each],
+                            json_of_ranked_share(report, &report->selection->classes[each]));
     json_t *sites = json_array();
     FOR_EACH (const Site, site, report->sites)
         json_array_append_new(sites, json_of_site(report, site));
@@ -203,9 +190,8 @@ void json_write_report(Page *page, const Report *report)
         report->options->view->add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));
     if (report->options->is_window)
-        json_object_set_new(root, "window",
-                            json_pack("{soso}", "start_seconds",
-                                      json_of_seconds(report->profile->start_ns), "end_seconds",
-                                      json_of_seconds(report->profile->end_ns)));
+        json_add(root, "{s{soso}}", "window", "start_seconds",
+                 json_of_seconds(report->profile->start_ns), "end_seconds",
+                 json_of_seconds(report->profile->end_ns));
     json_print(page->text, root, report->options->is_window ? JSON_COMPACT : JSON_INDENT(2));
 }

@@ -19,8 +19,3 @@ typedef struct {
 
 /* Of Lane, in the order in which the threads were found. */
 GArray *lanes_new(const Selection *selection, bool ranked_only);
-
-static inline const Stay *lane_stay(const Lane *lane, guint index)
-{
-    return &g_array_index(lane->stays, Stay, index);
-}

@@ -7,7 +7,7 @@
 
 static json_t *json_of_path(FlameChart *chart, const Catalog *catalog, const Entry *entry)
 {
-    g_autofree char *pool = symbol_of_pool(catalog_thread(catalog, entry->cell->thread)->name);
+    const char *pool = symbol_of_pool(catalog_thread(catalog, entry->cell->thread)->name);
     const GArray *path = flame_chart_path(chart, entry->sample);
     json_t *boxes = json_pack("[i]", flame_chart_add_mark(chart, *pool ? pool : "?"));
     FOR_EACH_VALUE (const guint, box, path)
@@ -56,7 +56,7 @@ static void write_thread(GString *text, FlameChart *chart, const Report *report,
     json_stream_close(text);
 }
 
-static json_t *json_of_frames(const FlameChart *chart)
+static json_t *json_of_boxes(const FlameChart *chart)
 {
     json_t *frames = json_array();
     for (guint i = 0; i < numbering_count(chart->boxes); i++) {
@@ -83,6 +83,6 @@ void speedscope_write(Page *page, const Report *report)
         write_thread(text, &chart, report, lane);
     /* The frames come last, since the profiles number them. */
     g_string_append(text, "],\n\"shared\":");
-    json_stream_value(text, json_pack("{so}", "frames", json_of_frames(&chart)));
+    json_stream_value(text, json_pack("{so}", "frames", json_of_boxes(&chart)));
     g_string_append(text, "}\n");
 }

@@ -12,6 +12,13 @@ void json_print(GString *text, const json_t *root, size_t layout)
     free(printed);
 }
 
+json_t *json_join_all(json_t *const *parts)
+{
+    for (json_t *const *part = parts + 1; *part; part++)
+        json_object_update_new(*parts, *part);
+    return *parts;
+}
+
 static json_t *rounded(double value, double scale)
 {
     return json_real(round(value * scale) / scale);
@@ -71,12 +78,11 @@ json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
         return json_null();
     bool running = sample->wait_class == CLASS_RUNNING;
     const Frame *frame = catalog_innermost_frame(catalog, sample->site);
-    json_t *object = json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
-                               kind_name(sample->kind));
-    json_object_update_new(object, (running ? json_of_function : json_of_frame)(catalog, frame));
-    json_add(object, "{ss? ss?}", "object", running ? NULL : sample->object, "call",
-             running ? sample->object : sample->call);
-    return object;
+    return json_join(json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
+                               kind_name(sample->kind)),
+                     (running ? json_of_function : json_of_frame)(catalog, frame),
+                     json_pack("{ss? ss?}", "object", running ? NULL : sample->object, "call",
+                               running ? sample->object : sample->call));
 }
 
 json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
@@ -87,43 +93,50 @@ json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
                      "command", process->command, "run", (int)process->run - 1);
 }
 
-void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile)
+json_t *json_of_share(const Tally *tally, const Tally *whole, const Profile *profile)
 {
     json_int_t samples = (json_int_t)tally->samples;
     Estimate share = whole ? tally_share(tally, whole, profile) : (Estimate){0};
-    json_add(object, "{sI so so so so so}", "samples", samples, "percent",
-             whole ? json_of_percent(share.value) : json_null(), "low",
-             whole ? json_of_percent(share.low) : json_null(), "high",
-             whole ? json_of_percent(share.high) : json_null(), "threads",
-             json_of_number(tally_threads(tally, profile)), "seconds", json_of_seconds(tally->ns));
+    return json_pack("{sI so so so so so}", "samples", samples, "percent",
+                     whole ? json_of_percent(share.value) : json_null(), "low",
+                     whole ? json_of_percent(share.low) : json_null(), "high",
+                     whole ? json_of_percent(share.high) : json_null(), "threads",
+                     json_of_number(tally_threads(tally, profile)), "seconds",
+                     json_of_seconds(tally->ns));
 }
 
-void json_add_group(json_t *object, const Report *report, const Group *group)
+json_t *json_of_ranked_share(const Report *report, const Tally *tally)
 {
-    json_add_share(object, &group->tally, &report->selection->ranked, report->profile);
-    json_object_set_new(object, "class_seconds", json_of_class_seconds(group->class_ns));
+    return json_of_share(tally, &report->selection->ranked, report->profile);
 }
 
-void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns)
+json_t *json_of_group(const Report *report, const Group *group)
+{
+    return json_join(json_of_ranked_share(report, &group->tally),
+                     json_pack("{so}", "class_seconds", json_of_class_seconds(group->class_ns)));
+}
+
+json_t *json_of_self(const Report *report, uint64_t samples, int64_t ns)
 {
     double share = selection_fraction(report->selection, ns);
-    json_add(object, "{sI so}", "self_samples", (json_int_t)samples, "self_percent",
-             json_of_percent(share));
+    return json_pack("{sI so}", "self_samples", (json_int_t)samples, "self_percent",
+                     json_of_percent(share));
 }
 
-void json_add_usage(json_t *object, const Usage *usage)
+json_t *json_of_usage(const Usage *usage)
 {
-    json_add(object, "{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
-             "system_seconds", json_of_seconds(usage->system_ns), "queued_seconds",
-             json_of_seconds(usage->queued_ns));
+    return json_pack("{so so so}", "user_seconds", json_of_seconds(usage->user_ns),
+                     "system_seconds", json_of_seconds(usage->system_ns), "queued_seconds",
+                     json_of_seconds(usage->queued_ns));
 }
 
-void json_add_thread_sum(json_t *object, const ThreadSum *sum)
+json_t *json_of_thread_sum(const ThreadSum *sum)
 {
-    json_add(object, "{sI so so so}", "samples", (json_int_t)sum->samples, "seconds",
-             json_of_class_seconds(sum->class_ns), "age_seconds", json_of_seconds(sum->age_ns),
-             "observed_seconds", json_of_seconds(sum->observed_ns));
-    json_add_usage(object, &sum->usage);
+    return json_join(json_pack("{sI so so so}", "samples", (json_int_t)sum->samples, "seconds",
+                               json_of_class_seconds(sum->class_ns), "age_seconds",
+                               json_of_seconds(sum->age_ns), "observed_seconds",
+                               json_of_seconds(sum->observed_ns)),
+                     json_of_usage(&sum->usage));
 }
 
 json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
@@ -132,18 +145,17 @@ json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit)
     for (; stack && json_array_size(frames) < limit;
          stack = catalog_stack(catalog, stack)->parent) {
         const Frame *frame = catalog_innermost_frame(catalog, stack);
-        json_t *entry = json_of_frame(catalog, frame);
-        json_add(entry, "{sb sb}", "inlined", frame->flags & FRAME_INLINED, "inferred",
-                 frame->flags & FRAME_INFERRED);
-        json_array_append_new(frames, entry);
+        json_append_row(frames, json_of_frame(catalog, frame),
+                        json_pack("{sb sb}", "inlined", frame->flags & FRAME_INLINED, "inferred",
+                                  frame->flags & FRAME_INFERRED));
     }
     return frames;
 }
 
-void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample)
+json_t *json_of_frames(const Catalog *catalog, const Sample *sample)
 {
-    json_add(object, "{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL, "frames",
-             json_of_stack(catalog, sample->stack, G_MAXUINT));
+    return json_pack("{ss? so}", "cut", sample->end ? stack_end_names[sample->end] : NULL, "frames",
+                     json_of_stack(catalog, sample->stack, G_MAXUINT));
 }
 
 json_t *json_of_notes(const Report *report)

@@ -9,6 +9,11 @@
 #define json_add(object, ...) json_object_update_new(object, json_pack(__VA_ARGS__))
 #define json_append(array, ...) json_array_append_new(array, json_pack(__VA_ARGS__))
 
+/* One object with the fields of all these, in order. Takes them. */
+#define json_join(...) json_join_all((json_t *[]){__VA_ARGS__, NULL})
+#define json_append_row(array, ...) json_array_append_new(array, json_join(__VA_ARGS__))
+json_t *json_join_all(json_t *const *parts);
+
 /* In ASCII, so that no name can steer a terminal. `layout` is in Jansson's flags. */
 void json_print(GString *text, const json_t *root, size_t layout);
 
@@ -32,25 +37,28 @@ json_t *json_of_number(double value); /* null if it is infinite */
 json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT]);
 
 /* samples, seconds, threads; and percent, low and high, which are null without `whole` */
-void json_add_share(json_t *object, const Tally *tally, const Tally *whole, const Profile *profile);
+json_t *json_of_share(const Tally *tally, const Tally *whole, const Profile *profile);
 
-/* Its share of the ranked samples, and class_seconds */
-void json_add_group(json_t *object, const Report *report, const Group *group);
+/* The same, of the ranked samples */
+json_t *json_of_ranked_share(const Report *report, const Tally *tally);
+
+/* That, and class_seconds */
+json_t *json_of_group(const Report *report, const Group *group);
 
 /* self_samples, self_percent */
-void json_add_self(json_t *object, const Report *report, uint64_t samples, int64_t ns);
+json_t *json_of_self(const Report *report, uint64_t samples, int64_t ns);
 
 /* user_seconds, system_seconds, queued_seconds */
-void json_add_usage(json_t *object, const Usage *usage);
+json_t *json_of_usage(const Usage *usage);
 
 /* Those, and samples, seconds, age_seconds, observed_seconds */
-void json_add_thread_sum(json_t *object, const ThreadSum *sum);
+json_t *json_of_thread_sum(const ThreadSum *sum);
 
 /* An array of at most `limit` frames, innermost first. */
 json_t *json_of_stack(const Catalog *catalog, uint32_t stack, unsigned limit);
 
 /* frames, innermost first; and cut, which is null or the reason */
-void json_add_frames(json_t *object, const Catalog *catalog, const Sample *sample);
+json_t *json_of_frames(const Catalog *catalog, const Sample *sample);
 
 /* An array of topic and text. */
 json_t *json_of_notes(const Report *report);

@@ -62,7 +62,7 @@ char *name_object(const Sample *sample)
     }
     case CLASS_LOCK:
     case CLASS_SYNC:
-        if (sample->object && kind_info(sample->kind)->has_phrase)
+        if (sample->object && kind_has(sample->kind, KIND_HAS_PHRASE))
             return g_strdup(sample->object);
         if (sample->object && sample->kind != KIND_FILE) {
             g_autofree char *variable = symbol_shorten(sample->object);

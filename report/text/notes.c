@@ -170,7 +170,7 @@ static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
 {
     FOR_EACH (const Site, site, sites) {
         if (site->key.wait_class == CLASS_LOCK && site_is_unbroken(site) &&
-            !kind_info(site->key.kind)->never_deadlocks &&
+            !kind_has(site->key.kind, KIND_NEVER_DEADLOCKS) &&
             site->link_ns[LINK_UNKNOWN] + site->link_ns[LINK_OUTSIDE] > site->tally.ns / 2) {
             add(notes, "holders",
                 "Some lock waits never ended and their holders are unknown, so a "

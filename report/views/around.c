@@ -257,7 +257,7 @@ static json_t *json_of_side(const Report *report, const Around *around, bool cal
     FOR_EACH (const Group, group, side->all) {
         json_t *row =
             (callers ? json_of_frame : json_of_function)(report->catalog, group_example(group));
-        json_add_group(row, report, group);
+        json_object_update_new(row, json_of_group(report, group));
         if (!callers)
             json_object_set_new(row, "from",
                                 json_of_frame(report->catalog, calling_line(around, group)));
@@ -271,8 +271,8 @@ void around_add_json(json_t *root, const Report *report)
     static const Group unseen;
     g_auto(Around) around = look_around(report);
     bool seen = around.place->all->len;
-    json_t *object = json_pack("{ss}", "place", report->options->around);
-    json_add_group(object, report, seen ? groups_at(around.place, 0) : &unseen);
+    json_t *object = json_join(json_pack("{ss}", "place", report->options->around),
+                               json_of_group(report, seen ? groups_at(around.place, 0) : &unseen));
     json_add(object, "{so so so}", "recursive_percent",
              json_of_percent(seen ? recursive_share(&around) : 0), "callers",
              json_of_side(report, &around, true), "callees", json_of_side(report, &around, false));

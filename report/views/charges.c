@@ -89,14 +89,11 @@ void charges_add_json(json_t *root, const Report *report)
     Tally all_work = {0};
     g_autoptr(GArray) charges = charge_samples(report, &all_work);
     json_t *rows = json_array();
-    FOR_EACH_VALUE (const Charge, charge, charges) {
-        json_t *work = json_object();
-        json_add_share(work, &charge->work, &all_work, report->profile);
-        json_t *row = json_pack("{ss?}", "pattern", charge->pattern);
-        json_add_share(row, &charge->tally, &report->selection->ranked, report->profile);
-        json_add(row, "{so so so}", "seconds", json_of_class_seconds(charge->class_ns), "work",
-                 work, "spin_seconds", json_of_seconds(spin_ns(charge)));
-        json_array_append_new(rows, row);
-    }
+    FOR_EACH_VALUE (const Charge, charge, charges)
+        json_append_row(rows, json_pack("{ss?}", "pattern", charge->pattern),
+                        json_of_ranked_share(report, &charge->tally),
+                        json_pack("{so so so}", "seconds", json_of_class_seconds(charge->class_ns),
+                                  "work", json_of_share(&charge->work, &all_work, report->profile),
+                                  "spin_seconds", json_of_seconds(spin_ns(charge))));
     json_object_set_new(root, "charges", rows);
 }

@@ -25,7 +25,7 @@ static bool has_unknown_holders(const Catalog *catalog, const GPtrArray *threads
 {
     FOR_EACH (const Change, thread, threads) {
         if ((thread->link == LINK_UNKNOWN || thread->link == LINK_OUTSIDE) &&
-            !kind_info(catalog_sample(catalog, thread->sample)->kind)->never_deadlocks)
+            !kind_has(catalog_sample(catalog, thread->sample)->kind, KIND_NEVER_DEADLOCKS))
             return true;
     }
     return false;
@@ -65,28 +65,29 @@ static const Sample *sample_of(const Catalog *catalog, const GPtrArray *threads)
     return catalog_sample(catalog, ((const Change *)threads->pdata[0])->sample);
 }
 
-/* In a large group, the numbers in a pool's names are dropped: "worker* (12, 14-20), main (11)" */
-static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
+/* In a large group, the numbers in a pool's names are dropped. */
+static const char *name_at(const Catalog *catalog, const GPtrArray *threads, guint index)
 {
     const guint most_named = 8;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    FOR_EACH (const Change, thread, threads) {
-        const char *name = catalog_thread(catalog, thread->thread)->name;
-        g_ptr_array_add(names, threads->len > most_named ? symbol_of_pool(name) : g_strdup(name));
-    }
+    const char *name = info_at(catalog, threads, index)->name;
+    return threads->len > most_named ? symbol_of_pool(name) : name;
+}
+
+/* "worker (12, 14-20), main (11)" */
+static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
+{
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < threads->len; i++) {
-        const char *name = names->pdata[i];
+        const char *name = name_at(catalog, threads, i);
         int first = info_at(catalog, threads, i)->tid;
-        if (i && g_str_equal(name, names->pdata[i - 1]))
+        if (i && name == name_at(catalog, threads, i - 1))
             g_string_append_printf(text, ", %d", first);
         else
             g_string_append_printf(text, "%s%s (%d", i ? "), " : "", name, first);
         int last = first;
-        for (; i + 1 < threads->len && g_str_equal(name, names->pdata[i + 1]) &&
-               info_at(catalog, threads, i + 1)->tid == last + 1;
-             i++)
-            last++;
+        while (i + 1 < threads->len && name == name_at(catalog, threads, i + 1) &&
+               info_at(catalog, threads, i + 1)->tid == last + 1)
+            last = info_at(catalog, threads, ++i)->tid;
         if (last > first)
             g_string_append_printf(text, "-%d", last);
     }
@@ -192,15 +193,14 @@ void dump_add_json(json_t *root, const Report *report)
     json_t *all = json_array();
     FOR_EACH (const Change, thread, threads) {
         const Sample *sample = catalog_sample(catalog, thread->sample);
-        json_t *entry = json_of_thread(catalog, thread->thread);
         json_t *holder = thread->holder ? json_of_thread(catalog, thread->holder) : json_null();
         if (thread->link == LINK_PROCESS)
             json_add(holder, "{snsn}", "tid", "name");
-        json_object_update_new(entry, json_of_sample(catalog, sample));
-        json_add(entry, "{ss#soss}", "state", &sample->state, 1, "holder", holder, "holder_status",
-                 link_names[thread->link]);
-        json_add_frames(entry, catalog, sample);
-        json_array_append_new(all, entry);
+        json_append_row(all, json_of_thread(catalog, thread->thread),
+                        json_of_sample(catalog, sample),
+                        json_pack("{ss#soss}", "state", &sample->state, 1, "holder", holder,
+                                  "holder_status", link_names[thread->link]),
+                        json_of_frames(catalog, sample));
     }
     json_object_set_new(root, "dump", all);
     if (has_unknown_holders(catalog, threads))

@@ -11,42 +11,23 @@ enum {
     USUAL_ROWS = 6 /* in each of two tables */
 };
 
-typedef struct {
-    Groups *self;
-    Groups *total;
-} Flat;
-
-static void flat_clear(Flat *flat)
+/* A sample with no stack counts under the empty frame, so that self adds up to 100%. */
+static Groups *rank_functions(const Selection *selection, bool inclusive)
 {
-    groups_free(flat->self);
-    groups_free(flat->total);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Flat, flat_clear)
-
-static Flat rank_functions(const Selection *selection)
-{
-    const Catalog *catalog = selection->catalog;
-    Flat flat = {groups_new(), groups_new()};
+    Groups *functions = groups_new();
     FOR_EACH (const Entry, entry, selection->ranked_entries) {
-        /* A sample with no stack counts under the empty frame, so that self adds up to 100%. */
         uint32_t at = entry->sample->stack;
-        const Frame *frame = catalog_innermost_frame(catalog, at);
-        groups_add(flat.self, group_key_function(frame), entry, frame);
         do {
-            frame = catalog_innermost_frame(catalog, at);
-            groups_add(flat.total, group_key_function(frame), entry, frame);
-        } while ((at = catalog_stack(catalog, at)->parent));
+            const Frame *frame = catalog_innermost_frame(selection->catalog, at);
+            groups_add(functions, group_key_function(frame), entry, frame);
+        } while (inclusive && (at = catalog_stack(selection->catalog, at)->parent));
     }
-    groups_sort(flat.self);
-    groups_sort(flat.total);
-    return flat;
+    groups_sort(functions);
+    return functions;
 }
 
-static void write_row(Page *page, const Report *report, const Flat *flat, GroupKey key)
+static void write_row(Page *page, const Report *report, const Group *self, const Group *total)
 {
-    const Group *self = groups_find(flat->self, key);
-    const Group *total = groups_find(flat->total, key);
     const Frame *frame = group_example(total);
     const char *module = catalog_module(report->catalog, frame->module)->name;
     page_pad(page, 2);
@@ -64,9 +45,11 @@ static void write_row(Page *page, const Report *report, const Flat *flat, GroupK
     page_line(page, STYLE_DIM, "%s", module ? module : "");
 }
 
-static void write_table(Page *page, const Report *report, const Flat *flat, const Groups *order,
-                        const char *title)
+static void write_table(Page *page, const Report *report, const Groups *selves,
+                        const Groups *totals, bool inclusive)
 {
+    const char *title = inclusive ? "function, by inclusive" : "function, by self";
+    const Groups *order = inclusive ? totals : selves;
     page_line(page, STYLE_DIM, "%-*s%-*s%s", FUNCTION, "  self       inclusive",
               page->width - MODULE_WIDTH - FUNCTION, title, "module");
     guint shown = 0;
@@ -74,12 +57,12 @@ static void write_table(Page *page, const Report *report, const Flat *flat, cons
     FOR_EACH (const Group, function, order->all) {
         const Frame *frame = group_example(function);
         /* Or start_thread and its like would head every profile. */
-        bool is_noise =
-            order == flat->total && frame->flags & FRAME_RUNTIME && !report->options->top;
+        bool is_noise = inclusive && frame->flags & FRAME_RUNTIME && !report->options->top;
         if (is_noise || shown == report_rows(report, USUAL_ROWS)) {
             hidden++;
         } else {
-            write_row(page, report, flat, function->key);
+            write_row(page, report, groups_find(selves, function->key),
+                      groups_find(totals, function->key));
             shown++;
         }
     }
@@ -89,21 +72,23 @@ static void write_table(Page *page, const Report *report, const Flat *flat, cons
 
 void functions_write_text(Page *page, const Report *report)
 {
-    g_auto(Flat) flat = rank_functions(report->selection);
-    write_table(page, report, &flat, flat.self, "function, by self");
-    write_table(page, report, &flat, flat.total, "function, by inclusive");
+    g_autoptr(Groups) selves = rank_functions(report->selection, false);
+    g_autoptr(Groups) totals = rank_functions(report->selection, true);
+    write_table(page, report, selves, totals, false);
+    write_table(page, report, selves, totals, true);
 }
 
 void functions_add_json(json_t *root, const Report *report)
 {
-    g_auto(Flat) flat = rank_functions(report->selection);
+    g_autoptr(Groups) selves = rank_functions(report->selection, false);
+    g_autoptr(Groups) totals = rank_functions(report->selection, true);
     json_t *rows = json_array();
-    FOR_EACH (const Group, total, flat.total->all) {
-        const Group *self = groups_find(flat.self, total->key);
-        json_t *row = json_of_function(report->catalog, group_example(total));
-        json_add_group(row, report, total);
-        json_add_self(row, report, self ? self->tally.samples : 0, self ? self->tally.ns : 0);
-        json_array_append_new(rows, row);
+    FOR_EACH (const Group, total, totals->all) {
+        const Group *self = groups_find(selves, total->key);
+        json_append_row(
+            rows, json_of_function(report->catalog, group_example(total)),
+            json_of_group(report, total),
+            json_of_self(report, self ? self->tally.samples : 0, self ? self->tally.ns : 0));
     }
     json_object_set_new(root, "rows", rows);
 }

@@ -130,13 +130,12 @@ void lines_add_json(json_t *root, const Report *report)
         const Frame *frame = group_example(line);
         Estimate speedup = find_speedup(report, line);
         g_autofree char *source = sources_line(sources, frame);
-        json_t *row = json_of_frame(report->catalog, frame);
-        json_add_group(row, report, line);
-        json_add(row, "{so so so ss? so}", "speedup", json_of_number(speedup.value), "speedup_low",
-                 json_of_number(speedup.low), "speedup_high", json_of_number(speedup.high),
-                 "source", source, "source_is_newer",
-                 source ? json_boolean(sources_is_newer(sources, frame)) : json_null());
-        json_array_append_new(rows, row);
+        json_append_row(
+            rows, json_of_frame(report->catalog, frame), json_of_group(report, line),
+            json_pack("{so so so ss? so}", "speedup", json_of_number(speedup.value), "speedup_low",
+                      json_of_number(speedup.low), "speedup_high", json_of_number(speedup.high),
+                      "source", source, "source_is_newer",
+                      source ? json_boolean(sources_is_newer(sources, frame)) : json_null()));
     }
     json_object_set_new(root, "rows", rows);
 }

@@ -102,8 +102,7 @@ void objects_add_json(json_t *root, const Report *report)
             object->key.detail, "object", object->key.name, "module",
             catalog_module(report->catalog, object->key.module)->name, "site",
             json_of_sample(report->catalog, ((const Site *)group_example(object))->sample));
-        json_add_share(row, &object->tally, &report->selection->ranked, report->profile);
-        json_array_append_new(rows, row);
+        json_append_row(rows, row, json_of_ranked_share(report, &object->tally));
     }
     json_object_set_new(root, "objects", rows);
 }

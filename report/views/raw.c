@@ -52,12 +52,10 @@ void raw_add_json(json_t *root, const Report *report)
 {
     g_autoptr(GPtrArray) drawn = draw_samples(report);
     json_t *samples = json_array();
-    FOR_EACH (const Entry, entry, drawn) {
-        json_t *sample = json_of_thread(report->catalog, entry->cell->thread);
-        json_object_update_new(sample, json_of_sample(report->catalog, entry->sample));
-        json_object_set_new(sample, "state", json_stringn(&entry->sample->state, 1));
-        json_add_frames(sample, report->catalog, entry->sample);
-        json_array_append_new(samples, sample);
-    }
+    FOR_EACH (const Entry, entry, drawn)
+        json_append_row(samples, json_of_thread(report->catalog, entry->cell->thread),
+                        json_of_sample(report->catalog, entry->sample),
+                        json_pack("{ss#}", "state", &entry->sample->state, 1),
+                        json_of_frames(report->catalog, entry->sample));
     json_object_set_new(root, "raw", samples);
 }

@@ -62,11 +62,9 @@ void stacks_add_json(json_t *root, const Report *report)
 {
     g_autoptr(Groups) stacks = rank_stacks(report->selection);
     json_t *rows = json_array();
-    FOR_EACH (const Group, stack, stacks->all) {
-        json_t *row = json_of_sample(report->catalog, group_example(stack));
-        json_add_share(row, &stack->tally, &report->selection->ranked, report->profile);
-        json_add_frames(row, report->catalog, group_example(stack));
-        json_array_append_new(rows, row);
-    }
+    FOR_EACH (const Group, stack, stacks->all)
+        json_append_row(rows, json_of_sample(report->catalog, group_example(stack)),
+                        json_of_ranked_share(report, &stack->tally),
+                        json_of_frames(report->catalog, group_example(stack)));
     json_object_set_new(root, "stacks", rows);
 }

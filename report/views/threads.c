@@ -218,9 +218,8 @@ void threads_add_json(json_t *root, const Report *report)
             pool->entry_frame ? symbol_of_function(report->catalog, pool->entry_frame) : NULL;
         json_t *row = json_pack("{ss ss ss? so}", "name", pool->name, "command", pool->command,
                                 "function", function, "tids", tids);
-        json_add_thread_sum(row, &pool->sum);
-        json_object_set_new(row, "sizing", json_of_sizing(report, pool));
-        json_array_append_new(rows, row);
+        json_append_row(rows, row, json_of_thread_sum(&pool->sum),
+                        json_pack("{so}", "sizing", json_of_sizing(report, pool)));
     }
     json_object_set_new(root, "pools", rows);
 }

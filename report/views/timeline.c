@@ -104,10 +104,9 @@ void timeline_add_json(json_t *root, const Report *report)
                                 json_of_seconds(timeline_start_of(&timeline, i)), "sampled_seconds",
                                 json_of_seconds(step->sampled_ns), "seconds",
                                 json_of_class_seconds(step->class_ns));
-        json_add_usage(row, &step->usage);
-        json_object_set_new(row, "site",
-                            site ? json_of_sample(report->catalog, site->sample) : json_null());
-        json_array_append_new(rows, row);
+        json_t *commonest = json_of_sample(report->catalog, site ? site->sample : NULL);
+        json_append_row(rows, row, json_of_usage(&step->usage),
+                        json_pack("{so}", "site", commonest));
     }
     json_add(root, "{so so}", "step_seconds", json_of_seconds(timeline.step_ns), "steps", rows);
 }

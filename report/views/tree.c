@@ -198,13 +198,12 @@ void tree_add_json(json_t *root, const Report *report)
     json_t *nodes = json_array();
     for (Node *node = next_node(tree.nodes); node; node = next_node(node)) {
         const Frame *frame = group_example(node->group);
-        json_t *row = json_of_function(report->catalog, frame);
+        json_t *function = json_of_function(report->catalog, frame);
         if (frame == &cut_frame)
-            json_object_set_new(row, "function", json_string(frame->function));
-        json_object_set_new(row, "depth", json_integer(node->depth));
-        json_add_group(row, report, node->group);
-        json_add_self(row, report, node->self_samples, node->self_ns);
-        json_array_append_new(nodes, row);
+            json_add(function, "{ss}", "function", frame->function);
+        json_append_row(nodes, function, json_pack("{si}", "depth", node->depth),
+                        json_of_group(report, node->group),
+                        json_of_self(report, node->self_samples, node->self_ns));
     }
     json_object_set_new(root, "tree", nodes);
 }

@@ -39,7 +39,9 @@ typedef struct {
 static void add_stays(PageTables *tables, const Lane *lane, int number, PageThread *thread,
                       GHashTable *groups)
 {
-    thread->pool = page_tables_add_pool(tables, lane->thread);
+    const Catalog *catalog = tables->report->catalog;
+    thread->pool =
+        numbering_add(tables->pools, symbol_of_pool(catalog_thread(catalog, lane->thread)->name));
     FOR_EACH_VALUE (const Stay, stay, lane->stays) {
         const Cell *cell = stay->entry->cell;
         void *group;
@@ -47,7 +49,7 @@ static void add_stays(PageTables *tables, const Lane *lane, int number, PageThre
             group =
                 GUINT_TO_POINTER(page_tables_add_group(tables, thread->pool, number, stay->entry));
             g_hash_table_insert(groups, (void *)cell, group);
-            thread->idle_test = MAX(thread->idle_test, idle_test(tables->report->catalog, cell));
+            thread->idle_test = MAX(thread->idle_test, idle_test(catalog, cell));
         }
         track_add(&thread->tracks[STAYS], stay->first_pause, stay->pause_count,
                   GPOINTER_TO_UINT(group));

@@ -68,12 +68,6 @@ json_t *page_take_text(char *text)
     return page_text(owned);
 }
 
-guint page_tables_add_pool(PageTables *tables, uint32_t thread)
-{
-    g_autofree char *pool = symbol_of_pool(catalog_thread(tables->report->catalog, thread)->name);
-    return numbering_add(tables->pools, g_intern_string(pool));
-}
-
 guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entry *entry)
 {
     IdleTest test = idle_test(tables->report->catalog, entry->cell);
@@ -97,13 +91,12 @@ static int refer(Numbering *table, uint32_t id)
     return id ? (int)numbering_add_id(table, id) : -1;
 }
 
-static json_t *json_of_pool(PageTables *tables, const void *key)
+static json_t *json_of_pool(G_GNUC_UNUSED PageTables *tables, const void *key)
 {
-    (void)tables;
     return page_text(key);
 }
 
-static json_t *json_of_group(PageTables *tables, const void *key)
+static json_t *json_of_page_group(PageTables *tables, const void *key)
 {
     const PageGroup *group = key;
     return json_pack("{si si sb si si}", "pool", group->pool, "sample",
@@ -139,7 +132,7 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
         sample->end == STACK_COMPLETE ? NULL : name_stack_end(sample->end));
 }
 
-static json_t *json_of_stack(PageTables *tables, const void *key)
+static json_t *json_of_page_stack(PageTables *tables, const void *key)
 {
     const Stack *stack = catalog_stack(tables->report->catalog, GPOINTER_TO_UINT(key));
     return json_pack("[ii]", refer(tables->frames, stack->frame),
@@ -160,24 +153,23 @@ static json_t *json_of_page_frame(PageTables *tables, const void *key)
                      "runtime", frame->flags & FRAME_RUNTIME);
 }
 
-static json_t *json_of_table(PageTables *tables, const Numbering *table,
-                             json_t *(*json_of_row)(PageTables *tables, const void *key))
+static void add_table(json_t *root, const char *name, PageTables *tables, const Numbering *table,
+                      json_t *(*json_of_row)(PageTables *tables, const void *key))
 {
     json_t *rows = json_array();
     /* The table of stacks grows meanwhile, by their parents. */
     for (guint i = 0; i < numbering_count(table); i++)
         json_array_append_new(rows, json_of_row(tables, numbering_key(table, i)));
-    return rows;
+    json_object_set_new(root, name, rows);
 }
 
 /* In this order, since each table adds to those after it. */
 void page_tables_write(PageTables *tables, json_t *root)
 {
-    json_object_set_new(root, "pools", json_of_table(tables, tables->pools, json_of_pool));
-    json_object_set_new(root, "groups", json_of_table(tables, tables->groups, json_of_group));
-    json_object_set_new(root, "holdings", json_of_table(tables, tables->holdings, json_of_holding));
-    json_object_set_new(root, "samples",
-                        json_of_table(tables, tables->samples, json_of_page_sample));
-    json_object_set_new(root, "stacks", json_of_table(tables, tables->stacks, json_of_stack));
-    json_object_set_new(root, "frames", json_of_table(tables, tables->frames, json_of_page_frame));
+    add_table(root, "pools", tables, tables->pools, json_of_pool);
+    add_table(root, "groups", tables, tables->groups, json_of_page_group);
+    add_table(root, "holdings", tables, tables->holdings, json_of_holding);
+    add_table(root, "samples", tables, tables->samples, json_of_page_sample);
+    add_table(root, "stacks", tables, tables->stacks, json_of_page_stack);
+    add_table(root, "frames", tables, tables->frames, json_of_page_frame);
 }

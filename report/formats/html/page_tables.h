@@ -22,7 +22,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PageTables, page_tables_clear)
 
 /* Each gives a row's number. A group is one pool's time in one sample; or one thread's, if that may
  * be idle. */
-guint page_tables_add_pool(PageTables *tables, uint32_t thread);
 guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entry *entry);
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding);
 

@@ -16,6 +16,6 @@ Test(kind, an_added_name_keeps_its_number_and_has_no_traits)
     cr_expect_neq(kind_named("row"), latch);
     cr_expect_eq(kind_named((char[]){"latch"}), latch);
     cr_expect_str_eq(kind_name(latch), "latch");
-    cr_expect_not(kind_info(latch)->is_work || kind_info(latch)->never_deadlocks);
+    cr_expect_not(kind_has(latch, KIND_IS_WORK) || kind_has(latch, KIND_NEVER_DEADLOCKS));
     cr_expect_str_eq(kind_name(kind_named("a\xff")), "a\uFFFD");
 }

@@ -3,8 +3,8 @@ import { NS_PER_SECOND } from "./format.js";
 import { sampleOf } from "./profile.js";
 import { walkTrack } from "./tracks.js";
 
-/** IdleTest, of idle.h. */
-const [NEVER, AS_JOIN, BY_RULE, , IF_TICKING] = [0, 1, 2, 3, 4];
+/** As in idle.h. */
+const IdleTest = { NEVER: 0, AS_JOIN: 1, BY_RULE: 2, IF_STILL: 3, IF_TICKING: 4 };
 
 /** @param {Profile} profile @param {Thread} thread @param {Bounds} range */
 function measureThread({ idleRule: rule, pauses: { clock } }, thread, range) {
@@ -15,9 +15,11 @@ function measureThread({ idleRule: rule, pauses: { clock } }, thread, range) {
     wakes += woke * pauses;
   });
   walkTrack(thread.cpu, range, clock, (us, _, pauses) => (cpuNs += 1000 * us * pauses));
-  /** @type {Map<number, number>} */
+  /** @type {Map<number, number>} by group: for how long something waited on it */
   const neededNs = new Map();
-  walkTrack(thread.awaited, range, clock, (id, ns) => neededNs.set(id, ns + (neededNs.get(id) || 0)));
+  walkTrack(thread.awaited, range, clock, (group, ns) =>
+    neededNs.set(group, ns + (neededNs.get(group) || 0)),
+  );
   walkTrack(thread.held, range, clock, group => neededNs.set(group, Infinity));
   const settled = seenNs >= Math.min((clock[range[1]] - clock[range[0]]) / 2, rule.settledNs);
   /** @param {boolean} mayTick */
@@ -36,21 +38,21 @@ export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected)
   /** @param {number} group */
   const isActive = group => {
     const { idleTest, thread } = profile.groups[group];
-    if (thread < 0) return idleTest === NEVER;
+    if (thread < 0) return idleTest === IdleTest.NEVER;
     const { neededNs, hardlyRan } = measured[thread];
     if ((neededNs.get(group) || 0) > rule.mostAwaited * groupNs[group]) return true;
-    return idleTest !== BY_RULE && !hardlyRan(idleTest === IF_TICKING);
+    return idleTest !== IdleTest.BY_RULE && !hardlyRan(idleTest === IdleTest.IF_TICKING);
   };
-  const work = selected.filter(group => isActive(group) && !sampleOf(profile, group).isTimerOrEvent);
+  const work = selected.filter(id => isActive(id) && !sampleOf(profile, id).isTimerOrEvent);
   const noWork = work.reduce((ns, group) => ns + groupNs[group], 0) <= rule.leastActive * wallNs;
   const joins =
     rule.ranksJoins || [...filter.classes].some(each => profile.classes[each].name === "join");
   /** @param {number} group */
   const counts = group =>
-    profile.groups[group].idleTest === AS_JOIN ? joins : noWork || isActive(group);
+    profile.groups[group].idleTest === IdleTest.AS_JOIN ? joins : noWork || isActive(group);
   const ranksAll = filter.idle || rule.ranksAll || !selected.some(counts);
   return {
     isRanked: (/** @type {number} */ group) => ranksAll || counts(group),
-    onlyIdle: noWork && selected.some(group => profile.groups[group].thread >= 0 && !isActive(group)),
+    onlyIdle: noWork && selected.some(id => profile.groups[id].thread >= 0 && !isActive(id)),
   };
 }

@@ -5,7 +5,7 @@ import { findPause, listPools, sampleOf } from "./profile.js";
 import { describeMix } from "./tooltip.js";
 import { sumBy } from "./totals.js";
 
-const PLACES_SHOWN = 3;
+const SITES_SHOWN = 3;
 
 /** @param {Profile} profile @param {Thread} thread */
 function rankedTime({ groups, pauses: { clock } }, { stays }) {
@@ -117,7 +117,7 @@ export function describeMoment(profile, lane, ns, layerOf) {
       sample => `${sample.site} ${sample.object}`,
       () => 1,
     )
-      .slice(0, PLACES_SHOWN)
+      .slice(0, SITES_SHOWN)
       .map(({ items }) => place(items[0], `${formatCount(items.length)} × `)),
     element(
       "div",

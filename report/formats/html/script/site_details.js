@@ -18,12 +18,21 @@ function callerChain(profile, sample, depth) {
     .join(" ");
 }
 
-/** @param {Profile} profile @param {Totals} totals @param {Site} site */
-export function describeCallers(profile, totals, site) {
-  const [commonest, ...others] = sumBy(
-    site.groups,
-    group => callerChain(profile, sampleOf(profile, group), CALLERS_SHOWN),
-    group => totals.groupNs[group],
+/**
+ * Splits a site's time by something about its samples, largest first.
+ * @template K
+ * @param {Site} site
+ * @param {(sample: Sample, group: Group) => K} keyOf
+ */
+export function splitSite({ profile, totals, groups }, keyOf) {
+  const key = (/** @type {number} */ id) => keyOf(sampleOf(profile, id), profile.groups[id]);
+  return sumBy(groups, key, id => totals.groupNs[id]);
+}
+
+/** @param {Site} site */
+export function describeCallers(site) {
+  const [commonest, ...others] = splitSite(site, sample =>
+    callerChain(site.profile, sample, CALLERS_SHOWN),
   );
   const rest = others.length
     ? ` (${formatPercent(commonest.ns, site.ns)}; ${formatPlural(others.length, "other path")})`
@@ -62,13 +71,9 @@ function describeHolding(profile, { holder, root, command, words }, caller, rank
   return [...parts, ", waiting in the end for a thread ", ...end];
 }
 
-/**
- * @param {Profile} profile
- * @param {Totals} totals
- * @param {Site} site
- * @param {Map<number, number>} ranks
- */
-export function describeHolders(profile, totals, site, ranks) {
+/** @param {Site} site @param {Map<number, number>} ranks */
+export function describeHolders(site, ranks) {
+  const { profile, totals } = site;
   const groups = new Set(site.groups);
   const siteOf = (/** @type {number} */ sample) => (sample < 0 ? -1 : profile.samples[sample].site);
   const weigh = (/** @type {number} */ id) => totals.holdingNs[id];
@@ -115,13 +120,10 @@ export function describeSource(frame, withLine) {
     .join(" · ");
 }
 
-/** @param {Profile} profile @param {Totals} totals @param {Site} site */
-export function describeStack(profile, totals, site) {
-  const stacks = sumBy(
-    site.groups,
-    group => sampleOf(profile, group).stack,
-    group => totals.groupNs[group],
-  );
+/** @param {Site} site */
+export function describeStack(site) {
+  const { profile, totals } = site;
+  const stacks = splitSite(site, ({ stack }) => stack);
   const sample = sampleOf(profile, stacks[0].items[0]);
   const frames = framesOf(profile, sample.stack);
   const own = frames.length - framesOf(profile, sample.siteStack).length;

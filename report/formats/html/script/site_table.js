@@ -2,48 +2,41 @@
 import { element, fill, find, meter, swatch } from "./dom.js";
 import { formatCount, formatPercent, formatPlural, formatThreads } from "./format.js";
 import { framesOf, sampleOf } from "./profile.js";
-import { describeCallers, describeHolders, describeStack } from "./site_details.js";
+import { describeCallers, describeHolders, describeStack, splitSite } from "./site_details.js";
 import { sumBy } from "./totals.js";
 
 const FIRST_ROWS = 6;
 const LEAST_FIRST_SHARE = 0.01;
 const MORE_ROWS = 25;
 
-/** @param {Profile} profile @param {Totals} totals @param {number[]} groups @returns {Site[]} */
-function rankSites(profile, totals, groups) {
+/** @param {Profile} profile @param {Totals} totals @param {boolean} ranked @returns {Site[]} */
+function listSites(profile, totals, ranked) {
   return sumBy(
-    groups,
+    ranked ? totals.ranked : totals.unranked,
     group => sampleOf(profile, group).site,
     group => totals.groupNs[group],
-  ).map(({ key, items, ns }) => ({ id: key, groups: items, ns }));
+  ).map(({ key, items, ns }, index) => {
+    return { profile, totals, id: key, groups: items, ns, rank: ranked ? index + 1 : 0 };
+  });
 }
 
 /**
  * The interval's wider side, which is known only without filters.
- * @param {Profile} profile
- * @param {Totals} totals
  * @param {Site} site
  */
-function describeMargin(profile, totals, site) {
-  if (site.groups.length === 1 && totals.groupSamples[site.groups[0]] === 1) return "once";
-  return totals.whole && !profile.rankedSites[site.id].unbroken
-    ? profile.rankedSites[site.id].margin
-    : "";
+function describeMargin({ profile, totals, id, groups }) {
+  if (groups.length === 1 && totals.groupSamples[groups[0]] === 1) return "once";
+  return totals.whole && !profile.rankedSites[id].unbroken ? profile.rankedSites[id].margin : "";
 }
 
 /**
  * The commonest state, line and object.
- * @param {Profile} profile
- * @param {Totals} totals
  * @param {Site} site
  */
-function describeSite(profile, totals, site) {
+function describeSite(site) {
+  const { profile } = site;
   const values = (/** @type {"state" | "where" | "object" | "wchan"} */ field) =>
-    sumBy(
-      site.groups,
-      group => sampleOf(profile, group)[field],
-      group => totals.groupNs[group],
-    ).map(({ key }) => key || "");
+    splitSite(site, sample => sample[field]).map(({ key }) => key || "");
   const { waitClass } = sampleOf(profile, site.groups[0]);
   const [object, ...others] = values("object");
   const [wchan] = values("wchan");
@@ -61,20 +54,12 @@ function describeSite(profile, totals, site) {
   ];
 }
 
-/**
- * @param {Profile} profile
- * @param {Totals} totals
- * @param {Site} site
- * @param {number} rank 0 for none
- */
-function describeShare(profile, totals, site, rank) {
+/** @param {Site} site */
+function describeShare(site) {
+  const { profile, totals, rank } = site;
   const threads = element("span", "threads", formatThreads(site.ns / totals.wallNs));
   if (!rank) {
-    const pools = sumBy(
-      site.groups,
-      group => profile.groups[group].pool,
-      group => totals.groupNs[group],
-    );
+    const pools = splitSite(site, (_, group) => group.pool);
     const names =
       profile.pools[pools[0].key] + (pools.length > 1 ? ` and ${pools.length - 1} more` : "");
     return [element("span", ""), element("span", "hint", names), threads];
@@ -83,41 +68,30 @@ function describeShare(profile, totals, site, rank) {
     "span",
     "share",
     element("b", "", formatPercent(site.ns, totals.ns)),
-    element("span", "hint", describeMargin(profile, totals, site)),
+    element("span", "hint", describeMargin(site)),
     meter(profile, sampleOf(profile, site.groups[0]).waitClass, site.ns / totals.ns),
   );
   return [element("span", "hint", String(rank)), share, threads];
 }
 
-/**
- * @param {Profile} profile
- * @param {Totals} totals
- * @param {Site} site
- * @param {number} rank
- * @param {Map<number, number>} ranks by site
- */
-function siteSummary(profile, totals, site, rank, ranks) {
-  const unbroken = rank && totals.whole && profile.rankedSites[site.id].unbroken;
+/** @param {Site} site @param {Map<number, number>} ranks by site */
+function siteSummary(site, ranks) {
+  const unbroken = site.rank && site.totals.whole && site.profile.rankedSites[site.id].unbroken;
   return element(
     "summary",
     "site-row",
-    ...describeShare(profile, totals, site, rank),
-    ...describeSite(profile, totals, site),
-    ...describeCallers(profile, totals, site),
+    ...describeShare(site),
+    ...describeSite(site),
+    ...describeCallers(site),
     ...(unbroken ? [element("span", "remark", unbroken)] : []),
-    ...describeHolders(profile, totals, site, ranks),
+    ...describeHolders(site, ranks),
   );
 }
 
-/**
- * @param {Profile} profile
- * @param {Totals} totals
- * @param {Site} site
- * @param {(name: string) => void} search
- */
-function siteBody(profile, totals, site, search) {
-  const body = element("div", "site-body", ...describeStack(profile, totals, site));
-  const [frame] = framesOf(profile, sampleOf(profile, site.groups[0]).siteStack);
+/** @param {Site} site @param {(name: string) => void} search */
+function siteBody(site, search) {
+  const body = element("div", "site-body", ...describeStack(site));
+  const [frame] = framesOf(site.profile, sampleOf(site.profile, site.groups[0]).siteStack);
   if (frame) {
     const button = element("button", "", "Find in the flame graph");
     button.onclick = () => search(frame.name);
@@ -128,12 +102,11 @@ function siteBody(profile, totals, site, search) {
 
 /**
  * One list of sites, which remembers how many it shows and which are open.
- * @param {Profile} profile
  * @param {HTMLElement} list
  * @param {boolean} ranked
  * @param {(name: string) => void} search
  */
-function createSiteList(profile, list, ranked, search) {
+function createSiteList(list, ranked, search) {
   const open = new Set();
   let extraRows = 0;
   /** @param {Totals} totals @param {Site[]} sites @param {Map<number, number>} ranks */
@@ -142,16 +115,12 @@ function createSiteList(profile, list, ranked, search) {
     const limit = Math.min(large || FIRST_ROWS, FIRST_ROWS) + extraRows;
     fill(
       list,
-      sites.slice(0, limit).map((site, index) => {
-        const row = element(
-          "details",
-          "site",
-          siteSummary(profile, totals, site, ranked ? index + 1 : 0, ranks),
-        );
+      sites.slice(0, limit).map(site => {
+        const row = element("details", "site", siteSummary(site, ranks));
         row.ontoggle = () => {
           if (row.open) open.add(site.id);
           else open.delete(site.id);
-          if (row.children.length === 1) row.append(siteBody(profile, totals, site, search));
+          if (row.children.length === 1) row.append(siteBody(site, search));
         };
         row.open = open.has(site.id);
         return row;
@@ -180,12 +149,12 @@ function createSiteList(profile, list, ranked, search) {
  * @returns {View}
  */
 export function createSiteTable(profile, search) {
-  const showRanked = createSiteList(profile, find("#ranked"), true, search);
-  const showUnranked = createSiteList(profile, find("#unranked-rows"), false, search);
+  const showRanked = createSiteList(find("#ranked"), true, search);
+  const showUnranked = createSiteList(find("#unranked-rows"), false, search);
   return (_, totals) => {
-    const ranked = rankSites(profile, totals, totals.ranked);
-    const unranked = rankSites(profile, totals, totals.unranked);
-    const ranks = new Map(ranked.map((site, index) => [site.id, index + 1]));
+    const ranked = listSites(profile, totals, true);
+    const unranked = listSites(profile, totals, false);
+    const ranks = new Map(ranked.map(site => [site.id, site.rank]));
     showRanked(totals, ranked, ranks);
     showUnranked(totals, unranked, ranks);
     if (!ranked.length)

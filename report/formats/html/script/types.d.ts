@@ -166,9 +166,13 @@ interface Totals extends Sums {
 type View = (filter: Filter, totals: Totals) => void;
 
 interface Site {
+  profile: Profile;
+  totals: Totals;
   id: number;
   groups: number[];
   ns: number;
+  /** From 1; 0 if it is not ranked. */
+  rank: number;
 }
 
 /** One level of a flame graph's path. */

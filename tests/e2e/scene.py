@@ -4,6 +4,7 @@ import json
 
 MS = 1_000_000
 INLINED, RUNTIME = 1, 4
+IDLE_RULE, TIMED = 1, 4
 PID = 100
 BUILD_ID = "0123456789abcdef"
 MARKUP = "</script><b>x"
@@ -121,6 +122,7 @@ def shifts(**run):
     saver       not yet there               waits for that lock         gone
     ticker      wakes 5 times a second      the same                    the same
     poller      as ticker, using 2% CPU     as ticker                   as ticker
+    parked      wakes at every pause, where a rule knows it to be idle
     """
     scene = Scene(**run)
     boss, cruncher, worker, napper, saver, ticker, poller = map(
@@ -128,9 +130,12 @@ def shifts(**run):
     waits = {thread: scene.sample(wait_class, (function, 1)) for thread, wait_class, function in [
         (boss, "sleep", "rest"), (worker, "sync", "take_job"), (napper, "sleep", "nap"),
         (ticker, "sleep", "tick"), (poller, "sleep", "poll_hard")]}
-    compute, save = scene.sample("running", ("compute", 1)), scene.sample("lock", ("save", 1))
+    parked = scene.thread("parked")
+    waits[parked] = scene.sample("sync", ("park", 1), flags=IDLE_RULE)
+    compute, save =  scene.sample("running", ("compute", 1)), scene.sample("lock", ("save", 1))
     for pause in range(600):
         shift = pause // 200
+        scene.wake(parked)
         if shift == 0 and pause % 5 == 0:
             scene.wake(worker)
         if pause % 20 == 0:

@@ -60,15 +60,16 @@ static void add_stretches(PageTables *tables, PageThread *threads, GHashTable *g
                           const GArray *stretches)
 {
     FOR_EACH_VALUE (const Stretch, stretch, stretches) {
-        const Holding *holding = track == HOLDINGS ? stretch->subject : NULL;
-        const Cell *cell = holding ? holding->cell : stretch->subject;
+        bool is_holding = track == HOLDINGS;
+        const Cell *cell =
+            is_holding ? ((const Holding *)stretch->subject)->cell : stretch->subject;
         void *found;
         if (!g_hash_table_lookup_extended(groups, cell, NULL, &found) ||
-            (!holding && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
+            (!is_holding && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
             continue;
         guint group = GPOINTER_TO_UINT(found);
         track_add(&threads[cell->thread].tracks[track], stretch->first_pause, stretch->pause_count,
-                  holding ? page_tables_add_holding(tables, group, holding) : group);
+                  is_holding ? page_tables_add_holding(tables, group, stretch->subject) : group);
     }
 }
 

@@ -215,6 +215,13 @@ static char *render_endless_wait(Kind kind, const View *view)
     return g_string_free(page.text, false);
 }
 
+Test(notes, do_not_ask_a_dump_for_more_pauses)
+{
+    g_autofree char *listing = render_endless_wait(KIND_MUTEX, report_views);
+    g_autofree char *dump = render_endless_wait(KIND_MUTEX, &report_dump_view);
+    cr_expect(strstr(listing, "Only 20 pauses") && !strstr(dump, "Only"), "%s%s", listing, dump);
+}
+
 Test(notes, suspect_no_deadlock_on_the_address_space)
 {
     const View *views[] = {report_views, &report_dump_view};

@@ -61,8 +61,8 @@ static int compare_pools(const void *a, const void *b)
 {
     const ThreadSum *first = &(*(Pool *const *)a)->sum;
     const ThreadSum *second = &(*(Pool *const *)b)->sum;
-    return COMPARE(second->active_ns, first->active_ns)
-               ?: COMPARE(second->observed_ns, first->observed_ns);
+    int by_activity = COMPARE(second->active_ns, first->active_ns);
+    return by_activity ?: COMPARE(second->observed_ns, first->observed_ns);
 }
 
 GPtrArray *pools_new(const Selection *selection)

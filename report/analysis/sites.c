@@ -92,7 +92,12 @@ static int compare_sites(const void *a, const void *b)
 {
     const Site *first = *(Site *const *)a;
     const Site *second = *(Site *const *)b;
-    return COMPARE(first->key.standing != STANDING_RANKED, second->key.standing != STANDING_RANKED) ?: COMPARE(second->tally.ns, first->tally.ns) ?: COMPARE(first->idle, second->idle) ?: COMPARE(first->key.wait_class, second->key.wait_class);
+    bool first_ranked = first->key.standing == STANDING_RANKED;
+    if (first_ranked != (second->key.standing == STANDING_RANKED))
+        return first_ranked ? -1 : 1;
+    if (first->tally.ns != second->tally.ns)
+        return COMPARE(second->tally.ns, first->tally.ns);
+    return first->idle - second->idle ?: first->key.wait_class - second->key.wait_class;
 }
 
 GPtrArray *sites_new(const Selection *selection)

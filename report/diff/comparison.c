@@ -59,8 +59,8 @@ static int compare_differences(const void *a, const void *b)
 {
     const Difference *first = a;
     const Difference *second = b;
-    return COMPARE(estimate_is_noise(first->ns), estimate_is_noise(second->ns))
-               ?: COMPARE(size_of(second), size_of(first));
+    int by_noise = estimate_is_noise(first->ns) - estimate_is_noise(second->ns);
+    return by_noise ?: COMPARE(size_of(second), size_of(first));
 }
 
 static Match match_tallies(const Tally *before, const Tally *after)

@@ -166,7 +166,9 @@ static int compare_groups(const void *a, const void *b, void *catalog)
     const GPtrArray *second = *(GPtrArray *const *)b;
     WaitClass one = sample_of(catalog, first)->wait_class;
     WaitClass other = sample_of(catalog, second)->wait_class;
-    return COMPARE(one != CLASS_LOCK, other != CLASS_LOCK) ?: COMPARE(one, other) ?: COMPARE(second->len, first->len);
+    if (one == other)
+        return COMPARE(second->len, first->len);
+    return COMPARE(one != CLASS_LOCK, other != CLASS_LOCK) ?: COMPARE(one, other);
 }
 
 void dump_write_text(Page *page, const Report *report)

@@ -132,7 +132,7 @@ def shifts(**run):
         (ticker, "sleep", "tick"), (poller, "sleep", "poll_hard")]}
     parked = scene.thread("parked")
     waits[parked] = scene.sample("sync", ("park", 1), flags=IDLE_RULE)
-    compute, save =  scene.sample("running", ("compute", 1)), scene.sample("lock", ("save", 1))
+    compute, save = scene.sample("running", ("compute", 1)), scene.sample("lock", ("save", 1))
     for pause in range(600):
         shift = pause // 200
         scene.wake(parked)

@@ -111,7 +111,8 @@ def test_it_writes_numbers_as_the_listing_does():
     cases = [*(("Count", 10 ** power - less, 0) for power in range(13) for less in (0, 1)),
              *(("Duration", round(edge * unit), 0) for edge in edges for unit in (1e3, 1e6)),
              *(("Threads", edge, 0) for edge in edges),
-             *(("Percent", part, whole) for whole in (0, 8, 400, 3000) for part in range(whole + 1))]
+             *(("Percent", part, whole) for whole in (0, 8, 400, 3000)
+               for part in range(whole + 1))]
     script = (REPOSITORY / "report/formats/html/script/format.js").read_text()
     script += "".join(f"console.log(format{name}({a}, {b}));" for name, a, b in cases)
     on_page = run(need("node"), "--input-type=module", input=script).stdout.splitlines()

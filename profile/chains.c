@@ -1,6 +1,5 @@
 /* Follows who waits for whom at each pause: holders, the ends of their chains, and deadlocks. */
 #include "profile/fold.h"
-#include "profile/key.h"
 
 /* A deadlocked thread runs when a signal ends its process, or has a handler. If its process is
  * still there this much later and the cycle is not, it was no deadlock. */
@@ -22,11 +21,6 @@ void deadlock_free(Deadlock *deadlock)
     g_free(deadlock);
 }
 
-static const Sample *sample_of(const Profile *profile, const ThreadState *thread)
-{
-    return catalog_sample(profile->catalog, thread->now.sample);
-}
-
 static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
 {
     if (thread->now.link != LINK_THREAD && thread->now.link != LINK_PROCESS)
@@ -41,7 +35,7 @@ static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
 /* Blocked for good on a lock or a thread, and seen so twice without running in between. */
 static bool is_stuck(const Profile *profile, const ThreadState *thread, Link link)
 {
-    const Sample *sample = sample_of(profile, thread);
+    const Sample *sample = fold_sample(profile, thread);
     return thread->now.link == link && thread->changed_at < profile->fold->serial &&
            (sample->wait_class == CLASS_LOCK || sample->wait_class == CLASS_JOIN) &&
            !(sample->flags & SAMPLE_TIMED);
@@ -49,8 +43,8 @@ static bool is_stuck(const Profile *profile, const ThreadState *thread, Link lin
 
 static bool has_member(const Deadlock *deadlock, uint32_t thread)
 {
-    for (guint i = 0; i < deadlock->members->len; i++) {
-        if (g_array_index(deadlock->members, Change, i).thread == thread)
+    FOR_EACH_VALUE (const Change, member, deadlock->members) {
+        if (member->thread == thread)
             return true;
     }
     return false;
@@ -63,7 +57,7 @@ static bool is_about(const Profile *profile, const Deadlock *deadlock, const Thr
     const Change *first = &g_array_index(deadlock->members, Change, 0);
     return catalog_thread(profile->catalog, first->thread)->process == thread->process &&
            catalog_sample(profile->catalog, first->sample)->object ==
-               sample_of(profile, thread)->object;
+               fold_sample(profile, thread)->object;
 }
 
 static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool is_cycle)
@@ -126,16 +120,13 @@ static void find_root(Profile *profile, ThreadState *start)
         thread->root = root;
 }
 
-static void add_to_timeline(Profile *profile, Holding *holding)
+static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder)
 {
-    GArray *spans = profile->holding_spans;
-    uint32_t pause = profile->pauses->len - 1;
-    HoldingSpan *latest =
-        holding->span_count ? &g_array_index(spans, HoldingSpan, holding->span_count - 1) : NULL;
-    if (latest && latest->first_pause + latest->pause_count == pause)
-        latest->pause_count++;
-    else
-        holding->span_count = g_array_append_vals(spans, &(HoldingSpan){holding, pause, 1}, 1)->len;
+    Cell *cell = fold_cell(profile, holder);
+    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK)
+        return;
+    cell->held_lock = true;
+    fold_stretch(profile, profile->held_stretches, cell, &cell->latest_held);
 }
 
 static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_ns)
@@ -144,27 +135,23 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     ThreadState *holder = holder_of(profile, waiter);
     if (holder) {
         /* By process, since a pool's pairs of threads grow with the square of its size. */
-        ProcessState *process =
-            &g_array_index(profile->fold->processes, ProcessState, holder->process);
+        ProcessState *process = fold_process(profile->fold, holder->process);
         if (!process->first_holder)
             process->first_holder = holder->now.thread;
         wanted.holder = process->first_holder;
         wanted.holder_sample = holder->now.sample;
-        bool is_lock = sample_of(profile, waiter)->wait_class == CLASS_LOCK;
-        fold_cell(profile, holder)->held_lock |= is_lock;
+        mark_holder(profile, waiter, holder);
         if (waiter->root && waiter->root != holder->now.thread) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);
             wanted.root_sample = root->now.sample;
-            fold_cell(profile, root)->held_lock |= is_lock;
+            mark_holder(profile, waiter, root);
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
-        waiter->holding = key_intern(profile->fold->holdings, &wanted, sizeof wanted);
-    if (profile->holdings->len < g_hash_table_size(profile->fold->holdings))
-        g_ptr_array_add(profile->holdings, waiter->holding);
+        waiter->holding =
+            key_find_row(profile->fold->holdings, profile->holdings, &wanted, sizeof wanted);
     waiter->holding->ns += weight_ns;
-    if (profile->options.timeline)
-        add_to_timeline(profile, waiter->holding);
+    fold_stretch(profile, profile->holding_stretches, waiter->holding, &waiter->holding->latest);
 }
 
 static void review_deadlocks(Profile *profile)
@@ -175,10 +162,10 @@ static void review_deadlocks(Profile *profile)
         uint32_t first = g_array_index(deadlock->members, Change, 0).thread;
         if (catalog_process_of(profile->catalog, first)->run != profile->fold->run)
             continue;
-        deadlock->standing = deadlock->last_ns == now_ns ||
-                             deadlock->last_ns - deadlock->first_ns >= DEADLOCK_LASTING_NS;
+        deadlock->is_reported = deadlock->last_ns == now_ns ||
+                                deadlock->last_ns - deadlock->first_ns >= DEADLOCK_LASTING_NS;
         if (now_ns - deadlock->last_ns > DEADLOCK_GRACE_NS &&
-            (!deadlock->standing || fold_thread(profile->fold, first)->now.sample))
+            (!deadlock->is_reported || fold_thread(profile->fold, first)->now.sample))
             g_ptr_array_remove_index(profile->deadlocks, i);
     }
 }

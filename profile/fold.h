@@ -1,7 +1,8 @@
 /* Private to profile/: what each thread is doing at the pause being folded. */
 #pragma once
 
-#include "profile/profile.h"
+#include "profile/key.h"
+#include "profile/totals.h"
 
 typedef struct {
     Change now;
@@ -15,6 +16,7 @@ typedef struct {
     int64_t since_clock_ns;
     int64_t since_time_ns;
     int64_t episode_ns;
+    bool woke;
 
     /* For chains.c and budget.c. */
     Holding *holding;
@@ -39,12 +41,12 @@ struct Fold {
     GArray *processes;   /* of ProcessState, by id */
     GArray *live;        /* thread ids */
     GHashTable *waiters; /* the ids of those with a link */
-    GArray *carriers;    /* of Carrier */
+    GArray *recipients;  /* of Recipient */
     uint32_t run;
     uint64_t serial;     /* of the pause being folded, in or out of the window */
     uint64_t changed_at; /* the last serial with a change */
     uint64_t ranked_at;
-    uint64_t carriers_at;
+    uint64_t recipients_at;
     int64_t time_ns;
 
     uint64_t pauses_per_batch;
@@ -55,15 +57,51 @@ struct Fold {
 typedef struct {
     uint32_t thread;
     double share;
-} Carrier;
+} Recipient;
 
 static inline ThreadState *fold_thread(const Fold *fold, uint32_t id)
 {
     return &g_array_index(fold->threads, ThreadState, id);
 }
 
+static inline ThreadState *fold_live_thread(const Fold *fold, guint index)
+{
+    return fold_thread(fold, g_array_index(fold->live, uint32_t, index));
+}
+
+static inline ProcessState *fold_process(const Fold *fold, uint32_t id)
+{
+    return &g_array_index(fold->processes, ProcessState, id);
+}
+
+static inline const Sample *fold_sample(const Profile *profile, const ThreadState *thread)
+{
+    return catalog_sample(profile->catalog, thread->now.sample);
+}
+
 /* The cell of a live thread's current sample. */
-Cell *fold_cell(Profile *profile, ThreadState *thread);
+static inline Cell *fold_cell(Profile *profile, ThreadState *thread)
+{
+    if (!thread->cell)
+        thread->cell = key_find_row(
+            profile->fold->cells, profile->cells,
+            &(Cell){.thread = thread->now.thread, .sample = thread->now.sample}, sizeof(Cell));
+    return thread->cell;
+}
+
+/* Adds the pause being folded to a timeline's stretches. `latest` is the subject's own. */
+static inline void fold_stretch(const Profile *profile, GArray *stretches, const void *subject,
+                                guint *latest)
+{
+    if (!profile->options.timeline)
+        return;
+    uint32_t pause = profile->pauses->len - 1;
+    Stretch *last = *latest ? &g_array_index(stretches, Stretch, *latest - 1) : NULL;
+    if (last && last->first_pause + last->pause_count >= pause)
+        last->pause_count = pause + 1 - last->first_pause;
+    else
+        *latest = g_array_append_vals(stretches, &(Stretch){subject, pause, 1}, 1)->len;
+}
 
 /* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */
 GHashTable *chains_new_holdings(void);

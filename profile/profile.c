@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
 #include "profile/fold.h"
-#include "profile/key.h"
 
 DEFINE_KEY(cell, Cell, sample)
 
@@ -29,7 +28,7 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     fold->processes = zeroed_array(sizeof(ProcessState));
     fold->live = zeroed_array(sizeof(uint32_t));
     fold->waiters = g_hash_table_new(NULL, NULL);
-    fold->carriers = zeroed_array(sizeof(Carrier));
+    fold->recipients = zeroed_array(sizeof(Recipient));
     fold->pauses_per_batch = 1;
     fold->run = 1;
 
@@ -46,8 +45,25 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     profile->spans = zeroed_array(sizeof(Span));
     profile->usages = zeroed_array(sizeof(TimedUsage));
     profile->pauses = zeroed_array(sizeof(TimedPause));
-    profile->holding_spans = zeroed_array(sizeof(HoldingSpan));
+    profile->holding_stretches = zeroed_array(sizeof(Stretch));
+    profile->held_stretches = zeroed_array(sizeof(Stretch));
+    profile->awaited_stretches = zeroed_array(sizeof(Stretch));
     return profile;
+}
+
+static void for_each_total(Profile *profile, void (*act)(GArray *array))
+{
+    GArray *all[] = {profile->threads,        profile->runs,
+                     profile->spans,          profile->usages,
+                     profile->pauses,         profile->holding_stretches,
+                     profile->held_stretches, profile->awaited_stretches};
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        act(all[i]);
+}
+
+static void empty_array(GArray *array)
+{
+    g_array_set_size(array, 0);
 }
 
 void profile_free(Profile *profile)
@@ -59,35 +75,14 @@ void profile_free(Profile *profile)
     g_array_unref(fold->processes);
     g_array_unref(fold->live);
     g_hash_table_unref(fold->waiters);
-    g_array_unref(fold->carriers);
+    g_array_unref(fold->recipients);
     g_free(fold);
     g_ptr_array_unref(profile->cells);
     g_ptr_array_unref(profile->holdings);
-    g_array_unref(profile->threads);
-    g_array_unref(profile->runs);
+    for_each_total(profile, g_array_unref);
     g_ptr_array_unref(profile->deadlocks);
     g_hash_table_unref(profile->stops);
-    g_array_unref(profile->spans);
-    g_array_unref(profile->usages);
-    g_array_unref(profile->pauses);
-    g_array_unref(profile->holding_spans);
     g_free(profile);
-}
-
-Cell *fold_cell(Profile *profile, ThreadState *thread)
-{
-    if (thread->cell)
-        return thread->cell;
-    uint32_t key[] = {thread->now.thread, thread->now.sample};
-    Cell *cell = g_hash_table_lookup(profile->fold->cells, key);
-    if (!cell) {
-        cell = g_new0(Cell, 1);
-        cell->thread = thread->now.thread;
-        cell->sample = thread->now.sample;
-        g_hash_table_add(profile->fold->cells, cell);
-        g_ptr_array_add(profile->cells, cell);
-    }
-    return thread->cell = cell;
 }
 
 static void open_span(const Profile *profile, ThreadState *thread)
@@ -95,6 +90,7 @@ static void open_span(const Profile *profile, ThreadState *thread)
     thread->since_pause = current_run(profile)->pauses;
     thread->since_clock_ns = current_run(profile)->wall_ns;
     thread->since_time_ns = profile->fold->time_ns;
+    thread->woke = false;
 }
 
 static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell)
@@ -129,22 +125,18 @@ static void close_span(Profile *profile, ThreadState *thread)
     totals->observed_ns += ns;
     totals->last_seen_ns = profile->fold->time_ns;
     if (profile->options.timeline) {
-        Span span = {cell, thread->since_time_ns, profile->fold->time_ns,
-                     profile->pauses->len - samples, samples};
+        Span span = {
+            cell,    thread->since_time_ns, profile->fold->time_ns, profile->pauses->len - samples,
+            samples, thread->woke};
         g_array_append_val(profile->spans, span);
     }
     open_span(profile, thread);
 }
 
-static ThreadState *live_thread(const Fold *fold, guint index)
-{
-    return fold_thread(fold, g_array_index(fold->live, uint32_t, index));
-}
-
 void profile_settle(Profile *profile)
 {
     for (guint i = 0; i < profile->fold->live->len; i++)
-        close_span(profile, live_thread(profile->fold, i));
+        close_span(profile, fold_live_thread(profile->fold, i));
 }
 
 static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool live)
@@ -156,9 +148,9 @@ static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool li
         thread->live_index = fold->live->len;
         g_array_append_val(fold->live, id);
         if (info->tid == catalog_process(profile->catalog, info->process)->pid)
-            g_array_index(fold->processes, ProcessState, info->process).main_thread = id;
+            fold_process(fold, info->process)->main_thread = id;
     } else {
-        live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
+        fold_live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
         g_array_remove_index_fast(fold->live, thread->live_index);
     }
 }
@@ -173,8 +165,8 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
         thread->episode_ns = 0;
         if (change->sample != thread->now.sample)
             thread->cell = NULL;
-        if (counted && change->sample && thread->now.sample)
-            thread_totals(profile, change->thread)->wakes++;
+        thread->woke = counted && change->sample && thread->now.sample;
+        thread_totals(profile, change->thread)->wakes += thread->woke;
     }
     if (!change->sample != !thread->now.sample)
         set_live(profile, thread, change->thread, change->sample);
@@ -188,8 +180,8 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
 
 static void merge_batches(Profile *profile)
 {
-    for (guint i = 0; i < profile->cells->len; i++) {
-        float *batches = ((Cell *)profile->cells->pdata[i])->batch_ns;
+    FOR_EACH (Cell, cell, profile->cells) {
+        float *batches = cell->batch_ns;
         for (size_t at = 0; at < PROFILE_BATCHES; at++)
             batches[at] = 2 * at < PROFILE_BATCHES ? batches[2 * at] + batches[2 * at + 1] : 0;
     }
@@ -233,8 +225,8 @@ static void add_counters(Profile *profile, const Pause *pause)
         const Usage *usage = &pause->usages[i];
         usage_add(&thread_totals(profile, usage->thread)->usage, usage);
         if (profile->options.timeline)
-            g_array_append_vals(profile->usages,
-                                &(TimedUsage){pause->time_ns, pause->weight_ns, *usage}, 1);
+            g_array_append_vals(profile->usages, &(TimedUsage){profile->pauses->len - 1, *usage},
+                                1);
     }
     for (uint32_t i = 0; i < pause->stop_count; i++) {
         void *held = GUINT_TO_POINTER(pause->stops_us[i]);
@@ -249,7 +241,7 @@ static void skip_to(Profile *profile, int64_t time_ns)
     profile_settle(profile);
     profile->fold->time_ns = time_ns;
     for (guint i = 0; i < profile->fold->live->len; i++)
-        live_thread(profile->fold, i)->since_time_ns = time_ns;
+        fold_live_thread(profile->fold, i)->since_time_ns = time_ns;
 }
 
 static void fit_catalog(Profile *profile)
@@ -289,7 +281,7 @@ void profile_begin_run(Profile *profile, uint32_t run)
 {
     Fold *fold = profile->fold;
     while (fold->live->len)
-        apply_change(profile, &(Change){.thread = live_thread(fold, 0)->now.thread}, false);
+        apply_change(profile, &(Change){.thread = fold_live_thread(fold, 0)->now.thread}, false);
     fit_catalog(profile);
     fold->run = run;
     fold->time_ns = 0;
@@ -304,17 +296,14 @@ void profile_clear(Profile *profile)
     g_hash_table_remove_all(profile->stops);
     g_ptr_array_set_size(profile->cells, 0);
     g_ptr_array_set_size(profile->deadlocks, 0);
-    GArray *totals[] = {profile->threads, profile->runs,   profile->spans,
-                        profile->usages,  profile->pauses, profile->holding_spans};
-    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++)
-        g_array_set_size(totals[i], 0);
+    for_each_total(profile, empty_array);
     fit_catalog(profile);
     profile->total = (RunTotals){0};
     profile->start_ns = profile->end_ns = 0;
     profile->batch_count = 0;
     fold->pauses_per_batch = 1;
     for (guint i = 0; i < fold->live->len; i++) {
-        ThreadState *thread = live_thread(fold, i);
+        ThreadState *thread = fold_live_thread(fold, i);
         thread->cell = NULL;
         thread->holding = NULL;
         thread->episode_ns = 0;
@@ -322,14 +311,9 @@ void profile_clear(Profile *profile)
     }
 }
 
-GArray *profile_current(const Profile *profile)
+const Change *profile_now(const Profile *profile, uint32_t thread)
 {
-    GArray *current = zeroed_array(sizeof(Change));
-    for (guint id = 1; id < profile->fold->threads->len; id++) {
-        if (fold_thread(profile->fold, id)->now.sample)
-            g_array_append_val(current, fold_thread(profile->fold, id)->now);
-    }
-    return current;
+    return &fold_thread(profile->fold, thread)->now;
 }
 
 const ThreadTotals *profile_thread(const Profile *profile, uint32_t thread)

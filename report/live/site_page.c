@@ -1,8 +1,9 @@
 #include "report/live/site_page.h"
 
-#include "report/holders.h"
-#include "report/names.h"
-#include "report/stacks.h"
+#include "report/analysis/holders.h"
+#include "report/text/frames.h"
+#include "report/text/names.h"
+#include "report/views/writers.h"
 
 enum {
     USUAL_STACKS = 3,
@@ -18,9 +19,8 @@ static void write_heading(Page *page, const Report *report, const Site *site)
                  text_percent(site->share.value).text);
     else
         page_add(page, STYLE_PLAIN, "not ranked");
-    page_line(page, STYLE_PLAIN, "; seen in %s thread%s, such as %s",
-              text_count(site->thread_count).text, text_plural(site->thread_count),
-              site->thread_name);
+    page_line(page, STYLE_PLAIN, "; seen in %s, such as %s",
+              text_amount(site->thread_count, "thread").text, site->thread_name);
     page_end_line(page);
 }
 
@@ -35,16 +35,16 @@ static void write_stacks(Page *page, const Report *report, const Site *site)
     Report narrowed = *report;
     narrowed.options = &options;
     narrowed.selection = &selection;
-    page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s sample%s",
-              text_count(site->tally.samples).text, text_plural(site->tally.samples));
+    page_line(page, STYLE_BOLD, "  stacks, as shares of this site's %s",
+              text_amount(site->tally.samples, "sample").text);
     stacks_write_text(page, &narrowed);
 }
 
 static void write_holder(Page *page, const Report *report, const Site *site, const Holder *holder)
 {
-    page_add(page, STYLE_BOLD, "  %s, %s of the time", holders_noun(site->sample),
-             text_percent(ratio((double)holder->ns, (double)site->tally.ns)).text);
-    stacks_write_sample(page, report->catalog, holder->sample, NULL);
+    page_add(page, STYLE_BOLD, "  %s, %s of the time", name_holder(site->sample),
+             text_percent(ratio(holder->ns, site->tally.ns)).text);
+    frames_write_sample(page, report->catalog, holder->sample, NULL);
 }
 
 void site_page_write(Page *page, const Report *report, const Site *site)

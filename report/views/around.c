@@ -1,15 +1,13 @@
-#include "report/views/around.h"
-
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
+/* The callers and callees of one function or line. */
+#include "report/text/json_fields.h"
+#include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 #include <string.h>
 
 enum {
     WHERE = 14,
-    CLASS_WIDTH = 14,
     USUAL_ROWS = 5, /* on each side */
     SUGGESTIONS = 3,
     WIDEST_NAME = 200
@@ -62,9 +60,9 @@ static bool matches(const Around *around, const Frame *frame)
     if (around->line)
         return frame->file && frame->line == around->line &&
                ends_with_part(frame->file, around->name, "/");
-    g_autofree char *function = name_function(around->catalog, frame);
-    g_autofree char *exact = name_frame(around->catalog, frame);
-    g_autofree char *shortened = name_shorten(function);
+    g_autofree char *function = symbol_of_function(around->catalog, frame);
+    g_autofree char *exact = symbol_of_frame(around->catalog, frame);
+    g_autofree char *shortened = symbol_shorten(function);
     if (g_str_equal(function, around->name) || g_str_equal(exact, around->name) ||
         ends_with_part(shortened, around->name, ":."))
         return true;
@@ -134,8 +132,8 @@ static Around look_around(const Report *report)
         file += g_str_has_prefix(file, "./") ? 2 : 0;
         memmove(around.name, file, strlen(file) + 1);
     }
-    for (guint i = 0; i < report->selection->ranked_entries->len; i++)
-        add_entry(&around, report->selection->ranked_entries->pdata[i]);
+    FOR_EACH (const Entry, entry, report->selection->ranked_entries)
+        add_entry(&around, entry);
     groups_sort(around.callers);
     groups_sort(around.callees);
     return around;
@@ -146,8 +144,7 @@ static void suggest(GString *text, const Around *around, const Selection *select
     const Catalog *catalog = around->catalog;
     g_autofree char *wanted = g_ascii_strdown(around->name, -1);
     g_autoptr(Groups) places = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         for (uint32_t at = entry->sample->stack; at; at = catalog_stack(catalog, at)->parent) {
             const Frame *frame = catalog_innermost_frame(catalog, at);
             groups_add(places, around->line ? group_key_line(frame) : group_key_function(frame),
@@ -158,7 +155,7 @@ static void suggest(GString *text, const Around *around, const Selection *select
     for (guint i = 0, found = 0; i < places->all->len && found < SUGGESTIONS; i++) {
         const Frame *frame = group_example(groups_at(places, i));
         g_autofree char *name = around->line ? name_location(catalog, frame, WIDEST_NAME)
-                                             : listing_name_function(catalog, frame);
+                                             : name_short_function(catalog, frame);
         g_autofree char *lower = g_ascii_strdown(name, -1);
         if (strstr(lower, wanted))
             g_string_append_printf(text, "%s%s", found++ ? ", " : " Like it: ", name);
@@ -168,8 +165,8 @@ static void suggest(GString *text, const Around *around, const Selection *select
 static void write_absence(Page *page, const Report *report, Around *around)
 {
     bool is_idle = false;
-    for (guint i = 0; i < report->selection->entries->len; i++) {
-        uint32_t at = selection_entry(report->selection, i)->sample->stack;
+    FOR_EACH_VALUE (const Entry, entry, report->selection->entries) {
+        uint32_t at = entry->sample->stack;
         for (; at; at = catalog_stack(report->catalog, at)->parent)
             is_idle |= is_place(around, at);
     }
@@ -180,8 +177,7 @@ static void write_absence(Page *page, const Report *report, Around *around)
                     report->options->around);
     if (!is_idle)
         suggest(text, around, report->selection);
-    page_pad(page, 2);
-    page_paragraph(page, STYLE_PLAIN, text->str);
+    page_paragraph_at(page, 2, STYLE_PLAIN, "%s", text->str);
     page_end_line(page);
 }
 
@@ -189,13 +185,11 @@ static void write_row(Page *page, const Report *report, const Group *group, Styl
                       const char *text)
 {
     page_pad(page, 4);
-    listing_add_ranked_share(page, report, &group->tally);
+    rows_add_ranked_share(page, report, &group->tally);
     page_pad(page, WHERE);
     g_autofree char *fitted = text_fit_middle(text, page_room(page) - CLASS_WIDTH);
     page_add(page, style, "%s", fitted);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, group);
-    page_end_line(page);
+    rows_end_with_class(page, group);
 }
 
 static const Frame *calling_line(const Around *around, const Group *callee)
@@ -214,7 +208,7 @@ static char *name_callee(const Around *around, const Group *callee, int width)
 {
     const Frame *frame = group_example(callee);
     uint32_t line = around->line ? 0 : calling_line(around, callee)->line;
-    g_autofree char *name = listing_name_function(around->catalog, frame);
+    g_autofree char *name = name_short_function(around->catalog, frame);
     g_autofree char *from = line ? g_strdup_printf(", at line %u", line) : g_strdup("");
     g_autofree char *fitted =
         text_fit_middle(frame->module ? name : "its own code", width - 2 - text_width(from));
@@ -231,12 +225,12 @@ static void write_side(Page *page, const Report *report, const Around *around, b
             around, groups_at(side, i), page->width - WHERE - CLASS_WIDTH);
         write_row(page, report, groups_at(side, i), STYLE_PLAIN, text);
     }
-    listing_write_rest(page, -1, side->all->len - shown, callers ? "caller" : "callee");
+    rows_write_rest(page, -1, side->all->len - shown, callers ? "caller" : "callee");
 }
 
 static double recursive_share(const Around *around)
 {
-    return ratio((double)around->recursive_ns, (double)groups_at(around->place, 0)->tally.ns);
+    return ratio(around->recursive_ns, groups_at(around->place, 0)->tally.ns);
 }
 
 void around_write_text(Page *page, const Report *report)
@@ -260,11 +254,10 @@ static json_t *json_of_side(const Report *report, const Around *around, bool cal
 {
     const Groups *side = callers ? around->callers : around->callees;
     json_t *rows = json_array();
-    for (guint i = 0; i < side->all->len; i++) {
-        const Group *group = groups_at(side, i);
+    FOR_EACH (const Group, group, side->all) {
         json_t *row =
             (callers ? json_of_frame : json_of_function)(report->catalog, group_example(group));
-        json_add_group(row, report, group);
+        json_object_update_new(row, json_of_group(report, group));
         if (!callers)
             json_object_set_new(row, "from",
                                 json_of_frame(report->catalog, calling_line(around, group)));
@@ -278,11 +271,10 @@ void around_add_json(json_t *root, const Report *report)
     static const Group unseen;
     g_auto(Around) around = look_around(report);
     bool seen = around.place->all->len;
-    json_t *object = json_pack("{ss}", "place", report->options->around);
-    json_add_group(object, report, seen ? groups_at(around.place, 0) : &unseen);
-    json_object_update_new(object, json_pack("{so so so}", "recursive_percent",
-                                             json_of_percent(seen ? recursive_share(&around) : 0),
-                                             "callers", json_of_side(report, &around, true),
-                                             "callees", json_of_side(report, &around, false)));
+    json_t *object = json_join(json_pack("{ss}", "place", report->options->around),
+                               json_of_group(report, seen ? groups_at(around.place, 0) : &unseen));
+    json_add(object, "{so so so}", "recursive_percent",
+             json_of_percent(seen ? recursive_share(&around) : 0), "callers",
+             json_of_side(report, &around, true), "callees", json_of_side(report, &around, false));
     json_object_set_new(root, "around", object);
 }

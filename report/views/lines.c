@@ -1,17 +1,15 @@
-#include "report/views/lines.h"
-
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
-#include "report/sources.h"
+/* Ranks source lines by how often they are anywhere on the stack, with what each could gain. */
+#include "report/text/json_fields.h"
+#include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/text/sources.h"
+#include "report/views/writers.h"
 
 #include <math.h>
 
 enum {
     SPEEDUP = 15,
     WHERE = 33,
-    CLASS_WIDTH = 14,
     SCREEN_LINES = 14,
     EQUALS_SHOWN = 2
 };
@@ -25,8 +23,7 @@ static Groups *rank_lines(const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
     Groups *lines = groups_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
+    FOR_EACH (const Entry, entry, selection->ranked_entries) {
         for (uint32_t at = entry->sample->site; at; at = catalog_stack(catalog, at)->parent) {
             const Frame *frame = catalog_innermost_frame(catalog, at);
             if (at == entry->sample->site || !(frame->flags & FRAME_RUNTIME))
@@ -38,10 +35,10 @@ static Groups *rank_lines(const Selection *selection)
 }
 
 /* Of the threads' whole time, and not of what --only leaves of it. */
-static Share find_speedup(const Report *report, const Group *line)
+static Estimate find_speedup(const Report *report, const Group *line)
 {
-    Share share = tally_share(&line->tally, &report->selection->whole, report->profile);
-    return (Share){1 / (1 - share.value), 1 / (1 - share.low), 1 / (1 - share.high)};
+    Estimate share = tally_share(&line->tally, &report->selection->whole, report->profile);
+    return (Estimate){1 / (1 - share.value), 1 / (1 - share.low), 1 / (1 - share.high)};
 }
 
 static Number format_factor(double factor)
@@ -55,9 +52,9 @@ static Number format_factor(double factor)
 
 static void write_line(Page *page, const Report *report, const Group *line, guint rank)
 {
-    Share speedup = find_speedup(report, line);
+    Estimate speedup = find_speedup(report, line);
     page_add(page, STYLE_PLAIN, "%3u ", rank);
-    listing_add_ranked_share(page, report, &line->tally);
+    rows_add_ranked_share(page, report, &line->tally);
     page_pad(page, SPEEDUP);
     if (isinf(speedup.value)) {
         page_add(page, STYLE_DIM, "always there");
@@ -70,9 +67,7 @@ static void write_line(Page *page, const Report *report, const Group *line, guin
     g_autofree char *where =
         name_location(report->catalog, group_example(line), page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_BOLD, "%s", where);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, line);
-    page_end_line(page);
+    rows_end_with_class(page, line);
 }
 
 /* A chain of callers can fill the screen with one share. */
@@ -120,7 +115,7 @@ void lines_write_text(Page *page, const Report *report)
             used++;
         }
     }
-    listing_write_rest(page, -1, lines->all->len - next, "line");
+    rows_write_rest(page, -1, lines->all->len - next, "line");
     write_meaning(page, report->selection);
     sources_write_warning(page, sources);
     page_end_line(page);
@@ -131,19 +126,16 @@ void lines_add_json(json_t *root, const Report *report)
     g_autoptr(Groups) lines = rank_lines(report->selection);
     g_autoptr(Sources) sources = sources_new(report->catalog);
     json_t *rows = json_array();
-    for (guint i = 0; i < lines->all->len; i++) {
-        const Group *line = groups_at(lines, i);
+    FOR_EACH (const Group, line, lines->all) {
         const Frame *frame = group_example(line);
-        Share speedup = find_speedup(report, line);
+        Estimate speedup = find_speedup(report, line);
         g_autofree char *source = sources_line(sources, frame);
-        json_t *row = json_of_frame(report->catalog, frame);
-        json_add_group(row, report, line);
-        json_object_update_new(
-            row, json_pack("{so so so ss? so}", "speedup", json_of_number(speedup.value),
-                           "speedup_low", json_of_number(speedup.low), "speedup_high",
-                           json_of_number(speedup.high), "source", source, "source_is_newer",
-                           source ? json_boolean(sources_is_newer(sources, frame)) : json_null()));
-        json_array_append_new(rows, row);
+        json_append_row(
+            rows, json_of_frame(report->catalog, frame), json_of_group(report, line),
+            json_pack("{so so so ss? so}", "speedup", json_of_number(speedup.value), "speedup_low",
+                      json_of_number(speedup.low), "speedup_high", json_of_number(speedup.high),
+                      "source", source, "source_is_newer",
+                      source ? json_boolean(sources_is_newer(sources, frame)) : json_null()));
     }
     json_object_set_new(root, "rows", rows);
 }

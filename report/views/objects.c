@@ -1,9 +1,8 @@
-#include "report/views/objects.h"
-
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
+/* Ranks the things that are waited on, and the libraries that run. */
+#include "report/text/json_fields.h"
+#include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     THREADS = 14,
@@ -16,7 +15,7 @@ enum {
 /* A running thread waits on nothing, and goes under the library that it is in. */
 static GroupKey key_of(const Catalog *catalog, const Sample *sample)
 {
-    GroupKey key = {.detail = sample->kind, .variant = sample->wait_class};
+    GroupKey key = {.detail = kind_name(sample->kind), .variant = sample->wait_class};
     if (sample->wait_class == CLASS_RUNNING)
         key.module = catalog_innermost_frame(catalog, sample->stack)->module;
     else
@@ -28,8 +27,7 @@ static GroupKey key_of(const Catalog *catalog, const Sample *sample)
 static Groups *rank_objects(const Report *report)
 {
     Groups *objects = groups_new();
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = report->sites->pdata[i];
+    FOR_EACH (const Site, site, report->sites) {
         for (guint e = 0; site->rank && e < site->entries->len; e++) {
             const Entry *entry = site->entries->pdata[e];
             groups_add(objects, key_of(report->catalog, entry->sample), entry, site);
@@ -48,7 +46,7 @@ static char *name_row(const Catalog *catalog, const Group *object)
     /* One file may be read, written and synced. */
     sample.call = NULL;
     g_autofree char *name = name_object(&sample);
-    return g_strdup(*name ? name : sample.kind ? sample.kind : "");
+    return g_strdup(*name ? name : kind_name(sample.kind) ?: "");
 }
 
 static void write_row(Page *page, const Report *report, const Group *object, guint rank,
@@ -59,7 +57,7 @@ static void write_row(Page *page, const Report *report, const Group *object, gui
     g_autofree char *name = name_row(report->catalog, object);
     g_autofree char *fitted = text_fit_middle(name, where_column - OBJECT - 2);
     page_add(page, STYLE_PLAIN, "%3u ", rank);
-    listing_add_ranked_share(page, report, &object->tally);
+    rows_add_ranked_share(page, report, &object->tally);
     page_pad(page, THREADS);
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&object->tally, report->profile)).text);
@@ -89,8 +87,8 @@ void objects_write_text(Page *page, const Report *report)
         write_row(page, report, groups_at(objects, i), i + 1, OBJECT + width);
         rest_ns -= groups_at(objects, i)->tally.ns;
     }
-    listing_write_rest(page, ratio((double)rest_ns, (double)report->selection->ranked.ns),
-                       objects->all->len - shown, "object");
+    rows_write_rest(page, selection_fraction(report->selection, rest_ns), objects->all->len - shown,
+                    "object");
     page_end_line(page);
 }
 
@@ -98,15 +96,13 @@ void objects_add_json(json_t *root, const Report *report)
 {
     g_autoptr(Groups) objects = rank_objects(report);
     json_t *rows = json_array();
-    for (guint i = 0; i < objects->all->len; i++) {
-        const Group *object = groups_at(objects, i);
+    FOR_EACH (const Group, object, objects->all) {
         json_t *row = json_pack(
             "{ss ss? ss? ss? so}", "class", wait_class_names[object->key.variant], "kind",
             object->key.detail, "object", object->key.name, "module",
             catalog_module(report->catalog, object->key.module)->name, "site",
             json_of_sample(report->catalog, ((const Site *)group_example(object))->sample));
-        json_add_share(row, &object->tally, &report->selection->ranked, report->profile);
-        json_array_append_new(rows, row);
+        json_append_row(rows, row, json_of_ranked_share(report, &object->tally));
     }
     json_object_set_new(root, "objects", rows);
 }

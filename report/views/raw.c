@@ -1,8 +1,7 @@
-#include "report/views/raw.h"
-
-#include "report/json.h"
-#include "report/names.h"
-#include "report/stacks.h"
+/* Whole samples, picked at random. */
+#include "report/text/frames.h"
+#include "report/text/json_fields.h"
+#include "report/views/writers.h"
 
 static double sample_ns(const Entry *entry)
 {
@@ -42,7 +41,7 @@ void raw_write_text(Page *page, const Report *report)
         g_autofree char *name = text_fit(thread->name, page->width / 4);
         page_add(page, STYLE_PLAIN, "%3u ", i + 1);
         page_add(page, STYLE_BOLD, "%s (%d)", name, thread->tid);
-        stacks_write_sample(page, report->catalog, entry->sample, sources);
+        frames_write_sample(page, report->catalog, entry->sample, sources);
     }
     if (drawn->len < report->options->raw)
         page_line(page, STYLE_DIM, "  there are no more samples");
@@ -53,13 +52,10 @@ void raw_add_json(json_t *root, const Report *report)
 {
     g_autoptr(GPtrArray) drawn = draw_samples(report);
     json_t *samples = json_array();
-    for (guint i = 0; i < drawn->len; i++) {
-        const Entry *entry = drawn->pdata[i];
-        json_t *sample = json_of_thread(report->catalog, entry->cell->thread);
-        json_object_update_new(sample, json_of_sample(report->catalog, entry->sample));
-        json_object_set_new(sample, "state", json_stringn(&entry->sample->state, 1));
-        json_add_frames(sample, report->catalog, entry->sample);
-        json_array_append_new(samples, sample);
-    }
+    FOR_EACH (const Entry, entry, drawn)
+        json_append_row(samples, json_of_thread(report->catalog, entry->cell->thread),
+                        json_of_sample(report->catalog, entry->sample),
+                        json_pack("{ss#}", "state", &entry->sample->state, 1),
+                        json_of_frames(report->catalog, entry->sample));
     json_object_set_new(root, "raw", samples);
 }

@@ -1,14 +1,12 @@
-#include "report/views/tree.h"
-
-#include "report/groups.h"
-#include "report/json.h"
-#include "report/listing.h"
-#include "report/names.h"
+/* The call tree of all selected threads. */
+#include "report/text/json_fields.h"
+#include "report/text/names.h"
+#include "report/text/rows.h"
+#include "report/views/writers.h"
 
 enum {
     SELF = 11,
     CALLS = 18,
-    CLASS_WIDTH = 14,
     MAX_INDENT = 10,
     USUAL_ROWS = 14
 };
@@ -44,19 +42,21 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
 /* Stands for the unknown callers of a cut stack. */
 static const Frame cut_frame = {.function = "[cut]"};
 
-/* Innermost first. `brief` keeps of the runtime only the function that the site called. */
-static void list_frames(GPtrArray *frames, const Catalog *catalog, const Sample *sample, bool brief)
+/* `brief` keeps of the runtime only the function that the site called. */
+static void add_entry(Groups *calls, const Catalog *catalog, const Entry *entry, bool brief)
 {
+    const Sample *sample = entry->sample;
+    g_autoptr(GPtrArray) frames = catalog_frames(catalog, sample->stack);
+    g_autoptr(GPtrArray) own = catalog_frames(catalog, sample->site);
     brief &= !(catalog_innermost_frame(catalog, sample->site)->flags & FRAME_RUNTIME);
-    g_ptr_array_set_size(frames, 0);
-    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent) {
-        const Frame *frame = catalog_innermost_frame(catalog, at);
-        if (!brief || !(frame->flags & FRAME_RUNTIME) ||
-            catalog_stack(catalog, at)->parent == sample->site)
-            g_ptr_array_add(frames, (void *)frame);
-    }
+    const Group *call = NULL;
     if (sample->end != STACK_COMPLETE || !sample->stack)
-        g_ptr_array_add(frames, (void *)&cut_frame);
+        call = groups_add(calls, group_key_call(NULL, &cut_frame), entry, &cut_frame);
+    for (guint depth = 0; depth < frames->len; depth++) {
+        const Frame *frame = frames->pdata[depth];
+        if (!brief || !(frame->flags & FRAME_RUNTIME) || depth == own->len)
+            call = groups_add(calls, group_key_call(call, frame), entry, frame);
+    }
 }
 
 static Node *node_of(const Tree *tree, const Group *group)
@@ -90,15 +90,8 @@ static void link_nodes(Tree *tree)
 static Tree build_tree(const Selection *selection, bool brief)
 {
     Tree tree = {groups_new(), NULL};
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (guint i = 0; i < selection->ranked_entries->len; i++) {
-        const Entry *entry = selection->ranked_entries->pdata[i];
-        list_frames(frames, selection->catalog, entry->sample, brief);
-        const Group *parent = NULL;
-        for (guint depth = frames->len; depth-- > 0;)
-            parent = groups_add(tree.groups, group_key_call(parent, frames->pdata[depth]), entry,
-                                frames->pdata[depth]);
-    }
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        add_entry(tree.groups, selection->catalog, entry, brief);
     link_nodes(&tree);
     return tree;
 }
@@ -141,13 +134,13 @@ static char *name_chain(const Catalog *catalog, const Node *first, const Node *l
     const Node *end = last;
     while (last != first && !((const Frame *)group_example(last->group))->function)
         last = last->parent;
-    g_autofree char *innermost = listing_name_function(catalog, group_example(last->group));
+    g_autofree char *innermost = name_short_function(catalog, group_example(last->group));
     g_autoptr(GString) chain = g_string_append(g_string_new(innermost), last == end ? "" : " → …");
     bool elided = false;
     for (const Node *node = last; node != first;) {
         node = node->parent;
         const Frame *frame = group_example(node->group);
-        g_autofree char *name = listing_name_function(catalog, frame);
+        g_autofree char *name = name_short_function(catalog, frame);
         g_autofree char *longer = g_strconcat(name, elided ? " → … → " : " → ", chain->str, NULL);
         bool fits = text_width(longer) + (node == first ? 0 : text_width("… → ")) <= width;
         elided = !fits || !frame->function;
@@ -166,9 +159,9 @@ static void write_row(Page *page, const Report *report, Node *first)
         level += above->shown;
     const Node *last = end_of_row(first);
     page_pad(page, 2);
-    listing_add_ranked_share(page, report, &first->group->tally);
+    rows_add_ranked_share(page, report, &first->group->tally);
     page_pad(page, SELF);
-    double self = ratio((double)last->self_ns, (double)report->selection->ranked.ns);
+    double self = selection_fraction(report->selection, last->self_ns);
     page_add(page, STYLE_PLAIN, "%5s", last->self_ns ? text_percent(self).text : "");
     page_pad(page, CALLS);
     for (unsigned i = 0; i < MIN(level, MAX_INDENT); i++)
@@ -178,9 +171,7 @@ static void write_row(Page *page, const Report *report, Node *first)
     g_autofree char *chain =
         name_chain(report->catalog, first, last, page_room(page) - CLASS_WIDTH);
     page_add(page, STYLE_PLAIN, "%s", chain);
-    page_pad(page, page->width - CLASS_WIDTH + 2);
-    listing_add_main_class(page, first->group);
-    page_end_line(page);
+    rows_end_with_class(page, first->group);
 }
 
 void tree_write_text(Page *page, const Report *report)
@@ -196,7 +187,7 @@ void tree_write_text(Page *page, const Report *report)
             hidden -= end_of_row(node)->depth - node->depth + 1;
         }
     }
-    listing_write_rest(page, -1, hidden, "call");
+    rows_write_rest(page, -1, hidden, "call");
     page_end_line(page);
 }
 
@@ -207,13 +198,12 @@ void tree_add_json(json_t *root, const Report *report)
     json_t *nodes = json_array();
     for (Node *node = next_node(tree.nodes); node; node = next_node(node)) {
         const Frame *frame = group_example(node->group);
-        json_t *row = json_of_function(report->catalog, frame);
+        json_t *function = json_of_function(report->catalog, frame);
         if (frame == &cut_frame)
-            json_object_set_new(row, "function", json_string(frame->function));
-        json_object_set_new(row, "depth", json_integer(node->depth));
-        json_add_group(row, report, node->group);
-        json_add_self(row, report, node->self_samples, node->self_ns);
-        json_array_append_new(nodes, row);
+            json_add(function, "{ss}", "function", frame->function);
+        json_append_row(nodes, function, json_pack("{si}", "depth", node->depth),
+                        json_of_group(report, node->group),
+                        json_of_self(report, node->self_samples, node->self_ns));
     }
     json_object_set_new(root, "tree", nodes);
 }

@@ -1,7 +1,9 @@
 /* A made-up process, for tests that feed pauses to a profile. */
 #pragma once
 
-#include "report/report.h"
+#include "report/formats/formats.h"
+#include "report/text/text.h"
+#include "report/views/views.h"
 
 #define INTERVAL_NS (10 * NS_PER_MS)
 
@@ -36,7 +38,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scene, scene_clear)
 static inline uint32_t scene_sample(Scene *scene, WaitClass wait_class, const char *calls)
 {
     g_auto(GStrv) functions = g_strsplit(calls, ";", -1);
-    Sample sample = {.kind = "kind", .wait_class = wait_class, .state = 'S'};
+    Sample sample = {.kind = kind_named("kind"), .wait_class = wait_class, .state = 'S'};
     for (char **function = functions; *function; function++) {
         Frame frame = {.function = *function, .module = scene->module};
         sample.site = sample.stack = catalog_add_stack(scene->catalog, sample.stack,

@@ -1,0 +1,203 @@
+#include "report/formats/html/page_data.h"
+
+#include "report/analysis/budget.h"
+#include "report/analysis/quality.h"
+#include "report/formats/html/page_tables.h"
+#include "report/formats/html/track.h"
+#include "report/formats/lanes.h"
+#include "report/text/json_fields.h"
+#include "report/text/names.h"
+#include "report/text/notes.h"
+#include "report/text/sections.h"
+
+enum {
+    TEXT_WIDTH = 140,
+    SITES_IN_VIEW = 10
+};
+
+/* Those after the first two are what the idle rule reads, and are empty where it does not. */
+enum {
+    STAYS,
+    HOLDINGS,
+    HELD,
+    AWAITED,
+    WAKES,
+    CPU,
+    TRACK_COUNT
+};
+
+static const char *const track_names[TRACK_COUNT] = {"stays",   "holdings", "held",
+                                                     "awaited", "wakes",    "cpu"};
+
+typedef struct {
+    Track tracks[TRACK_COUNT];
+    guint pool;
+    IdleTest idle_test; /* the most demanding of its samples' */
+} PageThread;
+
+/* Fills `groups`, which leads from each selected Cell to its group's number. */
+static void add_stays(PageTables *tables, const Lane *lane, int number, PageThread *thread,
+                      GHashTable *groups)
+{
+    const Catalog *catalog = tables->report->catalog;
+    thread->pool =
+        numbering_add(tables->pools, symbol_of_pool(catalog_thread(catalog, lane->thread)->name));
+    FOR_EACH_VALUE (const Stay, stay, lane->stays) {
+        const Cell *cell = stay->entry->cell;
+        void *group;
+        if (!g_hash_table_lookup_extended(groups, cell, NULL, &group)) {
+            group =
+                GUINT_TO_POINTER(page_tables_add_group(tables, thread->pool, number, stay->entry));
+            g_hash_table_insert(groups, (void *)cell, group);
+            thread->idle_test = MAX(thread->idle_test, idle_test(catalog, cell));
+        }
+        track_add(&thread->tracks[STAYS], stay->first_pause, stay->pause_count,
+                  GPOINTER_TO_UINT(group));
+    }
+}
+
+static void add_stretches(PageTables *tables, PageThread *threads, GHashTable *groups, int track,
+                          const GArray *stretches)
+{
+    FOR_EACH_VALUE (const Stretch, stretch, stretches) {
+        bool is_holding = track == HOLDINGS;
+        const Cell *cell =
+            is_holding ? ((const Holding *)stretch->subject)->cell : stretch->subject;
+        void *found;
+        if (!g_hash_table_lookup_extended(groups, cell, NULL, &found) ||
+            (!is_holding && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
+            continue;
+        guint group = GPOINTER_TO_UINT(found);
+        track_add(&threads[cell->thread].tracks[track], stretch->first_pause, stretch->pause_count,
+                  is_holding ? page_tables_add_holding(tables, group, stretch->subject) : group);
+    }
+}
+
+static void add_activity(const Profile *profile, PageThread *threads)
+{
+    FOR_EACH_VALUE (const Span, span, profile->spans) {
+        PageThread *thread = &threads[span->cell->thread];
+        if (thread->idle_test < IDLE_IF_STILL)
+            continue;
+        track_add(&thread->tracks[WAKES], span->first_pause, 1, span->woke);
+        if (span->pause_count > 1)
+            track_add(&thread->tracks[WAKES], span->first_pause + 1, span->pause_count - 1, false);
+    }
+    FOR_EACH_VALUE (const TimedUsage, timed, profile->usages) {
+        PageThread *thread = &threads[timed->usage.thread];
+        if (thread->idle_test == IDLE_IF_TICKING)
+            track_add(&thread->tracks[CPU], timed->pause, 1,
+                      MIN(timed->usage.cpu_ns / NS_PER_US, UINT32_MAX));
+    }
+}
+
+static json_t *json_of_threads(PageTables *tables)
+{
+    const Profile *profile = tables->report->profile;
+    g_autoptr(GArray) lanes = lanes_new(tables->report->selection, false);
+    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+    g_autofree PageThread *threads =
+        g_new0(PageThread, catalog_count(profile->catalog, TABLE_THREADS) + 1);
+    int number = 0;
+    FOR_EACH_VALUE (const Lane, lane, lanes)
+        add_stays(tables, lane, number++, &threads[lane->thread], groups);
+    add_stretches(tables, threads, groups, HOLDINGS, profile->holding_stretches);
+    add_stretches(tables, threads, groups, HELD, profile->held_stretches);
+    add_stretches(tables, threads, groups, AWAITED, profile->awaited_stretches);
+    add_activity(profile, threads);
+    json_t *rows = json_array();
+    FOR_EACH_VALUE (const Lane, lane, lanes) {
+        const ThreadInfo *info = catalog_thread(profile->catalog, lane->thread);
+        const ProcessInfo *process = catalog_process(profile->catalog, info->process);
+        json_t *row = json_pack("{so si si si si si}", "name", page_text(info->name), "pid",
+                                process->pid, "tid", info->tid, "run", process->run - 1, "pool",
+                                threads[lane->thread].pool, "firstWakes", idle_first_wakes(info));
+        for (int track = 0; track < TRACK_COUNT; track++)
+            json_object_set_new(row, track_names[track],
+                                track_finish(&threads[lane->thread].tracks[track]));
+        json_array_append_new(rows, row);
+    }
+    return rows;
+}
+
+static json_t *json_of_idle_rule(const Filter *filter)
+{
+    return json_pack("{sb sb sf si sf sI sf sf}", "ranksAll", filter->idle, "ranksJoins",
+                     filter->classes & 1U << CLASS_JOIN, "wakesPerSecond", IDLE_WAKES_PER_SECOND,
+                     "ticksPerSecond", IDLE_TICKS_PER_SECOND, "tickingCpuShare",
+                     IDLE_TICKING_CPU_SHARE, "settledNs", (json_int_t)IDLE_SETTLED_NS,
+                     "mostAwaited", IDLE_MOST_AWAITED, "leastActive", IDLE_LEAST_ACTIVE);
+}
+
+/* What the script cannot work out for itself, and so shows for the whole profile only. */
+static json_t *json_of_ranked_sites(const Report *report)
+{
+    json_t *sites = json_array();
+    FOR_EACH (const Site, site, report->sites) {
+        if (site->rank)
+            json_append(sites, "{ss so}", "margin", text_margin(estimate_margin(site->share)).text,
+                        "unbroken", page_take_text(name_unbroken_wait(site)));
+    }
+    return sites;
+}
+
+static json_t *json_of_classes(void)
+{
+    json_t *classes = json_array();
+    for (WaitClass each = 0; each < CLASS_COUNT; each++)
+        json_append(classes, "{ss ss}", "name", wait_class_names[each], "label", text_class(each));
+    return classes;
+}
+
+static json_t *json_of_pause_counts(const Profile *profile)
+{
+    json_t *counts = json_array();
+    for (guint run = 1; run < profile->runs->len; run++)
+        json_array_append_new(
+            counts, json_integer((json_int_t)g_array_index(profile->runs, RunTotals, run).pauses));
+    return counts;
+}
+
+static json_t *json_of_note_texts(const Report *report)
+{
+    g_autoptr(GArray) notes = notes_collect(report, SITES_IN_VIEW);
+    json_t *texts = json_array();
+    FOR_EACH_VALUE (const ReportNote, note, notes)
+        json_array_append_new(texts, page_text(note->text));
+    return texts;
+}
+
+static json_t *json_of_deadlocks(const Report *report)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    deadlocks_write_text(&(Page){.text = text, .width = TEXT_WIDTH}, report->profile);
+    return json_string(g_strchomp(text->str));
+}
+
+static json_t *json_of_budget(const Report *report)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (budget_exists(report->profile) && !filter_narrows(&report->options->filter))
+        budget_write_text(&(Page){.text = text, .width = TEXT_WIDTH}, report->selection,
+                          SITES_IN_VIEW);
+    return json_string(g_strchomp(text->str));
+}
+
+json_t *page_data_new(const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    g_auto(PageTables) tables;
+    page_tables_init(&tables, report);
+    json_t *root = json_pack(
+        "{ss so so sb so si so so so so so so so so}", "version", STACKPAUSE_VERSION, "host",
+        page_text(run->host), "startedAt", page_text(run->started_at), "narrowed",
+        filter_narrows(&report->options->filter), "queueing",
+        page_take_text(name_queueing(report->selection)), "enoughPauses", ENOUGH_PAUSES, "idleRule",
+        json_of_idle_rule(&report->options->filter), "deadlocks", json_of_deadlocks(report),
+        "notes", json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
+        json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
+        "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
+    json_object_set_new(root, "budget", json_of_budget(report));
+    page_tables_write(&tables, root);
+    return root;
+}

@@ -1,0 +1,177 @@
+#include "report/text/names.h"
+
+#include "report/analysis/quality.h"
+#include "report/text/text.h"
+
+char *name_location(const Catalog *catalog, const Frame *frame, int width)
+{
+    g_autofree char *full = symbol_of_frame(catalog, frame);
+    g_autofree char *function = symbol_shorten(full);
+    if (!frame->file)
+        return text_fit_middle(function, width);
+    g_autofree char *file = g_path_get_basename(frame->file);
+    g_autofree char *line =
+        frame->line ? g_strdup_printf("%s:%u", file, frame->line) : g_strdup(file);
+    g_autofree char *fitted_line =
+        text_fit_middle(line, MAX(width / 2, width - 1 - text_width(function)));
+    g_autofree char *fitted = text_fit_middle(function, width - 1 - text_width(fitted_line));
+    return g_strconcat(fitted, " ", fitted_line, NULL);
+}
+
+char *name_site(const Catalog *catalog, const Sample *sample, int width)
+{
+    if (!sample->site)
+        return g_strdup_printf("(%s)", name_stack_end(sample->end));
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    if (frame->function)
+        return name_location(catalog, frame, width);
+    g_autofree char *address = sample->wait_class == CLASS_RUNNING
+                                   ? symbol_of_function(catalog, frame)
+                                   : symbol_of_frame(catalog, frame);
+    uint32_t named = symbol_find_named(catalog, sample->site);
+    enum {
+        LEAST_NAME = 8
+    };
+    int room = width - text_width(address) - text_width(" → ");
+    if (!named || room < LEAST_NAME)
+        return text_fit_middle(address, width);
+    g_autofree char *caller = symbol_shorten(catalog_innermost_frame(catalog, named)->function);
+    g_autofree char *fitted = text_fit_middle(caller, room);
+    return g_strconcat(fitted, " → ", address, NULL);
+}
+
+char *name_state(const Sample *sample, char state)
+{
+    if (sample->wait_class == CLASS_IO)
+        return g_strdup_printf("%c I/O %s", state, kind_name(sample->kind));
+    bool spins = sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
+    return g_strdup_printf("%c %s", state, spins ? "spinning" : text_class(sample->wait_class));
+}
+
+static char *join_words(const char *first, const char *second)
+{
+    return g_strconcat(first ? first : "", first && second ? " " : "", second, NULL);
+}
+
+char *name_object(const Sample *sample)
+{
+    switch (sample->wait_class) {
+    case CLASS_RUNNING: {
+        g_autofree char *callee = sample->object ? symbol_shorten(sample->object) : NULL;
+        return join_words(callee ? "in" : NULL, callee);
+    }
+    case CLASS_LOCK:
+    case CLASS_SYNC:
+        if (sample->object && kind_has(sample->kind, KIND_HAS_PHRASE))
+            return g_strdup(sample->object);
+        if (sample->object && sample->kind != KIND_FILE) {
+            g_autofree char *variable = symbol_shorten(sample->object);
+            return join_words(kind_name(sample->kind), variable);
+        }
+        return join_words(kind_name(sample->kind), sample->object);
+    case CLASS_JOIN:
+        return join_words("waits for", sample->object               ? sample->object
+                                       : sample->kind == KIND_CHILD ? "a child"
+                                                                    : "a thread");
+    case CLASS_STOPPED:
+        return join_words("by a", kind_name(sample->kind));
+    default:
+        return join_words(sample->kind == KIND_FAULT ? "page fault" : sample->call, sample->object);
+    }
+}
+
+const char *name_stack_end(StackEnd end)
+{
+    static const char *const phrases[STACK_END_COUNT] = {
+        [STACK_COMPLETE] = "complete",
+        [STACK_NO_UNWIND_INFO] = "no unwind tables",
+        [STACK_NO_FRAME_POINTER] = "frame pointer unknown",
+        [STACK_BAD_FRAME] = "invalid return address",
+        [STACK_TOO_DEEP] = "too deep",
+        [STACK_UNREADABLE] = "memory unreadable",
+        [STACK_MOVED] = "changed while read",
+        [STACK_SWITCHED] = "called from another stack",
+        [STACK_NOT_STOPPED] = "not stopped",
+        [STACK_SPARED] = "not stopped, for safety",
+        [STACK_TRACED] = "under another tracer",
+        [STACK_LATE] = "did not stop in time",
+    };
+    return phrases[end];
+}
+const char *name_unknown_holder(Link link, const Sample *waiter)
+{
+    switch (link) {
+    case LINK_UNKNOWN:
+        if (waiter->kind == KIND_FILE || waiter->kind == KIND_MEMORY)
+            return "holder unknown";
+        return waiter->kind == KIND_RWLOCK ? "holder unknown: only glibc's writers are recorded"
+                                           : "holder unknown: it cannot be read from this lock";
+    case LINK_CHANGING:
+        return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
+    case LINK_EXITED:
+        return "its holder has exited, or was left behind by fork";
+    case LINK_OUTSIDE:
+        return "its holder is not sampled: add its pid to -p";
+    case LINK_CHILDREN:
+        return waiter->wait_class == CLASS_IO ? "several sampled processes have its other end"
+                                              : NULL;
+    default:
+        return NULL;
+    }
+}
+
+const char *name_activity(WaitClass wait_class)
+{
+    static const char *const phrases[CLASS_COUNT] = {
+        "running",   "in I/O", "in a lock wait", "in a sync wait",
+        "in a join", "asleep", "stopped",        "in the kernel"};
+    return phrases[wait_class];
+}
+
+const char *name_holder(const Sample *waiter)
+{
+    return waiter->wait_class == CLASS_LOCK ? "its holder"
+           : waiter->wait_class == CLASS_IO ? "its other end"
+                                            : "which";
+}
+
+char *name_report(const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    uint32_t runs = catalog_count(report->catalog, TABLE_RUNS);
+    guint processes = report->selection->process_count;
+    g_autofree char *command = text_fit(run->command, 24);
+    if (runs > 1)
+        return g_strdup_printf("%s (%s runs)", command, text_count(runs).text);
+    if (processes > 1)
+        return g_strdup_printf("%s (%s processes)", command, text_count(processes).text);
+    return g_strdup_printf("%s (pid %d)", command, run->pid);
+}
+
+char *name_short_function(const Catalog *catalog, const Frame *frame)
+{
+    if (!frame->function && !frame->module)
+        return g_strdup("(no stack)");
+    g_autofree char *function = symbol_of_function(catalog, frame);
+    return symbol_shorten(function);
+}
+
+char *name_unbroken_wait(const Site *site)
+{
+    if (!site_is_unbroken(site))
+        return NULL;
+    if (site->episodes == 1)
+        return g_strdup_printf("one unbroken wait of %s", text_duration(site->longest_ns).text);
+    return g_strdup_printf("%s threads, each in one unbroken wait of up to %s",
+                           text_count(site->episodes).text, text_duration(site->longest_ns).text);
+}
+
+char *name_queueing(const Selection *selection)
+{
+    const double worth_saying = 0.1;
+    double share = selection_queued_share(selection);
+    const char *cause = quality_blames_cgroup(selection) ? ": cgroup CPU limit" : " for a CPU";
+    return share < worth_saying
+               ? NULL
+               : g_strdup_printf("%s of it queued%s", text_percent(share).text, cause);
+}

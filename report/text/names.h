@@ -1,0 +1,42 @@
+/* What frames, threads and samples are called in output. Results that are not const are newly
+ * allocated. */
+#pragma once
+
+#include "report/analysis/symbols.h"
+#include "report/report.h"
+
+/* "function file.c:12" within `width` columns. The line is the last thing to be cut. */
+char *name_location(const Catalog *catalog, const Frame *frame, int width);
+
+/* The same for a site; a nameless one also shows its nearest named caller. */
+char *name_site(const Catalog *catalog, const Sample *sample, int width);
+
+/* "S lock", "D I/O disk". */
+char *name_state(const Sample *sample, char state);
+
+/* "mutex log_mu", "fdatasync ./app.log", "in memcpy"; "" if there is nothing to say. */
+char *name_object(const Sample *sample);
+
+/* A few words on why a stack is cut or missing. */
+const char *name_stack_end(StackEnd end);
+
+/* "holder unknown", and so on; NULL for links that name one. */
+const char *name_unknown_holder(Link link, const Sample *waiter);
+
+/* "in I/O", "asleep" */
+const char *name_activity(WaitClass wait_class);
+
+/* What to call the thread that a waiter's link leads to. */
+const char *name_holder(const Sample *waiter);
+
+/* "redis-server (pid 12)", or what stands for several. */
+char *name_report(const Report *report);
+
+/* Shortened for display, and "(no stack)" for the empty frame. */
+char *name_short_function(const Catalog *catalog, const Frame *frame);
+
+/* "one unbroken wait of 2.0 s"; NULL for a site of many short waits. */
+char *name_unbroken_wait(const Site *site);
+
+/* "40% of it queued for a CPU", of running time; NULL if that is too little to matter. */
+char *name_queueing(const Selection *selection);

@@ -74,6 +74,7 @@ static bool report(const Settings *settings, Output *output, GError **error)
     }
     if (windows && reading.run > 1)
         return refuse_several(error);
+    output_tell_harm(catalog);
     return windows ? windows_finish(windows)
                    : output_write_report(output, profile, &settings->report);
 }

@@ -1,5 +1,6 @@
 /* The listing over the last few seconds, live. */
 #include "cli/commands.h"
+#include "cli/front.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/session.h"
@@ -46,7 +47,7 @@ static void show_last_seconds(const Session *session, Live *live)
         int number = signals_read(session->signal_fd);
         if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
             terminal_release();
-            signals_stop_self(number);
+            signals_stop_front(number);
         } else if (number && number != SIGUSR1 && number != SIGUSR2) {
             return;
         }
@@ -55,10 +56,10 @@ static void show_last_seconds(const Session *session, Live *live)
 
 static bool run(Session *session, Live *live, GError **error)
 {
+    session->before_stop = terminal_release;
     if (!session_start(session, (Listener){.on_pause = live_add_pause, .data = live}, error))
         return false;
     session->progress.enabled = false;
-    session->before_stop = terminal_release;
     bool has_exited = show_sampling(session, live);
     session_finish(session);
     if (has_exited)
@@ -72,7 +73,8 @@ int command_top(Settings *settings, GError **error)
     g_auto(Session) session;
     settings->sampling.max_pauses = 0;
     if (!session_prepare(&session, settings, error) ||
-        !output_open(&output, NULL, STDOUT_FILENO, error) || !terminal_open(error))
+        !output_open(&output, NULL, STDOUT_FILENO, error) ||
+        !terminal_open(front_is_in_foreground, error))
         return EXIT_FAILURE;
     g_autoptr(Live) live = live_new(&(LiveOptions){
         .catalog = session.catalog,

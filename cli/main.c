@@ -1,7 +1,9 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/front.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 #include "profile/error.h"
 
 #include <unistd.h>
@@ -51,10 +53,13 @@ int main(int argc, char **argv)
     g_auto(Settings) settings;
     if (argc < 1)
         _exit(EXIT_USAGE);
+    argv = front_copy_arguments(argv);
     bool parsed = arguments_parse(argv, &settings, &error);
     int status = parsed ? run(&settings, &error) : EXIT_USAGE;
-    if (!error)
-        return status;
-    output_message("%s", error->message);
-    return status_for(error, is_launch(argv, &settings, parsed));
+    if (error) {
+        output_message("%s", error->message);
+        status = status_for(error, is_launch(argv, &settings, parsed));
+    }
+    signals_end(status);
+    return status;
 }

@@ -39,6 +39,14 @@ void output_message(const char *format, ...)
     output_write_all(STDERR_FILENO, line, strlen(line));
 }
 
+void output_tell_harm(const Catalog *catalog)
+{
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_NOTES); id++) {
+        if (strcmp(catalog_note(catalog, id)->topic, "harm") == 0)
+            output_message("%s", catalog_note(catalog, id)->text);
+    }
+}
+
 bool output_open(Output *output, const char *path, int usual_fd, GError **error)
 {
     *output = (Output){.fd = path ? STDOUT_FILENO : usual_fd, .usual_fd = usual_fd};

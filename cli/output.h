@@ -48,3 +48,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Output, output_close)
 void output_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 bool output_write_all(int fd, const char *bytes, size_t size);
+
+/* Whatever the result shows, and wherever it goes. */
+void output_tell_harm(const Catalog *catalog);

@@ -1,5 +1,6 @@
 #include "cli/progress.h"
 
+#include "cli/front.h"
 #include "cli/output.h"
 #include "sampler/clock.h"
 
@@ -22,8 +23,7 @@ void progress_update(Progress *progress, const SamplerOptions *options, uint64_t
     if (!progress->enabled || now_ns < progress->next_ns)
         return;
     progress->next_ns = now_ns + EVERY_NS;
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if (foreground > 0 && foreground != getpgrp())
+    if (!front_is_in_foreground())
         return;
     g_autoptr(GString) line = g_string_new(ERASE_LINE);
     g_string_append_printf(line, "sampling: %s", text_count(pauses).text);

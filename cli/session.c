@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/commands.h"
+#include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "sampler/access.h"
@@ -66,19 +67,22 @@ static void tell_switch(Session *session)
     progress_clear(&session->progress);
     if (isatty(STDERR_FILENO) && session->settings->command->bit == COMMAND_SAMPLE)
         output_message("sampling is %s; kill -USR1 %d switches it %s", session->off ? "off" : "on",
-                       getpid(), session->off ? "on" : "off");
+                       front_pid(), session->off ? "on" : "off");
 }
 
 bool session_start(Session *session, Listener listener, GError **error)
 {
     Settings *settings = session->settings;
-    session->signal_fd = signals_take(&session->inheritance);
+    Inheritance inheritance;
+    if (!front_split(settings->launch, &inheritance, error))
+        return false;
     if (settings->launch) {
-        if (!launch_start(&session->launch, settings->launch, &session->inheritance, error))
+        if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
         add_number(&session->pids, session->launch.pid);
         session->command = g_path_get_basename(settings->launch[0]);
     }
+    front_leave_job();
     SamplerOptions *options = &settings->sampling;
     options->pids = (const int *)session->pids->data;
     options->pid_count = session->pids->len;
@@ -93,7 +97,8 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (session->off)
         tell_switch(session);
     sampler_resume(session->sampler);
-    signals_begin();
+    session->signal_fd =
+        signals_begin(&(SignalOptions){session->launch.pid, options->paused, session->before_stop});
     return true;
 }
 
@@ -108,10 +113,8 @@ static void wait_for_events(const Session *session, int fd, int timeout_ms)
     poll(events, G_N_ELEMENTS(events), timeout_ms);
 }
 
-/* The terminal sends Ctrl-C, Ctrl-\ and Ctrl-Z to a launched command itself. */
 static SessionState handle_signal(Session *session, int number)
 {
-    bool launched = session->launch.pid && !session->launch.ended;
     switch (number) {
     case SIGTSTP:
     case SIGTTIN:
@@ -120,16 +123,9 @@ static SessionState handle_signal(Session *session, int number)
         progress_clear(&session->progress);
         if (session->before_stop)
             session->before_stop();
-        signals_stop_self(number);
+        signals_stop_front(number);
         sampler_resume(session->sampler);
         return SESSION_SAMPLING;
-    case SIGTERM:
-    case SIGHUP:
-        if (launched)
-            kill(session->launch.pid, number);
-        return SESSION_ENDED;
-    case SIGQUIT:
-        return launched ? SESSION_SAMPLING : SESSION_ENDED;
     case SIGUSR1:
         session->off = !sampler_toggle(session->sampler);
         tell_switch(session);
@@ -141,13 +137,30 @@ static SessionState handle_signal(Session *session, int number)
     }
 }
 
+static void follow_job(Session *session)
+{
+    bool was_suspended = session->is_suspended;
+    session->is_suspended = signals_follow_job();
+    if (session->is_suspended && !was_suspended)
+        sampler_suspend(session->sampler);
+    else if (was_suspended && !session->is_suspended)
+        sampler_resume(session->sampler);
+}
+
+static bool reap_command(Session *session)
+{
+    if (session->launch.pid && launch_reap(&session->launch))
+        signals_forget_command();
+    return session->launch.ended;
+}
+
 SessionState session_step(Session *session, int fd)
 {
     wait_for_events(session, fd, SAMPLER_SUPERVISE_MS);
     int number = signals_read(session->signal_fd);
     SessionState state = number ? handle_signal(session, number) : SESSION_SAMPLING;
-    if (!sampler_supervise(session->sampler) ||
-        (session->launch.pid && launch_reap(&session->launch)))
+    follow_job(session);
+    if (!sampler_supervise(session->sampler) || reap_command(session))
         state = SESSION_ENDED;
     if (state == SESSION_SAMPLING)
         progress_update(&session->progress, &session->settings->sampling,
@@ -165,9 +178,9 @@ void session_finish(Session *session)
     };
     Launch *launch = &session->launch;
     sampler_suspend(session->sampler);
-    if (launch->pid && !launch_reap(launch)) {
+    if (launch->pid && !reap_command(session)) {
         poll(&(struct pollfd){.fd = launch->exit_fd, .events = POLLIN}, 1, LAST_MOMENT_MS);
-        launch_reap(launch);
+        reap_command(session);
     }
     sampler_finish(session->sampler);
     if (launch->ended)
@@ -181,15 +194,19 @@ void session_finish(Session *session)
 int session_await_command(Session *session)
 {
     Launch *launch = &session->launch;
-    if (launch->pid && !launch_reap(launch) && isatty(STDERR_FILENO))
+    if (launch->pid)
+        output_tell_harm(session->catalog);
+    if (launch->pid && !reap_command(session) && isatty(STDERR_FILENO))
         output_message("sampling has ended; waiting for %s to exit", session->command);
-    while (launch->pid && !launch_reap(launch))
+    while (launch->pid && !reap_command(session))
         session_step(session, -1);
     return launch->status;
 }
 
 void session_clear(Session *session)
 {
+    if (session->sampler && !session->launch.pid)
+        output_tell_harm(session->catalog);
     g_clear_pointer(&session->sampler, sampler_free);
     g_clear_pointer(&session->catalog, catalog_free);
     g_clear_pointer(&session->rules, rules_free);

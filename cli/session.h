@@ -13,13 +13,13 @@ typedef struct {
     char **debug_directories;
     GArray *pids;
     char *command;
-    Inheritance inheritance;
     Launch launch;
     Sampler *sampler;
     Progress progress;
     int signal_fd;
+    bool is_suspended;         /* by job control */
     bool off;                  /* by --paused or SIGUSR1 */
-    void (*before_stop)(void); /* called before job control stops us; may be NULL */
+    void (*before_stop)(void); /* called before a signal stops or kills us; may be NULL */
 } Session;
 
 /* Finds whatever could go wrong before there is a target. Starts nothing. */

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A launched command may move into a group, and a container's limit can be changed. */
 #define LIMIT_EXPIRES_NS (250 * NS_PER_MS)
@@ -16,6 +17,7 @@ struct Cgroup {
     double cpus;
     double quota;
     char *limited; /* the folder of the group with the tightest quota, or NULL */
+    bool limits_us_too;
     int64_t throttled_ns;
 };
 
@@ -91,8 +93,13 @@ Cgroup *cgroup_new(int pid)
     cgroup->cpus = sched_getaffinity(pid, sizeof allowed, allowed) == 0
                        ? CPU_COUNT_S(sizeof allowed, allowed)
                        : (int)g_get_num_processors();
-    if (cgroup->limited)
+    if (cgroup->limited) {
         cgroup->cpus = MIN(cgroup->cpus, cgroup->quota);
+        Cgroup own = {.pid = getpid()};
+        find_limit(&own);
+        cgroup->limits_us_too = g_strcmp0(own.limited, cgroup->limited) == 0;
+        g_free(own.limited);
+    }
     return cgroup;
 }
 
@@ -105,6 +112,11 @@ void cgroup_free(Cgroup *cgroup)
 double cgroup_cpus(const Cgroup *cgroup)
 {
     return cgroup->cpus;
+}
+
+bool cgroup_limits_us_too(const Cgroup *cgroup)
+{
+    return cgroup->limits_us_too;
 }
 
 int64_t cgroup_take_throttled(Cgroup *cgroup)

@@ -33,6 +33,23 @@ enum {
     USUAL_RATION = 50
 };
 
+/* For work that comes in bursts: it may run ahead of its ration by this much. */
+#define RATION_CREDIT_NS NS_PER_SECOND
+
+typedef struct {
+    int64_t repaid_ns;
+} Ration;
+
+static inline bool ration_allows(const Ration *ration)
+{
+    return clock_now() >= ration->repaid_ns - RATION_CREDIT_NS;
+}
+
+static inline void ration_charge(Ration *ration, int64_t began_ns, int parts)
+{
+    ration->repaid_ns = clock_ration_to(began_ns, parts) + MAX(ration->repaid_ns - began_ns, 0);
+}
+
 static inline int64_t clock_ration(int64_t began_ns)
 {
     return clock_ration_to(began_ns, USUAL_RATION);

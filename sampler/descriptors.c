@@ -2,6 +2,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/guard.h"
+#include "sampler/unix_socket.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -58,7 +60,7 @@ static void identify_file(Task task, const char *name, Descriptor *descriptor)
     struct statx status;
     procfs_path(path, task, name);
     descriptor->type = DESCRIPTOR_FILE;
-    if (!guard_enter(GUARD_FILES, task.pid, task.pid))
+    if (!guard_enter(GUARD_FILES, task.pid))
         return;
     /* From the cache: the file's server may be the very thing that hangs. */
     int failed =
@@ -112,9 +114,10 @@ void descriptor_read_mode(Task task, Descriptor *descriptor)
 }
 
 /* Through a copy of the descriptor, since opening a serial port again acts on the device. */
-unsigned descriptor_least_read(Task task, const Descriptor *descriptor)
+unsigned descriptor_least_read(Task task, const Descriptor *descriptor, bool *is_timed)
 {
-    if (descriptor->type != DESCRIPTOR_TTY || !guard_enter(GUARD_FILES, task.pid, task.pid))
+    *is_timed = false;
+    if (descriptor->type != DESCRIPTOR_TTY || !guard_enter(GUARD_FILES, task.pid))
         return 1;
     struct termios settings;
     int process = (int)syscall(SYS_pidfd_open, task.pid, 0);
@@ -125,7 +128,25 @@ unsigned descriptor_least_read(Task task, const Descriptor *descriptor)
     if (process >= 0)
         close(process);
     guard_leave();
+    *is_timed = is_raw && settings.c_cc[VTIME];
     return is_raw ? settings.c_cc[VMIN] : 1;
+}
+
+/* A copy of the descriptor would tell more, but moves the socket to our network class. */
+Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor)
+{
+    char name[32], path[PROC_PATH_MAX], protocol[32] = "";
+    UnixSocket socket;
+    g_snprintf(name, sizeof name, "fd/%d", descriptor->fd);
+    procfs_path(path, task, name);
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    if (strstr(protocol, "TCP"))
+        return PROTOCOL_TCP;
+    /* Before Linux 5.15, all Unix sockets have one name. */
+    bool is_stream = strcmp(protocol, "UNIX") == 0
+                         ? unix_socket_read(descriptor->inode, &socket) && socket.is_stream
+                         : strcmp(protocol, "UNIX-STREAM") == 0;
+    return is_stream ? PROTOCOL_UNIX_STREAM : PROTOCOL_OTHER;
 }
 
 /* Files come and go all the time, and only their presence matters. */

@@ -44,8 +44,18 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Descriptor, descriptor_clear)
 /* Fills in how it was opened. */
 void descriptor_read_mode(Task task, Descriptor *descriptor);
 
-/* The bytes that a read waits for: a raw terminal's VMIN, and otherwise 1. */
-unsigned descriptor_least_read(Task task, const Descriptor *descriptor);
+/* The bytes that a read waits for: a raw terminal's VMIN, and otherwise 1. With VTIME it
+ * `is_timed`, and ends sooner if they are slow to come. */
+unsigned descriptor_least_read(Task task, const Descriptor *descriptor, bool *is_timed);
+
+typedef enum {
+    PROTOCOL_NONE, /* not a socket */
+    PROTOCOL_TCP,
+    PROTOCOL_UNIX_STREAM,
+    PROTOCOL_OTHER
+} Protocol;
+
+Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor);
 
 /* The start of /proc/PID/fdinfo/FD. */
 bool descriptor_read_info(Task task, int fd, char *text, size_t size);

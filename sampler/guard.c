@@ -7,17 +7,11 @@
 
 #define ABANDONED UINT64_MAX
 
-/* One stuck thread may have a bad page of its own; this many mean that the process is stuck. */
-enum {
-    STUCK_THREADS_PER_PROCESS = 2
-};
-
 struct Guard {
     _Atomic uint64_t call; /* odd inside a call */
     uint64_t entered;
     GuardKind kind;
     int pid;
-    int tid;
     jmp_buf *leave;
 
     uint64_t call_last_seen;
@@ -25,6 +19,7 @@ struct Guard {
 };
 
 static _Thread_local Guard *own;
+static _Thread_local unsigned refusals;
 static GMutex stuck_mutex;
 static GSList *stuck;
 
@@ -44,31 +39,41 @@ void guard_install(Guard *guard, jmp_buf *leave)
     own = guard;
 }
 
-bool guard_is_stuck(GuardKind kind, int pid, int tid)
+bool guard_is_stuck(GuardKind kind, int pid)
 {
     if (!g_atomic_pointer_get(&stuck))
         return false;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stuck_mutex);
-    unsigned count = 0;
+    bool found = false;
+    g_mutex_lock(&stuck_mutex);
     for (const GSList *each = stuck; each; each = each->next) {
         const Guard *guard = each->data;
-        if (guard->kind == kind && guard->pid == pid)
-            count += guard->tid == tid ? STUCK_THREADS_PER_PROCESS : 1;
+        found |= guard->kind == kind && guard->pid == pid;
     }
-    return locker && count >= STUCK_THREADS_PER_PROCESS;
+    g_mutex_unlock(&stuck_mutex);
+    return found;
 }
 
-bool guard_enter(GuardKind kind, int pid, int tid)
+void guard_refuse(void)
 {
-    if (!own)
-        return true;
-    if (guard_is_stuck(kind, pid, tid)) {
-        errno = EWOULDBLOCK;
+    refusals++;
+    errno = EWOULDBLOCK;
+}
+
+unsigned guard_count_refusals(void)
+{
+    return refusals;
+}
+
+bool guard_enter(GuardKind kind, int pid)
+{
+    if (guard_is_stuck(kind, pid) && (own || kind != GUARD_PROC)) {
+        guard_refuse();
         return false;
     }
+    if (!own)
+        return true;
     own->kind = kind;
     own->pid = pid;
-    own->tid = tid;
     own->entered = atomic_fetch_add(&own->call, 1) + 1;
     return true;
 }

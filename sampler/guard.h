@@ -12,8 +12,7 @@
 typedef enum {
     GUARD_MEMORY,
     GUARD_PROC,
-    GUARD_FILES,
-    GUARD_TRACE
+    GUARD_FILES
 } GuardKind;
 
 typedef struct Guard Guard;
@@ -24,12 +23,16 @@ void guard_free(Guard *guard);
 /* Called by the thread itself. `leave` is where it goes once it has been abandoned. */
 void guard_install(Guard *guard, jmp_buf *leave);
 
-/* Around a call that may block. False, with errno EWOULDBLOCK, if one like it is stuck. Neither
- * does anything on a thread with no guard. */
-bool guard_enter(GuardKind kind, int pid, int tid);
+/* Around a call that may block. False, as a refusal, if one like it is stuck. */
+bool guard_enter(GuardKind kind, int pid);
 void guard_leave(void);
 
-bool guard_is_stuck(GuardKind kind, int pid, int tid);
+bool guard_is_stuck(GuardKind kind, int pid);
+
+/* A refusal is a failure that may pass, with errno EWOULDBLOCK. Each thread counts its own, so that
+ * whatever was learnt across one is not kept as final. */
+void guard_refuse(void);
+unsigned guard_count_refusals(void);
 
 /* Called at a steady beat by another thread. True if the guarded thread has been in one call for
  * `beats` of them: it is now abandoned, and `guard` is no longer the caller's. */

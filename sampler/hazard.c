@@ -24,8 +24,12 @@ enum {
     MAX_REISSUE_DOUBLINGS = 8
 };
 
-/* A child is this young while it is about to exec, which loses setuid privilege if it is traced. */
+/* A child is this young while it is about to exec, which loses setuid privilege if it is traced,
+ * or to be traced by its parent, which fails if we are there first. */
 #define ABOUT_TO_EXEC_NS (30 * NS_PER_MS)
+
+/* A program that traces itself, to keep debuggers out, does so as it starts. */
+#define STARTING_NS NS_PER_SECOND
 
 static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t size)
 {
@@ -53,7 +57,8 @@ void hazard_note_blocked(Thread *thread, const Snapshot *snapshot)
         snapshot->descriptors && snapshot->descriptors->len)
         thread->hazard.for_good =
             descriptor_least_read(thread->task,
-                                  &g_array_index(snapshot->descriptors, Descriptor, 0)) > 1;
+                                  &g_array_index(snapshot->descriptors, Descriptor, 0),
+                                  &(bool){false}) > 1;
 }
 
 static void report_harm(Target *target, Thread *thread, const char *what)
@@ -67,10 +72,7 @@ static void report_harm(Target *target, Thread *thread, const char *what)
 
 static void report_cut(Target *target, Thread *thread, const StopEffect *stop)
 {
-    const Syscall *syscall = stop->call.syscall;
-    g_autofree char *what =
-        g_strdup_printf("cut short a %s of %" G_GUINT64_FORMAT " %s", syscall->name, stop->size,
-                        syscall->flags & CALL_BATCH ? "messages" : "bytes");
+    g_autofree char *what = g_strconcat("cut short a ", stop->call.syscall->name, NULL);
     report_harm(target, thread, what);
 }
 
@@ -84,13 +86,6 @@ static void note_transfer(Thread *thread, const StopEffect *stop)
         return;
     descriptor_read_mode(thread->task, &descriptor);
     thread->hazard.for_good |= descriptor.blocking;
-}
-
-static void note_short_read(Target *target, Thread *thread, const StopEffect *stop)
-{
-    g_auto(Descriptor) descriptor = descriptor_read(thread->task, (int)stop->call.arguments[0]);
-    if (stop->moved < descriptor_least_read(thread->task, &descriptor))
-        report_cut(target, thread, stop);
 }
 
 static void note_exec(Target *target, const Thread *thread)
@@ -125,16 +120,10 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
         report_harm(target, thread, what);
     } else if (stop->effect == EFFECT_SHORT) {
         report_cut(target, thread, stop);
-    } else if (stop->effect == EFFECT_WOKEN) {
-        g_autofree char *what =
-            g_strdup_printf("ended a wait in %s early", stop->call.syscall->name);
-        report_harm(target, thread, what);
-    } else if (call_can_end_early(&stop->call)) {
+    } else if (stop->effect == EFFECT_FINISHED || call_can_end_early(&stop->call)) {
         hazard->for_good = true;
     } else if (call_moves_everything(&stop->call)) {
         note_transfer(thread, stop);
-    } else if (call_role(&stop->call) == CALL_READ && stop->moved && stop->moved < UCHAR_MAX) {
-        note_short_read(target, thread, stop);
     } else if (stop->began_program) {
         note_exec(target, thread);
     }
@@ -199,18 +188,34 @@ static void watch(Target *target, Thread *thread)
     }
 }
 
+static int64_t age_of(const Thread *thread)
+{
+    return clock_read(CLOCK_BOOTTIME) - thread->process->started_ns;
+}
+
 static bool is_about_to_exec(const Target *target, const Thread *thread)
 {
     return thread->stat.flags & TASK_FORKED_WITHOUT_EXEC && thread->task.tid == thread->task.pid &&
-           target->options.children &&
-           clock_read(CLOCK_BOOTTIME) - thread->stat.started_ns < ABOUT_TO_EXEC_NS &&
-           geteuid() != 0;
+           target->options.children && age_of(thread) < ABOUT_TO_EXEC_NS;
+}
+
+/* A thread has one tracer at most. LeakSanitizer traces all of its process's threads at exit, with
+ * no sign beforehand, and reports false leaks for one that it cannot have. */
+static bool may_trace_itself(Target *target, Thread *thread)
+{
+    const Process *process = thread->process;
+    if (process->mappings->checks_leaks)
+        return true;
+    if (age_of(thread) >= STARTING_NS)
+        return false;
+    /* The mappings may be those of the program that it has just replaced. */
+    return process->mappings->calls_ptrace || !thread_read_stat(target, thread) || process->execed;
 }
 
 bool hazard_forbids_stop(Target *target, Thread *thread)
 {
     Hazard *hazard = &thread->hazard;
-    if (hazard->for_good || is_about_to_exec(target, thread))
+    if (hazard->for_good || is_about_to_exec(target, thread) || may_trace_itself(target, thread))
         return true;
     bool large = writes_much(thread);
     /* `io` does not count send(), but a thread that sends much spends its time in the kernel. */

@@ -1,8 +1,8 @@
 /* Decides which threads must not be stopped.
  *
  * A stop ends a blocking write to a pipe, socket or terminal early, and likewise a copy between
- * files. That cannot be undone. The program sees a short count, which many take for an error, and
- * some do not look at. */
+ * files. The rest is then issued, but the thread depends on us until that ends. So threads that
+ * make such calls are spared, as are those that another tracer may want. */
 #pragma once
 
 #include "sampler/target.h"

@@ -84,6 +84,14 @@ static void add_process(Interpreter *interpreter, const ProcessNews *news)
     g_array_append_val(interpreter->processes, process);
 }
 
+void interpreter_add_notes(Interpreter *interpreter, const Batch *batch)
+{
+    for (guint i = 0; i < batch->notes->len; i++) {
+        const BatchNote *note = &g_array_index(batch->notes, BatchNote, i);
+        catalog_add_note(interpreter->catalog, note->topic, note->text);
+    }
+}
+
 static void add_news(Interpreter *interpreter, const Batch *batch)
 {
     Catalog *catalog = interpreter->catalog;
@@ -100,10 +108,7 @@ static void add_news(Interpreter *interpreter, const Batch *batch)
         g_array_set_size(interpreter->threads, news->id + 1);
         process_of(interpreter, news->id)->threads++;
     }
-    for (guint i = 0; i < batch->notes->len; i++) {
-        const BatchNote *note = &g_array_index(batch->notes, BatchNote, i);
-        catalog_add_note(catalog, note->topic, note->text);
-    }
+    interpreter_add_notes(interpreter, batch);
 }
 
 /* The registers of a torn snapshot are right, but its stack may be part old and part new. It is

@@ -16,3 +16,6 @@ void interpreter_free(Interpreter *interpreter);
 /* The result lasts until the next call, and no longer than the batch. Sets `hinted` if the pause
  * thread should look at the stack hints. */
 Pause interpreter_read(Interpreter *interpreter, const Batch *batch, bool *hinted);
+
+/* For a batch that never became a pause. */
+void interpreter_add_notes(Interpreter *interpreter, const Batch *batch);

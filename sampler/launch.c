@@ -85,3 +85,10 @@ bool launch_reap(Launch *launch)
     launch->system_ns = nanoseconds(usage.ru_stime);
     return true;
 }
+
+int launch_find_stop(int pid)
+{
+    siginfo_t info = {0};
+    waitid(P_PID, pid, &info, WSTOPPED | WNOHANG | WNOWAIT);
+    return !info.si_pid ? 0 : info.si_code == CLD_STOPPED ? info.si_status : -1;
+}

@@ -30,3 +30,6 @@ bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritan
 
 /* True if it has ended. Does not wait. */
 bool launch_reap(Launch *launch);
+
+/* The signal that has stopped it; 0 if it runs; -1 if a pause holds it, and so hides that. */
+int launch_find_stop(int pid);

@@ -1,6 +1,7 @@
 #include "sampler/look.h"
 
 #include "sampler/clock.h"
+#include "sampler/guard.h"
 #include "sampler/hazard.h"
 #include "sampler/locks.h"
 #include "sampler/stack_copy.h"
@@ -57,20 +58,26 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     Snapshot *snapshot = new_snapshot(thread, 'S');
     thread_touch(thread, snapshot);
     bool first = !thread->id && thread->stat.state != 'R';
+    unsigned refusals = guard_count_refusals();
+    /* Reading the stack waits for the same lock as these do, and so outlasts their wait. */
+    if (call->number < 0 || syscall_find(call->number, snapshot->is_32_bit)->role == CALL_MEMORY)
+        wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
-    snapshot->call = call_decode(thread->task, call, snapshot->is_32_bit);
-    wait_facts_read(snapshot, &thread->epoll);
+    snapshot->call = call_decode_wait(thread->task, call, snapshot->is_32_bit);
+    wait_facts_read(snapshot, &thread->epoll, thread->process->large_epolls);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')
         snapshot->state = thread->stat.state;
     else if (call->number < 0 || wait_facts_suggest_disk(snapshot))
         snapshot->state = 'D';
-    if (thread->stat.state == 'D' || snapshot->path)
+    if (!snapshot->wchan && (thread->stat.state == 'D' || snapshot->path))
         wait_facts_read_wchan(snapshot);
     hazard_note_blocked(thread, snapshot);
     /* A reading that the worker has to cut would stand for the whole wait. */
-    thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc);
+    thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc) &&
+                      guard_count_refusals() == refusals &&
+                      !(snapshot->mappings && snapshot->mappings->is_partial);
     thread->settled_arrivals = thread->counters.arrivals;
 }
 
@@ -151,7 +158,7 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
         thread_touch(thread, new_snapshot(thread, 'R'));
         return false;
     }
-    thread->settled = thread->snapshot->absence == STACK_COMPLETE;
+    thread->settled = thread->snapshot->copies[0].size;
     thread->settled_arrivals = block->arrivals;
     return true;
 }

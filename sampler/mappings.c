@@ -1,6 +1,8 @@
 #include "sampler/mappings.h"
 
 #include "sampler/clock.h"
+#include "sampler/errand.h"
+#include "sampler/guard.h"
 #include "sampler/memory.h"
 #include "sampler/module_store.h"
 
@@ -50,7 +52,7 @@ static const void *find_range(const GArray *ranges, uint64_t address)
 
 static bool is_still_mapped(Task task, const MapsLine *line)
 {
-    g_autofree char *text = procfs_read_whole(task, "maps");
+    g_autofree char *text = memory_read_file(task, "maps");
     g_autoptr(GArray) lines = parse_maps(text);
     const MapsLine *now = line ? find_range(lines, line->start) : NULL;
     return now && now->inode == line->inode && now->start == line->start;
@@ -65,6 +67,24 @@ static bool is_stack(const MapsLine *line, const MapsLine *below)
            below->end - below->start <= MAX_GUARD_SIZE;
 }
 
+/* Users switch it off to run under a debugger. */
+static bool has_leak_check_off(Task task)
+{
+    size_t size;
+    g_autofree char *environment = NULL;
+    char path[PROC_PATH_MAX];
+    procfs_path(path, task, "environ");
+    if (errand_is_needed(task.pid) || !guard_enter(GUARD_MEMORY, task.pid))
+        return false;
+    bool is_read = g_file_get_contents(path, &environment, &size, NULL);
+    guard_leave();
+    for (size_t at = 0; is_read && at < size; at += strlen(environment + at) + 1) {
+        if (g_pattern_match_simple("?SAN_OPTIONS=*detect_leaks=0*", environment + at))
+            return true;
+    }
+    return false;
+}
+
 static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const GArray *lines,
                      const MapsLine *line)
 {
@@ -73,12 +93,16 @@ static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const 
                    !g_str_has_prefix(line->path, "/anon_hugepage");
     if (is_file || strcmp(line->path, "[vdso]") == 0) {
         uint64_t address;
+        unsigned refusals = guard_count_refusals();
         const Module *module = module_store_open(modules, task, lines, line);
+        mappings->is_partial |= !module && guard_count_refusals() != refusals;
         if (module && module_code_address(module, line->offset, &address)) {
             region.module = module;
             region.bias = line->start - address;
             mappings->is_32_bit = module_is_32_bit(module);
             mappings->has_go |= module_has_go_note(module);
+            mappings->checks_leaks |= module_checks_leaks(module);
+            mappings->calls_ptrace |= module_calls_ptrace(module);
         }
         /* Some runtimes map generated code twice, through a memfd. */
         if (region.module || !g_str_has_prefix(line->path, "/memfd:"))
@@ -98,7 +122,11 @@ static bool add_fingerprint(Mappings *mappings, Task task, const CodeRegion *reg
     if (!expected)
         return true;
     range.address += region->bias;
-    if (memory_read(task, range.address, bytes, range.size) != range.size)
+    unsigned refusals = guard_count_refusals();
+    bool is_read = memory_read(task, range.address, bytes, range.size) == range.size;
+    if (guard_count_refusals() != refusals)
+        memcpy(bytes, expected, range.size); /* the next check that can read compares them */
+    else if (!is_read)
         return false;
     g_array_append_val(mappings->fingerprint_ranges, range);
     g_byte_array_append(mappings->fingerprints, bytes, range.size);
@@ -158,7 +186,7 @@ static void code_region_clear(void *region)
 
 Mappings *mappings_read(Task task, ModuleStore *modules)
 {
-    g_autofree char *text = procfs_read_whole(task, "maps");
+    g_autofree char *text = memory_read_file(task, "maps");
     if (!text || !*text)
         return NULL;
     g_autoptr(GArray) lines = parse_maps(text);
@@ -183,6 +211,7 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
             add_code(mappings, task, modules, lines, line);
     }
     add_fingerprints(mappings, task, lines);
+    mappings->checks_leaks = mappings->checks_leaks && !has_leak_check_off(task);
     return mappings;
 }
 

@@ -28,6 +28,9 @@ typedef struct {
     uint64_t code_kb;
     bool is_32_bit;
     bool has_go;
+    bool checks_leaks; /* with LeakSanitizer */
+    bool calls_ptrace;
+    bool is_partial; /* some file could not be identified, for now */
     bool swaps_code; /* the process has been seen to unload code, and may do so at any moment */
     int64_t unproven_until_ns; /* before then, it has been watched too briefly to say it does not */
 

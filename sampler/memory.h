@@ -14,3 +14,12 @@ size_t memory_read(Task task, uint64_t address, void *buffer, size_t size);
 
 /* Packs the ranges into `buffer`, and stops at the first byte that cannot be read. */
 size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer);
+
+/* Finds out whether the memory is locked now, so that the first real read does not hang. */
+void memory_probe(Task task);
+
+/* All of a file of /proc for which the kernel takes the address space's lock, or NULL. */
+char *memory_read_file(Task task, const char *name);
+
+/* It has no deadline: a write that was given up could land after the thread has moved on. */
+bool memory_write(Task task, uint64_t address, const void *bytes, size_t size);

@@ -1,5 +1,6 @@
 #include "sampler/module_store.h"
 
+#include "sampler/errand.h"
 #include "sampler/guard.h"
 #include "sampler/memory.h"
 
@@ -52,7 +53,7 @@ static Module *open_file(const char *file, const char *path, const char *root, T
 {
     struct stat status;
     Module *module = NULL;
-    if (!guard_enter(GUARD_FILES, task.pid, task.pid))
+    if (!guard_enter(GUARD_FILES, task.pid))
         return NULL;
     bool regular = stat(file, &status) == 0 && S_ISREG(status.st_mode);
     int fd = regular ? open(file, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
@@ -96,11 +97,14 @@ static Module *copy_from_memory(const char *path, const char *root, Task task, c
         memcmp(magic, ELFMAG, SELFMAG) != 0)
         return NULL;
     uint8_t *bytes = g_malloc0(size);
+    unsigned refusals = guard_count_refusals();
     for (const MapsLine *part = first; part < end; part++) {
         if (part->permissions[0] == 'r')
             memory_read(task, part->start, bytes + part->offset, part->end - part->start);
     }
     g_autoptr(GBytes) image = g_bytes_new_take(bytes, size);
+    if (guard_count_refusals() != refusals)
+        return NULL;
     return module_new_from_memory(image, first->start, path, root);
 }
 
@@ -123,14 +127,21 @@ static Module *open_module(Task task, const GArray *lines, const MapsLine *line)
     g_autofree char *program = g_strdup_printf("/proc/%d/exe", task.tid);
     g_autofree char *mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task.tid,
                                               line->start, line->end);
-    /* map_files needs privilege. A file that was loaded before a chroot lies outside it. */
+    /* map_files needs privilege, and the address space's lock. A file that was loaded before a
+     * chroot lies outside it. */
     const char *files[] = {mapped, in_root, path, program};
-    for (size_t i = 0; line->inode && i < G_N_ELEMENTS(files); i++) {
+    unsigned refusals = guard_count_refusals();
+    bool skips_mapped = errand_is_needed(task.pid) && geteuid() == 0;
+    for (size_t i = errand_is_needed(task.pid); line->inode && i < G_N_ELEMENTS(files); i++) {
         Module *module = open_file(files[i], own_path, root, task, line);
         if (module)
             return module;
     }
-    return copy_from_memory(own_path, root, task, lines, line);
+    if (line->inode && skips_mapped)
+        guard_refuse();
+    /* A copy has no symbols, and would stand for the file from now on. */
+    return guard_count_refusals() == refusals ? copy_from_memory(own_path, root, task, lines, line)
+                                              : NULL;
 }
 
 static bool is_same_build(const Module *a, const Module *b)

@@ -4,6 +4,7 @@
 #include "sampler/children.h"
 #include "sampler/clock.h"
 #include "sampler/holders.h"
+#include "sampler/memory.h"
 #include "sampler/scan.h"
 #include "sampler/stops.h"
 
@@ -12,6 +13,12 @@
 /* A process that keeps swapping its code is read again this often before its stacks are cut. */
 enum {
     MAX_ROUNDS = 3
+};
+
+/* Reading `maps` holds up the target's mmap calls, and a JIT compiler can ask for it at each pause.
+ */
+enum {
+    MAPPINGS_RATION = 4
 };
 
 static Thread *touched_thread(const Process *process, guint index)
@@ -41,6 +48,16 @@ static bool code_has_changed(Process *process)
     return process->mappings && mappings_are_stale(process->mappings, task, &process->status);
 }
 
+static bool read_mappings_again(Target *target, Process *process)
+{
+    int64_t began_ns = clock_now();
+    if (!ration_allows(&process->stale_mappings))
+        return false;
+    bool is_read = process_read_mappings(target, process);
+    ration_charge(&process->stale_mappings, began_ns, MAPPINGS_RATION);
+    return is_read;
+}
+
 /* The mappings were read before the snapshots, so they are checked after them. False if the
  * snapshots cannot be trusted with either the old mappings or the new. */
 static bool verify_snapshots(Target *target, Process *process)
@@ -63,10 +80,11 @@ static bool verify_snapshots(Target *target, Process *process)
     Mappings *older = mappings_ref(process->mappings);
     older->swaps_code |= caught_swapping;
     bool may_swap = mappings_may_swap(older);
-    process_read_mappings(target, process);
+    bool is_read = read_mappings_again(target, process);
     process->faults_when_checked = 0;
-    bool extended = mappings_extend(process->mappings, older) &&
-                    (!may_swap || mappings_have_same_files(process->mappings, older));
+    bool extended = is_read ? mappings_extend(process->mappings, older) &&
+                                  (!may_swap || mappings_have_same_files(process->mappings, older))
+                            : !may_swap && !mappings_were_replaced(older, process_task(process));
     mappings_unref(older);
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = touched_thread(process, i);
@@ -79,7 +97,7 @@ static bool verify_snapshots(Target *target, Process *process)
             thread->settled = false;
         }
     }
-    return extended;
+    return extended || !is_read;
 }
 
 static void take_snapshots(Target *target)
@@ -121,7 +139,7 @@ static void name_command(const Thread *thread, char command[THREAD_NAME_MAX])
     g_strlcpy(command, leader.name, THREAD_NAME_MAX);
     if (strlen(command) < KERNEL_NAME_LENGTH)
         return;
-    g_autofree char *program = procfs_read_whole(thread->task, "cmdline");
+    g_autofree char *program = memory_read_file(thread->task, "cmdline");
     g_autofree char *name = program ? g_path_get_basename(program) : NULL;
     if (name && g_str_has_prefix(name, command))
         g_strlcpy(command, name, THREAD_NAME_MAX);

@@ -6,6 +6,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +20,7 @@ enum {
     MAX_KEPT_DESCRIPTORS = 32768,
 };
 
-static long descriptors_left;
+static atomic_long descriptors_left;
 
 void procfs_reserve_descriptors(void)
 {
@@ -64,7 +66,7 @@ void procfs_path(char path[PROC_PATH_MAX], Task task, const char *name)
 bool procfs_read(Task task, const char *name, ProcFile *file, char *text, size_t size)
 {
     int kept = file ? file->fd_plus_one - 1 : -1;
-    if (!guard_enter(GUARD_PROC, task.pid, task.pid))
+    if (!guard_enter(GUARD_PROC, task.pid))
         return false;
     int fd = kept;
     if (fd < 0) {
@@ -91,7 +93,7 @@ char *procfs_read_whole(Task task, const char *name)
     char path[PROC_PATH_MAX];
     procfs_path(path, task, name);
     char *text = NULL;
-    if (!guard_enter(GUARD_MEMORY, task.pid, task.pid))
+    if (!guard_enter(GUARD_PROC, task.pid))
         return NULL;
     g_file_get_contents(path, &text, NULL, NULL);
     guard_leave();
@@ -103,7 +105,7 @@ char *procfs_read_link(Task task, const char *name)
     char path[PROC_PATH_MAX];
     char target[PATH_MAX];
     procfs_path(path, task, name);
-    if (!guard_enter(GUARD_PROC, task.pid, task.pid))
+    if (!guard_enter(GUARD_PROC, task.pid))
         return NULL;
     ssize_t length = readlink(path, target, sizeof target);
     guard_leave();
@@ -112,7 +114,7 @@ char *procfs_read_link(Task task, const char *name)
 
 GArray *procfs_list_numbers(int pid, const char *path, guint limit)
 {
-    if (!guard_enter(GUARD_PROC, pid, pid))
+    if (!guard_enter(GUARD_PROC, pid))
         return NULL;
     DIR *folder = opendir(path);
     GArray *numbers = folder ? g_array_new(false, false, sizeof(int)) : NULL;
@@ -165,10 +167,11 @@ static void parse_schedstat(char *text, Schedstat *schedstat)
 
 bool procfs_has_schedstat(void)
 {
-    /* Kernels that have the file but do not keep the counters print zeros. */
+    /* Kernels that have the file but do not keep the counters print zeros. Our parent has run. */
+    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", getppid());
     g_autofree char *text = NULL;
     Schedstat own = {0};
-    if (g_file_get_contents("/proc/self/schedstat", &text, NULL, NULL))
+    if (g_file_get_contents(path, &text, NULL, NULL))
         parse_schedstat(text, &own);
     return own.arrivals > 0;
 }
@@ -218,6 +221,8 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
 {
     enum {
         PARENT = 4,
+        GROUP = 5,
+        FOREGROUND = 8,
         FLAGS = 9,
         MINOR_FAULTS = 10,
         MAJOR_FAULTS = 12,
@@ -244,6 +249,7 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
         fields[field] = strtoull(at, &at, 10);
     int64_t tick_ns = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
     stat->parent = (int)fields[PARENT];
+    stat->is_in_background = (int)fields[FOREGROUND] > 0 && fields[FOREGROUND] != fields[GROUP];
     stat->flags = fields[FLAGS];
     stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
     stat->cpu = (int)fields[CPU];
@@ -283,4 +289,34 @@ bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status)
         status->is_nested = level > 0;
     }
     return true;
+}
+
+bool procfs_read_signals(Task task, ProcSignals *signals)
+{
+    const uint64_t by_default = PROC_SIGNAL_BIT(SIGCHLD) | PROC_SIGNAL_BIT(SIGCONT) |
+                                PROC_SIGNAL_BIT(SIGURG) | PROC_SIGNAL_BIT(SIGWINCH);
+    char text[STATUS_MAX];
+    if (!procfs_read(task, "status", NULL, text, sizeof text))
+        return false;
+    *signals = (ProcSignals){
+        .pending = procfs_field(text, "SigPnd:", 16, 0) | procfs_field(text, "ShdPnd:", 16, 0),
+        .blocked = procfs_field(text, "SigBlk:", 16, 0),
+        .caught = procfs_field(text, "SigCgt:", 16, 0),
+        .ignored = procfs_field(text, "SigIgn:", 16, 0),
+    };
+    signals->ignored |= by_default & ~signals->caught;
+    return true;
+}
+
+bool procfs_ignores_signal(Task task, int number)
+{
+    ProcSignals signals;
+    return procfs_read_signals(task, &signals) && signals.ignored & PROC_SIGNAL_BIT(number);
+}
+
+bool procfs_has_seccomp(Task task)
+{
+    char text[STATUS_MAX];
+    return !procfs_read(task, "status", NULL, text, sizeof text) ||
+           procfs_field(text, "Seccomp:", 10, 0);
 }

@@ -75,6 +75,7 @@ enum {
 typedef struct {
     char name[THREAD_NAME_MAX];
     char state;
+    bool is_in_background; /* of its terminal */
     int parent;
     int cpu;
     unsigned flags;
@@ -99,3 +100,17 @@ typedef struct {
 } ProcStatus;
 
 bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status);
+
+#define PROC_SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+typedef struct {
+    uint64_t pending; /* for the thread, or for its process */
+    uint64_t blocked;
+    uint64_t caught;
+    uint64_t ignored; /* by choice, or by default */
+} ProcSignals;
+
+bool procfs_read_signals(Task task, ProcSignals *signals);
+bool procfs_ignores_signal(Task task, int number);
+
+/* Also true if that cannot be read. */
+bool procfs_has_seccomp(Task task);

@@ -1,40 +1,28 @@
-/* Undoes what a stop did to the system call that it interrupted, where that is possible. */
+/* Undoes what a stop did to the system call that it interrupted. */
 #pragma once
 
-#include "sampler/arch/arch.h"
-#include "sampler/syscalls.h"
+#include "sampler/remainder.h"
 
 typedef enum {
     EFFECT_NONE,
-    EFFECT_RESTARTED, /* it would have failed with EINTR, and is issued again */
+    EFFECT_RESTARTED, /* it had done nothing yet, and is issued again */
     EFFECT_REISSUED,  /* it read too little from an endless source, and is issued again */
-    EFFECT_SHORT,     /* it moved less than it was asked to, which may be our doing */
-    EFFECT_WOKEN,     /* it stopped waiting early, and reported success */
+    EFFECT_FINISHED,  /* it was cut, and the rest follows */
+    EFFECT_SHORT,     /* it may have been cut, and the rest cannot follow */
     EFFECT_FAILED,    /* it failed with EINTR, and may not be safe to issue again */
 } Effect;
 
 typedef struct {
     Effect effect;
     Call call;          /* that the thread was leaving, if any */
-    uint64_t size;      /* the bytes that it asked to move */
-    uint64_t moved;     /* the bytes that it did, if some but not all */
+    uint64_t size;      /* the bytes that it asked to move, where they matter */
     bool completed;     /* the call had ended by itself */
     bool began_program; /* the call was an exec that succeeded, so there is none to leave */
-    bool is_32_bit;
 } StopEffect;
 
-/* For a stopped thread. A stop by job control has effects of its own, which are left as they are.
- */
-StopEffect repair_stop(Task task, const struct user_regs_struct *registers, bool is_job_control);
+/* For a stopped thread that was about to receive `signal`, or none. With EFFECT_FINISHED, it sets
+ * `remainder`. A stop by job control has effects of its own, and is not for this function. */
+StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **remainder);
 
 /* The bytes that a reading or writing call asks to move. */
 uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit);
-
-/* Whether the call goes on until it has moved them all, unless something interrupts it. */
-bool call_moves_everything(const Call *call);
-
-/* Interrupted, such a wait returns what it has submitted or collected so far, so it cannot be
- * issued again. */
-bool call_can_end_early(const Call *call);
-
-int call_written_descriptor(const Call *call);

@@ -4,6 +4,7 @@
 #include "sampler/guard.h"
 #include "sampler/pause.h"
 #include "sampler/placement.h"
+#include "sampler/tracer.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -18,6 +19,8 @@ enum {
 
 /* While sampling is off, the target's exit is still noticed. */
 #define OFF_CHECK_NS (100 * NS_PER_MS)
+
+#define LAST_STOPS_NS (20 * NS_PER_MS)
 
 struct Sampler {
     SamplerOptions options;
@@ -46,12 +49,6 @@ struct Sampler {
     atomic_bool target_ended;
     _Atomic uint64_t pauses;
 };
-
-void sampler_add_signals(sigset_t *signals)
-{
-    sigaddset(signals, SIGCHLD);
-    sigaddset(signals, FREEZER_WAKE_SIGNAL);
-}
 
 int sampler_find_rank(void)
 {
@@ -97,9 +94,11 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     sampler->target = target_new(&(TargetOptions){
         .freeze = options->freeze,
         .children = options->children,
+        .first_pid = options->pids[0],
         .launched_pid = options->launched ? options->pids[0] : 0,
         .interval_ns = options->schedule.interval_ns,
     });
+    tracer_start(sampler->target->options.launched_pid);
     sampler->target->boot_origin_ns = clock_read(CLOCK_BOOTTIME) + options->delay_ns;
     sampler->target->after_gap = !options->launched || options->delay_ns || options->paused;
     for (size_t i = 0; i < options->pid_count; i++)
@@ -163,7 +162,7 @@ static void keep_schedule(Sampler *sampler)
     Target *target = sampler->target;
     Placement placement;
     placement_begin(&placement);
-    while (!is_finished(sampler) && !sampler->leaving && !freezer_must_retire(target->freezer)) {
+    while (!is_finished(sampler) && !sampler->leaving) {
         if (!sampler->on || elapsed(sampler) < 0) {
             wait_while_off(sampler);
             continue;
@@ -180,6 +179,7 @@ static void keep_schedule(Sampler *sampler)
         sampler->has_schedule = true;
         if (freezer_sleep(target->freezer, sampler->origin_ns + sampler->schedule.due_ns)) {
             pause_once(sampler);
+            tracer_part();
             placement_update(&placement, target);
             sampler->target_ended = !target->processes->len;
         }
@@ -214,11 +214,10 @@ void sampler_resume(Sampler *sampler)
     }
 }
 
-/* A thread that dies while it is traced waits for its tracer to notice, and so does a sibling in
- * exec, whom the pause thread may be waiting for in turn. A launch's orphans end here too. */
-static void reap_others(const Sampler *sampler)
+/* They pass to this thread. The tracing thread reaps its own. */
+static void reap_orphans(const Sampler *sampler)
 {
-    const int options = WEXITED | WNOHANG | __WALL;
+    const int options = WEXITED | WNOHANG | __WALL | __WNOTHREAD;
     for (;;) {
         siginfo_t info = {0};
         if (waitid(P_ALL, 0, &info, options | WNOWAIT) != 0 || !info.si_pid ||
@@ -232,7 +231,7 @@ static void check_pause_thread(Sampler *sampler)
 {
     eventfd_t count;
     eventfd_read(sampler->event_fd, &count);
-    reap_others(sampler);
+    reap_orphans(sampler);
     if (!sampler->guard)
         return;
     int pid;
@@ -264,8 +263,7 @@ bool sampler_supervise(Sampler *sampler)
 void sampler_suspend(Sampler *sampler)
 {
     sampler->leaving = true;
-    if (sampler->guard)
-        pthread_kill(sampler->thread, FREEZER_WAKE_SIGNAL);
+    freezer_wake(sampler->target->freezer);
     while (sampler->guard) {
         poll(&(struct pollfd){.fd = sampler->event_fd, .events = POLLIN}, 1, SAMPLER_SUPERVISE_MS);
         check_pause_thread(sampler);
@@ -277,8 +275,7 @@ void sampler_suspend(Sampler *sampler)
 bool sampler_toggle(Sampler *sampler)
 {
     sampler->on = !sampler->on;
-    if (sampler->guard)
-        pthread_kill(sampler->thread, FREEZER_WAKE_SIGNAL);
+    freezer_wake(sampler->target->freezer);
     return sampler->on;
 }
 
@@ -306,7 +303,16 @@ void sampler_finish(Sampler *sampler)
 {
     sampler_suspend(sampler);
     sampler->ended = true;
+    if (!sampler->worker)
+        return;
+    tracer_close(false);
     g_clear_pointer(&sampler->worker, worker_finish);
+    /* A stop that comes after the last pause can still do harm. */
+    tracer_await_end(LAST_STOPS_NS);
+    freezer_reset(sampler->target->freezer);
+    g_mutex_lock(sampler->options.listener.mutex);
+    interpreter_add_notes(sampler->interpreter, sampler->target->batch);
+    g_mutex_unlock(sampler->options.listener.mutex);
 }
 
 void sampler_free(Sampler *sampler)

@@ -5,8 +5,6 @@
 #include "sampler/schedule.h"
 #include "sampler/worker.h"
 
-#include <signal.h>
-
 typedef struct {
     const int *pids;
     size_t pid_count;
@@ -25,9 +23,6 @@ typedef struct {
 
 typedef struct Sampler Sampler;
 
-/* Adds the signals that must be blocked in every thread, before any is started. */
-void sampler_add_signals(sigset_t *signals);
-
 /* Ours in an MPI or Slurm job, or -1. */
 int sampler_find_rank(void);
 
@@ -37,7 +32,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
 /* Starts or continues the pauses. */
 void sampler_resume(Sampler *sampler);
 
-/* On return no thread is traced, and none will be: we may now be stopped ourselves. */
+/* On return no pause is under way, and none will begin. */
 void sampler_suspend(Sampler *sampler);
 
 /* Switches sampling on or off. Gives the new state. */

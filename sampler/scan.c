@@ -117,7 +117,6 @@ void scan_process(Target *target, Process *process, bool every_thread)
         if (!skip)
             look_at(target, process->threads);
     }
-    freezer_wait_for_prompt(target->freezer);
     if (!has_unknown_threads(process))
         return;
     freezer_wait_briefly(target->freezer);

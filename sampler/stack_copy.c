@@ -1,5 +1,6 @@
 #include "sampler/stack_copy.h"
 
+#include "sampler/guard.h"
 #include "sampler/memory.h"
 
 #include <errno.h>
@@ -83,8 +84,11 @@ void stack_copy_take(Snapshot *snapshot, const Registers *registers)
         snapshot->absence = STACK_MOVED;
         return;
     }
+    unsigned refusals = guard_count_refusals();
     snapshot->absence = STACK_COMPLETE;
     snapshot->copies[0] = copy_from(snapshot, sp);
+    if (guard_count_refusals() != refusals)
+        return;
     uint64_t other = find_interrupted_stack(snapshot, sp);
     if (!other)
         other = find_goroutine_stack(snapshot);

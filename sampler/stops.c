@@ -1,6 +1,8 @@
 #include "sampler/stops.h"
 
 #include "sampler/clock.h"
+#include "sampler/errand.h"
+#include "sampler/futex_layout.h"
 #include "sampler/guard.h"
 #include "sampler/hazard.h"
 #include "sampler/locks.h"
@@ -8,10 +10,10 @@
 #include "sampler/memory.h"
 #include "sampler/placement.h"
 #include "sampler/stack_copy.h"
+#include "sampler/tracer.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <unistd.h>
 
 /* A thread that is queued behind others needs a turn on the CPU first. */
 #define FULL_WAIT_NS (100 * NS_PER_MS)
@@ -40,33 +42,57 @@ static void interrupt(Target *target, Thread *thread, bool is_prompt)
     thread->snapshot->absence = STACK_LATE;
     if (!freezer_interrupt(target->freezer, thread->task, is_prompt) && errno == EPERM &&
         procfs_read_status(thread->task, NULL, &status) && status.tracer &&
-        status.tracer != gettid())
+        !freezer_find_finishing(target->freezer, thread->task.tid))
         use_perf(target, thread, STACK_TRACED);
 }
 
 static bool is_readable(const Thread *thread)
 {
-    return thread->process->mappings && !(thread->stat.flags & TASK_IO_WORKER) &&
-           !guard_is_stuck(GUARD_MEMORY, thread->task.pid, thread->task.tid);
+    return thread->process->mappings && !(thread->stat.flags & TASK_IO_WORKER);
+}
+
+/* Its stack stays as the stop found it until the call ends. */
+static bool read_in_remainder(Target *target, Thread *thread)
+{
+    const Stop *stop = freezer_find_finishing(target->freezer, thread->task.tid);
+    if (!stop)
+        return false;
+    stack_copy_take(thread->snapshot, &stop->trap.registers);
+    thread->snapshot->after_call = true;
+    thread->snapshot->torn = stop->state != STOP_FINISHING;
+    return true;
+}
+
+/* Caches go cold between pauses, and filling them first takes that time out of the stop. A stop
+ * is of no use while the memory is locked. */
+static bool is_memory_at_hand(const Thread *thread, bool is_prompt)
+{
+    const GArray *code = thread->process->mappings->code;
+    uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
+    unsigned refusals = guard_count_refusals();
+    if ((is_prompt && address) || (errand_is_needed(thread->task.pid) && code->len))
+        memory_read(thread->task, address ? address : g_array_index(code, Range, 0).start,
+                    &(char){0}, 1);
+    return guard_count_refusals() == refusals;
 }
 
 void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
 {
-    if (!is_readable(thread))
+    if (!is_readable(thread) || read_in_remainder(target, thread))
         return;
     if (target->options.freeze == FREEZE_NONE) {
         use_perf(target, thread, STACK_NOT_STOPPED);
         return;
     }
     if (hazard_forbids_stop(target, thread)) {
-        use_perf(target, thread, STACK_SPARED);
+        if (!thread->gone)
+            use_perf(target, thread, STACK_SPARED);
         return;
     }
     bool is_prompt = thread->stopped_promptly && thread->stat.cpu != sched_getcpu();
-    /* Caches go cold between pauses. Filling them first takes that time out of the stop. */
-    if (is_prompt && thread->hints->top)
-        memory_read(thread->task, thread->hints->top - 1, &(char){0}, 1);
-    if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
+    if (!is_memory_at_hand(thread, is_prompt))
+        use_perf(target, thread, STACK_UNREADABLE);
+    else if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
         interrupt(target, thread, is_prompt);
 }
 
@@ -76,20 +102,29 @@ static void settle_until_next_turn(const Target *target, Thread *thread, const S
 {
     /* One that stopped at once had a CPU already, and is not held for another reading. */
     Schedstat counters = thread->counters;
-    thread->settled =
-        target->has_schedstat && thread->snapshot->absence == STACK_COMPLETE &&
-        (stop->held_ns < FREEZER_BRIEF_NS || thread_read_counters(target, thread, &counters));
+    thread->settled = target->has_schedstat && thread->snapshot->copies[0].size &&
+                      (stop->was_prompt || thread_read_counters(target, thread, &counters));
     thread->settled_arrivals = counters.arrivals;
 }
 
-static void while_stopped(const Stop *stop, void *data)
+static void walk_live(void *data)
+{
+    Thread *thread = data;
+    Process *process = thread->process;
+    if (!process->live_walker)
+        process->live_walker = live_walker_new();
+    thread->snapshot->walked =
+        live_walk(process->live_walker, thread->task, thread->snapshot->mappings);
+}
+
+static void while_stopped(Stop *stop, void *data)
 {
     Target *target = data;
     Thread *thread = target_find_thread(target, stop->task.tid);
     Snapshot *snapshot = thread ? thread->snapshot : NULL;
     if (!snapshot)
         return;
-    const uint64_t *now = stop->registers.values;
+    const uint64_t *now = stop->trap.registers.values;
     const uint64_t *before = snapshot->registers.values;
     if (snapshot->state != 'R') {
         /* Our stop woke it, and it goes back to the same wait. If it had moved on by itself,
@@ -104,32 +139,41 @@ static void while_stopped(const Stop *stop, void *data)
     } else {
         snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
-    stack_copy_take(snapshot, &stop->registers);
+    stack_copy_take(snapshot, &stop->trap.registers);
     snapshot->after_call = stop->effect.call.syscall;
-    snapshot->is_32_bit = stop->effect.is_32_bit;
+    snapshot->is_32_bit = stop->trap.is_32_bit;
     locks_note_frozen(target, thread);
     if (snapshot->state == 'R')
         settle_until_next_turn(target, thread, stop);
-    if (target->options.freeze == FREEZE_ALL && snapshot->mappings && !snapshot->is_32_bit) {
-        Process *process = thread->process;
-        /* Taken out meanwhile: if this thread is abandoned, the walker stays locked. */
-        LiveWalker *walker = g_steal_pointer(&process->live_walker);
-        walker = walker ? walker : live_walker_new();
-        snapshot->walked = live_walk(walker, thread->task, snapshot->mappings);
-        process->live_walker = walker;
-    }
+    /* The tracing thread has to read for this, so only memory that has just answered will do. */
+    if (target->options.freeze == FREEZE_ALL && snapshot->copies[0].size && !snapshot->is_32_bit &&
+        !errand_is_needed(thread->task.pid))
+        tracer_visit(stop, walk_live, thread);
 }
 
-static void after_release(const Stop *stop, void *data)
+/* Where we share the target's CPU limit, it can halt us in mid-stop. It halts the target too. */
+static int64_t without_throttling(Target *target, int64_t held_ns)
+{
+    if (held_ns <= STOP_BRIEF_NS || !cgroup_limits_us_too(target->cgroup))
+        return held_ns;
+    target->throttled_ns += cgroup_take_throttled(target->cgroup);
+    return MAX(held_ns - target->throttled_ns, STOP_BRIEF_NS);
+}
+
+static void after_release(const Stop *stop, bool was_read, void *data)
 {
     Target *target = data;
     Thread *thread = target_find_thread(target, stop->task.tid);
-    uint32_t held_us = MIN(stop->held_ns / NS_PER_US, UINT32_MAX);
+    uint32_t held_us = MIN(without_throttling(target, stop->held_ns) / NS_PER_US, UINT32_MAX);
     g_array_append_val(target->batch->stops_us, held_us);
     if (!thread)
         return;
+    if (was_read && stop->is_overdue && thread->snapshot) {
+        snapshot_drop_stack(thread->snapshot, STACK_UNREADABLE);
+        thread->settled = false;
+    }
     g_clear_pointer(&thread->perf, perf_ring_free);
-    thread->stopped_promptly = stop->held_ns < FREEZER_BRIEF_NS;
+    thread->stopped_promptly = stop->was_prompt;
     placement_note_stop(thread, stop->effect.completed);
     hazard_note_stop(target, thread, &stop->effect);
 }
@@ -154,6 +198,9 @@ static bool always(Task task, void *data)
 
 void stops_prepare(Target *target)
 {
+    target->throttled_ns = 0;
+    if (cgroup_limits_us_too(target->cgroup))
+        cgroup_take_throttled(target->cgroup);
     if (target->options.freeze != FREEZE_ALL)
         return;
     /* This slow part comes first, so that a busy thread's state is still fresh when it stops. */
@@ -168,12 +215,23 @@ void stops_prepare(Target *target)
     freezer_hold(target->freezer);
 }
 
+/* Under seccomp the wait would be issued anew, with its whole timeout. See repair.c. */
+static bool would_lose_its_time(const Thread *thread)
+{
+    const Call *call = &thread->snapshot->call;
+    bool is_timed = call_role(call) == CALL_SLEEP ||
+                    (call_is(call, "poll") && (int)call->arguments[2] >= 0) ||
+                    (call_role(call) == CALL_FUTEX && futex_has_timeout(call));
+    return is_timed && procfs_has_seccomp(thread->task);
+}
+
 static bool may_wake(const Thread *thread)
 {
     if (!thread->snapshot || thread->snapshot->state != 'S' || !is_readable(thread))
         return false;
     const Call *call = &thread->snapshot->call;
-    if (thread->hazard.for_good || !call->syscall || call->syscall->flags & CALL_IRREVERSIBLE)
+    if (thread->hazard.for_good || thread->process->mappings->checks_leaks || !call->syscall ||
+        call->syscall->flags & CALL_IRREVERSIBLE || would_lose_its_time(thread))
         return false;
     /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */
     return thread->ran || !(call->syscall->flags & CALL_REPEATABLE);
@@ -204,8 +262,7 @@ void stops_finish(Target *target)
         int64_t waited_ns = clock_now() - began_ns;
         if (waited_ns >= HOLD_NS)
             freezer_release(freezer);
-        bool enough = waited_ns >= FULL_WAIT_NS || freezer_must_retire(freezer);
-        freezer_review(freezer, enough ? always : will_not_stop);
+        freezer_review(freezer, waited_ns >= FULL_WAIT_NS ? always : will_not_stop);
     }
     if (target->options.freeze != FREEZE_ALL)
         target->waited_ns += clock_now() - began_ns;

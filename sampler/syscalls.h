@@ -60,14 +60,35 @@ typedef struct {
     uint64_t arguments[CALL_ARGUMENTS];
 } Call;
 
+/* The kernel's own codes, which it turns into a restart on the way back to user space. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
+
+enum {
+    CALL_MOST_BYTES = 0x7ffff000, /* that one call moves */
+    RING_SUBMITTED = 1,           /* io_uring_enter's arguments */
+    RING_AWAITED = 2,
+    RING_FLAGS = 3,
+    EVENTS_AWAITED = 1, /* io_getevents's */
+    EVENTS_ROOM = 2,
+    EVENTS_BUFFER = 3
+};
+
 /* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
 const Syscall *syscall_find(long number, bool is_32_bit);
 
 /* Whether the table has a call with such a name. `pattern` may have * and ?. */
 bool syscall_any_matches(const char *pattern);
 
-/* Sees through socketcall and restart_syscall, for which it reads the target's memory. */
+/* Sees through socketcall, for which it reads the target's memory. */
 Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit);
+
+/* Sees through restart_syscall too. */
+Call call_decode_wait(Task task, const ProcSyscall *raw, bool is_32_bit);
 
 static inline CallRole call_role(const Call *call)
 {
@@ -78,3 +99,18 @@ static inline bool call_is(const Call *call, const char *name)
 {
     return call->syscall && g_strcmp0(call->syscall->name, name) == 0;
 }
+
+/* Whether the result is EINTR, or one of the kernel's codes for a restart. */
+bool call_was_interrupted(int64_t result);
+
+/* Its MSG_ flags, or 0. */
+uint64_t call_message_flags(const Call *call);
+
+/* Whether the call goes on until it has moved all its bytes, unless something interrupts it. */
+bool call_moves_everything(const Call *call);
+
+bool call_copies_file(const Call *call);
+int call_written_descriptor(const Call *call);
+
+/* Interrupted, such a wait returns what it has submitted or collected so far. */
+bool call_can_end_early(const Call *call);

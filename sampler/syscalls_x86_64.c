@@ -212,7 +212,13 @@ Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit)
     memcpy(call.arguments, raw->arguments, sizeof call.arguments);
     if (call.syscall->role == CALL_SOCKETCALL)
         decode_socketcall(task, &call);
-    else if (call.syscall->role == CALL_RESTART)
+    return call;
+}
+
+Call call_decode_wait(Task task, const ProcSyscall *raw, bool is_32_bit)
+{
+    Call call = call_decode(task, raw, is_32_bit);
+    if (call_role(&call) == CALL_RESTART)
         decode_restart(task, raw, is_32_bit, &call);
     return call;
 }

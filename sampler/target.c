@@ -2,6 +2,7 @@
 
 #include "sampler/clock.h"
 #include "sampler/holders.h"
+#include "sampler/memory.h"
 #include "sampler/module_store.h"
 #include "sampler/stops.h"
 
@@ -40,6 +41,7 @@ static void process_free(Process *process)
     g_ptr_array_unref(process->watched);
     g_hash_table_unref(process->by_inner_tid);
     g_hash_table_unref(process->locks);
+    g_hash_table_unref(process->large_epolls);
     proc_file_close(&process->stat);
     proc_file_close(&process->task_folder);
     proc_file_close(&process->status);
@@ -60,7 +62,8 @@ Target *target_new(const TargetOptions *options)
     target->by_tid = g_hash_table_new(NULL, NULL);
     target->waiters = g_hash_table_new(NULL, NULL);
     target->modules = module_store_new();
-    target->freezer = freezer_new(&stop_handlers, target, options->launched_pid);
+    target->freezer = freezer_new(&stop_handlers, target);
+    target->cgroup = cgroup_new(options->first_pid);
     target->batch = batch_new();
     return target;
 }
@@ -69,6 +72,7 @@ void target_free(Target *target)
 {
     batch_free(target->batch);
     freezer_free(target->freezer);
+    cgroup_free(target->cgroup);
     proc_file_close(&target->own_children);
     g_ptr_array_unref(target->processes);
     g_hash_table_unref(target->by_pid);
@@ -94,7 +98,7 @@ void target_add_process(Target *target, int pid)
     ProcStat stat;
     ProcStatus status;
     ProcFile stat_file = {0};
-    if (pid == getpid() || target_find_process(target, pid) ||
+    if (pid == getpid() || pid == getppid() || target_find_process(target, pid) ||
         !procfs_read_stat(leader, &stat_file, &stat) ||
         (stat.state == 'Z' && procfs_count_threads(pid, NULL) <= 1) ||
         !procfs_read_status(leader, NULL, &status)) {
@@ -116,6 +120,7 @@ void target_add_process(Target *target, int pid)
     process->watched = g_ptr_array_new();
     process->by_inner_tid = g_hash_table_new(NULL, NULL);
     process->locks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    process->large_epolls = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_ptr_array_add(target->processes, process);
     g_hash_table_insert(target->by_pid, GINT_TO_POINTER(pid), process);
     target->generation++;
@@ -200,15 +205,20 @@ Task process_task(const Process *process)
                  : (Task){process->pid, process->pid};
 }
 
-void process_read_mappings(Target *target, Process *process)
+bool process_read_mappings(Target *target, Process *process)
 {
+    if (!process->mappings && process->threads->len > 1)
+        memory_probe(process_task(process));
     int64_t began_ns = clock_now();
     Mappings *mappings = mappings_read(process_task(process), target->modules);
     process->next_mappings_ns = clock_ration(began_ns);
-    if (!mappings)
-        return;
-    process->wants_mappings = false;
-    if (process->mappings) {
+    process->wants_mappings = !mappings || mappings->is_partial;
+    if (!mappings ||
+        (mappings->is_partial && process->mappings && !process->mappings->is_partial)) {
+        mappings_unref(mappings);
+        return false;
+    }
+    if (process->mappings && !process->mappings->is_partial) {
         mappings->swaps_code = !mappings_extend(mappings, process->mappings);
         mappings->unproven_until_ns = process->mappings->unproven_until_ns;
     } else if (process->started_ns < target->boot_origin_ns && !target->options.launched_pid) {
@@ -217,6 +227,7 @@ void process_read_mappings(Target *target, Process *process)
     mappings_unref(process->mappings);
     process->mappings = mappings;
     g_clear_pointer(&process->live_walker, live_walker_free);
+    return !mappings->is_partial;
 }
 
 static void withdraw(Target *target, Thread *thread)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "sampler/batch.h"
+#include "sampler/cgroup.h"
+#include "sampler/clock.h"
 #include "sampler/freeze_mode.h"
 #include "sampler/freezer.h"
 #include "sampler/perf.h"
@@ -124,6 +126,8 @@ struct Process {
 
     Mappings *mappings;
     int64_t next_mappings_ns;
+    Ration stale_mappings;
+    GHashTable *large_epolls;
     bool wants_mappings;
     uint64_t faults_when_checked; /* its one active thread, and that one's count */
     LiveWalker *live_walker;
@@ -151,6 +155,7 @@ struct Process {
 typedef struct {
     FreezeMode freeze;
     bool children;
+    int first_pid;
     int launched_pid; /* or 0 */
     int64_t interval_ns;
 } TargetOptions;
@@ -173,6 +178,7 @@ typedef struct {
     unsigned announced; /* live threads that the worker knows */
     ModuleStore *modules;
     Freezer *freezer;
+    Cgroup *cgroup;
     atomic_bool hinted; /* the worker has set a hint that asks for a new reading */
     ProcFile own_children;
     int64_t next_children_ns;
@@ -184,7 +190,8 @@ typedef struct {
     uint64_t serial;
     int64_t now_ns;
     int64_t waited_ns; /* for stops, with nothing held meanwhile */
-    bool after_gap;    /* what the counters gained since the last pause was not sampled */
+    int64_t throttled_ns;
+    bool after_gap; /* what the counters gained since the last pause was not sampled */
 } Target;
 
 Target *target_new(const TargetOptions *options);
@@ -205,7 +212,8 @@ bool process_is_alive(Process *process);
 /* Some live thread, through which the process's memory and descriptors can be read. */
 Task process_task(const Process *process);
 
-void process_read_mappings(Target *target, Process *process);
+/* False if they could not be read whole, for now. */
+bool process_read_mappings(Target *target, Process *process);
 
 /* After exec: it and its threads are new to the worker. */
 void process_renew(Target *target, Process *process);

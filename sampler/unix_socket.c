@@ -46,7 +46,8 @@ bool unix_socket_read(uint64_t inode, UnixSocket *socket)
     ssize_t left = ask(inode, &reply) - (ssize_t)offsetof(Reply, attributes);
     if (left < 0 || reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
         return false;
-    *socket = (UnixSocket){.listening = reply.message.udiag_state == TCP_LISTEN,
+    *socket = (UnixSocket){.is_stream = reply.message.udiag_type == SOCK_STREAM,
+                           .listening = reply.message.udiag_state == TCP_LISTEN,
                            .connected = reply.message.udiag_state == TCP_ESTABLISHED};
     for (struct rtattr *each = (struct rtattr *)reply.attributes; RTA_OK(each, left);
          each = RTA_NEXT(each, left)) {

@@ -6,6 +6,7 @@
 
 typedef struct {
     uint64_t peer; /* the inode of the other end, or 0 */
+    bool is_stream;
     bool listening;
     bool connected; /* with no peer: the listener has not accepted it yet */
     char name[110]; /* "" if it has none; "@…" if it is abstract */

@@ -1,5 +1,6 @@
 #include "sampler/wait_facts.h"
 
+#include "sampler/clock.h"
 #include "sampler/memory.h"
 
 #include <limits.h>
@@ -67,17 +68,38 @@ static void add_epoll_members(Snapshot *snapshot, char *info)
     }
 }
 
-/* The kernel's list has each member's inode, so an equal list means the same descriptors. */
-static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory)
+/* The kernel lists the whole set however little is read, and the event loop waits meanwhile: 12 ms
+ * for 10,000 members. So a set that has proved too large to show is asked for again only seldom. */
+static bool read_epoll_info(Task task, EpollMemory *memory, GHashTable *large_sets, char *info,
+                            size_t size)
 {
+    enum {
+        LARGE_SET_RATION = 2000
+    };
     char name[32];
+    void *key = GINT_TO_POINTER(memory->fd);
+    const int64_t *next_ns = g_hash_table_lookup(large_sets, key);
+    int64_t began_ns = clock_now();
+    if (next_ns && began_ns < *next_ns)
+        return false;
+    g_snprintf(name, sizeof name, "fdinfo/%d", memory->fd);
+    bool is_read = procfs_read(task, name, &memory->file, info, size);
+    if (strlen(info) < size - 1)
+        return is_read;
+    int64_t until_ns = clock_ration_to(began_ns, LARGE_SET_RATION);
+    g_hash_table_insert(large_sets, key, g_memdup2(&until_ns, sizeof until_ns));
+    return false;
+}
+
+/* The kernel's list has each member's inode, so an equal list means the same descriptors. */
+static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory,
+                           GHashTable *large_sets)
+{
     char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
     if (memory->fd != epoll)
         epoll_memory_clear(memory);
     memory->fd = epoll;
-    g_snprintf(name, sizeof name, "fdinfo/%d", epoll);
-    if (!procfs_read(snapshot->task, name, &memory->file, info, sizeof info) ||
-        strlen(info) == sizeof info - 1) {
+    if (!read_epoll_info(snapshot->task, memory, large_sets, info, sizeof info)) {
         snapshot->descriptor_count = UINT_MAX;
     } else if (memory->descriptors && strcmp(info, memory->info) == 0) {
         snapshot->descriptors = g_array_ref(memory->descriptors);
@@ -108,7 +130,7 @@ static bool is_vfork(const Snapshot *snapshot)
     return call_is(&snapshot->call, "vfork") || flags & CLONE_VFORK;
 }
 
-void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll)
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets)
 {
     const uint64_t *arguments = snapshot->call.arguments;
     CallRole role = call_role(&snapshot->call);
@@ -133,7 +155,7 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll)
         read_select_sets(snapshot, arguments);
         break;
     case CALL_EPOLL:
-        read_epoll_set(snapshot, (int)arguments[0], epoll);
+        read_epoll_set(snapshot, (int)arguments[0], epoll, large_sets);
         break;
     case CALL_PATH:
     case CALL_EXEC:

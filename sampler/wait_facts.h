@@ -14,7 +14,8 @@ typedef struct {
 
 void epoll_memory_clear(EpollMemory *memory);
 
-void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll);
+/* `large_sets` is the process's, from a descriptor to when that epoll may be read again. */
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets);
 void wait_facts_read_wchan(Snapshot *snapshot);
 
 /* For a wait that ended before its state letter was read. */

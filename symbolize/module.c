@@ -19,6 +19,8 @@ struct Module {
     GArray *segments; /* of GElf_Phdr: the loaded ones */
     bool is_32_bit;
     bool has_go_note;
+    bool checks_leaks;
+    bool calls_ptrace;
     UnwindIndex unwind_index;
     uint64_t dynamic_section;
     uint64_t image_bias; /* what the loader may have added to addresses inside `image` */
@@ -99,6 +101,27 @@ static void read_unwind_index(const Module *module, UnwindIndex *index)
         *index = (UnwindIndex){index->header, index->header + 12, count};
 }
 
+#define HOLDS(cursor, text)                                                                        \
+    ((cursor).data && memmem((cursor).data, (cursor).left, text, sizeof(text) - 1))
+
+/* A sanitizer starts from .preinit_array, which is rare. Linked in, it may export nothing. */
+static void find_tracers(Module *module)
+{
+    if (module_dynamic_address(module, DT_SONAME) && !strstr(module_name(module), "san"))
+        return;
+    Cursor names = module_cursor(module, module_dynamic_address(module, DT_STRTAB));
+    names.left = MIN(names.left, module_dynamic_address(module, DT_STRSZ));
+    module->calls_ptrace = HOLDS(names, "\0ptrace\0");
+    module->checks_leaks =
+        HOLDS(names, "__asan_init") || HOLDS(names, "__lsan_init") || HOLDS(names, "liblsan.so");
+    if (!module_dynamic_address(module, DT_PREINIT_ARRAY))
+        return;
+    for (unsigned i = 0; i < module->segments->len && !module->checks_leaks; i++) {
+        Cursor bytes = module_cursor(module, segment_at(module, i)->p_vaddr);
+        module->checks_leaks = HOLDS(bytes, "LeakSanitizer has encountered");
+    }
+}
+
 static Module *module_new(GBytes *image, const char *path, const char *root)
 {
     g_autoptr(ElfFile) file = elf_file_new(image, path);
@@ -115,6 +138,7 @@ static Module *module_new(GBytes *image, const char *path, const char *root)
     read_program_headers(module, file->elf);
     take_fingerprint_from_code(module);
     read_unwind_index(module, &module->unwind_index);
+    find_tracers(module);
     if (!module->segments->len)
         g_clear_pointer(&module, module_free);
     return module;
@@ -188,6 +212,16 @@ int module_word_size(const Module *module)
 bool module_has_go_note(const Module *module)
 {
     return module->has_go_note;
+}
+
+bool module_checks_leaks(const Module *module)
+{
+    return module->checks_leaks;
+}
+
+bool module_calls_ptrace(const Module *module)
+{
+    return module->calls_ptrace;
 }
 
 bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)

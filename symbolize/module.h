@@ -32,6 +32,10 @@ bool module_is_32_bit(const Module *module);
 int module_word_size(const Module *module);
 bool module_has_go_note(const Module *module);
 
+/* Whether it has LeakSanitizer, or needs it; and whether it is a program that imports ptrace. */
+bool module_checks_leaks(const Module *module);
+bool module_calls_ptrace(const Module *module);
+
 /* The address of the executable segment's byte at `offset`. A mapping's offset is rounded down
  * to a page, so it may lie just before the segment. */
 bool module_code_address(const Module *module, uint64_t offset, uint64_t *address);

@@ -19,12 +19,7 @@ enum {
 
 static SCREEN *screen;
 static bool uses_colour;
-
-static bool is_foreground(void)
-{
-    pid_t group = tcgetpgrp(STDOUT_FILENO);
-    return group <= 0 || group == getpgrp();
-}
+static bool (*is_foreground)(void);
 
 void terminal_release(void)
 {
@@ -97,13 +92,14 @@ static void set_modes(void)
     def_prog_mode();
 }
 
-bool terminal_open(GError **error)
+bool terminal_open(bool (*is_job_in_foreground)(void), GError **error)
 {
     static const char cure[] = "without one, stackpause -p PID --every 5s repeats the listing";
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return FAIL(error, ERROR_USAGE, "top needs a terminal (ssh -t, docker exec -it); %s", cure);
     /* In the background this stops us, before we take the shell's modes for the usual ones. */
     tcdrain(STDOUT_FILENO);
+    is_foreground = is_job_in_foreground;
     setlocale(LC_CTYPE, "");
     arrange_signals();
     screen = new_screen();

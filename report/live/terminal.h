@@ -23,7 +23,7 @@ enum {
 #define PRESS_CONTROL(letter) ((letter) - 'A' + 1)
 
 /* Takes standard input and output. Must come before any thread is started. */
-bool terminal_open(GError **error);
+bool terminal_open(bool (*is_job_in_foreground)(void), GError **error);
 void terminal_close(void);
 
 /* Puts it back as it was found, until terminal_poll() finds us in the foreground. */

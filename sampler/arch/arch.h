@@ -62,6 +62,34 @@ Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit);
 void registers_get_arguments(const Registers *registers, bool is_32_bit,
                              uint64_t arguments[CALL_ARGUMENTS]);
 
+/* A thread that ptrace has stopped, and the call that it was in or leaving. */
+typedef struct {
+    int tid;
+    struct user_regs_struct user;
+    Registers registers;
+    ProcSyscall call;
+    int64_t result;
+    bool is_32_bit;
+} Trap;
+
+bool trap_read(int tid, Trap *trap);
+Trap trap_from_ptrace(int tid, const struct user_regs_struct *user);
+
+/* Whether `result` is the call's, with the thread just after it. */
+typedef bool (*TrapReader)(const void *data, uint64_t address, void *buffer, size_t size);
+bool trap_has_result(const Trap *trap, TrapReader read, const void *data);
+
+/* The kernel acts on the result as it leaves the stop: it restarts the call for its own codes. */
+void trap_set_result(const Trap *trap, int64_t result);
+
+/* At this stop or a later one: issues the same call anew, or returns from the first with all its
+ * registers as they were. */
+void trap_call_again(const Trap *trap, const uint64_t arguments[CALL_ARGUMENTS]);
+void trap_return(const Trap *trap, int64_t result);
+
+/* Whether the call's real arguments are words in memory, at which its second points. */
+bool trap_takes_argument_block(const Trap *trap);
+
 /* The answer of perf_event_open, when it is asked for PERF_REGISTER_MASK. */
 Registers registers_from_perf(const uint64_t values[REGISTER_COUNT]);
 

@@ -1,7 +1,5 @@
 #include "sampler/unwind/live_walk.h"
 
-#include "sampler/guard.h"
-
 #include <libunwind-ptrace.h>
 
 /* Exported for libunwind-ptrace, but in no header. */
@@ -23,7 +21,6 @@ struct LiveWalker {
 
 /* The accessors' one argument is libunwind-ptrace's own. */
 static _Thread_local const Mappings *walked_mappings;
-static _Thread_local Task walked_task;
 static _Thread_local unsigned reads;
 
 /* libunwind-ptrace's own search for the table fails on files linked by lld, on deleted files and
@@ -65,12 +62,9 @@ static void keep_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void
 static int read_only_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
                             int write, void *argument)
 {
-    if (write || reads++ > MAX_LIVE_READS ||
-        !guard_enter(GUARD_MEMORY, walked_task.pid, walked_task.tid))
+    if (write || reads++ > MAX_LIVE_READS)
         return -UNW_EINVAL;
-    int result = _UPT_access_mem(space, address, value, write, argument);
-    guard_leave();
-    return result;
+    return _UPT_access_mem(space, address, value, write, argument);
 }
 
 LiveWalker *live_walker_new(void)
@@ -96,7 +90,6 @@ void live_walker_free(LiveWalker *walker)
 GArray *live_walk(LiveWalker *walker, Task task, const Mappings *mappings)
 {
     walked_mappings = mappings;
-    walked_task = task;
     reads = 0;
     void *thread = _UPT_create(task.tid);
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));

@@ -175,7 +175,7 @@ static StackEnd end_for(const Walk *walk, StepResult result)
     case STEP_OUTSIDE_COPY:
         return end_outside_copy(walk);
     default:
-        return STACK_NO_UNWIND_INFO;
+        return walk->snapshot->mappings->is_partial ? STACK_UNREADABLE : STACK_NO_UNWIND_INFO;
     }
 }
 

@@ -10,17 +10,17 @@
 
 /* What is known is dropped at this size, so that a server's past connections do not pile up. */
 enum {
-    MAX_KNOWN = 1 << 14
+    MAX_KNOWN = 1 << 14,
+    SEARCH_RATION = 10
 };
-
-/* Reading a namespace's tables takes the kernel milliseconds, so it is rationed. A few readings
- * may come at once: a program that is starting opens its connections one after another. */
-#define RATION_CREDIT_NS NS_PER_SECOND
 
 struct Sockets {
     GHashTable *known;  /* inode -> SocketInfo */
     GHashTable *tables; /* the same, from the latest reading of /proc/PID/net */
-    int64_t next_read_ns;
+    /* Reading a namespace's tables takes the kernel milliseconds, and it searches all Unix sockets
+     * for one. It holds their locks meanwhile. */
+    Ration table_readings;
+    Ration searches;
 };
 
 static void socket_info_free(SocketInfo *info)
@@ -178,16 +178,17 @@ static void read_unix(GHashTable *table, Task task)
     }
 }
 
-static void read_tables(Sockets *sockets, Task task)
+static bool read_tables(Sockets *sockets, Task task)
 {
     int64_t began_ns = clock_now();
-    if (began_ns < sockets->next_read_ns - RATION_CREDIT_NS)
-        return;
+    if (!ration_allows(&sockets->table_readings))
+        return false;
     g_hash_table_remove_all(sockets->tables);
     read_internet(sockets->tables, task, true);
     read_internet(sockets->tables, task, false);
     read_unix(sockets->tables, task);
-    sockets->next_read_ns = clock_ration(began_ns) + MAX(sockets->next_read_ns - began_ns, 0);
+    ration_charge(&sockets->table_readings, began_ns, USUAL_RATION);
+    return true;
 }
 
 const SocketInfo *sockets_find(Sockets *sockets, Task task, uint64_t inode)
@@ -201,15 +202,17 @@ const SocketInfo *sockets_find(Sockets *sockets, Task task, uint64_t inode)
         g_hash_table_remove_all(sockets->known);
     UnixSocket own;
     UnixSocket peer;
-    if (unix_socket_read(inode, &own))
-        return add_unix(sockets->known, inode, &own,
-                        own.peer && unix_socket_read(own.peer, &peer) ? peer.name : NULL);
-    int64_t next_read_ns = sockets->next_read_ns;
-    if (!g_hash_table_contains(sockets->tables, key))
-        read_tables(sockets, task);
-    info = g_hash_table_lookup(sockets->tables, key);
-    if (!info && next_read_ns == sockets->next_read_ns)
+    int64_t began_ns = clock_now();
+    if (!ration_allows(&sockets->searches))
         return &unknown; /* for now */
+    bool is_unix = unix_socket_read(inode, &own);
+    bool has_peer = is_unix && own.peer && unix_socket_read(own.peer, &peer);
+    ration_charge(&sockets->searches, began_ns, SEARCH_RATION);
+    if (is_unix)
+        return add_unix(sockets->known, inode, &own, has_peer ? peer.name : NULL);
+    if (!g_hash_table_contains(sockets->tables, key) && !read_tables(sockets, task))
+        return &unknown;
+    info = g_hash_table_lookup(sockets->tables, key);
     info = info ? info : &unknown;
     return add(sockets->known, inode, info->role, g_strdup(info->name));
 }

@@ -126,18 +126,30 @@ static Verdict for_futex(const Snapshot *snapshot)
     return verdict(CLASS_SYNC, "futex", NULL, timed);
 }
 
-/* Waits on the address space's own lock are not I/O, though they are in state D. */
-static bool waits_in_kernel_lock(const Snapshot *snapshot)
+/* The kernel names the function that asked for a lock, and not the lock. These take the address
+ * space's, as do most calls that change it, if the wait was over before it could be asked. */
+static bool waits_for_address_space(const Snapshot *snapshot)
 {
-    const char *wchan = snapshot->wchan ? snapshot->wchan : "";
-    return strstr(wchan, "mmap") || strstr(wchan, "rwsem") || strstr(wchan, "vma");
+    static const char *const takers[] = {"mmap",   "munmap",          "mprotect", "mremap",
+                                         "brk",    "madvise",         "vma",      "mm_populate",
+                                         "dup_mm", "user_addr_fault", "exit_mm"};
+    const Call *call = &snapshot->call;
+    if (!snapshot->wchan)
+        return call_is(call, "munmap") || call_is(call, "mprotect") || call_is(call, "mremap") ||
+               call_is(call, "brk") || call_is(call, "mmap");
+    for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
+        if (strstr(snapshot->wchan, takers[i]))
+            return true;
+    }
+    return strstr(snapshot->wchan, "rwsem") && (!call->syscall || call_role(call) == CALL_MEMORY);
 }
 
 static Verdict for_uninterruptible(const Snapshot *snapshot)
 {
+    if (waits_for_address_space(snapshot))
+        return verdict(CLASS_LOCK, "memory", "the address space", 0);
     if (!snapshot->call.syscall)
-        return waits_in_kernel_lock(snapshot) ? verdict(CLASS_OTHER, "kernel", NULL, 0)
-                                              : verdict(CLASS_IO, "fault", NULL, 0);
+        return verdict(CLASS_IO, "fault", NULL, 0);
     const char *wchan = snapshot->wchan ? snapshot->wchan : "";
     static const char *const disk_words[] = {"io_sched", "folio", "page", "buffer", "jbd2", "blk",
                                              "bio",      "nfs",   "rpc",  "xfs",    "xlog", "fuse"};
@@ -202,5 +214,8 @@ Verdict verdict_from_call(const Snapshot *snapshot, Sockets *sockets)
         return verdict(CLASS_OTHER, "unknown", NULL, 0);
     if (snapshot->is_vfork)
         return verdict(CLASS_JOIN, "child", NULL, 0);
+    /* Any call can fault on its buffer. */
+    if (snapshot->wchan && strstr(snapshot->wchan, "lock_mm_and_find_vma"))
+        return for_uninterruptible(snapshot);
     return for_call(snapshot, sockets);
 }

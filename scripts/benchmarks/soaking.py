@@ -27,7 +27,7 @@ def soak(title: str, server: Any, client: Sequence[object], seconds: int,
         footprints = []
         for _ in range(4):
             time.sleep(seconds / 4)
-            footprints.append(footprint(sampler.pid))
+            footprints.append(footprint(sampler.await_sampling()))
         survived = load.poll() is None and server.poll() is None
         load.send_signal(signal.SIGINT)
         load.wait()

@@ -22,8 +22,11 @@ STACKPAUSE = BUILD / "stackpause"
 WITHOUT_PERF = (BUILD / "tools/deny", "perf")
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
+# How often a test tries what goes wrong only by chance. scripts/soak raises it.
+REPEATS = int(os.environ.get("REPEATS", 3))
+
 # Only a broken test waits this long.
-PATIENCE = 120
+PATIENCE = int(os.environ.get("PATIENCE", 120))
 
 
 def need(*programs):
@@ -98,6 +101,25 @@ def state_in(stat):
     return stat.rpartition(") ")[2][0]
 
 
+def state_of(pid):
+    return state_in(Path(f"/proc/{pid}/stat").read_text(errors="replace"))
+
+
+def thread_files(pid, name):
+    """Maps each thread's id to its file of that name in /proc."""
+    texts = {}
+    for task in Path(f"/proc/{pid}/task").glob("*"):
+        try:
+            texts[int(task.name)] = (task / name).read_text(errors="replace")
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return texts
+
+
+def children_of(pid):
+    return [int(child) for text in thread_files(pid, "children").values() for child in text.split()]
+
+
 class Process(subprocess.Popen):
     """Leads a process group of its own, which ends with it. Speaks target.h's protocol."""
 
@@ -117,9 +139,8 @@ class Process(subprocess.Popen):
         def cpu_ns():
             return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0])
         began_ns = cpu_ns()
-        stat = Path(f"/proc/{self.pid}/stat")
-        wait_until(lambda: state_in(stat.read_text(errors="replace")) != "R"
-                   or cpu_ns() > began_ns + 10**7, "it is past printing")
+        wait_until(lambda: state_of(self.pid) != "R" or cpu_ns() > began_ns + 10**7,
+                   "it is past printing")
 
     def read_line(self):
         assert select.select([self.stdout], [], [], PATIENCE)[0], "it printed nothing"
@@ -130,14 +151,7 @@ class Process(subprocess.Popen):
         return json.loads(self.read_line())
 
     def threads(self, name):
-        """Maps each thread's id to its file of that name in /proc."""
-        texts = {}
-        for task in Path(f"/proc/{self.pid}/task").iterdir():
-            try:
-                texts[int(task.name)] = (task / name).read_text(errors="replace")
-            except (FileNotFoundError, ProcessLookupError):
-                pass
-        return texts
+        return thread_files(self.pid, name)
 
     def states(self):
         return [state_in(text) for text in self.threads("stat").values()]
@@ -147,8 +161,13 @@ class Process(subprocess.Popen):
                 for text in self.threads("status").values()} - {0}
 
     def await_sampling(self):
-        """For a stackpause: until it has its threads, and so has taken its signals."""
-        wait_until(lambda: "sp-signals\n" in self.threads("comm").values(), "sampling has begun")
+        """For a stackpause: until it has taken its signals. Gives the pid behind the front."""
+        return wait_until(lambda: [pid for pid in (self.pid, *children_of(self.pid))
+                                   if "sp-signals\n" in thread_files(pid, "comm").values()],
+                          "sampling has begun")[0]
+
+    def launched(self):
+        return children_of(self.await_sampling())
 
     def await_sleepers(self, count):
         wait_until(lambda: self.states().count("S") >= count, f"{count} threads sleep")

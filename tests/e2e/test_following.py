@@ -14,7 +14,7 @@ def start_sampler(start, target, *options):
     """Returns once it has taken over its signals, which until then would end it."""
     sampler = start(STACKPAUSE, "-p", target.pid, "-t", "worker", "-d", "1h", *options,
                     ready=False, stderr=subprocess.PIPE)
-    wait_until(lambda: len(list(Path(f"/proc/{sampler.pid}/task").iterdir())) > 1, "it samples")
+    sampler.await_sampling()
     return sampler
 
 

@@ -1,16 +1,13 @@
 """System calls that a stop can interrupt, cut short or stretch."""
 
-import json
-
 import pytest
 
-from harness import (BUILD, STACKPAUSE, WITHOUT_PERF, build, gained, need_root, notes, profile, run,
+from harness import (BUILD, WITHOUT_PERF, build, gained, need_root, notes, profile, run,
                      two_cores, wait_until)
 
 FRAGILE = "safety/fragile.c"
-CUT_AT_FIRST = ["send", "waitall", "recvmmsg", "sendfile", "copy_range", "io_uring", "aio",
-                "vmin"]
-USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "getrandom", "zero", *CUT_AT_FIRST]
+USES = ["epoll", "recv", "sigtimedwait", "ping", "pipe", "getrandom", "zero", "send", "waitall",
+        "recvmmsg", "sendfile", "copy_range", "io_uring", "aio", "vmin", "connect"]
 DD = "dd if=/dev/zero bs=1M count=2000 status=none | wc -c"
 
 
@@ -36,11 +33,7 @@ def test_sampling_does_not(start, use, under):
     before = target.ask("calls")
     result = profile("-p", target.pid, "-n", 200, "-i", "1ms", under=under)
     assert gained(before, target.ask("calls"))[use] > 0
-    # A thread's first large transfer may be cut before anything shows the risk. It is reported.
-    reported = len(notes(result, "harm")) if use in CUT_AT_FIRST else 0
-    # The kernel keeps the error that ended a batch, and fails the next call with it.
-    calls_per_cut = 2 if use == "recvmmsg" else 1
-    assert target.ask()[use] <= reported * calls_per_cut and reported <= 1
+    assert target.ask() == {use: 0} and not notes(result, "harm")
 
 
 @pytest.mark.parametrize("use, stops", [("small_file", 10), ("file_to_pipe", 0)])
@@ -70,23 +63,6 @@ def test_a_call_is_never_restarted_twice(start, flags):
     result = profile("-p", target.pid, "-d", "2s", "-i", "100us", under=ours)
     assert target.poll() is None and target.ask() == {"getrandom": 0}
     assert result["quality"]["stops"] > 20 and not notes(result, "harm")
-
-
-def test_a_first_cut_is_reported_and_never_repeated(start):
-    def cuts():
-        target = start(build(FRAGILE), "sudden")
-        sampler = start(*WITHOUT_PERF, STACKPAUSE, "-p", target.pid, "-d", "1h", "-i", "500us",
-                        "-f", "json", ready=False)
-        wait_until(target.tracers, "a pause is under way")
-        wait_until(lambda: target.ask("calls")["sudden"] > 300, "it has sent for a while")
-        sampler.terminate()
-        reports = notes(json.load(sampler.stdout), "harm")
-        count = target.ask()["sudden"]
-        target.end()
-        assert count <= len(reports) <= 1
-        return count
-    # It escapes whenever the first look finds it blocked.
-    wait_until(cuts, "a send is cut")
 
 
 def test_all_at_once_for_5000_pauses(start):

@@ -66,7 +66,7 @@ def test_a_module_is_opened_once_for_all_processes(start, folder):
         sampler = start(STACKPAUSE, "-p", ",".join(map(str, pids[:count])), "-d", 3600,
                         "--every", "50ms", "-f", "json", ready=False, bufsize=-1)
         assert "serve" in sampler.read_line()
-        return Path(f"/proc/{sampler.pid}/maps").read_text().count(program.name)
+        return Path(f"/proc/{sampler.await_sampling()}/maps").read_text().count(program.name)
 
     assert times_mapped(8) == times_mapped(1) > 0
 
@@ -128,7 +128,7 @@ def test_a_thread_that_is_joined_takes_the_time():
 def test_cat_waits_for_the_terminal(start, folder):
     keyboard, terminal = os.openpty()
     sampler = start(STACKPAUSE, "-o", folder / "listing", "--", "cat", stdin=terminal, ready=False)
-    settle(*children_of(sampler.pid))
+    settle(*sampler.launched())
     time.sleep(0.3)  # the wait that is being measured
     os.write(keyboard, b"\x04")
     assert sampler.wait() == 0

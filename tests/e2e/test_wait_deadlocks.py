@@ -94,7 +94,7 @@ def test_a_launched_command_that_deadlocks_and_is_killed():
 def test_a_cycle_that_dissolves_is_withdrawn(stuck, start):
     target = stuck("handed-over")
     sampler = start(STACKPAUSE, "-p", target.pid, "-d", 3600, "-f", "json", ready=False, bufsize=-1)
-    wait_until(lambda: len(sampler.threads("comm")) > 1, "it samples")
+    sampler.await_sampling()
 
     def so_far():
         sampler.send_signal(signal.SIGUSR2)

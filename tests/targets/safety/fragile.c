@@ -18,6 +18,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/un.h>
 
 enum {
     TIMEOUT_MS = 20,
@@ -35,8 +36,6 @@ typedef struct {
     int ends[2];
     char *data;
 } Use;
-
-static atomic_bool asked;
 
 static void count(Use *use, bool whole)
 {
@@ -145,14 +144,21 @@ static _Noreturn void *socket_send(void *data)
         count(use, send(use->ends[1], use->data, LARGE, 0) == LARGE);
 }
 
-/* Gives no sign of what it will do, until the target is asked something. */
-static _Noreturn void *sudden_send(void *data)
+/* The listener's queue is full, so each call times out. */
+static _Noreturn void *timed_connect(void *use)
 {
-    Use *use = data;
-    spin_until(now_ns() + 100 * MILLISECOND);
-    for (use->calls = FIRST_CALLS; !asked;)
-        continue;
-    socket_send(use);
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    socklen_t size = sizeof address;
+    int listener = socket(AF_UNIX, SOCK_STREAM, 0), client = socket(AF_UNIX, SOCK_STREAM, 0);
+    struct timeval timeout = {.tv_usec = 1};
+    MUST(bind(listener, (void *)&address, sizeof address.sun_family) == 0);
+    MUST(listen(listener, 0) == 0 && getsockname(listener, (void *)&address, &size) == 0);
+    MUST(connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&address, size) == 0);
+    MUST(setsockopt(client, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0);
+    for (;;) {
+        spin_until(now_ns() + 100 * MICROSECOND);
+        count(use, connect(client, (void *)&address, size) < 0 && errno == EAGAIN);
+    }
 }
 
 static _Noreturn void *receive_all(void *data)
@@ -350,7 +356,7 @@ static Use uses[] = {
     {.name = "break", .run = send_break},
     {.name = "getrandom", .run = random_bytes},
     {.name = "zero", .run = zeros},
-    {.name = "sudden", .run = sudden_send},
+    {.name = "connect", .run = timed_connect},
     {0},
 };
 
@@ -358,7 +364,6 @@ static Use uses[] = {
 static void answer(const char *question)
 {
     const char *separator = "{";
-    asked = true;
     for (Use *use = uses; use->name; use++) {
         if (!use->chosen)
             continue;

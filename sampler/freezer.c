@@ -54,7 +54,7 @@ void freezer_reset(Freezer *freezer)
     tracer_part();
 }
 
-bool freezer_interrupt(Freezer *freezer, Task task, bool is_prompt)
+bool freezer_interrupt(Freezer *freezer, Task task, Pace pace)
 {
     for (guint i = 0; i < freezer->pending->len; i++) {
         if (pending_at(freezer, i)->stop->task.tid == task.tid)
@@ -62,7 +62,9 @@ bool freezer_interrupt(Freezer *freezer, Task task, bool is_prompt)
     }
     if (freezer->holding)
         tracer_postpone();
-    Pending pending = {tracer_interrupt(task, is_prompt), .is_awaited = true};
+    StopVisitor visit = pace == PACE_EXPRESS ? freezer->handlers.while_stopped : NULL;
+    Pending pending = {tracer_interrupt(task, pace != PACE_SLOW, visit, freezer->data),
+                       .is_awaited = true};
     if (pending.stop)
         g_array_append_val(freezer->pending, pending);
     return pending.stop;

@@ -4,7 +4,7 @@
 #include "sampler/stop.h"
 
 typedef struct {
-    void (*while_stopped)(Stop *stop, void *data);
+    StopVisitor while_stopped;
     /* If the stop `was_read` but is overdue, the thread moved on meanwhile. */
     void (*after_release)(const Stop *stop, bool was_read, void *data);
 } StopHandlers;
@@ -14,8 +14,14 @@ typedef struct Freezer Freezer;
 Freezer *freezer_new(const StopHandlers *handlers, void *data);
 void freezer_free(Freezer *freezer);
 
+typedef enum {
+    PACE_SLOW,
+    PACE_PROMPT,  /* the thread is on another core */
+    PACE_EXPRESS, /* and the tracing thread may read it, which saves two hand-overs */
+} Pace;
+
 /* Asks the thread to stop; see tracer_interrupt(). */
-bool freezer_interrupt(Freezer *freezer, Task task, bool is_prompt);
+bool freezer_interrupt(Freezer *freezer, Task task, Pace pace);
 
 /* The stop whose remainder the thread is in, or NULL. */
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid);

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 enum {
-    RANGES_PER_CALL = 256
+    RANGES_PER_CALL = 256,
+    MOST_VOUCHED = 128 << 10
 };
 
 /* A read that takes this much longer than copying at 1 GB/s has waited for something. */
@@ -78,6 +79,31 @@ static size_t read_directly(const Request *request, void *buffer)
     return MAX(length, 0);
 }
 
+/* Set by the pause thread, and used by the tracing thread while that one waits for it. */
+static struct {
+    _Atomic int tid;
+    MemoryRange range;
+} vouched;
+
+bool memory_vouch(Task task, MemoryRange range)
+{
+    uint8_t bytes[MOST_VOUCHED];
+    vouched.tid = 0;
+    if (!range.size || range.size > sizeof bytes || errand_is_needed(task.pid) ||
+        memory_read(task, range.address, bytes, range.size) != range.size)
+        return false;
+    vouched.tid = task.tid;
+    vouched.range = range;
+    return true;
+}
+
+static bool is_vouched(const Request *request)
+{
+    uint64_t into = request->ranges[0].address - vouched.range.address;
+    return request->task.tid == vouched.tid && request->count == 1 && into < vouched.range.size &&
+           request->size <= vouched.range.size - into;
+}
+
 size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer)
 {
     size_t done = 0;
@@ -88,8 +114,9 @@ size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, vo
         request.count = MIN(count - first, RANGES_PER_CALL);
         for (size_t i = 0; i < request.count; i++)
             request.size += (request.ranges[i] = ranges[first + i]).size;
-        size_t length = errand_is_needed(task.pid) ? read_by_errand(&request, (char *)buffer + done)
-                                                   : read_directly(&request, (char *)buffer + done);
+        size_t length = !is_vouched(&request) && errand_is_needed(task.pid)
+                            ? read_by_errand(&request, (char *)buffer + done)
+                            : read_directly(&request, (char *)buffer + done);
         done += length;
         if (length != request.size)
             break;

@@ -15,6 +15,10 @@ size_t memory_read(Task task, uint64_t address, void *buffer, size_t size);
 /* Packs the ranges into `buffer`, and stops at the first byte that cannot be read. */
 size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer);
 
+/* Reads the range, to show that it is there and not locked. Until the next call, any thread may
+ * then read it without an errand. */
+bool memory_vouch(Task task, MemoryRange range);
+
 /* Finds out whether the memory is locked now, so that the first real read does not hang. */
 void memory_probe(Task task);
 

@@ -28,3 +28,5 @@ typedef struct {
     bool is_overdue; /* this and the next are valid once it is released */
     int64_t held_ns;
 } Stop;
+
+typedef void (*StopVisitor)(Stop *stop, void *data);

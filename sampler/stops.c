@@ -14,6 +14,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <unistd.h>
 
 /* A thread that is queued behind others needs a turn on the CPU first. */
 #define FULL_WAIT_NS (100 * NS_PER_MS)
@@ -36,11 +37,11 @@ static void use_perf(Target *target, Thread *thread, StackEnd reason)
         perf_ring_fill(thread->perf, thread->counters.cpu_ns, thread->snapshot);
 }
 
-static void interrupt(Target *target, Thread *thread, bool is_prompt)
+static void interrupt(Target *target, Thread *thread, Pace pace)
 {
     ProcStatus status;
     thread->snapshot->absence = STACK_LATE;
-    if (!freezer_interrupt(target->freezer, thread->task, is_prompt) && errno == EPERM &&
+    if (!freezer_interrupt(target->freezer, thread->task, pace) && errno == EPERM &&
         procfs_read_status(thread->task, NULL, &status) && status.tracer &&
         !freezer_find_finishing(target->freezer, thread->task.tid))
         use_perf(target, thread, STACK_TRACED);
@@ -63,17 +64,34 @@ static bool read_in_remainder(Target *target, Thread *thread)
     return true;
 }
 
-/* Caches go cold between pauses, and filling them first takes that time out of the stop. A stop
- * is of no use while the memory is locked. */
-static bool is_memory_at_hand(const Thread *thread, bool is_prompt)
+/* No other thread is about to take the address space's lock. */
+static bool is_alone_at_work(const Target *target, const Thread *thread)
 {
+    const GPtrArray *recent = thread->process->recent;
+    for (guint i = 0; i < recent->len; i++) {
+        const Thread *other = recent->pdata[i];
+        if (other != thread && (other->was_running || other->stat.state == 'D' ||
+                                (other->wakes && target->now_ns - other->ran_ns < NS_PER_SECOND)))
+            return false;
+    }
+    return true;
+}
+
+/* Caches go cold between pauses, and reading first takes that time out of the stop. It also shows
+ * that the memory is there, and not locked. */
+static Pace rehearse(const Target *target, const Thread *thread)
+{
+    bool is_prompt = thread->stopped_promptly && thread->stat.cpu != sched_getcpu();
     const GArray *code = thread->process->mappings->code;
+    if (is_prompt && target->options.freeze == FREEZE_RUNNING && !thread->process->watched->len &&
+        !target->shares_locks && is_alone_at_work(target, thread) &&
+        memory_vouch(thread->task, thread->copied))
+        return PACE_EXPRESS;
     uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
-    unsigned refusals = guard_count_refusals();
     if ((is_prompt && address) || (errand_is_needed(thread->task.pid) && code->len))
         memory_read(thread->task, address ? address : g_array_index(code, Range, 0).start,
                     &(char){0}, 1);
-    return guard_count_refusals() == refusals;
+    return is_prompt ? PACE_PROMPT : PACE_SLOW;
 }
 
 void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
@@ -89,11 +107,26 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
             use_perf(target, thread, STACK_SPARED);
         return;
     }
-    bool is_prompt = thread->stopped_promptly && thread->stat.cpu != sched_getcpu();
-    if (!is_memory_at_hand(thread, is_prompt))
+    unsigned refusals = guard_count_refusals();
+    Pace pace = rehearse(target, thread);
+    if (guard_count_refusals() != refusals)
         use_perf(target, thread, STACK_UNREADABLE);
     else if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
-        interrupt(target, thread, is_prompt);
+        interrupt(target, thread, pace);
+    memory_vouch(thread->task, (MemoryRange){0});
+}
+
+/* Whole pages, down to the deepest that recent stops have needed. */
+static void remember_copy(Thread *thread, const Snapshot *snapshot)
+{
+    const StackCopy *copy = &snapshot->copies[0];
+    const MemoryRange *last = &thread->copied;
+    uint64_t start = copy->start & -(uint64_t)getpagesize(), end = copy->start + copy->size;
+    if (start - last->address < last->size && end - last->address <= STACK_COPY_FIRST_SIZE)
+        start = last->address;
+    end = (end + getpagesize() - 1) & -(uint64_t)getpagesize();
+    thread->copied =
+        (MemoryRange){start, copy->size && !snapshot->copies[1].size ? end - start : 0};
 }
 
 /* A stop costs a queued thread its turn on the CPU, so stopping it at each pause could starve it.
@@ -107,14 +140,14 @@ static void settle_until_next_turn(const Target *target, Thread *thread, const S
     thread->settled_arrivals = counters.arrivals;
 }
 
-static void walk_live(void *data)
+static void walk_live(Stop *stop, void *data)
 {
     Thread *thread = data;
     Process *process = thread->process;
     if (!process->live_walker)
         process->live_walker = live_walker_new();
     thread->snapshot->walked =
-        live_walk(process->live_walker, thread->task, thread->snapshot->mappings);
+        live_walk(process->live_walker, stop->task, thread->snapshot->mappings);
 }
 
 static void while_stopped(Stop *stop, void *data)
@@ -140,6 +173,7 @@ static void while_stopped(Stop *stop, void *data)
         snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
     stack_copy_take(snapshot, &stop->trap.registers);
+    remember_copy(thread, snapshot);
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->trap.is_32_bit;
     locks_note_frozen(target, thread);
@@ -246,7 +280,7 @@ static void interrupt_sleepers(Target *target)
             for (guint t = 0; t < process->touched->len; t++) {
                 const Thread *thread = process->touched->pdata[t];
                 if (thread->ran == ran && may_wake(thread))
-                    freezer_interrupt(target->freezer, thread->task, false);
+                    freezer_interrupt(target->freezer, thread->task, PACE_SLOW);
             }
         }
     }

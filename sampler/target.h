@@ -76,6 +76,7 @@ typedef struct {
     LastBlock last_block;
     int64_t ran_ns; /* when it was last seen to have run */
     unsigned wakes;
+    MemoryRange copied; /* of its stack, at its last stops */
     bool was_running;
     bool stopped_promptly; /* the last time, so it probably has a CPU to itself */
     bool recent;           /* read at every pause */

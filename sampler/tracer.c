@@ -19,8 +19,9 @@
 /* Were we to sleep, the stopped thread would also wait for our core to wake. */
 #define SPIN_NS (80 * NS_PER_US)
 
-/* A seize waits for an exec, which may be waiting for us to reap a thread. */
-#define SEIZE_LIMIT_NS (2 * NS_PER_MS)
+/* A seize waits for an exec, which may be waiting for us to reap a thread. A timer that is due
+ * before the next tick would cost more. */
+#define SEIZE_LIMIT_NS (5 * NS_PER_MS)
 
 #define WAKE_SIGNAL SIGRTMIN
 #define UNSTICK_SIGNAL (SIGRTMIN + 1)
@@ -31,26 +32,32 @@ typedef struct Request {
     bool is_prompt;
     int error;
     Stop *stop;
-    void (*run)(void *data);
+    StopVisitor visit;
     void *data;
 } Request;
 
 /* A process has one tracer, since SIGCHLD is the whole process's. */
 static struct {
     pthread_t thread;
+    int pid;
+    int tid;
     GPtrArray *tracees;
     int own_child;
+    ProcFile counters;
+    int64_t queued_ns; /* at their last reading; -1 if that is of no use now */
     sigjmp_buf unstuck;
     atomic_bool is_seizing;
 
     _Atomic(Request *) request;
+    atomic_bool awaits_signals;
+    sem_t asked;
     sem_t answered;
     sem_t news;
     _Atomic int64_t heard_ns;
     atomic_bool is_closed;
     atomic_bool gives_up;
     atomic_bool has_ended;
-    GMutex mutex; /* keeps the thread from ending between a check and a signal to it */
+    GMutex mutex; /* keeps the thread from ending as it is asked for something */
     GCond ended;
 
     /* The pause thread's. */
@@ -93,6 +100,10 @@ static void serve_interrupt(Request *request)
     request->stop = g_atomic_rc_box_acquire(tracee_stop(tracee));
     while (request->is_prompt && !tracee_poll(tracee, 0, false) && clock_now() < began_ns + SPIN_NS)
         continue;
+    if (request->visit && request->stop->state == STOP_HELD) {
+        request->visit(request->stop, request->data);
+        tracee_release(tracee);
+    }
 }
 
 static void serve_release(Request *request)
@@ -106,13 +117,13 @@ static void serve_release(Request *request)
 static void serve_visit(Request *request)
 {
     if (request->stop->state == STOP_HELD)
-        request->run(request->data);
+        request->visit(request->stop, request->data);
 }
 
 /* Gives when it has to be done again. `late_ns` is how long we waited for a CPU after waking. */
 static int64_t tend_tracees(bool polls, int64_t late_ns)
 {
-    int64_t now_ns = clock_now(), next_ns = now_ns + NS_PER_SECOND;
+    int64_t now_ns = clock_now(), next_ns = INT64_MAX;
     bool has_news = false;
     for (guint i = tracer.tracees->len; i-- > 0;) {
         Tracee *tracee = tracer.tracees->pdata[i];
@@ -155,63 +166,96 @@ static bool end_if_closed(void)
     return ends;
 }
 
-static int64_t read_own_queueing(ProcFile *file)
+static int64_t read_own_queueing(void)
 {
     Schedstat own = {0};
-    procfs_read_schedstat((Task){getpid(), gettid()}, file, &own);
+    procfs_read_schedstat((Task){tracer.pid, tracer.tid}, &tracer.counters, &own);
     return own.queued_ns;
 }
 
-static void *run_tracer(void *data)
+static bool await_semaphore(sem_t *semaphore, int64_t until_ns)
 {
-    ProcFile *counters = data;
-    sigset_t signals, wake_only;
+    if (until_ns == INT64_MAX)
+        return sem_wait(semaphore) == 0;
+    struct timespec until = clock_timespec(until_ns);
+    return sem_clockwait(semaphore, CLOCK_MONOTONIC, &until) == 0;
+}
+
+/* True if a tracee may have something to tell. `late_ns` is how long we then waited for a CPU. */
+static bool await_work(int64_t until_ns, int64_t *late_ns)
+{
+    /* A futex is quicker than a signal, and serves while no SIGCHLD can come. */
+    if (!any_tracee(tracee_is_running)) {
+        tracer.queued_ns = -1;
+        await_semaphore(&tracer.asked, until_ns);
+        return false;
+    }
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, WAKE_SIGNAL);
+    sigaddset(&signals, SIGCHLD);
+    tracer.queued_ns = tracer.queued_ns < 0 ? read_own_queueing() : tracer.queued_ns;
+    struct timespec timeout = clock_timespec(MAX(until_ns - clock_now(), 0));
+    tracer.awaits_signals = true;
+    bool is_asked =
+        sem_trywait(&tracer.asked) == 0 || sigtimedwait(&signals, NULL, &timeout) == WAKE_SIGNAL;
+    tracer.awaits_signals = false;
+    if (is_asked && tracer.request)
+        return false;
+    *late_ns = read_own_queueing() - tracer.queued_ns;
+    tracer.queued_ns += *late_ns;
+    return true;
+}
+
+static void wake_tracer(void)
+{
+    sem_post(&tracer.asked);
+    if (tracer.awaits_signals)
+        tgkill(tracer.pid, tracer.tid, WAKE_SIGNAL);
+}
+
+static void *run_tracer(void *unused)
+{
+    sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, UNSTICK_SIGNAL);
     pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
-    sigemptyset(&wake_only);
-    sigaddset(&wake_only, WAKE_SIGNAL);
-    signals = wake_only;
-    sigaddset(&signals, SIGCHLD);
     pthread_setname_np(pthread_self(), "sp-tracer");
+    tracer.tid = gettid();
     priority_hasten();
     errand_insist(DEADLINE_NS / 2);
-    for (int64_t next_ns = 0; !end_if_closed();) {
-        bool expects = any_tracee(tracee_is_running);
-        int64_t queued_ns = expects ? read_own_queueing(counters) : 0;
-        struct timespec timeout = clock_timespec(MAX(next_ns - clock_now(), 0));
-        int signal = sigtimedwait(expects ? &signals : &wake_only, NULL,
-                                  tracer.tracees->len ? &timeout : NULL);
+    for (int64_t next_ns = INT64_MAX, late_ns = 0; !end_if_closed();) {
+        bool polls = await_work(next_ns, &late_ns);
         Request *request = tracer.request;
         if (request)
             request->serve(request);
-        bool polls = expects && (signal != WAKE_SIGNAL || !request);
-        next_ns = tend_tracees(polls, polls ? read_own_queueing(counters) - queued_ns : 0);
+        next_ns = tend_tracees(polls, late_ns);
         if (request) {
             tracer.request = NULL;
             sem_post(&tracer.answered);
         }
     }
     g_ptr_array_unref(tracer.tracees);
-    return NULL;
+    return unused;
 }
 
 void tracer_start(int own_child)
 {
-    static ProcFile counters;
     tracer.own_child = own_child;
+    tracer.pid = getpid();
     tracer.cpu = -1;
     tracer.tracees = g_ptr_array_new_with_free_func((GDestroyNotify)tracee_free);
+    sem_init(&tracer.asked, false, 0);
     sem_init(&tracer.answered, false, 0);
     sem_init(&tracer.news, false, 0);
     sigaction(UNSTICK_SIGNAL,
               &(struct sigaction){.sa_handler = leave_seize, .sa_flags = SA_NODEFER}, NULL);
-    tracer.has_ended = pthread_create(&tracer.thread, NULL, run_tracer, &counters) != 0;
+    tracer.has_ended = pthread_create(&tracer.thread, NULL, run_tracer, NULL) != 0;
 }
 
 /* A hand-over within one core takes 3 us. The scheduler would use the core that the stopped thread
  * has just left, which takes ten times as long to wake, and is then in that thread's way. */
-static void share_core(void)
+static void share_core(bool pins_caller)
 {
     if (tracer.is_joined)
         return;
@@ -219,7 +263,7 @@ static void share_core(void)
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET(cpu, &only);
-    tracer.is_joined = sched_getaffinity(0, sizeof tracer.own_cpus, &tracer.own_cpus) == 0;
+    tracer.is_joined = pins_caller && sched_getaffinity(0, sizeof only, &tracer.own_cpus) == 0;
     if (tracer.is_joined && !CPU_EQUAL(&only, &tracer.own_cpus))
         sched_setaffinity(0, sizeof only, &only);
     if (cpu != tracer.cpu)
@@ -234,35 +278,30 @@ void tracer_part(void)
     tracer.is_joined = false;
 }
 
-static bool await_semaphore(sem_t *semaphore, int64_t until_ns)
-{
-    struct timespec until = clock_timespec(until_ns);
-    return sem_clockwait(semaphore, CLOCK_MONOTONIC, &until) == 0;
-}
-
 static void ask(Request *request)
 {
     g_mutex_lock(&tracer.mutex);
     bool is_there = !tracer.has_ended;
     if (is_there) {
-        share_core();
+        share_core(request->stop || !request->visit);
         tracer.request = request;
     }
     g_mutex_unlock(&tracer.mutex);
     if (!is_there)
         return;
-    pthread_kill(tracer.thread, WAKE_SIGNAL);
-    /* A timer that is due before the next tick has a price, so the first wait is a long one. */
-    for (int64_t wait_ns = DEADLINE_NS / 2;
-         !await_semaphore(&tracer.answered, clock_now() + wait_ns); wait_ns = SEIZE_LIMIT_NS) {
+    /* Only a seize can hang. */
+    int64_t until_ns = request->stop ? INT64_MAX : clock_now() + SEIZE_LIMIT_NS;
+    wake_tracer();
+    for (; !await_semaphore(&tracer.answered, until_ns); until_ns = clock_now() + SEIZE_LIMIT_NS) {
         if (tracer.is_seizing)
             pthread_kill(tracer.thread, UNSTICK_SIGNAL);
     }
 }
 
-Stop *tracer_interrupt(Task task, bool is_prompt)
+Stop *tracer_interrupt(Task task, bool is_prompt, StopVisitor visit, void *data)
 {
-    Request request = {serve_interrupt, task, is_prompt, .error = EAGAIN};
+    Request request = {serve_interrupt, task,           is_prompt,
+                       .error = EAGAIN, .visit = visit, .data = data};
     ask(&request);
     errno = request.error;
     return request.stop;
@@ -270,12 +309,13 @@ Stop *tracer_interrupt(Task task, bool is_prompt)
 
 void tracer_release(Stop *stop)
 {
-    ask(&(Request){serve_release, .stop = stop});
+    if (stop->state == STOP_HELD)
+        ask(&(Request){serve_release, .stop = stop});
 }
 
-void tracer_visit(Stop *stop, void (*run)(void *data), void *data)
+void tracer_visit(Stop *stop, StopVisitor visit, void *data)
 {
-    ask(&(Request){serve_visit, .stop = stop, .run = run, .data = data});
+    ask(&(Request){serve_visit, .stop = stop, .visit = visit, .data = data});
 }
 
 void tracer_postpone(void)
@@ -299,7 +339,7 @@ void tracer_close(bool gives_up)
     tracer.gives_up |= gives_up;
     tracer.is_closed = true;
     if (!tracer.has_ended)
-        pthread_kill(tracer.thread, WAKE_SIGNAL);
+        wake_tracer();
     g_mutex_unlock(&tracer.mutex);
 }
 

@@ -16,14 +16,14 @@ void tracer_start(int own_child);
 
 /* Asks the thread to stop, and gives a g_atomic_rc_box. On failure errno is EPERM if the thread is
  * traced or exiting. One that `is_prompt` is on another core, and is waited for with a short spin.
- */
-Stop *tracer_interrupt(Task task, bool is_prompt);
+ * If it stops within that, and there is a `visit`, it is visited and released at once. */
+Stop *tracer_interrupt(Task task, bool is_prompt, StopVisitor visit, void *data);
 
 /* Lets go of a thread that has stopped, unless its deadline has done so. */
 void tracer_release(Stop *stop);
 
-/* Calls `run` on the tracing thread, if that one is still held. */
-void tracer_visit(Stop *stop, void (*run)(void *data), void *data);
+/* Calls `visit` on the tracing thread, if that one is still held. */
+void tracer_visit(Stop *stop, StopVisitor visit, void *data);
 
 /* Puts off the deadline: threads are held on purpose, and the pause is not stuck. */
 void tracer_postpone(void);

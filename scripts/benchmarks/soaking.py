@@ -1,15 +1,24 @@
 """Long checks that sampling does no harm. scripts/soak runs this."""
 
+import os
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import Any, Sequence
 
 import servers
-from harness import STACKPAUSE, WITHOUT_PERF, Process
-from kills import kill_samplers
+from harness import STACKPAUSE, WITHOUT_PERF, Process, need, run as run_command
+from kills import kill_in_remainders, kill_samplers
 from measuring import print_header, print_row
+
+
+# Those that check their results, and touch only their own files and processes.
+STRESSORS = """aiol clone copy-file epoll eventfd fifo flock fork futex getrandom hdd lockf mmap mq
+    nanosleep pipe poll pthread pty readahead seccomp sem sendfile sigfd sigpipe sigq sigsuspend
+    sock sockpair splice tee timerfd udp urandom vfork vm-splice wait zero""".split()
+CHANCE_TESTS = ["tests/e2e/test_cut_calls.py", "tests/e2e/test_wary_targets.py"]
 
 
 def footprint(pid: int) -> tuple[float, int]:
@@ -43,7 +52,41 @@ def soak(title: str, server: Any, client: Sequence[object], seconds: int,
     return passed
 
 
-def run(seconds: int) -> None:
+def stress(name: str) -> bool:
+    """A stressor that fails by itself on this machine proves nothing, and is named."""
+    with servers.temporary_folder() as folder:
+        command = [need("stress-ng"), f"--{name}", 2, "--verify", "-t", 2, "--temp-path", folder]
+        sampled = run_command(*WITHOUT_PERF, STACKPAUSE, "-i", "1ms", "-o", os.devnull, "--",
+                              *command, status=None)
+        is_clean = not sampled.returncode and "stackpause:" not in sampled.stderr
+        if not is_clean and run_command(*command, status=None).returncode:
+            print(f"stress-ng --{name} fails by itself here.")
+            return True
+    if not is_clean:
+        print(f"stress-ng --{name} FAILED:\n{sampled.stderr}")
+    return is_clean
+
+
+def soak_stressors(_seconds: int) -> bool:
+    passed = sum(map(stress, STRESSORS))
+    print(f"{passed} of {len(STRESSORS)} stressors passed.")
+    return passed == len(STRESSORS)
+
+
+def soak_inputs(_seconds: int) -> bool:
+    return subprocess.run([sys.executable, "-m", "pytest", *CHANCE_TESTS],
+                          env={"REPEATS": "100", **os.environ}).returncode == 0
+
+
+def soak_kills(_seconds: int) -> bool:
+    print(f"1,000 kills, {kill_samplers(1000)} of them in mid-pause, left no thread stopped or "
+          "traced, and lost no signal.")
+    print(f"1,000 kills, {kill_in_remainders(1000)} of them during a remainder, left every byte "
+          "right.")
+    return True
+
+
+def soak_servers(seconds: int) -> bool:
     # A background job starts with it ignored, and so would the clients that it is to end.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     print_header("Server", "Client errors", "MB at each quarter", "Descriptors", "Result")
@@ -56,6 +99,15 @@ def run(seconds: int) -> None:
             passed &= soak(f"redis{label}", server,
                            [*server.benchmark, "-l", "-q", "-d", 20000, "-t", "set,get"],
                            seconds, under)
-    print(f"\n1,000 kills of the sampler, {kill_samplers(1000)} of them in mid-pause, "
-          "left no thread stopped or traced, and lost no signal.")
-    sys.exit(not passed)
+    return passed
+
+
+PARTS = {"servers": soak_servers, "stressors": soak_stressors, "inputs": soak_inputs,
+         "kills": soak_kills}
+
+
+def run(seconds: int, names: Sequence[str]) -> None:
+    if not set(names) <= set(PARTS):
+        sys.exit(f"Usage: scripts/soak [SECONDS_PER_SERVER [PART...]], of: {' '.join(PARTS)}")
+    results = [PARTS[name](seconds) for name in names or PARTS]
+    sys.exit(not all(results))

@@ -24,7 +24,7 @@ def pytest_sessionfinish(session):
 def time_limit():
     """A test that hangs fails, and the rest still run."""
     signal.signal(signal.SIGALRM, lambda *_: pytest.fail("the test hangs"))
-    signal.alarm(2 * harness.PATIENCE)
+    signal.alarm(2 * harness.PATIENCE * max(1, harness.REPEATS // 10))
     yield
     signal.alarm(0)
 

@@ -3,14 +3,16 @@
 import contextlib
 import json
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness import (REPEATS, STACKPAUSE, WITHOUT_PERF, build, need_root, notes, profile, run,
-                     stackpause, wait_until)
+from harness import (REPEATS, STACKPAUSE, WITHOUT_PERF, build, need, need_root, notes, profile,
+                     run, stackpause, wait_until)
 
 WARY = "safety/wary.c"
+SLOW_REPEATS = REPEATS if REPEATS > 3 else 1
 both_modes = pytest.mark.parametrize("freeze", ["running", "all"])
 
 
@@ -67,7 +69,7 @@ def threads_in(result, function):
 @both_modes
 def test_no_long_hold_beside_a_lazy_page(start, freeze):
     need_root("for userfaultfd")
-    for _ in range(max(1, REPEATS // 3)):
+    for _ in range(SLOW_REPEATS):
         target = start(build(WARY), "lazy")
         result = profile("-p", target.pid, "-n", 100, "-i", "2ms", "--by", "function",
                          "--freeze", freeze, under=WITHOUT_PERF)
@@ -78,7 +80,7 @@ def test_no_long_hold_beside_a_lazy_page(start, freeze):
 
 @pytest.mark.parametrize("megabytes", [16, 256])
 def test_pauses_go_on_under_the_memory_map_lock(start, megabytes):
-    for _ in range(max(1, REPEATS // 3)):
+    for _ in range(SLOW_REPEATS):
         target = start(build(WARY), "map-lock", megabytes)
         result = profile("-p", target.pid, "-d", "2s", "-t", "mapper", under=WITHOUT_PERF)
         assert result["pauses"] >= 100 and (result["quality"]["stop_max_us"] or 0) < 50000
@@ -98,6 +100,25 @@ def test_names_are_right_once_the_lock_is_free(start):
     windows = (json.loads(sampler.read_line()) for _ in range(6))
     assert any(threads_in(window, "rest") == pytest.approx(4)
                and threads_in(window, "feel_holds") > 0.9 for window in windows)
+
+
+EVENT_LOOP = """
+import os, select
+loop = select.epoll()
+for _ in range(3000):
+    loop.register(os.eventfd(0), select.EPOLLIN)
+print("ready", flush=True)
+while True:
+    loop.poll(0.001)
+"""
+
+
+def test_a_large_epoll_set_is_not_listed_again_and_again(start, folder):
+    """The event loop waits while the kernel lists its set."""
+    target = start("prlimit", "--nofile=4000", sys.executable, "-c", EVENT_LOOP)
+    run(need("strace"), "-f", "-y", "-e", "trace=pread64", "-e", "signal=none", "-o", folder / "log",
+        STACKPAUSE, "-p", target.pid, "-n", 200, "-i", "2ms", "--freeze", "none")
+    assert 1 <= (folder / "log").read_text().count("/fdinfo/") <= 3
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 FISHDIR ?= $(DATADIR)/fish/vendor_completions.d
 
-MANUAL := README.md LICENSE THIRD_PARTY.md $(wildcard docs/*.*)
+MANUAL := README.md CONTRIBUTING.md LICENSE THIRD_PARTY.md $(wildcard docs/*.*)
 FILLED := $(BUILD)/packaging/stackpause
 
 .PHONY: deb install static uninstall

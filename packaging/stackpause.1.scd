@@ -47,30 +47,40 @@ wait, or a function in which they run.
 
 *state*
 	The kernel's letter (R, S, D, T), and the class: *running*; *io* (disk,
-	network, pipe, terminal); *lock* (mutex, read-write lock, file lock); *sync*
-	(condition variable, semaphore, barrier); *join* (a thread or child);
-	*sleep*; *stopped*; or *other*.
+	network, pipe, terminal); *lock* (mutex, read-write lock, file lock, the
+	address space); *sync* (condition variable, semaphore, barrier); *join* (a
+	thread or child); *sleep*; *stopped*; or *other*.
 
 *where*, *on*
 	The innermost frame of the program's own code, and what it waits for. Its
 	callers and the lock's holder follow.
 
 Deadlocks come before the table. Notes on whatever limits the result come last.
+Any harm to the target is printed on standard error, whatever the format or
+selection.
 
 # KEYS IN TOP
 
 @MAN_KEYS@
 # SIGNALS
 
+Signal the pid that you started. It is a front: the sampler runs behind it as
+_sp-sampler_, and a _COMMAND_ also has a small _sp-witness_.
+
 *SIGINT*, *SIGTERM*, *SIGHUP*
-	End sampling, and print the result so far. The last two are passed on to a
-	_COMMAND_.
+	End sampling, and print the result so far. The last two are also passed on
+	to a _COMMAND_.
 
 *SIGUSR1*
-	Switch sampling off, or on.
+	Switch sampling off, or on. If a _COMMAND_ has a handler for it and
+	*--paused* was not given, it is passed on instead.
 
 *SIGUSR2*
-	Print the listing so far, and go on.
+	Print the result so far, and go on.
+
+Any other signal is passed on to a _COMMAND_. A signal to the process group
+reaches the command once. *stackpause* stops when the command stops, so Ctrl-Z,
+*bg* and *fg* work as they would without it.
 
 # EXIT STATUS
 

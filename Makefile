@@ -48,7 +48,7 @@ $(BUILD)/%.o: %.c | libraries $(GENERATED)
 	@$(COMPILE) -MMD -MP -c -o $@ $<
 
 # Files that the assembler embeds, which the compiler's dependency list misses.
-$(BUILD)/sampler/waits/rules.o: sampler/waits/builtin.rules
+$(BUILD)/sampler/resolve/waits/rules.o: sampler/resolve/waits/builtin.rules
 
 $(BUILD)/convoy: examples/convoy.c
 	@mkdir -p $(@D)

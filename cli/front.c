@@ -1,7 +1,7 @@
 #include "cli/front.h"
 
 #include "profile/error.h"
-#include "sampler/procfs.h"
+#include "sampler/linux/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,7 +6,7 @@
  * front's group, with its terminal. */
 #pragma once
 
-#include "sampler/launch.h"
+#include "sampler/linux/launch.h"
 
 typedef struct {
     int number; /* 0: the front is running again after front_stop() */

@@ -2,7 +2,7 @@
 
 #include "cli/front.h"
 #include "cli/output.h"
-#include "sampler/clock.h"
+#include "sampler/linux/clock.h"
 
 #include <unistd.h>
 

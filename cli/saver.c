@@ -1,7 +1,7 @@
 #include "cli/saver.h"
 
 #include "profile/error.h"
-#include "sampler/clock.h"
+#include "sampler/linux/clock.h"
 
 #include <errno.h>
 #include <sys/file.h>

@@ -1,11 +1,11 @@
 #include "cli/session.h"
 
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
-#include "sampler/access.h"
-#include "sampler/clock.h"
+#include "sampler/linux/access.h"
+#include "sampler/linux/clock.h"
 
 #include <poll.h>
 #include <unistd.h>

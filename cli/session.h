@@ -3,7 +3,7 @@
 
 #include "cli/progress.h"
 #include "cli/settings.h"
-#include "sampler/launch.h"
+#include "sampler/linux/launch.h"
 
 typedef struct {
     Settings *settings;

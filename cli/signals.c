@@ -2,8 +2,8 @@
 
 #include "cli/front.h"
 #include "cli/output.h"
-#include "sampler/clock.h"
-#include "sampler/tracer.h"
+#include "sampler/capture/stop/tracer.h"
+#include "sampler/linux/clock.h"
 
 #include <fcntl.h>
 #include <poll.h>

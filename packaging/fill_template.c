@@ -1,7 +1,7 @@
 /* Prints a template of the man page or of a shell's completions, with each line "@NAME@" replaced
  * by what the program's own tables say. So none of them can drift from --help. */
-#include "cli/commands.h"
-#include "cli/options.h"
+#include "cli/commands/commands.h"
+#include "cli/options/options.h"
 #include "report/live/keys.h"
 
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "sampler/sampler.h"
 
-#include "sampler/clock.h"
-#include "sampler/guard.h"
-#include "sampler/pause.h"
-#include "sampler/placement.h"
-#include "sampler/tracer.h"
+#include "sampler/capture/pause.h"
+#include "sampler/capture/placement.h"
+#include "sampler/capture/stop/tracer.h"
+#include "sampler/linux/clock.h"
+#include "sampler/linux/guard.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -1,8 +1,8 @@
 /* Samples processes on threads of its own, and tells a listener of each pause. */
 #pragma once
 
-#include "sampler/freeze_mode.h"
-#include "sampler/schedule.h"
+#include "sampler/capture/freeze_mode.h"
+#include "sampler/capture/schedule.h"
 #include "sampler/worker.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "sampler/worker.h"
 
-#include "sampler/clock.h"
+#include "sampler/linux/clock.h"
 
 /* Half a minute of ordinary pauses: enough for the largest debug files to load. */
 enum {

@@ -2,8 +2,8 @@
  * never delays a pause. */
 #pragma once
 
-#include "sampler/cgroup.h"
-#include "sampler/interpreter.h"
+#include "sampler/linux/cgroup.h"
+#include "sampler/resolve/resolver.h"
 
 typedef struct {
     PauseFunc on_pause;

@@ -2,7 +2,7 @@
  * to show that their targets can be harmed.
  *
  * Usage: plain_stops PID ROUNDS */
-#include "sampler/procfs.h"
+#include "sampler/linux/procfs.h"
 
 #include <stdlib.h>
 #include <sys/ptrace.h>

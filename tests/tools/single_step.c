@@ -2,10 +2,10 @@
  *
  * Usage: single_step PID TID STEPS. Each line has the walk of the copy, innermost first, as JSON:
  * `names`, `addresses` and `is_cut`; and `live`, the addresses from libunwind, or null. */
-#include "sampler/module_store.h"
-#include "sampler/stack_copy.h"
-#include "sampler/unwind/live_walk.h"
-#include "sampler/unwind/walk.h"
+#include "sampler/capture/stack_copy.h"
+#include "sampler/capture/stop/live_walk.h"
+#include "sampler/linux/module_store.h"
+#include "sampler/resolve/unwind/walk.h"
 
 #include <jansson.h>
 #include <stdio.h>

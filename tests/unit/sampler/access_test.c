@@ -1,4 +1,4 @@
-#include "sampler/access.h"
+#include "sampler/linux/access.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* From a snapshot and named frames to a class and a site, with no process to trace. */
-#include "sampler/waits/classify.h"
+#include "sampler/resolve/waits/classify.h"
 
 #include <criterion/criterion.h>
 #include <sys/syscall.h>

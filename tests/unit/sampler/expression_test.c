@@ -1,4 +1,4 @@
-#include "sampler/unwind/expression.h"
+#include "sampler/resolve/unwind/expression.h"
 
 #include <criterion/criterion.h>
 #include <dwarf.h>

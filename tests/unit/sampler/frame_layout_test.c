@@ -1,6 +1,6 @@
 /* What is read from the code has to agree with the unwind tables that the compiler wrote. */
 #include "sampler/arch/x86_64/decode.h"
-#include "sampler/unwind/address_cache.h"
+#include "sampler/resolve/unwind/address_cache.h"
 
 #include <criterion/criterion.h>
 #include <dlfcn.h>

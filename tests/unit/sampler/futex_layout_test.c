@@ -1,4 +1,4 @@
-#include "sampler/futex_layout.h"
+#include "sampler/snapshot/futex_layout.h"
 
 #include <criterion/criterion.h>
 

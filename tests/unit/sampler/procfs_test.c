@@ -1,4 +1,4 @@
-#include "sampler/procfs.h"
+#include "sampler/linux/procfs.h"
 
 #include <criterion/criterion.h>
 

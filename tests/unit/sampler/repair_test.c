@@ -1,5 +1,5 @@
 /* The registers are made up, and the descriptors are this process's own. */
-#include "sampler/repair.h"
+#include "sampler/capture/stop/repair.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "sampler/waits/rules.h"
+#include "sampler/resolve/waits/rules.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "sampler/schedule.h"
+#include "sampler/capture/schedule.h"
 
 #include <criterion/criterion.h>
 

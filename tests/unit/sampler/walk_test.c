@@ -1,6 +1,6 @@
 /* From registers and stack bytes to frames, with no process to trace. The snapshot is of a thread
  * of the test's own, which has ended by the time of the walk. */
-#include "sampler/unwind/walk.h"
+#include "sampler/resolve/unwind/walk.h"
 #include "tests/targets/target.h"
 
 #include <criterion/criterion.h>

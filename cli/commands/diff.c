@@ -1,0 +1,55 @@
+/* Compares two recordings, site by site. */
+#include "report/diff/diff.h"
+#include "cli/commands/commands.h"
+#include "cli/inputs.h"
+
+#include <unistd.h>
+
+static bool check(const Settings *settings, GError **error)
+{
+    const char *format = settings->report.format->name;
+    if (settings->inputs->len != SIDE_COUNT)
+        return FAIL(error, ERROR_USAGE, "diff needs two recordings: stackpause diff BEFORE AFTER");
+    return g_str_equal(format, "text") || g_str_equal(format, "json") ||
+           FAIL(error, ERROR_USAGE, "diff writes text or json, not %s; give -f text or -f json",
+                format);
+}
+
+static void begin_run(uint32_t run, void *profile)
+{
+    profile_begin_run(profile, run);
+}
+
+static void add_pause(const Pause *pause, void *profile)
+{
+    profile_add_pause(profile, pause);
+}
+
+static bool read_side(const char *path, Catalog *catalog, Profile *profile, GError **error)
+{
+    RecordingListener listener = {begin_run, add_pause, profile};
+    bool has_window = profile->options.from_ns || profile->options.to_ns;
+    return inputs_read(path, catalog, &listener, error) &&
+           (profile->total.pauses ||
+            FAIL(error, ERROR_FAILED, "%s has no pause to compare; %s", path,
+                 has_window ? "widen --from and --to" : "record it for longer"));
+}
+
+int command_diff(Settings *settings, GError **error)
+{
+    ProfileOptions folding = report_profile_options(&settings->report);
+    g_auto(Output) output = {0};
+    g_autoptr(Catalog) before_catalog = catalog_new();
+    g_autoptr(Catalog) after_catalog = catalog_new();
+    g_autoptr(Profile) before = profile_new(before_catalog, &folding);
+    g_autoptr(Profile) after = profile_new(after_catalog, &folding);
+    if (!check(settings, error) || !output_open(&output, settings->output, STDOUT_FILENO, error) ||
+        !inputs_check(settings->inputs, &output, true, error) ||
+        !read_side(settings->inputs->pdata[BEFORE], before_catalog, before, error) ||
+        !read_side(settings->inputs->pdata[AFTER], after_catalog, after, error))
+        return EXIT_FAILURE;
+    Page page = output_new_page(&output);
+    g_autoptr(GString) text = page.text;
+    diff_write(&page, before, after, &settings->report);
+    return output_write_text(&output, text, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,45 @@
+/* Every thread's state and stack at one pause. */
+#include "cli/commands/commands.h"
+#include "cli/output.h"
+#include "cli/session.h"
+
+#include <unistd.h>
+
+/* One reading cannot prove a deadlock, nor place a running holder. So there are three in quick
+ * succession, and the last is shown. */
+enum {
+    READINGS = 3
+};
+#define READING_INTERVAL_NS NS_PER_MS
+
+static void keep_latest(const Pause *pause, void *data)
+{
+    Profile *profile = data;
+    profile_clear(profile);
+    profile_add_pause(profile, pause);
+}
+
+int command_dump(Settings *settings, GError **error)
+{
+    g_auto(Output) output = {0};
+    g_autoptr(Profile) profile = NULL;
+    g_auto(Session) session;
+    settings->sampling.max_pauses = READINGS;
+    settings->sampling.schedule = (ScheduleOptions){.interval_ns = READING_INTERVAL_NS};
+    settings->report.view = &report_dump_view;
+    settings->report.filter.idle = true;
+    if (!session_prepare(&session, settings, error) ||
+        !output_open(&output, settings->output, STDOUT_FILENO, error) ||
+        !output_check_format(&output, settings->report.format, error))
+        return EXIT_FAILURE;
+    SymbolizerOptions *symbols = &settings->sampling.symbols;
+    symbols->omits_libc_lines = !session.debug_directories[0] && !symbols->debuginfod;
+    ProfileOptions folding = report_profile_options(&settings->report);
+    profile = profile_new(session.catalog, &folding);
+    if (!session_start(&session, (Listener){.on_pause = keep_latest, .data = profile}, error))
+        return EXIT_FAILURE;
+    while (session_step(&session, -1) != SESSION_ENDED)
+        continue;
+    session_finish(&session);
+    return output_write_report(&output, profile, &settings->report) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

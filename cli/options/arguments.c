@@ -1,0 +1,317 @@
+#include "cli/options/arguments.h"
+
+#include "cli/commands/commands.h"
+#include "cli/options/options.h"
+#include "cli/options/values.h"
+#include "cli/windows.h"
+
+#include <getopt.h>
+#include <string.h>
+
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_MS)
+enum {
+    DEFAULT_PAUSES = 200,
+    FIRST_LONG_CODE = 256,
+    POSITIONAL = 1
+};
+
+/* clang-format off */
+const Command commands[] = {
+    {NULL, COMMAND_SAMPLE, command_sample, "-p PID [options]", "sample a running process",
+     "Pauses a program at random moments, and ranks the lines where its wall-clock time goes: "
+     "running, waiting for I/O, or waiting for a lock."},
+    {"dump", COMMAND_DUMP, command_dump, "-p PID [options]", "every thread's stack, once",
+     "Shows what every thread is doing now: its state, its stack, what it waits for and who holds "
+     "that. Deadlocks come first. Use it on a program that hangs."},
+    {"top", COMMAND_TOP, command_top, "-p PID [options]", "the listing, live",
+     "Shows where a program's last few seconds went, refreshed each second. Press ? for the keys, "
+     "and q to quit."},
+    {"report", COMMAND_REPORT, command_report, "[options] FILE...", "show recordings made with --save",
+     "Shows recordings that were made with --save, in any view or format. Several are merged, as "
+     "runs made side by side. The program itself is not needed."},
+    {"diff", COMMAND_DIFF, command_diff, "[options] BEFORE AFTER", "compare two recordings",
+     "Compares two recordings that were made with --save: which sites gained time and which lost "
+     "it, and whether that is more than chance. It writes text or json."},
+    {0},
+};
+/* clang-format on */
+
+const OptionGroup option_groups[] = {
+    {"Sampling", sampling_options},
+    {NULL, recording_options},
+    {"Selecting (percentages are of what is selected)", selecting_options},
+    {"Viewing", viewing_options},
+    {NULL, repeating_options},
+    {"Output", output_options},
+    {0},
+};
+
+void settings_clear(Settings *settings)
+{
+    g_free(settings->command_line);
+    g_array_unref(settings->pids);
+    g_ptr_array_unref(settings->inputs);
+    g_strv_builder_unref(settings->rules_files);
+    g_strv_builder_unref(settings->debug_directories);
+    report_options_clear(&settings->report);
+}
+
+/* sudo has a PATH of its own, so the program is given in full. */
+static char *quote_command_line(char **arguments)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./,:=+@%";
+    g_autofree char *found =
+        strchr(arguments[0], '/') ? NULL : g_find_program_in_path(arguments[0]);
+    GString *line = g_string_new(NULL);
+    for (char **each = arguments; *each; each++) {
+        g_autofree char *word =
+            g_strdelimit(g_strdup(each == arguments && found ? found : *each), "\n", ' ');
+        g_autofree char *quoted =
+            *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+/* Every group's, and then an entry with no name. */
+static Option *join_options(void)
+{
+    GArray *all = g_array_new(true, true, sizeof(Option));
+    for (const OptionGroup *group = option_groups; group->options; group++) {
+        for (const Option *option = group->options; option->name; option++)
+            g_array_append_vals(all, option, 1);
+    }
+    return (Option *)g_array_free(all, false);
+}
+
+static int option_code(const Option *options, const Option *option)
+{
+    return option->letter ? option->letter : FIRST_LONG_CODE + (int)(option - options);
+}
+
+static const Option *find_option(const Option *options, int code)
+{
+    const Option *option = options;
+    while (option->name && option_code(options, option) != code)
+        option++;
+    return option->name ? option : NULL;
+}
+
+static bool apply_option(Settings *settings, const Option *options, int code, char **arguments,
+                         GError **error)
+{
+    const Option *option = find_option(options, code == ':' || code == '?' ? optopt : code);
+    if (!option && optopt)
+        return FAIL(error, ERROR_USAGE, "there is no option -%c; see stackpause --help", optopt);
+    if (!option)
+        return FAIL(error, ERROR_USAGE, "there is no option %s; see stackpause --help",
+                    arguments[optind - 1]);
+    g_autofree char *name = option->letter ? g_strdup_printf("-%c", option->letter)
+                                           : g_strconcat("--", option->name, NULL);
+    if (code == '?')
+        return FAIL(error, ERROR_USAGE, "%s takes no value; leave it out", name);
+    if (code == ':' && option->letter != 'p')
+        return FAIL(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
+    if (!(option->commands & settings->command->bit))
+        return FAIL(error, ERROR_USAGE, "%s does not apply to this command; leave it out", name);
+    const char *value = code == ':' ? "" : optarg;
+    /* getopt leaves the = of -n=200 in the value. */
+    if (value && value[0] == '=' && value == arguments[optind - 1] + strlen("-n"))
+        value++;
+    if (option->apply(settings, value, error))
+        return true;
+    g_prefix_error(error, "%s: ", name);
+    (*error)->code = ERROR_USAGE;
+    return false;
+}
+
+/* getopt would read -top as -t op, and -only as -o nly. */
+static bool check_dashes(const Option *options, const char *word, GError **error)
+{
+    for (const Option *option = options; word[0] == '-' && option->name; option++) {
+        size_t length = strlen(option->name);
+        if (strcspn(word + 1, "=") == length && strncmp(word + 1, option->name, length) == 0)
+            return FAIL(error, ERROR_USAGE, "-%s needs two dashes: --%s", option->name,
+                        option->name);
+    }
+    return true;
+}
+
+static bool reads_recordings(const Settings *settings)
+{
+    return settings->command->bit & (COMMAND_REPORT | COMMAND_DIFF);
+}
+
+static bool parse_options(char **arguments, Settings *settings, GError **error)
+{
+    g_autofree Option *options = join_options();
+    g_autoptr(GString) letters = g_string_new("-:");
+    g_autoptr(GArray) names = g_array_new(true, true, sizeof(struct option));
+    for (const Option *option = options; option->name; option++) {
+        struct option entry = {option->name, option->value != NULL, NULL,
+                               option_code(options, option)};
+        g_array_append_val(names, entry);
+        if (option->letter)
+            g_string_append_printf(letters, option->value ? "%c:" : "%c", option->letter);
+    }
+    int count = (int)g_strv_length(arguments);
+    optind = 0;
+    for (int code, last = 0;; last = code) {
+        const char *word = arguments[MAX(optind, 1)];
+        code = getopt_long(count, arguments, letters->str, (struct option *)names->data, NULL);
+        if (code == -1)
+            break;
+        if (!check_dashes(options, word, error))
+            return false;
+        if (code == POSITIONAL && reads_recordings(settings)) {
+            g_ptr_array_add(settings->inputs, optarg);
+            continue;
+        }
+        /* -p $(pidof x), unquoted, gives several words. */
+        if (code == POSITIONAL && last == 'p' && g_ascii_isdigit(optarg[0])) {
+            code = 'p';
+        } else if (code == POSITIONAL) {
+            optind--;
+            break;
+        }
+        if (!apply_option(settings, options, code, arguments, error))
+            return false;
+    }
+    while (reads_recordings(settings) && arguments[optind])
+        g_ptr_array_add(settings->inputs, arguments[optind++]);
+    settings->launch = arguments[optind] ? arguments + optind : NULL;
+    return true;
+}
+
+/* For a word that was taken for a command, and is none. */
+static bool check_stray_word(const Settings *settings, GError **error)
+{
+    static const char *const other_tools_verbs[] = {"record", "attach",  "run",
+                                                    "sample", "profile", NULL};
+    const char *word = settings->launch[0];
+    g_autofree char *program = g_find_program_in_path(word);
+    bool is_meant = g_str_equal(settings->launch[-1], "--");
+    if (is_meant || program || g_file_test(word, G_FILE_TEST_IS_EXECUTABLE))
+        return true;
+    if (g_str_has_prefix(word, "–") || g_str_has_prefix(word, "—") || g_str_has_prefix(word, "−"))
+        return FAIL(error, ERROR_USAGE, "'%s' starts with a typographic dash; type - or -- instead",
+                    word);
+    if (settings->pids->len)
+        return FAIL(error, ERROR_USAGE,
+                    "'%s' is neither an option nor a command; if it is part of a value, "
+                    "put the value in quotes",
+                    word);
+    if (g_str_equal(word, "help") || g_str_equal(word, "version"))
+        return FAIL(error, ERROR_USAGE, "there is no command '%s'; write stackpause --%s", word,
+                    word);
+    if (g_strv_contains(other_tools_verbs, word))
+        return FAIL(error, ERROR_USAGE,
+                    "there is no command '%s'; leave it out, and give -p PID or -- COMMAND", word);
+    return true;
+}
+
+static bool check_target(const Settings *settings, GError **error)
+{
+    if (settings->launch && !check_stray_word(settings, error))
+        return false;
+    if (settings->launch && settings->command->name)
+        return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
+                    settings->command->name, settings->command->name);
+    if (settings->launch && settings->pids->len)
+        return FAIL(error, ERROR_USAGE, "both -p and the command '%s' were given; give one",
+                    settings->launch[0]);
+    if (!settings->launch && !settings->pids->len)
+        return FAIL(error, ERROR_USAGE,
+                    "nothing to sample; give -p PID or -- COMMAND, or see --help");
+    if (settings->launch && !settings->launch[1] &&
+        !settings->launch[0][strspn(settings->launch[0], G_CSET_DIGITS)] && settings->launch[0][0])
+        return FAIL(error, ERROR_USAGE, "%s looks like a pid; write -p %s", settings->launch[0],
+                    settings->launch[0]);
+    if (settings->launch && g_str_has_suffix(settings->launch[0], ".sp") &&
+        g_file_test(settings->launch[0], G_FILE_TEST_IS_REGULAR) &&
+        !g_file_test(settings->launch[0], G_FILE_TEST_IS_EXECUTABLE))
+        return FAIL(error, ERROR_USAGE, "that looks like a recording; write stackpause report %s",
+                    settings->launch[0]);
+    if (settings->children && settings->no_children)
+        return FAIL(error, ERROR_USAGE, "-c and --no-children contradict each other; give one");
+    return true;
+}
+
+static bool check_streams(const Settings *settings, GError **error)
+{
+    if (g_strcmp0(settings->save, "-") == 0 &&
+        (settings->launch || g_strcmp0(settings->output, "-") == 0))
+        return FAIL(error, ERROR_USAGE, "--save -: standard output is taken by %s; give a file",
+                    settings->launch ? "the command" : "-o");
+    return !settings->every_ns || windows_check(&settings->report, error);
+}
+
+static const Format *format_for_file(const char *path)
+{
+    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
+    const Format *found = report_formats;
+    size_t longest = 0;
+    for (const Format *format = report_formats; format->name; format++) {
+        for (const char *const *each = format->extensions; *each; each++) {
+            if (g_str_has_suffix(lower, *each) && strlen(*each) > longest) {
+                found = format;
+                longest = strlen(*each);
+            }
+        }
+    }
+    return found;
+}
+
+/* Any other unknown extension gets text, but these promise something else. */
+static bool check_extension(const Settings *settings, GError **error)
+{
+    static const char *const foreign[] = {".svg", ".png", ".pdf", ".csv", ".xml", NULL};
+    const char *dot = settings->output ? strrchr(settings->output, '.') : NULL;
+    g_autofree char *extension = g_ascii_strdown(dot ? dot : "", -1);
+    if (!settings->report.format && g_strv_contains(foreign, extension))
+        return FAIL(
+            error, ERROR_USAGE,
+            "-o: there is no %s format; use .html for a flame graph, .json for data, or give -f",
+            extension);
+    return true;
+}
+
+static void fill_defaults(Settings *settings)
+{
+    SamplerOptions *sampling = &settings->sampling;
+    sampling->launched = settings->launch;
+    sampling->children = settings->launch ? !settings->no_children : settings->children;
+    sampling->schedule.ease = settings->launch && !settings->has_interval;
+    if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns &&
+        !settings->every_ns && !sampling->paused)
+        sampling->max_pauses = DEFAULT_PAUSES;
+    if (!settings->report.format)
+        settings->report.format = format_for_file(settings->output);
+}
+
+bool arguments_parse(char **arguments, Settings *settings, GError **error)
+{
+    *settings = (Settings){
+        .command = commands,
+        .command_line = quote_command_line(arguments),
+        .pids = g_array_new(false, false, sizeof(int)),
+        .inputs = g_ptr_array_new(),
+        .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
+        .rules_files = g_strv_builder_new(),
+        .debug_directories = g_strv_builder_new(),
+        .report.view = report_views,
+    };
+    for (size_t i = 1; commands[i].run; i++) {
+        if (g_strcmp0(arguments[1], commands[i].name) == 0)
+            settings->command = &commands[i];
+    }
+    if (!parse_options(arguments + (settings->command != commands), settings, error) ||
+        !check_extension(settings, error))
+        return false;
+    fill_defaults(settings);
+    if (settings->help || settings->version)
+        return true;
+    return (reads_recordings(settings) || check_target(settings, error)) &&
+           selecting_options_check(settings, error) && viewing_options_check(settings, error) &&
+           check_streams(settings, error);
+}

@@ -1,0 +1,92 @@
+/* What to sample, and how. */
+#include "cli/options/options.h"
+#include "cli/options/values.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* A pause takes about this long by itself. */
+#define LEAST_INTERVAL_NS (100 * NS_PER_US)
+#define MAX_PAUSES 1000000000
+
+static bool add_pids(Settings *settings, const char *value, GError **error)
+{
+    return value_pids(value, settings->pids, error);
+}
+
+static bool set_samples(Settings *settings, const char *value, GError **error)
+{
+    return value_count(value, MAX_PAUSES, &settings->sampling.max_pauses, error);
+}
+
+static bool set_duration(Settings *settings, const char *value, GError **error)
+{
+    return value_duration(value, NS_PER_MS, &settings->sampling.duration_ns, error);
+}
+
+static bool set_delay(Settings *settings, const char *value, GError **error)
+{
+    return value_duration(value, 0, &settings->sampling.delay_ns, error);
+}
+
+static bool set_interval(Settings *settings, const char *value, GError **error)
+{
+    settings->has_interval = true;
+    return value_duration(value, LEAST_INTERVAL_NS, &settings->sampling.schedule.interval_ns,
+                          error);
+}
+
+static bool set_freeze(Settings *settings, const char *value, GError **error)
+{
+    const char *const *mode = value_choice(value, freeze_mode_names, sizeof *mode, error);
+    settings->sampling.freeze = mode ? mode - freeze_mode_names : FREEZE_RUNNING;
+    return mode;
+}
+
+static bool add_rules(Settings *settings, const char *value, GError **error)
+{
+    g_strv_builder_add(settings->rules_files, value);
+    return access(value, R_OK) == 0 ||
+           FAIL(error, ERROR_USAGE, "cannot read %s: %s; check the path", value, g_strerror(errno));
+}
+
+static bool add_debug_directory(Settings *settings, const char *value, GError **error)
+{
+    g_strv_builder_add(settings->debug_directories, value);
+    return g_file_test(value, G_FILE_TEST_IS_DIR) ||
+           FAIL(error, ERROR_USAGE, "%s is not a folder; give the one that holds the debug files",
+                value);
+}
+
+static bool set_debuginfod(Settings *settings, const char *value, GError **error)
+{
+    (void)value;
+    settings->sampling.symbols.debuginfod = true;
+    return symbolizer_check_debuginfod(error);
+}
+
+DEFINE_FLAG(set_children, children, true)
+DEFINE_FLAG(set_no_children, no_children, true)
+DEFINE_FLAG(set_no_jitter, sampling.schedule.jitter, false)
+
+#define SAMPLE COMMAND_SAMPLE
+#define REPEATING (COMMAND_SAMPLE | COMMAND_TOP)
+#define LIVE (COMMAND_SAMPLE | COMMAND_TOP | COMMAND_DUMP)
+
+/* clang-format off */
+const Option sampling_options[] = {
+    {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a thread's id selects that thread"},
+    {"children", 'c', NULL, LIVE, set_children, "sample their descendants too"},
+    {"no-children", 0, NULL, SAMPLE, set_no_children, "sample a COMMAND without its descendants"},
+    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},
+    {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
+    {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
+    {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first)"},
+    {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
+    {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
+    {"rules", 0, "FILE", LIVE, add_rules, "more rules that say which functions are locks, idle waits or wrappers"},
+    {"debug-dir", 0, "DIR", LIVE, add_debug_directory, "look for debug files here, not in /usr/lib/debug"},
+    {"debuginfod", 0, NULL, LIVE, set_debuginfod, "download debug files from $DEBUGINFOD_URLS"},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,116 @@
+/* What each system call that can block waits for, and what a stop does to it. */
+#pragma once
+
+#include "sampler/linux/procfs.h"
+
+typedef enum {
+    CALL_OTHER,
+    CALL_READ,     /* from the descriptor in argument 0 */
+    CALL_WRITE,    /* to it */
+    CALL_TRANSFER, /* from the descriptor in argument 0 to the one in argument 2 */
+    CALL_FILE,     /* anything else on a descriptor */
+    CALL_ACCEPT,
+    CALL_CONNECT,
+    CALL_PATH,    /* on the path in argument 0 */
+    CALL_PATH_AT, /* in argument 1 */
+    CALL_DISK,
+    CALL_POLL,
+    CALL_SELECT,
+    CALL_EPOLL,
+    CALL_RING, /* completions of asynchronous I/O */
+    CALL_FUTEX,
+    CALL_SEMAPHORE,
+    CALL_QUEUE,
+    CALL_FLOCK,
+    CALL_FCNTL,
+    CALL_SLEEP,
+    CALL_SIGNAL,
+    CALL_WAIT,
+    CALL_FORK,
+    CALL_EXEC,
+    CALL_MEMORY,
+    CALL_RANDOM,
+    CALL_RESTART,
+    CALL_SOCKETCALL,
+} CallRole;
+
+typedef enum {
+    /* A stop can make it fail with EINTR, having done nothing, so it can be issued again. */
+    CALL_REPEATABLE = 1 << 0,
+    CALL_VECTOR = 1 << 1,  /* its data is in an array of struct iovec */
+    CALL_MESSAGE = 1 << 2, /* in a struct msghdr */
+    CALL_BATCH = 1 << 3,   /* in several of them */
+    /* It has taken effect by the time it waits, so a stop that wakes it cannot be made good. */
+    CALL_IRREVERSIBLE = 1 << 4,
+} CallFlag;
+
+typedef struct {
+    const char *name;
+    short number_64; /* -1 where it does not exist */
+    short number_32;
+    CallRole role;
+    unsigned flags;         /* CallFlag */
+    uint8_t size_argument;  /* 0 for none */
+    uint8_t flags_argument; /* the MSG_ flags; 0 for none */
+} Syscall;
+
+typedef struct {
+    const Syscall *syscall; /* NULL outside a system call */
+    long number;
+    uint64_t arguments[CALL_ARGUMENTS];
+} Call;
+
+/* The kernel's own codes, which it turns into a restart on the way back to user space. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516
+};
+
+enum {
+    CALL_MOST_BYTES = 0x7ffff000, /* that one call moves */
+    RING_SUBMITTED = 1,           /* io_uring_enter's arguments */
+    RING_AWAITED = 2,
+    RING_FLAGS = 3,
+    EVENTS_AWAITED = 1, /* io_getevents's */
+    EVENTS_ROOM = 2,
+    EVENTS_BUFFER = 3
+};
+
+/* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
+const Syscall *syscall_find(long number, bool is_32_bit);
+
+/* Whether the table has a call with such a name. `pattern` may have * and ?. */
+bool syscall_any_matches(const char *pattern);
+
+/* Sees through socketcall, for which it reads the target's memory. */
+Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit);
+
+/* Sees through restart_syscall too. */
+Call call_decode_wait(Task task, const ProcSyscall *raw, bool is_32_bit);
+
+static inline CallRole call_role(const Call *call)
+{
+    return call->syscall ? call->syscall->role : CALL_OTHER;
+}
+
+static inline bool call_is(const Call *call, const char *name)
+{
+    return call->syscall && g_strcmp0(call->syscall->name, name) == 0;
+}
+
+/* Whether the result is EINTR, or one of the kernel's codes for a restart. */
+bool call_was_interrupted(int64_t result);
+
+/* Its MSG_ flags, or 0. */
+uint64_t call_message_flags(const Call *call);
+
+/* Whether the call goes on until it has moved all its bytes, unless something interrupts it. */
+bool call_moves_everything(const Call *call);
+
+bool call_copies_file(const Call *call);
+int call_written_descriptor(const Call *call);
+
+/* Interrupted, such a wait returns what it has submitted or collected so far. */
+bool call_can_end_early(const Call *call);

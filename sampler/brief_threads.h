@@ -1,7 +1,0 @@
-/* Notices work that is done by threads that end before a pause can read them. */
-#pragma once
-
-#include "sampler/target.h"
-
-/* At each pause, once the process's usage has been added to its ledger. It leaves one note. */
-void brief_threads_check(Target *target, Process *process);

@@ -1,0 +1,73 @@
+#include "sampler/capture/children.h"
+
+#include "sampler/linux/clock.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Without --children, looking is only worth a note. */
+#define NOTE_EVERY_NS (250 * NS_PER_MS)
+
+static void add_child(Target *target, int pid)
+{
+    if (target->options.children) {
+        target_add_process(target, pid);
+    } else if (!target_find_process(target, pid)) {
+        batch_note(target->batch, "children", "Child processes were left out; %s samples them too.",
+                   target->options.launched_pid ? "leaving out --no-children" : "-c");
+        target->next_children_ns = INT64_MAX;
+    }
+}
+
+static void add_children_of(Target *target, Task task, ProcFile *file)
+{
+    char start[2048];
+    if (!procfs_read(task, "children", file, start, sizeof start))
+        return;
+    g_autofree char *whole =
+        strlen(start) == sizeof start - 1 ? procfs_read_whole(task, "children") : NULL;
+    char *at = whole ? whole : start;
+    for (int pid; (pid = (int)strtol(at, &at, 10)) > 0;)
+        add_child(target, pid);
+}
+
+void children_find(Target *target, Process *process)
+{
+    if (!target->has_children_files ||
+        (!target->options.children && target->now_ns < target->next_children_ns))
+        return;
+    for (guint i = 0; i < process->touched->len; i++) {
+        Thread *thread = process->touched->pdata[i];
+        bool keep_open = target->options.children && thread->wakes;
+        add_children_of(target, thread->task, keep_open ? &thread->files.children : NULL);
+    }
+    /* The children of a thread that exits pass to a sibling, which may be asleep. */
+    if (process->lost_thread)
+        add_children_of(target, process_task(process), NULL);
+}
+
+static void search_all_processes(Target *target)
+{
+    g_autoptr(GArray) pids = procfs_list_numbers(getpid(), "/proc", G_MAXUINT);
+    for (guint i = 0; pids && i < pids->len; i++) {
+        int pid = g_array_index(pids, int, i);
+        ProcStat stat;
+        if (!target_find_process(target, pid) && procfs_read_stat((Task){pid, pid}, NULL, &stat) &&
+            (target_find_process(target, stat.parent) ||
+             (target->options.launched_pid && stat.parent == getpid())))
+            add_child(target, pid);
+    }
+}
+
+void children_find_others(Target *target)
+{
+    int64_t began_ns = clock_now();
+    if (target->options.launched_pid && target->options.children && target->has_children_files)
+        add_children_of(target, (Task){getpid(), getpid()}, &target->own_children);
+    if (began_ns < target->next_children_ns)
+        return;
+    if (!target->has_children_files)
+        search_all_processes(target);
+    int64_t next_ns = target->options.children ? clock_ration(began_ns) : began_ns + NOTE_EVERY_NS;
+    target->next_children_ns = MAX(target->next_children_ns, next_ns);
+}

@@ -1,0 +1,262 @@
+#include "sampler/capture/holders/locks.h"
+
+#include "sampler/linux/memory.h"
+#include "sampler/snapshot/futex_layout.h"
+
+enum {
+    MAX_WATCHED = 32,        /* each adds about a microsecond to every stop */
+    REMEMBERED_PAUSES = 200, /* after its last waiter */
+};
+
+/* A lock has no owner only while it passes from one thread to the next. */
+#define OWNERLESS_NS (100 * NS_PER_MS)
+
+typedef struct {
+    Call call;
+    FutexShape shape; /* the last one that had an owner */
+    bool has_live_owner;
+    bool is_held_elsewhere; /* by another process, at times */
+    int last_owner;
+    uint64_t resolved_at;
+    Claim claim;
+    uint64_t seen_held_at;
+    int seen_holder; /* held it while its stack was read */
+} Lock;
+
+bool locks_may_have_owner(const Call *call)
+{
+    return futex_may_be_lock(call) || futex_joined_tid(call);
+}
+
+static bool is_32_bit(const Process *process)
+{
+    return process->mappings && process->mappings->is_32_bit;
+}
+
+static Thread *find_inner(const Process *process, int inner_tid)
+{
+    return g_hash_table_lookup(process->by_inner_tid, GINT_TO_POINTER(inner_tid));
+}
+
+/* A lock in shared memory can be another process's. Ids from two containers may be equal, so
+ * there the owner has to be the only match. */
+static Thread *find_owner(const Target *target, const Process *process, const Call *call, int owner)
+{
+    Thread *found = find_inner(process, owner);
+    if (found || futex_is_private(call))
+        return found;
+    for (guint i = 0; i < target->processes->len; i++) {
+        const Process *other = target->processes->pdata[i];
+        Thread *match = other->is_nested == process->is_nested ? find_inner(other, owner) : NULL;
+        if (match && found)
+            return NULL;
+        found = match ? match : found;
+    }
+    return found;
+}
+
+/* Where a C library's descriptor of a thread has its own address and its id, on x86-64. Neither
+ * layout is public, so a descriptor counts only if it points to itself and the thread is live. */
+typedef struct {
+    size_t self;
+    size_t tid;
+} ThreadLayout;
+
+static const ThreadLayout glibc_thread = {0x10, 0x2d0};
+static const ThreadLayout musl_thread = {0, 0x30};
+
+static int read_thread_id(const Process *process, uint64_t address, ThreadLayout layout)
+{
+    struct __attribute__((packed)) {
+        uint64_t self;
+        int tid;
+    } fields = {0};
+    MemoryRange ranges[] = {{address + layout.self, sizeof fields.self},
+                            {address + layout.tid, sizeof fields.tid}};
+    if (address)
+        memory_read_ranges(process_task(process), ranges, G_N_ELEMENTS(ranges), &fields);
+    return fields.self == address && find_inner(process, fields.tid) ? fields.tid : 0;
+}
+
+static FutexOwner find_recorded_owner(const Process *process, const Call *call,
+                                      const uint32_t words[FUTEX_WORDS])
+{
+    bool narrow = is_32_bit(process);
+    int tid = read_thread_id(process, futex_stream_owner(call, words, narrow), glibc_thread);
+    if (tid)
+        return (FutexOwner){FUTEX_STREAM, tid};
+    FutexOwner found = futex_find_owner(call, words, narrow);
+    tid = found.owner ? 0 : read_thread_id(process, futex_musl_joined(call, narrow), musl_thread);
+    return tid ? (FutexOwner){FUTEX_JOIN, tid} : found;
+}
+
+/* If so, what is read now is of the same moment as its stack. */
+static bool is_still_blocked(const Target *target, Thread *thread)
+{
+    Schedstat counters;
+    return thread_read_counters(target, thread, &counters) &&
+           counters.arrivals == thread->counters.arrivals;
+}
+
+static void note_held(const Target *target, const Process *process, Thread *thread, bool frozen)
+{
+    const GPtrArray *watched = process->watched;
+    MemoryRange ranges[MAX_WATCHED];
+    uint32_t words[MAX_WATCHED][FUTEX_WORDS];
+    for (guint i = 0; i < watched->len; i++) {
+        const Lock *lock = watched->pdata[i];
+        ranges[i] =
+            (MemoryRange){futex_lock_address(&lock->call, is_32_bit(process)), sizeof words[i]};
+    }
+    size_t count =
+        memory_read_ranges(process_task(process), ranges, watched->len, words) / sizeof words[0];
+    for (size_t i = 0; i < count; i++) {
+        Lock *lock = watched->pdata[i];
+        FutexOwner found = find_recorded_owner(process, &lock->call, words[i]);
+        if (found.owner == thread->inner_tid &&
+            (process == thread->process || lock->is_held_elsewhere) &&
+            (frozen || is_still_blocked(target, thread))) {
+            lock->seen_held_at = target->serial;
+            lock->seen_holder = thread->task.tid;
+        }
+    }
+}
+
+static void note_all_held(const Target *target, Thread *thread, bool frozen)
+{
+    if (thread->process->watched->len)
+        note_held(target, thread->process, thread, frozen);
+    for (guint i = 0; target->shares_locks && i < target->processes->len; i++) {
+        const Process *process = target->processes->pdata[i];
+        if (process != thread->process && process->shares_locks && process->watched->len)
+            note_held(target, process, thread, frozen);
+    }
+}
+
+void locks_note_frozen(const Target *target, Thread *thread)
+{
+    note_all_held(target, thread, true);
+}
+
+void locks_note_blocked(const Target *target, Thread *thread)
+{
+    note_all_held(target, thread, false);
+}
+
+static Claim claim_thread(const Thread *holder)
+{
+    return holder && holder->id ? (Claim){.link = LINK_THREAD, .holder = holder->id}
+                                : (Claim){.link = LINK_CHANGING};
+}
+
+static bool is_where_it_was_seen(const Target *target, Thread *holder)
+{
+    Schedstat counters;
+    if (holder->settled)
+        return thread_read_counters(target, holder, &counters) &&
+               counters.arrivals <= holder->settled_arrivals;
+    /* With no stack of this moment there is nothing that could be blamed wrongly. */
+    const Snapshot *snapshot = holder->snapshot;
+    return snapshot && (snapshot->absence != STACK_COMPLETE || snapshot->from_perf);
+}
+
+static Claim claim_missing_owner(const Process *process, const Call *call, int owner)
+{
+    ProcStat stat;
+    if (process->is_nested)
+        return (Claim){.link = futex_is_private(call) ? LINK_EXITED : LINK_OUTSIDE};
+    Task task = {futex_is_private(call) ? process->pid : owner, owner};
+    if (!procfs_read_stat(task, NULL, &stat) || stat.state == 'Z')
+        return (Claim){.link = LINK_EXITED};
+    return futex_is_private(call) ? (Claim){.link = LINK_CHANGING}
+                                  : (Claim){.link = LINK_OUTSIDE, .outside_pid = owner};
+}
+
+static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
+{
+    const Process *process = waiter->process;
+    uint32_t words[FUTEX_WORDS] = {0};
+    memory_read(waiter->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
+                sizeof words);
+    FutexOwner found = find_recorded_owner(process, &lock->call, words);
+    Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
+    bool is_same_owner = found.owner == lock->last_owner;
+    lock->last_owner = found.owner;
+    if (found.owner)
+        lock->shape = found.shape;
+    lock->has_live_owner |= owner != NULL;
+    lock->is_held_elsewhere |= owner && owner->process != process;
+    if (owner && (found.shape == FUTEX_JOIN || is_where_it_was_seen(target, owner)))
+        return claim_thread(owner);
+    if (lock->seen_held_at == target->serial)
+        return claim_thread(target_find_thread(target, lock->seen_holder));
+    /* An owner that is not known may have started since the threads were listed. */
+    if (found.owner && !owner && is_same_owner)
+        return claim_missing_owner(process, &lock->call, found.owner);
+    bool always_has_owner = lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
+    return (Claim){.link = found.owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
+}
+
+static Lock *resolve_lock(const Target *target, const Thread *waiter)
+{
+    void *address = GSIZE_TO_POINTER(waiter->wait.call.arguments[0]);
+    Lock *lock = g_hash_table_lookup(waiter->process->locks, address);
+    if (!lock) {
+        lock = g_new0(Lock, 1);
+        g_hash_table_insert(waiter->process->locks, address, lock);
+    }
+    if (lock->resolved_at != target->serial) {
+        lock->resolved_at = target->serial;
+        lock->call = waiter->wait.call;
+        lock->claim = read_holder(target, waiter, lock);
+    }
+    return lock;
+}
+
+bool locks_resolve(const Target *target, Thread *waiter, Claim *claim)
+{
+    const Call *call = &waiter->wait.call;
+    const Lock *lock = futex_may_be_lock(call) ? resolve_lock(target, waiter) : NULL;
+    const Thread *joined = find_inner(waiter->process, futex_joined_tid(call));
+    FutexShape shape = FUTEX_PLAIN;
+    *claim = (Claim){0};
+    if (lock && (lock->shape != FUTEX_PLAIN || !joined)) {
+        shape = lock->has_live_owner ? lock->shape : FUTEX_PLAIN;
+        *claim = lock->claim;
+    } else if (joined && joined != waiter) {
+        shape = FUTEX_JOIN;
+        *claim = claim_thread(joined);
+    }
+    if (waiter->snapshot)
+        waiter->snapshot->futex = shape;
+    return shape == FUTEX_JOIN || (lock && lock->shape != FUTEX_PLAIN) ||
+           (lock && target->now_ns - waiter->wait.since_ns < OWNERLESS_NS);
+}
+
+static int compare_by_recency(const void *a, const void *b)
+{
+    uint64_t first = (*(Lock *const *)a)->resolved_at;
+    uint64_t second = (*(Lock *const *)b)->resolved_at;
+    return (first < second) - (first > second);
+}
+
+void locks_end_pause(const Target *target, Process *process)
+{
+    GHashTableIter locks;
+    void *each;
+    g_ptr_array_set_size(process->watched, 0);
+    process->shares_locks = false;
+    g_hash_table_iter_init(&locks, process->locks);
+    while (g_hash_table_iter_next(&locks, NULL, &each)) {
+        const Lock *lock = each;
+        process->shares_locks |= lock->is_held_elsewhere;
+        if (target->serial - lock->resolved_at > REMEMBERED_PAUSES)
+            g_hash_table_iter_remove(&locks);
+        else if (lock->has_live_owner && lock->shape != FUTEX_JOIN)
+            g_ptr_array_add(process->watched, each);
+    }
+    if (process->watched->len > MAX_WATCHED) {
+        g_ptr_array_sort(process->watched, compare_by_recency);
+        g_ptr_array_set_size(process->watched, MAX_WATCHED);
+    }
+}

@@ -1,0 +1,224 @@
+#include "sampler/capture/look.h"
+
+#include "sampler/capture/holders/locks.h"
+#include "sampler/capture/stack_copy.h"
+#include "sampler/capture/stop/hazard.h"
+#include "sampler/capture/stop/stops.h"
+#include "sampler/capture/wait_facts.h"
+#include "sampler/linux/clock.h"
+#include "sampler/linux/guard.h"
+
+#include <errno.h>
+
+/* A woken thread that is still queued for a CPU looks asleep in its counters. Asking the kernel
+ * doubles the cost of a look, so it is done for threads that have run this recently. */
+#define HOT_NS NS_PER_SECOND
+
+static Snapshot *new_snapshot(const Thread *thread, char state)
+{
+    return snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+}
+
+static bool read_syscall(Thread *thread, ProcSyscall *call)
+{
+    /* Most threads never run again, and need not keep the file open. */
+    if (!procfs_read_syscall(thread->task, thread->wakes ? &thread->files.syscall : NULL, call))
+        return false;
+    if (!call->running)
+        thread->last_block = (LastBlock){*call, thread->counters.arrivals};
+    return true;
+}
+
+/* Whether the thread has stayed off the CPU since `thread->counters` were read. */
+static bool stayed_blocked(const Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    Schedstat after;
+    /* Context switches count departures, so they miss a thread that is running now. */
+    if (!target->has_schedstat && (!read_syscall(thread, &call) || call.running))
+        return false;
+    return thread_read_counters(target, thread, &after) &&
+           after.arrivals == thread->counters.arrivals;
+}
+
+static void copy_in_place(const Target *target, Thread *thread, const ProcSyscall *call)
+{
+    Snapshot *snapshot = thread->snapshot;
+    Registers registers = registers_from_syscall(call, snapshot->is_32_bit);
+    locks_note_blocked(target, thread);
+    stack_copy_take(snapshot, &registers);
+    snapshot->after_call = call->number >= 0;
+    snapshot->torn = !stayed_blocked(target, thread);
+}
+
+/* A torn reading still counts as the wait that it was. Dropping it, or trying again, would make
+ * short waits look rarer than they are. */
+static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call)
+{
+    Snapshot *snapshot = new_snapshot(thread, 'S');
+    thread_touch(thread, snapshot);
+    bool first = !thread->id && thread->stat.state != 'R';
+    unsigned refusals = guard_count_refusals();
+    /* Reading the stack waits for the same lock as these do, and so outlasts their wait. */
+    if (call->number < 0 || syscall_find(call->number, snapshot->is_32_bit)->role == CALL_MEMORY)
+        wait_facts_read_wchan(snapshot);
+    copy_in_place(target, thread, call);
+    snapshot->call = call_decode_wait(thread->task, call, snapshot->is_32_bit);
+    wait_facts_read(snapshot, &thread->epoll, thread->process->large_epolls);
+    if (!first && !thread_read_stat(target, thread))
+        return;
+    if (thread->stat.state != 'R')
+        snapshot->state = thread->stat.state;
+    else if (call->number < 0 || wait_facts_suggest_disk(snapshot))
+        snapshot->state = 'D';
+    if (!snapshot->wchan && (thread->stat.state == 'D' || snapshot->path))
+        wait_facts_read_wchan(snapshot);
+    hazard_note_blocked(thread, snapshot);
+    /* A reading that the worker has to cut would stand for the whole wait. */
+    thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc) &&
+                      guard_count_refusals() == refusals &&
+                      !(snapshot->mappings && snapshot->mappings->is_partial);
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
+static void read_without_access(Target *target, Thread *thread, int cause)
+{
+    if (!thread_read_stat(target, thread))
+        return;
+    Process *process = thread->process;
+    bool denied = (cause == EACCES || cause == EPERM) && !(thread->stat.flags & TASK_EXITING);
+    if (denied && !process->denied && !process->execed) {
+        process->denied = true;
+        batch_note(target->batch, "denied",
+                   "%s could not be read: it is setuid, another user's, or not dumpable. It keeps "
+                   "its privileges; run stackpause as root to see its stacks.",
+                   thread->stat.name);
+    }
+    thread_touch(thread, new_snapshot(thread, thread->stat.state));
+    thread->settled = denied && thread->stat.state != 'R';
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
+static bool seems_unchanged(const Thread *thread)
+{
+    return thread->settled && thread->counters.arrivals <= thread->settled_arrivals &&
+           !thread->hints->read_again;
+}
+
+static bool may_be_queued(const Target *target, const Thread *thread)
+{
+    /* Below the mark, it is still on its way back from a stop of ours. */
+    if (thread->process->denied || thread->was_running ||
+        thread->counters.arrivals < thread->settled_arrivals)
+        return false;
+    return !target->has_schedstat || (thread->wakes && target->now_ns - thread->ran_ns < HOT_NS);
+}
+
+static void note_activity(const Target *target, Thread *thread, bool running)
+{
+    bool first = !thread->id;
+    if (first || running || thread->counters.arrivals > thread->settled_arrivals ||
+        thread->was_running) {
+        thread->ran = true;
+        thread->ran_ns = target->now_ns;
+        thread->wakes += running || !first;
+        thread->process->descriptors.outdated = true;
+    }
+    thread->was_running = running;
+    thread->settled = false;
+    thread->hints->read_again = false;
+    thread_set_recent(thread, true);
+}
+
+/* A thread that calls exec takes over the leader's id, with counters of its own. Under --freeze all
+ * a sleeper also gains CPU time on its way back from our stop. */
+static bool was_replaced(const Target *target, const Thread *thread, const Schedstat *before)
+{
+    const Schedstat *now = &thread->counters;
+    if (thread->task.tid != thread->task.pid)
+        return false;
+    return now->arrivals < before->arrivals ||
+           (now->arrivals == before->arrivals && now->cpu_ns != before->cpu_ns &&
+            target->options.freeze != FREEZE_ALL);
+}
+
+/* A thread that is queued for a CPU has yet to leave the wait that it was woken from. Some calls
+ * would then report our stop in place of their timeout, and to repair that starts it again. */
+static bool read_woken_in_place(const Target *target, Thread *thread)
+{
+    const LastBlock *block = &thread->last_block;
+    if (!target->has_schedstat || !block->call.pc || block->arrivals != thread->counters.arrivals)
+        return false;
+    const Syscall *syscall =
+        call_decode(thread->task, &block->call, thread->snapshot->is_32_bit).syscall;
+    if (!syscall || !(syscall->flags & (CALL_REPEATABLE | CALL_IRREVERSIBLE)))
+        return false;
+    copy_in_place(target, thread, &block->call);
+    if (thread->snapshot->torn) {
+        thread_touch(thread, new_snapshot(thread, 'R'));
+        return false;
+    }
+    thread->settled = thread->snapshot->copies[0].size;
+    thread->settled_arrivals = block->arrivals;
+    return true;
+}
+
+void look_at_thread(Target *target, Thread *thread)
+{
+    thread->looked_at = target->serial;
+    Schedstat before = thread->counters;
+    if (!thread_read_counters(target, thread, &thread->counters) && errno != EWOULDBLOCK) {
+        thread_set_gone(target, thread);
+        return;
+    }
+    bool unchanged = seems_unchanged(thread) && !was_replaced(target, thread, &before);
+    if (unchanged && !may_be_queued(target, thread))
+        return;
+    if (!thread->id && !thread_read_stat(target, thread))
+        return;
+    ProcSyscall call;
+    if (!read_syscall(thread, &call)) {
+        int cause = errno;
+        note_activity(target, thread, false);
+        read_without_access(target, thread, cause);
+    } else if (call.running) {
+        int64_t seen_ns = clock_now();
+        note_activity(target, thread, true);
+        thread_touch(thread, new_snapshot(thread, 'R'));
+        if (!read_woken_in_place(target, thread))
+            stops_begin(target, thread, seen_ns);
+    } else if (!unchanged) {
+        note_activity(target, thread, false);
+        read_blocked(target, thread, &call);
+    }
+}
+
+static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)
+{
+    return thread_read_counters(target, thread, &thread->counters) && read_syscall(thread, call) &&
+           !call->running;
+}
+
+bool look_at_late_sleeper(Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    if (!is_blocked(target, thread, &call))
+        return false;
+    copy_in_place(target, thread, &call);
+    thread->snapshot->landed_on_call = call.number >= 0;
+    return true;
+}
+
+bool look_again_at_sleeper(Target *target, Thread *thread)
+{
+    ProcSyscall call;
+    if (!is_blocked(target, thread, &call) || !seems_unchanged(thread))
+        return false;
+    /* It will not be stopped again, and what its one stop read is better than this would be. */
+    const Syscall *syscall =
+        call_decode(thread->task, &call, thread->process->mappings->is_32_bit).syscall;
+    if (syscall && syscall->flags & CALL_REPEATABLE)
+        return false;
+    read_blocked(target, thread, &call);
+    return thread->snapshot;
+}

@@ -1,0 +1,15 @@
+/* Gets the stacks of threads that the kernel is not already holding still. */
+#pragma once
+
+#include "sampler/capture/target.h"
+
+extern const StopHandlers stop_handlers;
+
+/* Before any thread is looked at. With --freeze all, those that stop are kept stopped from now. */
+void stops_prepare(Target *target);
+
+/* For a thread just seen running, whose snapshot has no stack yet. The stack may come later. */
+void stops_begin(Target *target, Thread *thread, int64_t seen_ns);
+
+/* Waits for the stops. With --freeze all it stops the sleepers too, then releases everything. */
+void stops_finish(Target *target);

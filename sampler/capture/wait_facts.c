@@ -1,0 +1,191 @@
+#include "sampler/capture/wait_facts.h"
+
+#include "sampler/linux/clock.h"
+#include "sampler/linux/memory.h"
+
+#include <limits.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/select.h>
+
+static void add_descriptor(Snapshot *snapshot, int fd, bool writing)
+{
+    if (snapshot->descriptor_count++ >= SNAPSHOT_MAX_DESCRIPTORS)
+        return;
+    Descriptor descriptor = descriptor_read(snapshot->task, fd);
+    descriptor.writing = writing;
+    descriptor.reading = !writing;
+    if (!snapshot->descriptors)
+        snapshot->descriptors = descriptors_new();
+    g_array_append_val(snapshot->descriptors, descriptor);
+}
+
+static void read_poll_set(Snapshot *snapshot, uint64_t address, uint32_t count)
+{
+    struct pollfd set[4 * SNAPSHOT_MAX_DESCRIPTORS];
+    size_t wanted = MIN(count, G_N_ELEMENTS(set));
+    size_t read = memory_read(snapshot->task, address, set, wanted * sizeof *set) / sizeof *set;
+    for (size_t i = 0; i < read; i++) {
+        if (set[i].fd >= 0)
+            add_descriptor(snapshot, set[i].fd, set[i].events & POLLOUT);
+    }
+    snapshot->descriptor_count += count - read;
+}
+
+static void read_select_sets(Snapshot *snapshot, const uint64_t *arguments)
+{
+    uint8_t sets[2][FD_SETSIZE / CHAR_BIT] = {{0}};
+    int limit = CLAMP((int)arguments[0], 0, FD_SETSIZE);
+    for (int i = 0; i < 2; i++) {
+        if (arguments[1 + i])
+            memory_read(snapshot->task, arguments[1 + i], sets[i],
+                        (limit + CHAR_BIT - 1) / CHAR_BIT);
+    }
+    for (int fd = 0; fd < limit; fd++) {
+        bool reading = sets[0][fd / CHAR_BIT] >> fd % CHAR_BIT & 1;
+        bool writing = sets[1][fd / CHAR_BIT] >> fd % CHAR_BIT & 1;
+        if (reading || writing)
+            add_descriptor(snapshot, fd, writing);
+    }
+}
+
+void epoll_memory_clear(EpollMemory *memory)
+{
+    proc_file_close(&memory->file);
+    g_clear_pointer(&memory->info, g_free);
+    g_clear_pointer(&memory->descriptors, g_array_unref);
+}
+
+static void add_epoll_members(Snapshot *snapshot, char *info)
+{
+    for (char *at = info; (at = strstr(at, "tfd:"));) {
+        int fd = (int)strtol(at + strlen("tfd:"), &at, 10);
+        const char *events = strstr(at, "events:");
+        add_descriptor(snapshot, fd,
+                       events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+    }
+}
+
+/* The kernel lists the whole set however little is read, and the event loop waits meanwhile: 12 ms
+ * for 10,000 members. So a set that has proved too large to show is asked for again only seldom. */
+static bool read_epoll_info(Task task, EpollMemory *memory, GHashTable *large_sets, char *info,
+                            size_t size)
+{
+    enum {
+        LARGE_SET_RATION = 2000
+    };
+    char name[32];
+    void *key = GINT_TO_POINTER(memory->fd);
+    const int64_t *next_ns = g_hash_table_lookup(large_sets, key);
+    int64_t began_ns = clock_now();
+    if (next_ns && began_ns < *next_ns)
+        return false;
+    g_snprintf(name, sizeof name, "fdinfo/%d", memory->fd);
+    bool is_read = procfs_read(task, name, &memory->file, info, size);
+    if (strlen(info) < size - 1)
+        return is_read;
+    int64_t until_ns = clock_ration_to(began_ns, LARGE_SET_RATION);
+    g_hash_table_insert(large_sets, key, g_memdup2(&until_ns, sizeof until_ns));
+    return false;
+}
+
+/* The kernel's list has each member's inode, so an equal list means the same descriptors. */
+static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory,
+                           GHashTable *large_sets)
+{
+    char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
+    if (memory->fd != epoll)
+        epoll_memory_clear(memory);
+    memory->fd = epoll;
+    if (!read_epoll_info(snapshot->task, memory, large_sets, info, sizeof info)) {
+        snapshot->descriptor_count = UINT_MAX;
+    } else if (memory->descriptors && strcmp(info, memory->info) == 0) {
+        snapshot->descriptors = g_array_ref(memory->descriptors);
+        snapshot->descriptor_count = memory->count;
+    } else {
+        add_epoll_members(snapshot, info);
+        g_free(memory->info);
+        g_clear_pointer(&memory->descriptors, g_array_unref);
+        memory->info = g_strdup(info);
+        memory->descriptors = snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL;
+        memory->count = snapshot->descriptor_count;
+    }
+}
+
+static void read_path(Snapshot *snapshot, uint64_t address)
+{
+    char path[PATH_MAX];
+    size_t length = memory_read(snapshot->task, address, path, sizeof path);
+    if (length && path[0])
+        snapshot->path = g_strndup(path, length);
+}
+
+static bool is_vfork(const Snapshot *snapshot)
+{
+    uint64_t flags = snapshot->call.arguments[0];
+    if (call_is(&snapshot->call, "clone3"))
+        memory_read(snapshot->task, snapshot->call.arguments[0], &flags, sizeof flags);
+    return call_is(&snapshot->call, "vfork") || flags & CLONE_VFORK;
+}
+
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    CallRole role = call_role(&snapshot->call);
+    switch (role) {
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_FILE:
+    case CALL_ACCEPT:
+    case CALL_CONNECT:
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+        add_descriptor(snapshot, (int)arguments[0], role == CALL_WRITE || role == CALL_CONNECT);
+        break;
+    case CALL_TRANSFER:
+        add_descriptor(snapshot, (int)arguments[0], false);
+        add_descriptor(snapshot, (int)arguments[2], true);
+        break;
+    case CALL_POLL:
+        read_poll_set(snapshot, arguments[0], arguments[1]);
+        break;
+    case CALL_SELECT:
+        read_select_sets(snapshot, arguments);
+        break;
+    case CALL_EPOLL:
+        read_epoll_set(snapshot, (int)arguments[0], epoll, large_sets);
+        break;
+    case CALL_PATH:
+    case CALL_EXEC:
+        read_path(snapshot, arguments[0]);
+        break;
+    case CALL_PATH_AT:
+        read_path(snapshot, arguments[1]);
+        break;
+    case CALL_FORK:
+        snapshot->is_vfork = is_vfork(snapshot);
+        break;
+    default:
+        break;
+    }
+}
+
+void wait_facts_read_wchan(Snapshot *snapshot)
+{
+    char name[128];
+    if (procfs_read(snapshot->task, "wchan", NULL, name, sizeof name) && strcmp(name, "0") != 0)
+        snapshot->wchan = g_strndup(name, strcspn(name, ".\n"));
+    snapshot->opens_pipe = g_strcmp0(snapshot->wchan, "wait_for_partner") == 0 ||
+                           g_strcmp0(snapshot->wchan, "fifo_open") == 0;
+}
+
+bool wait_facts_suggest_disk(const Snapshot *snapshot)
+{
+    CallRole role = call_role(&snapshot->call);
+    if (role == CALL_READ || role == CALL_WRITE || role == CALL_FILE || role == CALL_TRANSFER)
+        return g_array_index(snapshot->descriptors, Descriptor, 0).type == DESCRIPTOR_FILE;
+    return role == CALL_PATH || role == CALL_PATH_AT || role == CALL_DISK || role == CALL_MEMORY ||
+           role == CALL_EXEC || role == CALL_FORK;
+}

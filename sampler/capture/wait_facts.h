@@ -1,0 +1,22 @@
+/* Reads what a blocked thread's call refers to, while it still does: descriptors and paths. */
+#pragma once
+
+#include "sampler/snapshot/snapshot.h"
+
+/* The last epoll set that a thread waited on, which an event loop waits on again and again. */
+typedef struct {
+    int fd;
+    ProcFile file;
+    char *info;
+    GArray *descriptors;
+    unsigned count;
+} EpollMemory;
+
+void epoll_memory_clear(EpollMemory *memory);
+
+/* `large_sets` is the process's, from a descriptor to when that epoll may be read again. */
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets);
+void wait_facts_read_wchan(Snapshot *snapshot);
+
+/* For a wait that ended before its state letter was read. */
+bool wait_facts_suggest_disk(const Snapshot *snapshot);

@@ -1,0 +1,299 @@
+#include "sampler/snapshot/mappings.h"
+
+#include "sampler/linux/clock.h"
+#include "sampler/linux/errand.h"
+#include "sampler/linux/guard.h"
+#include "sampler/linux/memory.h"
+#include "sampler/linux/module_store.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+/* glibc's guard is a page, and the JVM's a few. A larger hole is an allocator's reserve. */
+enum {
+    MAX_GUARD_SIZE = 1 << 17
+};
+
+/* Splits `text` in place. */
+static GArray *parse_maps(char *text)
+{
+    GArray *lines = g_array_new(false, false, sizeof(MapsLine));
+    for (char *at; (at = strsep(&text, "\n")) && strlen(at) > strlen("0-0 rwxp ");) {
+        MapsLine line;
+        line.start = strtoull(at, &at, 16);
+        line.end = strtoull(at + 1, &at, 16);
+        line.permissions = at + 1;
+        line.offset = strtoull(at + strlen(" rwxp"), &at, 16);
+        unsigned major = strtoul(at, &at, 16);
+        line.device = makedev(major, strtoul(at + 1, &at, 16));
+        line.inode = strtoull(at, &at, 10);
+        line.path = at + strspn(at, " ");
+        g_array_append_val(lines, line);
+    }
+    return lines;
+}
+
+static int compare_to_range(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const Range *range = element;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+/* The elements begin as a Range does. */
+static const void *find_range(const GArray *ranges, uint64_t address)
+{
+    return ranges->len ? bsearch(&address, ranges->data, ranges->len,
+                                 g_array_get_element_size((GArray *)ranges), compare_to_range)
+                       : NULL;
+}
+
+static bool is_still_mapped(Task task, const MapsLine *line)
+{
+    g_autofree char *text = memory_read_file(task, "maps");
+    g_autoptr(GArray) lines = parse_maps(text);
+    const MapsLine *now = line ? find_range(lines, line->start) : NULL;
+    return now && now->inode == line->inode && now->start == line->start;
+}
+
+static bool is_stack(const MapsLine *line, const MapsLine *below)
+{
+    if (strcmp(line->path, "[stack]") == 0)
+        return true;
+    return below && !line->inode && line->permissions[1] == 'w' && below->end == line->start &&
+           g_str_has_prefix(below->permissions, "---") &&
+           below->end - below->start <= MAX_GUARD_SIZE;
+}
+
+/* Users switch it off to run under a debugger. */
+static bool has_leak_check_off(Task task)
+{
+    size_t size;
+    g_autofree char *environment = NULL;
+    char path[PROC_PATH_MAX];
+    procfs_path(path, task, "environ");
+    if (errand_is_needed(task.pid) || !guard_enter(GUARD_MEMORY, task.pid))
+        return false;
+    bool is_read = g_file_get_contents(path, &environment, &size, NULL);
+    guard_leave();
+    for (size_t at = 0; is_read && at < size; at += strlen(environment + at) + 1) {
+        if (g_pattern_match_simple("?SAN_OPTIONS=*detect_leaks=0*", environment + at))
+            return true;
+    }
+    return false;
+}
+
+static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const GArray *lines,
+                     const MapsLine *line)
+{
+    CodeRegion region = {.range = {line->start, line->end}};
+    bool is_file = line->inode && !g_str_has_prefix(line->path, "/dev/zero") &&
+                   !g_str_has_prefix(line->path, "/anon_hugepage");
+    if (is_file || strcmp(line->path, "[vdso]") == 0) {
+        uint64_t address;
+        unsigned refusals = guard_count_refusals();
+        const Module *module = module_store_open(modules, task, lines, line);
+        mappings->is_partial |= !module && guard_count_refusals() != refusals;
+        if (module && module_code_address(module, line->offset, &address)) {
+            region.module = module;
+            region.bias = line->start - address;
+            mappings->is_32_bit = module_is_32_bit(module);
+            mappings->has_go |= module_has_go_note(module);
+            mappings->checks_leaks |= module_checks_leaks(module);
+            mappings->calls_ptrace |= module_calls_ptrace(module);
+        }
+        /* Some runtimes map generated code twice, through a memfd. */
+        if (region.module || !g_str_has_prefix(line->path, "/memfd:"))
+            region.path = g_strdup(line->path);
+    }
+    g_array_append_val(mappings->code, region);
+}
+
+/* What the target has in memory is the reference, and not the file: it may have been patched.
+ * False if the two differ. */
+static bool add_fingerprint(Mappings *mappings, Task task, const CodeRegion *region)
+{
+    MemoryRange range;
+    uint8_t bytes[MODULE_FINGERPRINT_MAX];
+    const uint8_t *expected =
+        region->module ? module_fingerprint(region->module, &range.address, &range.size) : NULL;
+    if (!expected)
+        return true;
+    range.address += region->bias;
+    unsigned refusals = guard_count_refusals();
+    bool is_read = memory_read(task, range.address, bytes, range.size) == range.size;
+    if (guard_count_refusals() != refusals)
+        memcpy(bytes, expected, range.size); /* the next check that can read compares them */
+    else if (!is_read)
+        return false;
+    g_array_append_val(mappings->fingerprint_ranges, range);
+    g_byte_array_append(mappings->fingerprints, bytes, range.size);
+    return memcmp(bytes, expected, range.size) == 0;
+}
+
+/* Whether the rest of the file is mapped around the region, as a loader does. */
+static bool is_loaded_whole(const CodeRegion *region, const GArray *lines)
+{
+    uint64_t address;
+    size_t size;
+    module_fingerprint(region->module, &address, &size);
+    const MapsLine *code = find_range(lines, region->range.start);
+    const MapsLine *header = find_range(lines, address + region->bias);
+    return code && header && header->inode == code->inode;
+}
+
+/* V8 maps a part of its own code again, beside what it generates. No fingerprint is near that. */
+static bool is_second_view(const Mappings *mappings, const CodeRegion *region, const GArray *lines)
+{
+    if (!region->module || is_loaded_whole(region, lines))
+        return false;
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *other = &g_array_index(mappings->code, CodeRegion, i);
+        if (other->module == region->module && is_loaded_whole(other, lines))
+            return true;
+    }
+    return false;
+}
+
+/* If a file was unloaded since `maps` was read, the mappings are born stale. Without a build id the
+ * fingerprint is code, which may also differ because it was patched. */
+static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
+{
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
+        if (!is_second_view(mappings, region, lines) && !add_fingerprint(mappings, task, region) &&
+            (module_build_id(region->module) ||
+             !is_still_mapped(task, find_range(lines, region->range.start))))
+            mappings->code_kb = 0;
+    }
+}
+
+/* As the kernel counts VmExe and VmLib. Reading those beside `maps` would not do: a library that
+ * was unloaded in between would be missing, yet counted, and its return would go unnoticed. */
+static uint64_t counted_code_kb(const MapsLine *line)
+{
+    bool is_counted = line->permissions[2] == 'x' && line->permissions[1] != 'w' &&
+                      strcmp(line->path, "[vsyscall]") != 0;
+    return is_counted ? (line->end - line->start) / 1024 : 0;
+}
+
+static void code_region_clear(void *region)
+{
+    g_free(((CodeRegion *)region)->path);
+}
+
+Mappings *mappings_read(Task task, ModuleStore *modules)
+{
+    g_autofree char *text = memory_read_file(task, "maps");
+    if (!text || !*text)
+        return NULL;
+    g_autoptr(GArray) lines = parse_maps(text);
+
+    Mappings *mappings = g_atomic_rc_box_new0(Mappings);
+    mappings->code = g_array_new(false, false, sizeof(CodeRegion));
+    g_array_set_clear_func(mappings->code, code_region_clear);
+    mappings->stacks = g_array_new(false, false, sizeof(Range));
+    mappings->fingerprint_ranges = g_array_new(false, false, sizeof(MemoryRange));
+    mappings->fingerprints = g_byte_array_new();
+    uint64_t reached = 0;
+    for (guint i = 0; i < lines->len; i++) {
+        const MapsLine *line = &g_array_index(lines, MapsLine, i);
+        if (line->start < reached) /* the file repeats itself when it changes under a reader */
+            continue;
+        reached = line->end;
+        mappings->code_kb += counted_code_kb(line);
+        if (is_stack(line, i ? line - 1 : NULL))
+            g_array_append_vals(mappings->stacks, &(Range){line->start, line->end}, 1);
+        /* Generated code has guard pages too. */
+        if (line->permissions[2] == 'x' && strcmp(line->path, "[stack]") != 0)
+            add_code(mappings, task, modules, lines, line);
+    }
+    add_fingerprints(mappings, task, lines);
+    mappings->checks_leaks = mappings->checks_leaks && !has_leak_check_off(task);
+    return mappings;
+}
+
+Mappings *mappings_ref(Mappings *mappings)
+{
+    return mappings ? g_atomic_rc_box_acquire(mappings) : NULL;
+}
+
+static void mappings_clear(void *data)
+{
+    Mappings *mappings = data;
+    g_array_unref(mappings->code);
+    g_array_unref(mappings->stacks);
+    g_array_unref(mappings->fingerprint_ranges);
+    g_byte_array_unref(mappings->fingerprints);
+}
+
+void mappings_unref(Mappings *mappings)
+{
+    if (mappings)
+        g_atomic_rc_box_release_full(mappings, mappings_clear);
+}
+
+bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status_file)
+{
+    ProcStatus status;
+    if (!procfs_read_status(task, status_file, &status) || !status.code_kb)
+        return false;
+    return status.code_kb != mappings->code_kb || mappings_were_replaced(mappings, task);
+}
+
+bool mappings_were_replaced(const Mappings *mappings, Task task)
+{
+    const GArray *ranges = mappings->fingerprint_ranges;
+    size_t size = mappings->fingerprints->len;
+    g_autofree uint8_t *now = g_malloc(size + 1);
+    errno = 0;
+    if (memory_read_ranges(task, (const MemoryRange *)ranges->data, ranges->len, now) != size)
+        return errno == 0 || errno == EFAULT;
+    return size && memcmp(now, mappings->fingerprints->data, size) != 0;
+}
+
+bool mappings_may_swap(const Mappings *mappings)
+{
+    return mappings->swaps_code || clock_now() < mappings->unproven_until_ns;
+}
+
+bool mappings_have_same_files(const Mappings *one, const Mappings *other)
+{
+    const GByteArray *these = one->fingerprints, *those = other->fingerprints;
+    return these->len == those->len &&
+           (!these->len || memcmp(these->data, those->data, these->len) == 0);
+}
+
+bool mappings_extend(const Mappings *newer, const Mappings *older)
+{
+    for (guint i = 0; i < older->code->len; i++) {
+        const CodeRegion *was = &g_array_index(older->code, CodeRegion, i);
+        const CodeRegion *is = mappings_find_code(newer, was->range.start);
+        if (was->module && (!is || is->module != was->module || is->bias != was->bias))
+            return false;
+    }
+    return !older->swaps_code;
+}
+
+const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address)
+{
+    return find_range(mappings->code, address);
+}
+
+const Range *mappings_find_stack(const Mappings *mappings, uint64_t address)
+{
+    return find_range(mappings->stacks, address);
+}
+
+const CodeRegion *mappings_find_owner(const Mappings *mappings, uint64_t address)
+{
+    for (guint i = 0; i < mappings->code->len; i++) {
+        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
+        if (region->module && address >= region->range.start &&
+            address - region->bias < module_end(region->module))
+            return region;
+    }
+    return NULL;
+}

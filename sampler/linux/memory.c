@@ -1,0 +1,162 @@
+#include "sampler/linux/memory.h"
+
+#include "sampler/linux/clock.h"
+#include "sampler/linux/errand.h"
+#include "sampler/linux/guard.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    RANGES_PER_CALL = 256,
+    MOST_VOUCHED = 128 << 10
+};
+
+/* A read that takes this much longer than copying at 1 GB/s has waited for something. */
+#define SLOW_NS (2 * NS_PER_MS)
+
+typedef struct {
+    Task task;
+    size_t size;
+    size_t count;
+    MemoryRange ranges[RANGES_PER_CALL];
+} Request;
+
+typedef struct {
+    size_t size;
+    int error;
+    uint8_t bytes[];
+} Reply;
+
+/* Slower than process_vm_readv for many ranges, but it does not wait for a userfaultfd's pages. */
+static void *read_through_proc(const void *arguments)
+{
+    const Request *request = arguments;
+    char path[PROC_PATH_MAX];
+    procfs_path(path, request->task, "mem");
+    Reply *reply = g_malloc(sizeof *reply + request->size);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    *reply = (Reply){.error = fd < 0 ? ESRCH : EFAULT};
+    for (size_t i = 0; fd >= 0 && i < request->count; i++) {
+        const MemoryRange *range = &request->ranges[i];
+        ssize_t length = pread(fd, reply->bytes + reply->size, range->size, (off_t)range->address);
+        reply->size += MAX(length, 0);
+        if (length != (ssize_t)range->size)
+            break;
+    }
+    if (fd >= 0)
+        close(fd);
+    return reply;
+}
+
+static size_t read_by_errand(const Request *request, void *buffer)
+{
+    g_autofree Reply *reply = errand_run(request->task.pid, request->ranges[0].address,
+                                         read_through_proc, request, sizeof *request);
+    if (!reply)
+        return 0;
+    memcpy(buffer, reply->bytes, reply->size);
+    errno = reply->error;
+    return reply->size;
+}
+
+static size_t read_directly(const Request *request, void *buffer)
+{
+    struct iovec local = {buffer, request->size}, remote[RANGES_PER_CALL];
+    for (size_t i = 0; i < request->count; i++)
+        remote[i] =
+            (struct iovec){GSIZE_TO_POINTER(request->ranges[i].address), request->ranges[i].size};
+    int64_t began_ns = clock_now();
+    if (!guard_enter(GUARD_MEMORY, request->task.pid))
+        return 0;
+    /* By tid, since a leader that has exited has no memory. */
+    ssize_t length = process_vm_readv(request->task.tid, &local, 1, remote, request->count, 0);
+    guard_leave();
+    if (clock_now() - began_ns > SLOW_NS + (int64_t)request->size)
+        errand_note_slow(request->task.pid);
+    return MAX(length, 0);
+}
+
+/* Set by the pause thread, and used by the tracing thread while that one waits for it. */
+static struct {
+    _Atomic int tid;
+    MemoryRange range;
+} vouched;
+
+bool memory_vouch(Task task, MemoryRange range)
+{
+    uint8_t bytes[MOST_VOUCHED];
+    vouched.tid = 0;
+    if (!range.size || range.size > sizeof bytes || errand_is_needed(task.pid) ||
+        memory_read(task, range.address, bytes, range.size) != range.size)
+        return false;
+    vouched.tid = task.tid;
+    vouched.range = range;
+    return true;
+}
+
+static bool is_vouched(const Request *request)
+{
+    uint64_t into = request->ranges[0].address - vouched.range.address;
+    return request->task.tid == vouched.tid && request->count == 1 && into < vouched.range.size &&
+           request->size <= vouched.range.size - into;
+}
+
+size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer)
+{
+    size_t done = 0;
+    for (size_t first = 0; first < count; first += RANGES_PER_CALL) {
+        Request request;
+        request.task = task;
+        request.size = 0;
+        request.count = MIN(count - first, RANGES_PER_CALL);
+        for (size_t i = 0; i < request.count; i++)
+            request.size += (request.ranges[i] = ranges[first + i]).size;
+        size_t length = !is_vouched(&request) && errand_is_needed(task.pid)
+                            ? read_by_errand(&request, (char *)buffer + done)
+                            : read_directly(&request, (char *)buffer + done);
+        done += length;
+        if (length != request.size)
+            break;
+    }
+    return done;
+}
+
+size_t memory_read(Task task, uint64_t address, void *buffer, size_t size)
+{
+    return memory_read_ranges(task, &(MemoryRange){address, size}, size > 0, buffer);
+}
+
+void memory_probe(Task task)
+{
+    char byte;
+    read_by_errand(&(Request){task, 1, 1, {{0, 1}}}, &byte);
+}
+
+static void *read_file(const void *path)
+{
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+char *memory_read_file(Task task, const char *name)
+{
+    char path[PROC_PATH_MAX];
+    procfs_path(path, task, name);
+    if (errand_is_needed(task.pid))
+        return errand_run(task.pid, g_str_hash(name), read_file, path, sizeof path);
+    if (!guard_enter(GUARD_MEMORY, task.pid))
+        return NULL;
+    char *text = read_file(path);
+    guard_leave();
+    return text;
+}
+
+bool memory_write(Task task, uint64_t address, const void *bytes, size_t size)
+{
+    struct iovec local = {(void *)bytes, size}, remote = {GSIZE_TO_POINTER(address), size};
+    return process_vm_writev(task.tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}

@@ -1,0 +1,14 @@
+/* Opens the files that processes have mapped, once for all of them.
+ *
+ * A path proves nothing: the file may have been replaced since it was mapped, or be another one
+ * in our mount namespace. So whatever is opened is checked against the mapping. */
+#pragma once
+
+#include "sampler/snapshot/mappings.h"
+
+ModuleStore *module_store_new(void);
+void module_store_free(ModuleStore *store);
+
+/* The module behind `line`, one of the MapsLine in `lines`; NULL if it is not ELF. */
+const Module *module_store_open(ModuleStore *store, Task task, const GArray *lines,
+                                const MapsLine *line);

@@ -1,7 +1,0 @@
-/* One pause, over every process. */
-#pragma once
-
-#include "sampler/target.h"
-
-/* NULL if no thread could be sampled; what news there was then goes into the next batch. */
-Batch *pause_take(Target *target);

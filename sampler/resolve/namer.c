@@ -1,0 +1,208 @@
+#include "sampler/resolve/namer.h"
+
+#include "symbolize/jit_name.h"
+
+#include <inttypes.h>
+
+/* An address's frames on top of one stack give another. */
+typedef struct {
+    const GArray *frames;
+    uint32_t parent;
+    uint32_t stack;
+} Level;
+
+struct Namer {
+    Catalog *catalog;
+    Symbolizer *symbolizer;
+    const Rules *rules;
+    GArray *frame_rules;  /* of FrameRules, by frame id */
+    GHashTable *modules;  /* Module -> id */
+    GHashTable *unplaced; /* a frame outside any module, as text -> id */
+    GArray *locations;
+    Level *latest; /* by depth: the next stack is likely to begin as the last one did */
+};
+
+static void frame_rules_clear(void *rules)
+{
+    g_clear_pointer(&((FrameRules *)rules)->matches, g_ptr_array_unref);
+}
+
+Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules)
+{
+    Namer *namer = g_new0(Namer, 1);
+    *namer = (Namer){.catalog = catalog, .symbolizer = symbolizer, .rules = rules};
+    namer->frame_rules = g_array_set_size(g_array_new(false, true, sizeof(FrameRules)), 1);
+    g_array_set_clear_func(namer->frame_rules, frame_rules_clear);
+    namer->modules = g_hash_table_new(NULL, NULL);
+    namer->unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    namer->locations = g_array_new(false, false, sizeof(SourceLocation));
+    namer->latest = g_new0(Level, MAX_FRAMES);
+    return namer;
+}
+
+void namer_free(Namer *namer)
+{
+    g_array_unref(namer->frame_rules);
+    g_hash_table_unref(namer->modules);
+    g_hash_table_unref(namer->unplaced);
+    g_array_unref(namer->locations);
+    g_free(namer->latest);
+    g_free(namer);
+}
+
+const FrameRules *namer_frame_rules(const Namer *namer, uint32_t frame)
+{
+    return &g_array_index(namer->frame_rules, FrameRules, frame);
+}
+
+static uint32_t add_module(Namer *namer, const Module *module)
+{
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->modules, module));
+    if (id)
+        return id;
+    ModuleNaming naming = symbolizer_describe(namer->symbolizer, module);
+    ModuleInfo info = {module_name(module), module_path(module), module_build_id(module),
+                       naming.wanted_debug_file};
+    if (naming.rejected_debug_file && !naming.has_lines) {
+        g_autofree char *text =
+            g_strdup_printf("%s was not used: it belongs to another build of %s.",
+                            naming.rejected_debug_file, info.name);
+        catalog_add_note(namer->catalog, "debug-file", text);
+    }
+    id = catalog_add_module(namer->catalog, &info);
+    g_hash_table_insert(namer->modules, (void *)module, GUINT_TO_POINTER(id));
+    return id;
+}
+
+uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
+{
+    FrameRules rules = {.matches = g_ptr_array_new(), .is_signal_return = is_signal_return};
+    rules_match(namer->rules, frame->function, catalog_module(namer->catalog, frame->module)->name,
+                frame->file, rules.matches);
+    for (guint i = rules.matches->len; i-- > 0;) {
+        const Rule *rule = rules.matches->pdata[i];
+        rules.skipped |= rule->action == RULE_SKIP;
+        rules.runtime |= rule->action == RULE_RUNTIME;
+        if (rule->action == RULE_NOTE)
+            catalog_add_note(namer->catalog, rule->kind ? rule->kind : "rule", rule->text);
+        if (!rule_judges_waits(rule))
+            g_ptr_array_remove_index(rules.matches, i);
+    }
+    if (rules.skipped || rules.runtime)
+        frame->flags |= FRAME_RUNTIME;
+    uint32_t id = catalog_add_frame(namer->catalog, frame);
+    if (id < namer->frame_rules->len)
+        frame_rules_clear(&rules);
+    else
+        g_array_append_val(namer->frame_rules, rules);
+    return id;
+}
+
+static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferred)
+{
+    GArray *ids = g_array_new(false, false, sizeof(uint32_t));
+    g_array_set_size(namer->locations, 0);
+    symbolizer_locate(namer->symbolizer, facts->module, facts->address, namer->locations);
+    for (guint i = namer->locations->len; i-- > 0;) {
+        const SourceLocation *location = &g_array_index(namer->locations, SourceLocation, i);
+        Frame frame = {
+            .function = location->function,
+            .file = location->file,
+            .line = location->line,
+            .module = add_module(namer, facts->module),
+            .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),
+        };
+        if (facts->role == ROLE_SIGNAL_RETURN) {
+            frame.function = "[signal handler called]";
+        } else if (!frame.function) {
+            frame.offset = facts->address;
+            frame.entry = facts->extent.end ? facts->extent.start : facts->address;
+        }
+        uint32_t id = namer_add_frame(namer, &frame, facts->role == ROLE_SIGNAL_RETURN);
+        g_array_append_val(ids, id);
+    }
+    return ids;
+}
+
+/* Generated code with no name is one frame: its addresses mean nothing to anybody. */
+static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_innermost, JitMap *jit)
+{
+    const CodeRegion *region = walked->region;
+    const char *path = !region ? "[unknown]" : region->path ? region->path : "[jit]";
+    const char *function =
+        region && region->path ? NULL : jit_map_find(jit, walked->pc - !is_innermost);
+    g_autofree char *key = g_strconcat(walked->inferred ? "~" : "=", path, "\n", function, NULL);
+    uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(namer->unplaced, key));
+    if (id)
+        return id;
+    g_autofree char *name = g_path_get_basename(function ? "[jit]" : path);
+    g_autofree char *anonymous =
+        region && region->path ? g_strdup_printf("[%s]", name) : g_strdup(name);
+    g_autofree char *file = NULL;
+    g_autofree char *readable = function ? jit_name_parse(function, &file) : NULL;
+    Frame frame = {
+        .function = readable ? readable : anonymous,
+        .file = file,
+        .module = catalog_add_module(namer->catalog, &(ModuleInfo){.name = name, .path = path}),
+        .flags = walked->inferred ? FRAME_INFERRED : 0,
+    };
+    id = namer_add_frame(namer, &frame, false);
+    g_hash_table_insert(namer->unplaced, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+    return id;
+}
+
+static const GArray *frames_of(Namer *namer, const WalkFrame *walked)
+{
+    GArray **ids = walked->inferred ? &walked->facts->inferred_frames : &walked->facts->frames;
+    if (!*ids)
+        *ids = name_frames(namer, walked->facts, walked->inferred);
+    return *ids;
+}
+
+static uint32_t add_level(Namer *namer, Level *level, uint32_t parent, const GArray *frames)
+{
+    if (level->frames != frames || level->parent != parent) {
+        *level = (Level){frames, parent, parent};
+        for (guint i = 0; i < frames->len; i++)
+            level->stack =
+                catalog_add_stack(namer->catalog, level->stack, g_array_index(frames, uint32_t, i));
+    }
+    return level->stack;
+}
+
+uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit)
+{
+    uint32_t stack = 0;
+    bool refreshed = false;
+    for (guint i = walk->len; i-- > 0;) {
+        const WalkFrame *walked = &g_array_index(walk, WalkFrame, i);
+        if (walked->facts) {
+            stack = add_level(namer, &namer->latest[walk->len - 1 - i], stack,
+                              frames_of(namer, walked));
+            continue;
+        }
+        if (!refreshed)
+            jit_map_refresh(jit);
+        refreshed = true;
+        stack = catalog_add_stack(namer->catalog, stack, name_unplaced(namer, walked, i == 0, jit));
+    }
+    return stack;
+}
+
+char *namer_name_address(Namer *namer, const Mappings *mappings, uint64_t address, bool start_only)
+{
+    Symbol variable;
+    const CodeRegion *region = mappings ? mappings_find_owner(mappings, address) : NULL;
+    if (!region)
+        return g_strdup_printf("0x%" PRIx64, address);
+    uint64_t own = address - region->bias;
+    if (!symbolizer_find_variable(namer->symbolizer, region->module, own, &variable))
+        return g_strdup_printf("%s+0x%" PRIx64, module_name(region->module), own);
+    /* The futex word is somewhere inside a condition variable or a rwlock. */
+    enum {
+        LARGEST_PRIMITIVE = 64
+    };
+    if (own == variable.start || (!start_only && variable.size <= LARGEST_PRIMITIVE))
+        return g_strdup(variable.name);
+    return g_strdup_printf("%s+0x%" PRIx64, variable.name, own - variable.start);
+}

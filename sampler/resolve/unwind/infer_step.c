@@ -1,0 +1,284 @@
+#include "sampler/resolve/unwind/infer_step.h"
+
+enum {
+    MAX_SEARCHED_BYTES = 1 << 20,
+    MAX_CALLEES_TRIED = 8,
+    MAX_STUB_PUSHES = 2,
+    LIBC_FRAMES = 4,
+    MAX_OUTERMOST_FRAME = 256, /* bytes; libc's first functions keep little */
+};
+
+struct CodeReading {
+    Range function; /* for a cold part, the function that it belongs to; empty if unknown */
+    FrameLayout from_entry;
+    FrameLayout from_return;
+    bool is_closed;    /* for a call's target: it passes control on to no other function */
+    unsigned searches; /* for its entry, among the calls on a stack; they are costly */
+};
+
+/* A cold part has an unwind entry of its own, but runs on the frame that its function made. */
+static Range find_whole_function(AddressCache *cache, const Module *module, Range part)
+{
+    const UnwindRule *first = &address_cache_get(cache, module, part.start, false)->rule;
+    if (!part.end || first->outcome != STEP_DONE ||
+        (first->base == REGISTER_SP &&
+         first->offset == (int64_t)CALL_PUSHED_WORDS * module_word_size(module)))
+        return part;
+    return address_cache_get(cache, module, code_find_exit(module, part), false)->extent;
+}
+
+static CodeReading *read_code(AddressCache *cache, AddressFacts *facts)
+{
+    if (facts->reading)
+        return facts->reading;
+    CodeReading *reading = facts->reading = g_new0(CodeReading, 1);
+    reading->function = find_whole_function(cache, facts->module, facts->extent);
+    if (reading->function.end)
+        reading->from_entry = frame_layout_from_entry(facts->module, reading->function, facts->pc,
+                                                      facts->is_return_address);
+    reading->from_return = frame_layout_from_return(facts->module, facts->pc);
+    reading->is_closed = !facts->is_return_address && code_is_closed(facts->module, facts->extent);
+    return reading;
+}
+
+/* NULL unless the call before `caller` is a direct one. */
+static AddressFacts *called_by(AddressCache *cache, const AddressFacts *caller)
+{
+    return caller->preceded == PRECEDED_BY_CALL
+               ? address_cache_get(cache, caller->module, caller->callee, false)
+               : NULL;
+}
+
+/* False if `caller` is a call that cannot have led to `facts`. */
+static bool may_call(AddressCache *cache, const AddressFacts *caller, const AddressFacts *facts)
+{
+    AddressFacts *called = called_by(cache, caller);
+    if (!called ||
+        (called->module == facts->module && range_contains(called->extent, facts->address)))
+        return true;
+    return !read_code(cache, called)->is_closed;
+}
+
+static uint64_t word_size(const Step *step)
+{
+    return snapshot_word_size(step->snapshot);
+}
+
+/* Of the code that the word at `slot` points into, or NULL. */
+static const CodeRegion *region_at(const Step *step, uint64_t slot, uint64_t *word)
+{
+    return snapshot_read_word(step->snapshot, slot, word)
+               ? mappings_find_code(step->snapshot->mappings, *word)
+               : NULL;
+}
+
+/* Of the word at `slot`, or NULL if it is no return address. */
+static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_t slot)
+{
+    uint64_t word, callee;
+    const CodeRegion *region = region_at(step, slot, &word);
+    if (!region || !region->module)
+        return NULL;
+    const Module *module = region->module;
+    uint64_t pc = word - region->bias;
+    if (code_before(module, pc, &callee) || code_is_signal_return(module, pc) ||
+        code_is_context_end(module, pc))
+        return address_cache_get(cache, module, pc, true);
+    /* A goroutine returns to a function that never called it. */
+    AddressFacts *facts =
+        module_has_go_note(module) ? address_cache_get(cache, module, pc, true) : NULL;
+    return facts && facts->role == ROLE_OUTERMOST ? facts : NULL;
+}
+
+static bool returns_to_generated_code(const Step *step, uint64_t slot)
+{
+    const CodeRegion *region = region_at(step, slot, &(uint64_t){0});
+    return region && !region->path;
+}
+
+static void return_through(Step *step, uint64_t slot, const FrameLayout *layout)
+{
+    step->caller = (Registers){0};
+    step_restore(step, REGISTER_PC, slot);
+    registers_set(&step->caller, REGISTER_SP, slot + word_size(step));
+    if (layout->saves_frame_pointer)
+        step_restore(step, REGISTER_FP, slot - layout->saved_depth);
+    else if (registers_know(&step->registers, REGISTER_FP))
+        registers_set(&step->caller, REGISTER_FP, step->registers.values[REGISTER_FP]);
+}
+
+static bool try_layout(AddressCache *cache, const AddressFacts *facts, Step *step,
+                       const FrameLayout *layout)
+{
+    const uint64_t *values = step->registers.values;
+    uint64_t slot = values[REGISTER_SP] + layout->depth;
+    if (layout->kind == LAYOUT_DYNAMIC && layout->sets_frame_pointer &&
+        registers_know(&step->registers, REGISTER_FP))
+        slot = values[REGISTER_FP] + layout->frame_pointer_depth;
+    else if (layout->kind != LAYOUT_FIXED)
+        return false;
+    AddressFacts *caller = return_facts(cache, step, slot);
+    if (caller ? !may_call(cache, caller, facts) : !returns_to_generated_code(step, slot))
+        return false;
+    return_through(step, slot, layout);
+    return true;
+}
+
+static uint64_t search_end(const Step *step, uint64_t from)
+{
+    for (int i = 0; i < SNAPSHOT_COPIES; i++) {
+        const StackCopy *copy = &step->snapshot->copies[i];
+        if (from - copy->start < copy->size)
+            return MIN(copy->start + copy->size, from + MAX_SEARCHED_BYTES);
+    }
+    return from;
+}
+
+static bool calls_function(AddressCache *cache, const AddressFacts *caller, AddressFacts *facts)
+{
+    const AddressFacts *called = called_by(cache, caller);
+    if (!called)
+        return false;
+    if (called->module == facts->module && called->pc == read_code(cache, facts)->function.start)
+        return true;
+    return called->name && facts->name && g_str_has_prefix(called->name, facts->name) &&
+           g_str_equal(called->name + strlen(facts->name), "@plt");
+}
+
+/* A frame of unknown size: its return address must be the one call of this function on the
+ * stack. For a thread's function or main, which libc calls through a pointer, it must be the
+ * first return address of all, and libc's first function's. */
+static bool find_only_call(AddressCache *cache, AddressFacts *facts, Step *step)
+{
+    uint64_t from = step->registers.values[REGISTER_SP] + facts->reading->from_entry.depth;
+    uint64_t end = search_end(step, from);
+    uint64_t found = 0;
+    uint64_t first_indirect = 0;
+    unsigned returns = 0;
+    for (uint64_t slot = from; slot < end; slot += word_size(step)) {
+        const AddressFacts *caller = return_facts(cache, step, slot);
+        if (!caller)
+            continue;
+        if (returns++ == 0 && caller->preceded == PRECEDED_BY_INDIRECT_CALL &&
+            caller->module != facts->module)
+            first_indirect = slot;
+        if (!calls_function(cache, caller, facts))
+            continue;
+        if (found)
+            return false;
+        found = slot;
+    }
+    if (!found && returns <= LIBC_FRAMES)
+        found = first_indirect;
+    if (found)
+        return_through(step, found, &facts->reading->from_entry);
+    return found;
+}
+
+/* The function's entry is unknown, but a call on the stack names one from which the code leads
+ * here, at just that depth. */
+static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Step *step)
+{
+    uint64_t sp = step->registers.values[REGISTER_SP];
+    uint64_t end = search_end(step, sp);
+    unsigned tried = 0;
+    for (uint64_t slot = sp; slot < end && tried < MAX_CALLEES_TRIED; slot += word_size(step)) {
+        const AddressFacts *caller = return_facts(cache, step, slot);
+        if (!caller || caller->preceded != PRECEDED_BY_CALL || caller->module != facts->module)
+            continue;
+        tried++;
+        Range function = called_by(cache, caller)->extent;
+        if (!function.end)
+            function = (Range){caller->callee, caller->callee};
+        FrameLayout layout =
+            frame_layout_from_entry(facts->module, function, facts->pc, facts->is_return_address);
+        if (layout.kind == LAYOUT_FIXED && sp + layout.depth == slot) {
+            facts->reading->from_entry = layout;
+            return_through(step, slot, &layout);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Steps through the first return address in `size` bytes of the stack, and gives its facts. */
+static const AddressFacts *take_first_return(AddressCache *cache, Step *step, uint64_t size)
+{
+    uint64_t sp = step->registers.values[REGISTER_SP];
+    for (uint64_t slot = sp; slot - sp < size && !returns_to_generated_code(step, slot);
+         slot += word_size(step)) {
+        const AddressFacts *caller = return_facts(cache, step, slot);
+        if (caller) {
+            return_through(step, slot, &(FrameLayout){0});
+            return caller;
+        }
+    }
+    return NULL;
+}
+
+/* libc's function that runs main, or a thread's, never returns. Its caller is the outermost. */
+static bool find_outermost_call(AddressCache *cache, Step *step)
+{
+    const AddressFacts *caller = take_first_return(cache, step, MAX_OUTERMOST_FRAME);
+    return caller && code_is_outermost_call(caller->module, caller->pc);
+}
+
+Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
+{
+    CodeReading *reading = read_code(cache, facts);
+    if (try_layout(cache, facts, step, &reading->from_entry))
+        return INFERRED_FROM_CODE;
+    if (reading->from_entry.kind == LAYOUT_FIXED)
+        return INFERRED_NOTHING;
+    /* At its first call a stub goes on to the loader, by a jump that cannot be followed. What it
+     * pushes on the way is never an address of code. */
+    if (facts->is_bare_stub && !facts->is_return_address &&
+        take_first_return(cache, step, (MAX_STUB_PUSHES + 1) * word_size(step)))
+        return INFERRED_FROM_CODE;
+    /* An epilogue has undone whatever made the frame's size unknown. */
+    bool is_epilogue = !facts->is_return_address && reading->from_return.kind == LAYOUT_FIXED &&
+                       !reading->from_return.passes_calls;
+    if (reading->from_entry.kind == LAYOUT_DYNAMIC && !is_epilogue)
+        return find_only_call(cache, facts, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
+    if (try_layout(cache, facts, step, &reading->from_return))
+        return reading->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;
+    if (facts->is_return_address && find_outermost_call(cache, step))
+        return INFERRED_FROM_STACK;
+    if (reading->searches++ < MAX_CALLEES_TRIED && find_call_leading_here(cache, facts, step))
+        return INFERRED_FROM_CODE;
+    return INFERRED_NOTHING;
+}
+
+bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, AddressFacts *callee,
+                         const Module *searched)
+{
+    if (caller->module != searched || callee->role != ROLE_PLAIN || caller->role != ROLE_PLAIN)
+        return true;
+    if (callee->name &&
+        (g_str_equal(callee->name, "main") || g_str_has_prefix(callee->name, "__libc_start_")))
+        return true;
+    const AddressFacts *called = called_by(cache, caller);
+    return calls_function(cache, caller, callee) ||
+           (called && called->module == callee->module &&
+            code_jumps_to(called->module, called->extent,
+                          read_code(cache, callee)->function.start));
+}
+
+bool infer_is_returning(AddressCache *cache, AddressFacts *facts)
+{
+    return read_code(cache, facts)->from_return.kind == LAYOUT_FIXED;
+}
+
+StepResult frame_pointer_step(Step *step)
+{
+    uint64_t record = step->registers.values[REGISTER_FP];
+    if (!registers_know(&step->registers, REGISTER_FP))
+        return STEP_NEEDS_FRAME_POINTER;
+    if (record - step->registers.values[REGISTER_SP] > STACK_COPY_LIMIT || record % word_size(step))
+        return STEP_NO_RULES;
+    step->caller = (Registers){0};
+    registers_set(&step->caller, REGISTER_SP, record + 2 * word_size(step));
+    bool is_copied = step_restore(step, REGISTER_PC, record + word_size(step)) &&
+                     step_restore(step, REGISTER_FP, record);
+    return is_copied ? STEP_DONE : STEP_OUTSIDE_COPY;
+}

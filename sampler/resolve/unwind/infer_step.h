@@ -1,0 +1,28 @@
+/* Steps without unwind rules, or without the frame pointer that they need, by reading the code.
+ *
+ * Old return addresses lie all over a stack, so one is never taken merely for being there: the
+ * function's own code has to put it at that depth, or it has to be the only call of it. */
+#pragma once
+
+#include "sampler/resolve/unwind/address_cache.h"
+
+typedef enum {
+    INFERRED_NOTHING,
+    INFERRED_FROM_CODE,
+    INFERRED_FROM_STACK, /* to be believed only if the walk then reaches the outermost frame */
+    INFERRED_BY_SEARCH,  /* and only if the calls beyond it are confirmed */
+} Inference;
+
+Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step);
+
+/* A search can find an earlier call's return address, whose old callers lead on to live frames.
+ * Where the two join, the call does not name the function before it. So in the module of the
+ * searched frame, every call has to. */
+bool infer_confirms_call(AddressCache *cache, const AddressFacts *caller, AddressFacts *callee,
+                         const Module *searched);
+
+/* Whether the code runs on to a return, with the stack pointer already on its own stack. */
+bool infer_is_returning(AddressCache *cache, AddressFacts *facts);
+
+/* For generated code, which has no rules but links its frames through the frame pointer. */
+StepResult frame_pointer_step(Step *step);

@@ -1,0 +1,45 @@
+/* One step of a walk: from a frame's registers to its caller's. Each way of taking it is a
+ * function of the registers, the copied stack and what is known of the address. */
+#pragma once
+
+#include "sampler/snapshot/snapshot.h"
+
+typedef enum {
+    STEP_DONE,
+    STEP_OUTERMOST,
+    STEP_NO_RULES,
+    STEP_NEEDS_FRAME_POINTER,
+    STEP_NEEDS_REGISTER,
+    STEP_OUTSIDE_COPY,
+} StepResult;
+
+typedef struct {
+    const Snapshot *snapshot;
+    Registers registers;
+    Registers caller;
+    uint64_t missing; /* with STEP_OUTSIDE_COPY, the address that was wanted */
+    bool is_signal_frame;
+} Step;
+
+static inline StepResult step_lacks_register(unsigned which)
+{
+    return which == REGISTER_FP ? STEP_NEEDS_FRAME_POINTER : STEP_NEEDS_REGISTER;
+}
+
+static inline bool step_read(Step *step, uint64_t address, uint64_t *word)
+{
+    if (snapshot_read_word(step->snapshot, address, word))
+        return true;
+    step->missing = address;
+    return false;
+}
+
+/* Gives the caller the register that is saved at `address`. */
+static inline bool step_restore(Step *step, Register which, uint64_t address)
+{
+    uint64_t value;
+    if (!step_read(step, address, &value))
+        return false;
+    registers_set(&step->caller, which, value);
+    return true;
+}

@@ -1,0 +1,369 @@
+#include "sampler/resolve/waits/classify.h"
+
+#include "profile/key.h"
+#include "sampler/resolve/waits/signatures.h"
+#include "sampler/resolve/waits/verdict.h"
+#include "sampler/snapshot/futex_layout.h"
+
+/* A site that waits on more objects than this, such as a server's connections, has the rest
+ * counted as one. Otherwise memory would grow with the run. */
+enum {
+    MAX_OBJECTS_PER_SITE = 256
+};
+
+/* What the rules make of one stack, for a running thread or for one system call. */
+typedef struct {
+    const Syscall *syscall;
+    uint32_t stack;
+    uint32_t running;
+
+    const Rule *rule; /* NULL if none gives a class */
+    uint32_t site;
+    uint32_t idle_at; /* the frame that an idle rule matches, or 0 */
+    bool is_active;   /* an active rule matches further in than any idle rule */
+} Reading;
+
+DEFINE_KEY(reading, Reading, running)
+
+struct Classifier {
+    Catalog *catalog;
+    Namer *namer;
+    Sockets *sockets;
+    GHashTable *readings;
+    GHashTable *objects; /* site -> the set of its objects' names */
+};
+
+Classifier *classifier_new(Catalog *catalog, Namer *namer)
+{
+    Classifier *classifier = g_new0(Classifier, 1);
+    classifier->catalog = catalog;
+    classifier->namer = namer;
+    classifier->sockets = sockets_new();
+    classifier->readings = g_hash_table_new_full(reading_hash, reading_equal, g_free, NULL);
+    classifier->objects =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    return classifier;
+}
+
+void classifier_free(Classifier *classifier)
+{
+    sockets_free(classifier->sockets);
+    g_hash_table_unref(classifier->readings);
+    g_hash_table_unref(classifier->objects);
+    g_free(classifier);
+}
+
+static uint32_t parent_of(const Classifier *classifier, uint32_t stack)
+{
+    return catalog_stack(classifier->catalog, stack)->parent;
+}
+
+static const FrameRules *rules_of(const Classifier *classifier, uint32_t stack)
+{
+    return namer_frame_rules(classifier->namer, catalog_stack(classifier->catalog, stack)->frame);
+}
+
+/* A static program's libc has no lines, while its own code may. */
+static bool is_linked_in_library(const Classifier *classifier, uint32_t stack)
+{
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, stack);
+    for (; !frame->file && stack; stack = parent_of(classifier, stack)) {
+        const Frame *outer = catalog_innermost_frame(classifier->catalog, stack);
+        if (outer->module != frame->module)
+            return false;
+        if (outer->file)
+            return true;
+    }
+    return false;
+}
+
+static bool is_wrapper(const Classifier *classifier, uint32_t stack, bool running)
+{
+    return rules_of(classifier, stack)->skipped ||
+           (!running && is_linked_in_library(classifier, stack));
+}
+
+/* Gives the stack at the winning rule's frame, the outermost if it matches several. */
+static uint32_t find_rule(const Classifier *classifier, Reading *reading)
+{
+    const char *call = reading->syscall ? reading->syscall->name : NULL;
+    uint32_t found_at = 0;
+    bool direct = true;
+    for (uint32_t at = reading->stack; at; at = parent_of(classifier, at)) {
+        const FrameRules *frame = rules_of(classifier, at);
+        if (frame->is_signal_return)
+            break;
+        for (guint i = 0; i < frame->matches->len; i++) {
+            const Rule *rule = frame->matches->pdata[i];
+            bool is_for_running = rule->action == RULE_CLASS && rule->wait_class == CLASS_RUNNING;
+            if (is_for_running != reading->running || (rule->direct && !direct) ||
+                !rule_allows_call(rule, call))
+                continue;
+            if (!reading->idle_at && !reading->is_active) {
+                reading->idle_at = rule->action == RULE_IDLE ? at : 0;
+                reading->is_active = rule->action == RULE_ACTIVE;
+            }
+            if (rule->action == RULE_CLASS &&
+                (!reading->rule || rule->order <= reading->rule->order)) {
+                reading->rule = rule;
+                found_at = at;
+            }
+        }
+        direct = direct && is_wrapper(classifier, at, reading->running);
+    }
+    return found_at;
+}
+
+/* How well a frame names a site; lower is better. */
+typedef enum {
+    FIT_OWN,
+    FIT_IDLE_RULE,
+    FIT_RUNTIME,
+    FIT_LIBRARY, /* the library that called libc says more than libc does */
+    FIT_NAMED,
+    FIT_NAMELESS_LIBRARY,
+    FIT_NONE,
+} Fit;
+
+/* Every thread has these, so they say nothing about it. */
+static bool starts_threads(const Frame *frame)
+{
+    static const char *const names[] = {"start_thread", "clone", "clone3", NULL};
+    return g_strv_contains(names, frame->function);
+}
+
+static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uint32_t at)
+{
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
+    bool wrapper = is_wrapper(classifier, at, reading->running);
+    bool runtime = rules_of(classifier, at)->runtime;
+    /* All nameless generated code is one frame, which would make all its waits one site. */
+    if (!reading->running && g_strcmp0(frame->function, "[jit]") == 0)
+        return FIT_NAMED;
+    if (!wrapper && !runtime)
+        return FIT_OWN;
+    if (at == reading->idle_at)
+        return FIT_IDLE_RULE;
+    if (frame->function && runtime)
+        return FIT_RUNTIME;
+    uint32_t innermost = catalog_innermost_frame(classifier->catalog, reading->stack)->module;
+    bool is_library = !reading->running && frame->module != innermost;
+    if (!frame->function)
+        return is_library ? FIT_NAMELESS_LIBRARY : FIT_NONE;
+    if (frame->function[0] == '_' || frame->flags & FRAME_INLINED || starts_threads(frame))
+        return FIT_NONE;
+    return is_library ? FIT_LIBRARY : FIT_NAMED;
+}
+
+/* The innermost of the frames that fit best, outside the one that the rule matched. */
+static uint32_t find_site(const Classifier *classifier, const Reading *reading, uint32_t rule_at)
+{
+    uint32_t site = reading->stack;
+    Fit best = FIT_NONE;
+    for (uint32_t at = rule_at ? parent_of(classifier, rule_at) : site; at && best != FIT_OWN;
+         at = parent_of(classifier, at)) {
+        Fit fit = fit_as_site(classifier, reading, at);
+        if (fit < best) {
+            best = fit;
+            site = at;
+        }
+    }
+    return best == FIT_NONE && rule_at ? rule_at : site;
+}
+
+static const Reading *read_stack(Classifier *classifier, const Snapshot *snapshot, uint32_t stack)
+{
+    bool running = snapshot->state == 'R';
+    Reading wanted = {.syscall = snapshot->call.syscall, .stack = stack, .running = running};
+    Reading *reading = g_hash_table_lookup(classifier->readings, &wanted);
+    if (reading)
+        return reading;
+    wanted.site = find_site(classifier, &wanted, find_rule(classifier, &wanted));
+    return key_intern(classifier->readings, &wanted, sizeof wanted);
+}
+
+static bool rule_applies(const Rule *rule, const Snapshot *snapshot, const Verdict *verdict)
+{
+    if (!rule || verdict->wait_class == CLASS_STOPPED)
+        return false;
+    if (rule->is_users || verdict->wait_class == CLASS_RUNNING)
+        return true;
+    /* A condition variable's waiter takes the mutex back before it returns. */
+    if (snapshot->futex == FUTEX_MUTEX && rule->wait_class == CLASS_SYNC && !rule->ownerless)
+        return !futex_is_glibc_mutex_wait(&snapshot->call);
+    return snapshot->state != 'D';
+}
+
+/* The library function that the site called, or NULL. */
+static const char *find_callee(const Classifier *classifier, uint32_t stack, uint32_t site)
+{
+    const char *callee = NULL;
+    for (uint32_t at = stack; at && at != site; at = parent_of(classifier, at)) {
+        const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
+        if (frame->function && !(frame->flags & FRAME_INLINED))
+            callee = frame->function;
+    }
+    return callee;
+}
+
+static const char *bound_objects(Classifier *classifier, uint32_t site, const char *object)
+{
+    GHashTable *known = g_hash_table_lookup(classifier->objects, GUINT_TO_POINTER(site));
+    if (!known) {
+        known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_insert(classifier->objects, GUINT_TO_POINTER(site), known);
+    }
+    if (g_hash_table_contains(known, object))
+        return object;
+    if (g_hash_table_size(known) >= MAX_OBJECTS_PER_SITE)
+        return MANY_OBJECTS;
+    g_hash_table_add(known, g_strdup(object));
+    return object;
+}
+
+static void apply_rule(const Rule *rule, Verdict *verdict)
+{
+    static const char *const usual_kinds[CLASS_COUNT] = {"cpu",    "poll",  "mutex",  "futex",
+                                                         "thread", "timer", "signal", "kernel"};
+    if (rule->text || (rule->wait_class != verdict->wait_class && rule->wait_class != CLASS_IO)) {
+        g_free(verdict->object);
+        verdict->object = g_strdup(rule->text);
+    }
+    if (rule->wait_class != CLASS_IO || (rule->is_users && g_strcmp0(rule->kind, "poll") != 0))
+        verdict->flags &= ~SAMPLE_AWAITS_INPUT;
+    if (rule->kind || rule->wait_class != verdict->wait_class)
+        verdict->kind = rule->kind ? rule->kind : usual_kinds[rule->wait_class];
+    verdict->wait_class = rule->wait_class;
+}
+
+static bool takes_claim(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
+{
+    if (call_role(&snapshot->call) != CALL_FUTEX)
+        return sample->wait_class != CLASS_LOCK || sample->kind == KIND_FILE;
+    if (sample->wait_class == CLASS_JOIN)
+        return snapshot->futex == FUTEX_JOIN;
+    if (sample->wait_class != CLASS_LOCK || snapshot->futex == FUTEX_JOIN)
+        return false;
+    /* The user's lock may be of any make, so only a live owner shows that it is glibc's. */
+    if (rule && rule->is_users)
+        return !rule->ownerless && snapshot->futex != FUTEX_PLAIN;
+    return snapshot->futex == FUTEX_STREAM || !(rule && rule->ownerless);
+}
+
+/* A rule that names a function, or is the user's, knows better than a signature. */
+static const Rule *choose_rule(const Classifier *classifier, const Snapshot *snapshot,
+                               const Reading *reading, const Verdict *verdict)
+{
+    const Rule *rule = rule_applies(reading->rule, snapshot, verdict) ? reading->rule : NULL;
+    if (call_role(&snapshot->call) != CALL_FUTEX || verdict->wait_class != CLASS_SYNC ||
+        (rule && (rule->functions || rule->is_users)))
+        return rule;
+    uint32_t at = reading->stack;
+    if (g_strcmp0(catalog_innermost_frame(classifier->catalog, at)->function,
+                  "__kernel_vsyscall") == 0)
+        at = parent_of(classifier, at);
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
+    const char *module = catalog_module(classifier->catalog, frame->module)->name;
+    const Rule *signature = frame->function ? NULL : signatures_find(module, &snapshot->call);
+    return signature ? signature : rule;
+}
+
+/* Gives the rule that the name implies, if there is one. */
+static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, Verdict *verdict)
+{
+    if (call_role(&snapshot->call) != CALL_FUTEX || verdict->object ||
+        (verdict->wait_class != CLASS_LOCK && verdict->wait_class != CLASS_SYNC))
+        return NULL;
+    bool is_mutex = strcmp(verdict->kind, "mutex") == 0;
+    uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
+                                : snapshot->call.arguments[0];
+    verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
+    return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
+}
+
+Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
+                             StackEnd end)
+{
+    const Reading *reading = read_stack(classifier, snapshot, stack);
+    Verdict verdict = verdict_from_call(snapshot, classifier->sockets);
+    const Rule *rule = choose_rule(classifier, snapshot, reading, &verdict);
+    if (rule)
+        apply_rule(rule, &verdict);
+    const Rule *implied = name_futex(classifier, snapshot, &verdict);
+    if (implied && !(rule && rule->is_users)) {
+        rule = implied;
+        apply_rule(rule, &verdict);
+    }
+    g_autofree char *object = verdict.object;
+    Sample sample = {
+        .kind = kind_named(verdict.kind),
+        .object = object ? bound_objects(classifier, reading->site, object) : NULL,
+        .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
+        .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
+        .stack = stack,
+        .site = reading->site,
+        .wait_class = verdict.wait_class,
+        .end = end,
+        .flags = verdict.flags | (snapshot->from_perf ? SAMPLE_FROM_PERF : 0) |
+                 (snapshot->landed_on_call ? SAMPLE_FROM_CALL : 0),
+        .state = snapshot->state,
+    };
+    if (verdict.wait_class == CLASS_RUNNING && !object)
+        sample.object = find_callee(classifier, stack, reading->site);
+    if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
+        sample.flags |= SAMPLE_IDLE_RULE;
+    if (reading->is_active)
+        sample.flags = (sample.flags & ~SAMPLE_AWAITS_INPUT) | SAMPLE_ACTIVE_RULE;
+    return (Classified){catalog_add_sample(classifier->catalog, &sample),
+                        takes_claim(snapshot, rule, &sample)};
+}
+
+static char *describe_awaited(const Catalog *catalog, const Claim *claim)
+{
+    if (!claim->holder)
+        return g_strdup(claim->link == LINK_CHILDREN ? "its children" : NULL);
+    const ThreadInfo *thread = catalog_thread(catalog, claim->holder);
+    if (claim->is_child)
+        return g_strdup(catalog_process(catalog, thread->process)->command);
+    return g_strdup_printf("%s (%d)", thread->name, thread->tid);
+}
+
+static char *describe_outsider(const char *object, int pid)
+{
+    ProcStat stat;
+    if (!procfs_read_stat((Task){pid, pid}, NULL, &stat))
+        return g_strdup_printf("%s, taken by pid %d", object, pid);
+    return g_strdup_printf("%s, held by %s (pid %d)", object, stat.name, pid);
+}
+
+void classify_claim(Classifier *classifier, Classified classified, const Claim *claim,
+                    Change *change)
+{
+    Sample sample = *catalog_sample(classifier->catalog, classified.sample);
+    change->sample = classified.sample;
+    if (!classified.takes_claim || claim->link == LINK_NONE) {
+        change->link = sample.wait_class == CLASS_LOCK ? LINK_UNKNOWN : LINK_NONE;
+        return;
+    }
+    change->link = claim->link;
+    change->holder = claim->holder;
+    g_autofree char *object = NULL;
+    if (claim->is_child || sample.wait_class == CLASS_JOIN) {
+        object = describe_awaited(classifier->catalog, claim);
+        sample.wait_class = CLASS_JOIN;
+        sample.kind = claim->is_child ? KIND_CHILD : KIND_THREAD;
+        sample.object = NULL;
+        sample.flags = (sample.flags & SAMPLE_TIMED) | SAMPLE_DELEGATED;
+        /* It may be waiting for a signal, or for another child that we have not seen yet. */
+        if (claim->is_child && g_strcmp0(sample.call, "wait4") != 0 &&
+            g_strcmp0(sample.call, "waitid") != 0)
+            sample.flags |= SAMPLE_TIMED;
+    } else if (claim->outside_pid) {
+        object = describe_outsider(sample.object, claim->outside_pid);
+    } else {
+        return;
+    }
+    if (object)
+        sample.object = bound_objects(classifier, sample.site, object);
+    change->sample = catalog_add_sample(classifier->catalog, &sample);
+}

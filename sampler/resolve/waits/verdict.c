@@ -1,0 +1,221 @@
+#include "sampler/resolve/waits/verdict.h"
+
+#include "sampler/snapshot/futex_layout.h"
+
+#include <limits.h>
+#include <string.h>
+
+static Verdict verdict(WaitClass wait_class, const char *kind, const char *object, unsigned flags)
+{
+    return (Verdict){wait_class, kind, g_strdup(object), flags};
+}
+
+static const Descriptor *descriptor_at(const Snapshot *snapshot, guint index)
+{
+    return &g_array_index(snapshot->descriptors, Descriptor, index);
+}
+
+/* "anon_inode:[eventfd]" is "eventfd". */
+static char *event_name(const Descriptor *descriptor)
+{
+    const char *name = descriptor->path + strcspn(descriptor->path, ":");
+    name += strspn(name, ":[");
+    return *name ? g_strndup(name, strcspn(name, "]")) : g_strdup(descriptor->path);
+}
+
+static Verdict for_descriptor(const Snapshot *snapshot, const Descriptor *descriptor,
+                              Sockets *sockets)
+{
+    unsigned input = descriptor->writing ? 0 : SAMPLE_AWAITS_INPUT;
+    switch (descriptor->type) {
+    case DESCRIPTOR_PIPE:
+        return verdict(CLASS_IO, "pipe", descriptor->path, input);
+    case DESCRIPTOR_TTY:
+        return verdict(CLASS_IO, "tty", descriptor->path, input);
+    case DESCRIPTOR_SOCKET: {
+        const SocketInfo *socket = sockets_find(sockets, snapshot->task, descriptor->inode);
+        bool is_owed = socket->role == SOCKET_OPENED ||
+                       (socket->role == SOCKET_UNKNOWN && call_role(&snapshot->call) == CALL_READ);
+        return verdict(CLASS_IO, "net", socket->name, is_owed ? 0 : input);
+    }
+    case DESCRIPTOR_EVENT: {
+        char *name = event_name(descriptor);
+        return strcmp(name, "timerfd") == 0 ? (Verdict){CLASS_SLEEP, "timer", name, 0}
+                                            : (Verdict){CLASS_IO, "poll", name, input};
+    }
+    case DESCRIPTOR_DEVICE:
+    case DESCRIPTOR_ENDLESS:
+        return verdict(CLASS_IO, "poll", descriptor->path, input);
+    default:
+        return verdict(CLASS_IO, "disk", descriptor->path, 0);
+    }
+}
+
+static Verdict for_transfer(const Snapshot *snapshot, Sockets *sockets)
+{
+    const Descriptor *from = descriptor_at(snapshot, 0);
+    const Descriptor *to = descriptor_at(snapshot, 1);
+    bool on_disk = snapshot->state == 'D';
+    return for_descriptor(snapshot, (from->type == DESCRIPTOR_FILE) == on_disk ? from : to,
+                          sockets);
+}
+
+typedef struct {
+    const Descriptor *only;   /* the one that is no mere wake-up channel */
+    const Descriptor *opened; /* a connection that the process made */
+    const Descriptor *socket; /* the last that is not one of a pair */
+    unsigned streams;
+    unsigned listening;
+    unsigned sockets;
+    unsigned pipes;
+} SetSummary;
+
+static SetSummary summarise(const Snapshot *snapshot, Sockets *sockets)
+{
+    SetSummary set = {0};
+    for (guint i = 0; i < snapshot->descriptors->len; i++) {
+        const Descriptor *each = descriptor_at(snapshot, i);
+        if (each->type == DESCRIPTOR_EVENT || each->type == DESCRIPTOR_CLOSED)
+            continue;
+        set.only = set.streams++ ? NULL : each;
+        set.pipes += each->type == DESCRIPTOR_PIPE;
+        if (each->type != DESCRIPTOR_SOCKET)
+            continue;
+        SocketRole role = sockets_find(sockets, snapshot->task, each->inode)->role;
+        set.sockets += role != SOCKET_PAIR;
+        set.socket = role != SOCKET_PAIR ? each : set.socket;
+        set.pipes += role == SOCKET_PAIR;
+        set.listening += role == SOCKET_LISTENING;
+        if (role == SOCKET_OPENED && !set.opened)
+            set.opened = each;
+    }
+    return set;
+}
+
+static Verdict for_set(const Snapshot *snapshot, Sockets *sockets)
+{
+    if (snapshot->descriptor_count == 0)
+        return verdict(CLASS_SLEEP, "timer", NULL, 0);
+    if (!snapshot->descriptors || snapshot->descriptor_count > snapshot->descriptors->len)
+        return verdict(CLASS_IO, "poll", "many descriptors", SAMPLE_AWAITS_INPUT);
+    SetSummary set = summarise(snapshot, sockets);
+    /* A client, with its connection and perhaps a pipe to be woken by, is owed an answer. A
+     * server with a stalled upstream cannot be told from an idle one. */
+    if (set.opened && !set.listening)
+        return for_descriptor(snapshot, set.opened, sockets);
+    bool is_event_loop = call_role(&snapshot->call) == CALL_EPOLL;
+    if (set.only && !set.listening && (!is_event_loop || set.only->type != DESCRIPTOR_PIPE))
+        return for_descriptor(snapshot, set.only, sockets);
+    if (snapshot->descriptor_count == 1 && !set.only)
+        return for_descriptor(snapshot, descriptor_at(snapshot, 0), sockets);
+    const char *what = set.sockets ? "sockets" : set.pipes && !is_event_loop ? "pipes" : "events";
+    if (set.sockets == 1)
+        what = sockets_find(sockets, snapshot->task, set.socket->inode)->name;
+    return verdict(CLASS_IO, "poll", what, SAMPLE_AWAITS_INPUT);
+}
+
+static Verdict for_futex(const Snapshot *snapshot)
+{
+    unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
+    if (snapshot->futex == FUTEX_MUTEX || futex_is_priority_inheriting(&snapshot->call))
+        return verdict(CLASS_LOCK, "mutex", NULL, timed);
+    if (snapshot->futex == FUTEX_STREAM)
+        return verdict(CLASS_LOCK, "libc", NULL, timed);
+    if (snapshot->futex == FUTEX_JOIN)
+        return verdict(CLASS_JOIN, "thread", NULL, timed);
+    return verdict(CLASS_SYNC, "futex", NULL, timed);
+}
+
+/* The kernel names the function that asked for a lock, and not the lock. These take the address
+ * space's, as do most calls that change it, if the wait was over before it could be asked. */
+static bool waits_for_address_space(const Snapshot *snapshot)
+{
+    static const char *const takers[] = {"mmap",   "munmap",          "mprotect", "mremap",
+                                         "brk",    "madvise",         "vma",      "mm_populate",
+                                         "dup_mm", "user_addr_fault", "exit_mm"};
+    const Call *call = &snapshot->call;
+    if (!snapshot->wchan)
+        return call_is(call, "munmap") || call_is(call, "mprotect") || call_is(call, "mremap") ||
+               call_is(call, "brk") || call_is(call, "mmap");
+    for (size_t i = 0; i < G_N_ELEMENTS(takers); i++) {
+        if (strstr(snapshot->wchan, takers[i]))
+            return true;
+    }
+    return strstr(snapshot->wchan, "rwsem") && (!call->syscall || call_role(call) == CALL_MEMORY);
+}
+
+static Verdict for_uninterruptible(const Snapshot *snapshot)
+{
+    if (waits_for_address_space(snapshot))
+        return verdict(CLASS_LOCK, "memory", "the address space", 0);
+    if (!snapshot->call.syscall)
+        return verdict(CLASS_IO, "fault", NULL, 0);
+    const char *wchan = snapshot->wchan ? snapshot->wchan : "";
+    static const char *const disk_words[] = {"io_sched", "folio", "page", "buffer", "jbd2", "blk",
+                                             "bio",      "nfs",   "rpc",  "xfs",    "xlog", "fuse"};
+    for (size_t i = 0; i < G_N_ELEMENTS(disk_words); i++) {
+        if (strstr(wchan, disk_words[i]))
+            return verdict(CLASS_IO, "disk", NULL, 0);
+    }
+    return verdict(CLASS_OTHER, "kernel", NULL, 0);
+}
+
+static Verdict for_call(const Snapshot *snapshot, Sockets *sockets)
+{
+    bool uninterruptible = snapshot->state == 'D';
+    switch (call_role(&snapshot->call)) {
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_FILE:
+    case CALL_ACCEPT:
+    case CALL_CONNECT:
+        return for_descriptor(snapshot, descriptor_at(snapshot, 0), sockets);
+    case CALL_TRANSFER:
+        return for_transfer(snapshot, sockets);
+    case CALL_PATH:
+    case CALL_PATH_AT:
+    case CALL_DISK:
+    case CALL_EXEC:
+        return verdict(CLASS_IO, snapshot->opens_pipe ? "pipe" : "disk", snapshot->path, 0);
+    case CALL_POLL:
+    case CALL_SELECT:
+    case CALL_EPOLL:
+        return for_set(snapshot, sockets);
+    case CALL_RING:
+        return verdict(CLASS_IO, "poll", "completions", SAMPLE_AWAITS_INPUT);
+    case CALL_FUTEX:
+        return uninterruptible ? for_uninterruptible(snapshot) : for_futex(snapshot);
+    case CALL_SEMAPHORE:
+        return verdict(CLASS_SYNC, "semaphore", NULL, 0);
+    case CALL_QUEUE:
+        return verdict(CLASS_IO, "pipe", "message queue", SAMPLE_AWAITS_INPUT);
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+        return verdict(CLASS_LOCK, "file", descriptor_at(snapshot, 0)->path, 0);
+    case CALL_SLEEP:
+        return verdict(CLASS_SLEEP, "timer", NULL, 0);
+    case CALL_SIGNAL:
+        return verdict(CLASS_SLEEP, "signal", NULL, 0);
+    case CALL_WAIT:
+        return verdict(CLASS_JOIN, "child", NULL, 0);
+    default:
+        return uninterruptible || !snapshot->call.syscall ? for_uninterruptible(snapshot)
+                                                          : verdict(CLASS_OTHER, "kernel", NULL, 0);
+    }
+}
+
+Verdict verdict_from_call(const Snapshot *snapshot, Sockets *sockets)
+{
+    if (snapshot->state == 'R')
+        return verdict(CLASS_RUNNING, "cpu", NULL, 0);
+    if (snapshot->state == 'T' || snapshot->state == 't')
+        return verdict(CLASS_STOPPED, snapshot->state == 'T' ? "signal" : "debugger", NULL, 0);
+    if (!snapshot->registers.values[X86_PC])
+        return verdict(CLASS_OTHER, "unknown", NULL, 0);
+    if (snapshot->is_vfork)
+        return verdict(CLASS_JOIN, "child", NULL, 0);
+    /* Any call can fault on its buffer. */
+    if (snapshot->wchan && strstr(snapshot->wchan, "lock_mm_and_find_vma"))
+        return for_uninterruptible(snapshot);
+    return for_call(snapshot, sockets);
+}

@@ -1,0 +1,57 @@
+#include "sampler/snapshot/batch.h"
+
+static void observation_clear(void *observation)
+{
+    g_clear_pointer(&((Observation *)observation)->snapshot, snapshot_free);
+}
+
+static void note_clear(void *note)
+{
+    g_free(((BatchNote *)note)->text);
+}
+
+Batch *batch_new(void)
+{
+    enum {
+        EMPTY_SIZE = 1024
+    };
+    Batch *batch = g_new0(Batch, 1);
+    batch->processes = g_array_new(false, false, sizeof(ProcessNews));
+    batch->threads = g_array_new(false, false, sizeof(ThreadNews));
+    batch->observations = g_array_new(false, false, sizeof(Observation));
+    g_array_set_clear_func(batch->observations, observation_clear);
+    batch->usages = g_array_new(false, false, sizeof(Usage));
+    batch->stops_us = g_array_new(false, false, sizeof(uint32_t));
+    batch->notes = g_array_new(false, false, sizeof(BatchNote));
+    g_array_set_clear_func(batch->notes, note_clear);
+    batch->size = EMPTY_SIZE;
+    return batch;
+}
+
+void batch_free(Batch *batch)
+{
+    g_array_unref(batch->processes);
+    g_array_unref(batch->threads);
+    g_array_unref(batch->observations);
+    g_array_unref(batch->usages);
+    g_array_unref(batch->stops_us);
+    g_array_unref(batch->notes);
+    g_free(batch);
+}
+
+void batch_observe(Batch *batch, const Observation *observation)
+{
+    g_array_append_vals(batch->observations, observation, 1);
+    batch->size += sizeof *observation;
+    if (observation->snapshot)
+        batch->size += snapshot_size(observation->snapshot);
+}
+
+void batch_note(Batch *batch, const char *topic, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    BatchNote note = {topic, g_strdup_vprintf(format, arguments)};
+    va_end(arguments);
+    g_array_append_val(batch->notes, note);
+}

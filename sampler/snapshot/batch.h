@@ -1,0 +1,60 @@
+/* What one pause hands to the worker. Ids count from 1 in order of arrival, as a catalog's do. */
+#pragma once
+
+#include "profile/event.h"
+#include "sampler/snapshot/snapshot.h"
+
+typedef struct {
+    char command[THREAD_NAME_MAX];
+    int pid;
+    int inner_pid;
+    int64_t started_ns; /* on CLOCK_BOOTTIME */
+} ProcessNews;
+
+/* A new thread, or a new name for an old one. */
+typedef struct {
+    char name[THREAD_NAME_MAX];
+    uint32_t id;
+    uint32_t process;
+    int tid;
+    int64_t started_ns; /* since sampling began */
+} ThreadNews;
+
+/* Whom a thread seems to wait for. The worker, which has the stack, decides whether it applies. */
+typedef struct {
+    Link link;
+    uint32_t holder;
+    int outside_pid; /* with LINK_OUTSIDE, if it is known */
+    bool is_child;   /* it waits for a child to end */
+} Claim;
+
+typedef struct {
+    uint32_t thread;
+    bool gone;
+    bool ran;
+    Snapshot *snapshot; /* NULL if only the claim changed */
+    Claim claim;
+} Observation;
+
+typedef struct {
+    const char *topic;
+    char *text;
+} BatchNote;
+
+typedef struct {
+    Pause pause; /* its times only */
+    GArray *processes;
+    GArray *threads;
+    GArray *observations;
+    GArray *usages;
+    GArray *stops_us;
+    GArray *notes;
+    size_t size; /* in bytes, roughly */
+} Batch;
+
+Batch *batch_new(void);
+void batch_free(Batch *batch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
+
+void batch_observe(Batch *batch, const Observation *observation);
+void batch_note(Batch *batch, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);

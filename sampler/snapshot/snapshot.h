@@ -1,0 +1,88 @@
+/* One thread as a pause found it, with everything that could change before it is looked at.
+ * Unwinding and classification are functions of it, and run later on another thread. */
+#pragma once
+
+#include "profile/sample.h"
+#include "sampler/arch/arch.h"
+#include "sampler/arch/call.h"
+#include "sampler/linux/descriptors.h"
+#include "sampler/snapshot/mappings.h"
+
+#include <stdatomic.h>
+
+/* The default size of a whole stack. */
+enum {
+    STACK_COPY_LIMIT = 8 << 20
+};
+
+typedef struct {
+    uint64_t start;
+    size_t size;
+    uint8_t *bytes;
+    bool is_whole; /* it reaches the end of readable memory, or of the stack's mapping */
+} StackCopy;
+
+/* What walking a thread's stack teaches the next pause. Shared between the two threads. */
+typedef struct {
+    _Atomic uint64_t top;         /* where the last whole walk ended */
+    _Atomic uint64_t size;        /* how much to copy of a stack whose end is unknown */
+    _Atomic uint64_t other_stack; /* where Go left the goroutine's stack */
+    atomic_bool read_again;       /* the last copy fell short, and a new one would not */
+    atomic_bool unknown_code;     /* the walk met an address that is not in the mappings */
+} StackHints;
+
+/* What the bytes around a futex word look like. */
+typedef enum {
+    FUTEX_PLAIN,
+    FUTEX_MUTEX,  /* glibc's, with an owner; or a PI or robust futex */
+    FUTEX_RWLOCK, /* glibc's, held for writing */
+    FUTEX_STREAM, /* the lock of one of glibc's FILEs */
+    FUTEX_JOIN,   /* it holds the id of a live thread */
+} FutexShape;
+
+enum {
+    SNAPSHOT_COPIES = 2,
+    SNAPSHOT_MAX_DESCRIPTORS = 16
+};
+
+typedef struct {
+    Task task;
+    Mappings *mappings; /* NULL if they cannot be read */
+    StackHints *hints;
+    bool is_32_bit;
+    char state;
+    char *wchan;
+
+    StackEnd absence; /* why there is no stack; STACK_COMPLETE if there is one */
+    Registers registers;
+    StackCopy copies[SNAPSHOT_COPIES]; /* its stack, and the one that it came from */
+    GArray *walked;                    /* --freeze all: addresses from a whole walk, or NULL */
+    bool after_call;                   /* the program counter follows a system call instruction */
+    bool torn;                         /* the thread ran while its stack was being copied */
+    bool from_perf;
+    bool landed_on_call; /* seen running, and then found in or leaving a system call */
+
+    Call call;
+    GArray *descriptors;       /* that it waits on, or NULL */
+    unsigned descriptor_count; /* may be more than were read; UINT_MAX for "many" */
+    char *path;                /* a call's argument */
+    bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */
+    bool is_vfork;             /* the call waits for its child to exec or exit */
+    FutexShape futex;
+} Snapshot;
+
+Snapshot *snapshot_new(Task task, Mappings *mappings, StackHints *hints, char state);
+void snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_free)
+
+void snapshot_drop_stack(Snapshot *snapshot, StackEnd absence);
+
+/* A word of the target's size from the copies. */
+bool snapshot_read_word(const Snapshot *snapshot, uint64_t address, uint64_t *word);
+
+static inline unsigned snapshot_word_size(const Snapshot *snapshot)
+{
+    return snapshot->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+size_t snapshot_size(const Snapshot *snapshot);

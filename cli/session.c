@@ -4,6 +4,7 @@
 #include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "report/text/notices.h"
 #include "sampler/linux/access.h"
 #include "sampler/linux/clock.h"
 
@@ -90,6 +91,7 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (session->debug_directories[0])
         options->symbols.debug_directories = (const char *const *)session->debug_directories;
     options->listener = listener;
+    options->listener.on_notice = notices_add_note;
     options->listener.mutex = &session->mutex;
     session->sampler = sampler_new(options, session->catalog, session->command);
     session->off = options->paused;

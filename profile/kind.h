@@ -22,6 +22,8 @@ typedef enum {
     ROW(KIND_MUTEX, "mutex", 0)                                                                    \
     ROW(KIND_LIBC, "libc", 0)                                                                      \
     ROW(KIND_RWLOCK, "rwlock", 0)                                                                  \
+    ROW(KIND_ONCE, "once", 0)                                                                      \
+    ROW(KIND_OPENMP, "openmp", 0)                                                                  \
     ROW(KIND_FILE, "file", 0)                                                                      \
     ROW(KIND_GIL, "gil", KIND_HAS_PHRASE)                                                          \
     ROW(KIND_MEMORY, "memory", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS)                             \

@@ -25,7 +25,7 @@ enum {
 struct Sampler {
     SamplerOptions options;
     Target *target;
-    Interpreter *interpreter;
+    Resolver *resolver;
     Cgroup *cgroup;
     Worker *worker;
     int event_fd;
@@ -104,9 +104,9 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     for (size_t i = 0; i < options->pid_count; i++)
         target_add_process(sampler->target, options->pids[i]);
     sampler->cgroup = cgroup_new(options->pids[0]);
-    sampler->interpreter = interpreter_new(catalog, add_run(sampler, catalog, command),
-                                           options->rules, &options->symbols);
-    sampler->worker = worker_start(sampler->interpreter, sampler->cgroup, &options->listener,
+    sampler->resolver = resolver_new(catalog, add_run(sampler, catalog, command), options->rules,
+                                     &options->symbols, options->listener.on_notice);
+    sampler->worker = worker_start(sampler->resolver, sampler->cgroup, &options->listener,
                                    &sampler->target->hinted);
     return sampler;
 }
@@ -245,10 +245,7 @@ static void check_pause_thread(Sampler *sampler)
         pthread_detach(sampler->thread);
         sampler->guard = NULL;
         sampler->any_abandoned = true;
-        batch_note(sampler->target->batch, "stuck",
-                   "A read of process %d hung in the kernel, which holds its memory or its files. "
-                   "Stacks that needed it are missing.",
-                   pid);
+        batch_notice(sampler->target->batch, (Notice){NOTICE_STUCK, .id = pid});
     }
 }
 
@@ -311,14 +308,14 @@ void sampler_finish(Sampler *sampler)
     tracer_await_end(LAST_STOPS_NS);
     freezer_reset(sampler->target->freezer);
     g_mutex_lock(sampler->options.listener.mutex);
-    interpreter_add_notes(sampler->interpreter, sampler->target->batch);
+    resolver_add_notes(sampler->resolver, sampler->target->batch);
     g_mutex_unlock(sampler->options.listener.mutex);
 }
 
 void sampler_free(Sampler *sampler)
 {
     sampler_finish(sampler);
-    interpreter_free(sampler->interpreter);
+    resolver_free(sampler->resolver);
     cgroup_free(sampler->cgroup);
     /* An abandoned thread may yet return into a module. */
     if (!sampler->any_abandoned)

@@ -11,7 +11,7 @@ enum {
 #define NAP_US (100 * G_TIME_SPAN_MILLISECOND)
 
 struct Worker {
-    Interpreter *interpreter;
+    Resolver *resolver;
     Cgroup *cgroup;
     Listener listener;
     atomic_bool *hinted;
@@ -31,7 +31,7 @@ static void handle(Worker *worker, const Batch *batch, bool is_last)
     const Listener *listener = &worker->listener;
     bool hinted = false;
     g_mutex_lock(listener->mutex);
-    Pause pause = interpreter_read(worker->interpreter, batch, &hinted);
+    Pause pause = resolver_read(worker->resolver, batch, &hinted);
     if (hinted)
         *worker->hinted = true;
     if (is_last) {
@@ -71,11 +71,11 @@ static void *run(void *data)
     return NULL;
 }
 
-Worker *worker_start(Interpreter *interpreter, Cgroup *cgroup, const Listener *listener,
+Worker *worker_start(Resolver *resolver, Cgroup *cgroup, const Listener *listener,
                      atomic_bool *hinted)
 {
     Worker *worker = g_new0(Worker, 1);
-    worker->interpreter = interpreter;
+    worker->resolver = resolver;
     worker->cgroup = cgroup;
     worker->listener = *listener;
     worker->hinted = hinted;

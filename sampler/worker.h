@@ -7,13 +7,14 @@
 
 typedef struct {
     PauseFunc on_pause;
+    NoticeFunc on_notice;
     void *data;
     GMutex *mutex; /* held around it, and around every change to the catalog */
 } Listener;
 
 typedef struct Worker Worker;
 
-Worker *worker_start(Interpreter *interpreter, Cgroup *cgroup, const Listener *listener,
+Worker *worker_start(Resolver *resolver, Cgroup *cgroup, const Listener *listener,
                      atomic_bool *hinted);
 
 bool worker_has_room(Worker *worker);

@@ -16,6 +16,7 @@
 #include <sys/user.h>
 
 #if defined(__x86_64__)
+#include "sampler/arch/call.h"
 #include "sampler/arch/x86_64/processor.h"
 #else
 #error "stackpause has not been ported to this processor"
@@ -46,21 +47,27 @@ bool register_survives_calls(Register which, bool is_32_bit);
 
 Registers registers_from_ptrace(const struct user_regs_struct *user);
 
-/* What /proc shows of a blocked thread's registers. */
-enum {
-    CALL_ARGUMENTS = 6
-};
-typedef struct {
-    bool running; /* or runnable; the rest is then unknown */
-    long number;  /* -1 if it is blocked outside a system call */
-    uint64_t arguments[CALL_ARGUMENTS];
-    uint64_t sp;
-    uint64_t pc;
-} ProcSyscall;
-
 Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit);
 void registers_get_arguments(const Registers *registers, bool is_32_bit,
                              uint64_t arguments[CALL_ARGUMENTS]);
+
+/* The target's memory, as this folder reads it. `read` gives the bytes that it got. */
+typedef struct {
+    size_t (*read)(const void *data, uint64_t address, void *buffer, size_t size);
+    const void *data;
+} MemoryReader;
+
+/* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
+const Syscall *syscall_find(long number, bool is_32_bit);
+
+/* Whether the table has a call with such a name. `pattern` may have * and ?. */
+bool syscall_any_matches(const char *pattern);
+
+/* Sees through socketcall, for which it reads the target's memory. */
+Call call_decode(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory);
+
+/* Sees through restart_syscall too. */
+Call call_decode_wait(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory);
 
 /* A thread that ptrace has stopped, and the call that it was in or leaving. */
 typedef struct {
@@ -76,8 +83,7 @@ bool trap_read(int tid, Trap *trap);
 Trap trap_from_ptrace(int tid, const struct user_regs_struct *user);
 
 /* Whether `result` is the call's, with the thread just after it. */
-typedef bool (*TrapReader)(const void *data, uint64_t address, void *buffer, size_t size);
-bool trap_has_result(const Trap *trap, TrapReader read, const void *data);
+bool trap_has_result(const Trap *trap, MemoryReader memory);
 
 /* The kernel acts on the result as it leaves the stop: it restarts the call for its own codes. */
 void trap_set_result(const Trap *trap, int64_t result);

@@ -1,7 +1,21 @@
 /* What each system call that can block waits for, and what a stop does to it. */
 #pragma once
 
-#include "sampler/linux/procfs.h"
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What /proc shows of a blocked thread's registers. */
+enum {
+    CALL_ARGUMENTS = 6
+};
+typedef struct {
+    bool running; /* or runnable; the rest is then unknown */
+    long number;  /* -1 if it is blocked outside a system call */
+    uint64_t arguments[CALL_ARGUMENTS];
+    uint64_t sp;
+    uint64_t pc;
+} ProcSyscall;
 
 typedef enum {
     CALL_OTHER,
@@ -42,6 +56,7 @@ typedef enum {
     CALL_BATCH = 1 << 3,   /* in several of them */
     /* It has taken effect by the time it waits, so a stop that wakes it cannot be made good. */
     CALL_IRREVERSIBLE = 1 << 4,
+    CALL_NARROW = 1 << 5, /* in a 32-bit program, its position in a file has 32 bits too */
 } CallFlag;
 
 typedef struct {
@@ -77,18 +92,6 @@ enum {
     EVENTS_ROOM = 2,
     EVENTS_BUFFER = 3
 };
-
-/* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
-const Syscall *syscall_find(long number, bool is_32_bit);
-
-/* Whether the table has a call with such a name. `pattern` may have * and ?. */
-bool syscall_any_matches(const char *pattern);
-
-/* Sees through socketcall, for which it reads the target's memory. */
-Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit);
-
-/* Sees through restart_syscall too. */
-Call call_decode_wait(Task task, const ProcSyscall *raw, bool is_32_bit);
 
 static inline CallRole call_role(const Call *call)
 {

@@ -52,9 +52,6 @@ void brief_threads_check(Target *target, Process *process)
                                      clock_now() - ledger->opened_ns);
     process->has_brief_threads = missing > 0;
     if (process->has_brief_threads)
-        batch_note(target->batch, "brief-threads",
-                   "Process %d starts threads that end before a pause can read them. Their work, "
-                   "about %.0f%% of a core, is missing, and waits for them rank too high. perf can "
-                   "see it.",
-                   process->pid, 100 * missing);
+        batch_notice(target->batch,
+                     (Notice){NOTICE_BRIEF_THREADS, process->pid, .number = lround(100 * missing)});
 }

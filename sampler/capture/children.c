@@ -13,8 +13,9 @@ static void add_child(Target *target, int pid)
     if (target->options.children) {
         target_add_process(target, pid);
     } else if (!target_find_process(target, pid)) {
-        batch_note(target->batch, "children", "Child processes were left out; %s samples them too.",
-                   target->options.launched_pid ? "leaving out --no-children" : "-c");
+        batch_notice(target->batch,
+                     (Notice){.kind = target->options.launched_pid ? NOTICE_LAUNCHED_CHILDREN
+                                                                   : NOTICE_CHILDREN});
         target->next_children_ns = INT64_MAX;
     }
 }

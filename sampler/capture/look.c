@@ -7,6 +7,7 @@
 #include "sampler/capture/wait_facts.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/guard.h"
+#include "sampler/linux/memory.h"
 
 #include <errno.h>
 
@@ -63,7 +64,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     if (call->number < 0 || syscall_find(call->number, snapshot->is_32_bit)->role == CALL_MEMORY)
         wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
-    snapshot->call = call_decode_wait(thread->task, call, snapshot->is_32_bit);
+    snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
     wait_facts_read(snapshot, &thread->epoll, thread->process->large_epolls);
     if (!first && !thread_read_stat(target, thread))
         return;
@@ -89,10 +90,7 @@ static void read_without_access(Target *target, Thread *thread, int cause)
     bool denied = (cause == EACCES || cause == EPERM) && !(thread->stat.flags & TASK_EXITING);
     if (denied && !process->denied && !process->execed) {
         process->denied = true;
-        batch_note(target->batch, "denied",
-                   "%s could not be read: it is setuid, another user's, or not dumpable. It keeps "
-                   "its privileges; run stackpause as root to see its stacks.",
-                   thread->stat.name);
+        batch_notice(target->batch, (Notice){NOTICE_DENIED, .name = thread->stat.name});
     }
     thread_touch(thread, new_snapshot(thread, thread->stat.state));
     thread->settled = denied && thread->stat.state != 'R';
@@ -150,7 +148,8 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
     if (!target->has_schedstat || !block->call.pc || block->arrivals != thread->counters.arrivals)
         return false;
     const Syscall *syscall =
-        call_decode(thread->task, &block->call, thread->snapshot->is_32_bit).syscall;
+        call_decode(&block->call, thread->snapshot->is_32_bit, memory_reader(&thread->task))
+            .syscall;
     if (!syscall || !(syscall->flags & (CALL_REPEATABLE | CALL_IRREVERSIBLE)))
         return false;
     copy_in_place(target, thread, &block->call);
@@ -216,7 +215,8 @@ bool look_again_at_sleeper(Target *target, Thread *thread)
         return false;
     /* It will not be stopped again, and what its one stop read is better than this would be. */
     const Syscall *syscall =
-        call_decode(thread->task, &call, thread->process->mappings->is_32_bit).syscall;
+        call_decode(&call, thread->process->mappings->is_32_bit, memory_reader(&thread->task))
+            .syscall;
     if (syscall && syscall->flags & CALL_REPEATABLE)
         return false;
     read_blocked(target, thread, &call);

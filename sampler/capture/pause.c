@@ -155,9 +155,13 @@ static void announce(Target *target, Thread *thread)
 {
     Process *process = thread->process;
     if (!process->id) {
+        ProcStatus status;
         ProcessNews news = {.pid = process->pid,
                             .inner_pid = process->inner_pid,
-                            .started_ns = process->started_ns};
+                            .uid = procfs_read_status(thread->task, NULL, &status) ? status.uid : 0,
+                            .started_at = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
+                                           process->started_ns) /
+                                          NS_PER_SECOND};
         name_command(thread, news.command);
         process->id = ++target->process_ids;
         g_array_append_val(target->batch->processes, news);
@@ -201,6 +205,8 @@ static void hand_over(Target *target, Process *process)
             if (thread->hints->unknown_code && atomic_exchange(&thread->hints->unknown_code, false))
                 process->wants_mappings = true;
             report_usage(target, thread);
+            if (thread->snapshot)
+                sockets_describe(target->sockets, thread->snapshot);
             batch_observe(target->batch, &(Observation){.thread = thread->id,
                                                         .ran = thread->ran,
                                                         .snapshot = thread->snapshot,

@@ -1,6 +1,7 @@
 #include "sampler/capture/stack_copy.h"
 
 #include "sampler/linux/guard.h"
+#include "sampler/linux/maps.h"
 #include "sampler/linux/memory.h"
 
 #include <errno.h>
@@ -60,8 +61,8 @@ static uint64_t find_interrupted_stack(const Snapshot *snapshot, uint64_t sp)
  * goroutine's. */
 static uint64_t find_goroutine_stack(const Snapshot *snapshot)
 {
-    uint64_t bp = snapshot->registers.values[X86_BP];
-    if (!snapshot->mappings->has_go || !registers_know(&snapshot->registers, X86_BP))
+    uint64_t bp = snapshot->registers.values[REGISTER_FP];
+    if (!snapshot->mappings->has_go || !registers_know(&snapshot->registers, REGISTER_FP))
         return 0;
     for (int depth = 0; depth < MAX_VDSO_DEPTH; depth++) {
         if (!snapshot_read_word(snapshot, bp, &bp))
@@ -74,8 +75,8 @@ void stack_copy_take(Snapshot *snapshot, const Registers *registers)
 {
     snapshot_drop_stack(snapshot, STACK_UNREADABLE);
     snapshot->registers = *registers;
-    uint64_t sp = registers->values[X86_SP];
-    if (!snapshot->mappings || !registers->values[X86_PC])
+    uint64_t sp = registers->values[REGISTER_SP];
+    if (!snapshot->mappings || !registers->values[REGISTER_PC])
         return;
     /* While the thread holds still, so does the code on its stack. By the time of the check that
      * follows the pause, a library may have gone and come back. */

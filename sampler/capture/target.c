@@ -62,6 +62,7 @@ Target *target_new(const TargetOptions *options)
     target->by_tid = g_hash_table_new(NULL, NULL);
     target->waiters = g_hash_table_new(NULL, NULL);
     target->modules = module_store_new();
+    target->sockets = sockets_new();
     target->freezer = freezer_new(&stop_handlers, target);
     target->cgroup = cgroup_new(options->first_pid);
     target->batch = batch_new();
@@ -79,6 +80,7 @@ void target_free(Target *target)
     g_hash_table_unref(target->by_tid);
     g_hash_table_unref(target->waiters);
     module_store_free(target->modules);
+    sockets_free(target->sockets);
     g_free(target);
 }
 
@@ -172,7 +174,7 @@ void process_list_threads(Target *target, Process *process)
     for (guint i = 0; tids && i < tids->len; i++) {
         int tid = g_array_index(tids, int, i);
         if (g_hash_table_size(target->by_tid) >= MAX_THREADS) {
-            batch_note(target->batch, "limit", "Only the first 100,000 threads were sampled.");
+            batch_notice(target->batch, (Notice){NOTICE_TOO_MANY_THREADS, .number = MAX_THREADS});
             break;
         }
         if (!target_find_thread(target, tid))

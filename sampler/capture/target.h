@@ -7,7 +7,9 @@
 #include "sampler/capture/wait_facts.h"
 #include "sampler/linux/cgroup.h"
 #include "sampler/linux/clock.h"
+#include "sampler/linux/maps.h"
 #include "sampler/linux/perf.h"
+#include "sampler/linux/sockets.h"
 #include "sampler/snapshot/batch.h"
 
 enum {
@@ -178,6 +180,7 @@ typedef struct {
     uint32_t thread_ids;
     unsigned announced; /* live threads that the worker knows */
     ModuleStore *modules;
+    Sockets *sockets;
     Freezer *freezer;
     Cgroup *cgroup;
     atomic_bool hinted; /* the worker has set a hint that asks for a new reading */

@@ -1,6 +1,7 @@
 /* Reads what a blocked thread's call refers to, while it still does: descriptors and paths. */
 #pragma once
 
+#include "sampler/linux/descriptors.h"
 #include "sampler/snapshot/snapshot.h"
 
 /* The last epoll set that a thread waited on, which an event loop waits on again and again. */

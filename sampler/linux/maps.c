@@ -1,10 +1,9 @@
-#include "sampler/snapshot/mappings.h"
+#include "sampler/linux/maps.h"
 
 #include "sampler/linux/clock.h"
 #include "sampler/linux/errand.h"
 #include "sampler/linux/guard.h"
 #include "sampler/linux/memory.h"
-#include "sampler/linux/module_store.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -35,26 +34,11 @@ static GArray *parse_maps(char *text)
     return lines;
 }
 
-static int compare_to_range(const void *key, const void *element)
-{
-    uint64_t address = *(const uint64_t *)key;
-    const Range *range = element;
-    return address < range->start ? -1 : address >= range->end;
-}
-
-/* The elements begin as a Range does. */
-static const void *find_range(const GArray *ranges, uint64_t address)
-{
-    return ranges->len ? bsearch(&address, ranges->data, ranges->len,
-                                 g_array_get_element_size((GArray *)ranges), compare_to_range)
-                       : NULL;
-}
-
 static bool is_still_mapped(Task task, const MapsLine *line)
 {
     g_autofree char *text = memory_read_file(task, "maps");
     g_autoptr(GArray) lines = parse_maps(text);
-    const MapsLine *now = line ? find_range(lines, line->start) : NULL;
+    const MapsLine *now = line ? ranges_find(lines, line->start) : NULL;
     return now && now->inode == line->inode && now->start == line->start;
 }
 
@@ -139,8 +123,8 @@ static bool is_loaded_whole(const CodeRegion *region, const GArray *lines)
     uint64_t address;
     size_t size;
     module_fingerprint(region->module, &address, &size);
-    const MapsLine *code = find_range(lines, region->range.start);
-    const MapsLine *header = find_range(lines, address + region->bias);
+    const MapsLine *code = ranges_find(lines, region->range.start);
+    const MapsLine *header = ranges_find(lines, address + region->bias);
     return code && header && header->inode == code->inode;
 }
 
@@ -165,7 +149,7 @@ static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
         const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
         if (!is_second_view(mappings, region, lines) && !add_fingerprint(mappings, task, region) &&
             (module_build_id(region->module) ||
-             !is_still_mapped(task, find_range(lines, region->range.start))))
+             !is_still_mapped(task, ranges_find(lines, region->range.start))))
             mappings->code_kb = 0;
     }
 }
@@ -179,11 +163,6 @@ static uint64_t counted_code_kb(const MapsLine *line)
     return is_counted ? (line->end - line->start) / 1024 : 0;
 }
 
-static void code_region_clear(void *region)
-{
-    g_free(((CodeRegion *)region)->path);
-}
-
 Mappings *mappings_read(Task task, ModuleStore *modules)
 {
     g_autofree char *text = memory_read_file(task, "maps");
@@ -191,12 +170,7 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
         return NULL;
     g_autoptr(GArray) lines = parse_maps(text);
 
-    Mappings *mappings = g_atomic_rc_box_new0(Mappings);
-    mappings->code = g_array_new(false, false, sizeof(CodeRegion));
-    g_array_set_clear_func(mappings->code, code_region_clear);
-    mappings->stacks = g_array_new(false, false, sizeof(Range));
-    mappings->fingerprint_ranges = g_array_new(false, false, sizeof(MemoryRange));
-    mappings->fingerprints = g_byte_array_new();
+    Mappings *mappings = mappings_new();
     uint64_t reached = 0;
     for (guint i = 0; i < lines->len; i++) {
         const MapsLine *line = &g_array_index(lines, MapsLine, i);
@@ -213,26 +187,6 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
     add_fingerprints(mappings, task, lines);
     mappings->checks_leaks = mappings->checks_leaks && !has_leak_check_off(task);
     return mappings;
-}
-
-Mappings *mappings_ref(Mappings *mappings)
-{
-    return mappings ? g_atomic_rc_box_acquire(mappings) : NULL;
-}
-
-static void mappings_clear(void *data)
-{
-    Mappings *mappings = data;
-    g_array_unref(mappings->code);
-    g_array_unref(mappings->stacks);
-    g_array_unref(mappings->fingerprint_ranges);
-    g_byte_array_unref(mappings->fingerprints);
-}
-
-void mappings_unref(Mappings *mappings)
-{
-    if (mappings)
-        g_atomic_rc_box_release_full(mappings, mappings_clear);
 }
 
 bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status_file)
@@ -257,43 +211,4 @@ bool mappings_were_replaced(const Mappings *mappings, Task task)
 bool mappings_may_swap(const Mappings *mappings)
 {
     return mappings->swaps_code || clock_now() < mappings->unproven_until_ns;
-}
-
-bool mappings_have_same_files(const Mappings *one, const Mappings *other)
-{
-    const GByteArray *these = one->fingerprints, *those = other->fingerprints;
-    return these->len == those->len &&
-           (!these->len || memcmp(these->data, those->data, these->len) == 0);
-}
-
-bool mappings_extend(const Mappings *newer, const Mappings *older)
-{
-    for (guint i = 0; i < older->code->len; i++) {
-        const CodeRegion *was = &g_array_index(older->code, CodeRegion, i);
-        const CodeRegion *is = mappings_find_code(newer, was->range.start);
-        if (was->module && (!is || is->module != was->module || is->bias != was->bias))
-            return false;
-    }
-    return !older->swaps_code;
-}
-
-const CodeRegion *mappings_find_code(const Mappings *mappings, uint64_t address)
-{
-    return find_range(mappings->code, address);
-}
-
-const Range *mappings_find_stack(const Mappings *mappings, uint64_t address)
-{
-    return find_range(mappings->stacks, address);
-}
-
-const CodeRegion *mappings_find_owner(const Mappings *mappings, uint64_t address)
-{
-    for (guint i = 0; i < mappings->code->len; i++) {
-        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
-        if (region->module && address >= region->range.start &&
-            address - region->bias < module_end(region->module))
-            return region;
-    }
-    return NULL;
 }

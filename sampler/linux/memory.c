@@ -129,6 +129,16 @@ size_t memory_read(Task task, uint64_t address, void *buffer, size_t size)
     return memory_read_ranges(task, &(MemoryRange){address, size}, size > 0, buffer);
 }
 
+static size_t read_for(const void *task, uint64_t address, void *buffer, size_t size)
+{
+    return memory_read(*(const Task *)task, address, buffer, size);
+}
+
+MemoryReader memory_reader(const Task *task)
+{
+    return (MemoryReader){read_for, task};
+}
+
 void memory_probe(Task task)
 {
     char byte;

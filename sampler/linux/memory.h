@@ -2,11 +2,7 @@
 #pragma once
 
 #include "sampler/linux/procfs.h"
-
-typedef struct {
-    uint64_t address;
-    size_t size;
-} MemoryRange;
+#include "sampler/snapshot/mappings.h"
 
 /* The bytes read, which end early at an unmapped page. `buffer` must be one that only this thread
  * can reach: see guard.h. */
@@ -14,6 +10,9 @@ size_t memory_read(Task task, uint64_t address, void *buffer, size_t size);
 
 /* Packs the ranges into `buffer`, and stops at the first byte that cannot be read. */
 size_t memory_read_ranges(Task task, const MemoryRange *ranges, size_t count, void *buffer);
+
+/* It lasts as long as `task` does. */
+MemoryReader memory_reader(const Task *task);
 
 /* Reads the range, to show that it is there and not locked. Until the next call, any thread may
  * then read it without an errand. */

@@ -4,7 +4,21 @@
  * in our mount namespace. So whatever is opened is checked against the mapping. */
 #pragma once
 
-#include "sampler/snapshot/mappings.h"
+#include "sampler/linux/procfs.h"
+#include "symbolize/module.h"
+
+/* One line of /proc/PID/maps. */
+typedef struct {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    uint64_t device;
+    uint64_t inode;
+    const char *permissions;
+    const char *path; /* "" if anonymous */
+} MapsLine;
+
+typedef struct ModuleStore ModuleStore;
 
 ModuleStore *module_store_new(void);
 void module_store_free(ModuleStore *store);

@@ -1,5 +1,7 @@
 #include "sampler/linux/perf.h"
 
+#include "sampler/linux/procfs.h"
+
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -128,7 +130,7 @@ bool perf_ring_fill(PerfRing *ring, int64_t cpu_ns, Snapshot *snapshot)
     snapshot_drop_stack(snapshot, STACK_COMPLETE);
     snapshot->registers = registers_from_perf(ring->latest.registers);
     snapshot->copies[0] = (StackCopy){
-        .start = snapshot->registers.values[X86_SP],
+        .start = snapshot->registers.values[REGISTER_SP],
         .size = size,
         .bytes = g_memdup2(ring->latest.stack, size),
         .is_whole = size < STACK_BYTES,

@@ -2,15 +2,11 @@
 #pragma once
 
 #include "sampler/arch/arch.h"
+#include "sampler/snapshot/task.h"
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-typedef struct {
-    int pid;
-    int tid;
-} Task;
 
 /* A file that stays open between reads while descriptors last, which makes a read four times
  * cheaper. Zero is closed. Functions below take NULL for a single read. */
@@ -66,7 +62,6 @@ bool procfs_read_switches(Task task, ProcFile *file, Schedstat *schedstat);
 bool procfs_read_syscall(Task task, ProcFile *file, ProcSyscall *call);
 
 enum {
-    THREAD_NAME_MAX = 64,
     TASK_EXITING = 0x4,
     TASK_IO_WORKER = 0x10,
     TASK_FORKED_WITHOUT_EXEC = 0x40,

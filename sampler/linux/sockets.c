@@ -1,6 +1,7 @@
 #include "sampler/linux/sockets.h"
 
 #include "sampler/linux/clock.h"
+#include "sampler/linux/procfs.h"
 #include "sampler/linux/unix_socket.h"
 
 #include <arpa/inet.h>
@@ -191,7 +192,7 @@ static bool read_tables(Sockets *sockets, Task task)
     return true;
 }
 
-const SocketInfo *sockets_find(Sockets *sockets, Task task, uint64_t inode)
+static const SocketInfo *find(Sockets *sockets, Task task, uint64_t inode)
 {
     static const SocketInfo unknown = {SOCKET_UNKNOWN, "socket"};
     void *key = GSIZE_TO_POINTER(inode);
@@ -215,4 +216,18 @@ const SocketInfo *sockets_find(Sockets *sockets, Task task, uint64_t inode)
     info = g_hash_table_lookup(sockets->tables, key);
     info = info ? info : &unknown;
     return add(sockets->known, inode, info->role, g_strdup(info->name));
+}
+
+void sockets_describe(Sockets *sockets, Snapshot *snapshot)
+{
+    const GArray *set = snapshot->descriptors;
+    for (guint i = 0; set && set->len == snapshot->descriptor_count && i < set->len; i++) {
+        const Descriptor *each = &g_array_index(set, Descriptor, i);
+        if (each->type != DESCRIPTOR_SOCKET)
+            continue;
+        const SocketInfo *info = find(sockets, snapshot->task, each->inode);
+        if (!snapshot->sockets)
+            snapshot->sockets = g_new0(SocketInfo, set->len);
+        snapshot->sockets[i] = (SocketInfo){info->role, g_strdup(info->name)};
+    }
 }

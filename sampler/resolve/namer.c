@@ -15,6 +15,7 @@ struct Namer {
     Catalog *catalog;
     Symbolizer *symbolizer;
     const Rules *rules;
+    NoticeFunc on_notice;
     GArray *frame_rules;  /* of FrameRules, by frame id */
     GHashTable *modules;  /* Module -> id */
     GHashTable *unplaced; /* a frame outside any module, as text -> id */
@@ -27,10 +28,11 @@ static void frame_rules_clear(void *rules)
     g_clear_pointer(&((FrameRules *)rules)->matches, g_ptr_array_unref);
 }
 
-Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules)
+Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules, NoticeFunc on_notice)
 {
     Namer *namer = g_new0(Namer, 1);
-    *namer = (Namer){.catalog = catalog, .symbolizer = symbolizer, .rules = rules};
+    *namer = (Namer){
+        .catalog = catalog, .symbolizer = symbolizer, .rules = rules, .on_notice = on_notice};
     namer->frame_rules = g_array_set_size(g_array_new(false, true, sizeof(FrameRules)), 1);
     g_array_set_clear_func(namer->frame_rules, frame_rules_clear);
     namer->modules = g_hash_table_new(NULL, NULL);
@@ -63,12 +65,9 @@ static uint32_t add_module(Namer *namer, const Module *module)
     ModuleNaming naming = symbolizer_describe(namer->symbolizer, module);
     ModuleInfo info = {module_name(module), module_path(module), module_build_id(module),
                        naming.wanted_debug_file};
-    if (naming.rejected_debug_file && !naming.has_lines) {
-        g_autofree char *text =
-            g_strdup_printf("%s was not used: it belongs to another build of %s.",
-                            naming.rejected_debug_file, info.name);
-        catalog_add_note(namer->catalog, "debug-file", text);
-    }
+    if (naming.rejected_debug_file && !naming.has_lines)
+        namer->on_notice(namer->catalog, &(Notice){NOTICE_OTHER_BUILD, .name = info.name,
+                                                   .path = naming.rejected_debug_file});
     id = catalog_add_module(namer->catalog, &info);
     g_hash_table_insert(namer->modules, (void *)module, GUINT_TO_POINTER(id));
     return id;
@@ -84,7 +83,8 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
         rules.skipped |= rule->action == RULE_SKIP;
         rules.runtime |= rule->action == RULE_RUNTIME;
         if (rule->action == RULE_NOTE)
-            catalog_add_note(namer->catalog, rule->kind ? rule->kind : "rule", rule->text);
+            catalog_add_note(namer->catalog, rule->kind ? kind_name(rule->kind) : "rule",
+                             rule->text);
         if (!rule_judges_waits(rule))
             g_ptr_array_remove_index(rules.matches, i);
     }

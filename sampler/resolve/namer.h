@@ -2,13 +2,15 @@
 #pragma once
 
 #include "profile/catalog.h"
+#include "profile/notice.h"
 #include "sampler/resolve/unwind/walk.h"
 #include "sampler/resolve/waits/rules.h"
 #include "symbolize/jit_map.h"
 
 typedef struct Namer Namer;
 
-Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules);
+Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules,
+                 NoticeFunc on_notice);
 void namer_free(Namer *namer);
 
 /* `walk` holds WalkFrame. `jit` names the process's generated code. */

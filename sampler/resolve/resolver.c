@@ -1,6 +1,5 @@
 #include "sampler/resolve/resolver.h"
 
-#include "sampler/linux/clock.h"
 #include "sampler/resolve/waits/classify.h"
 
 typedef struct {
@@ -13,9 +12,10 @@ typedef struct {
     unsigned threads;
 } ProcessMemory;
 
-struct Interpreter {
+struct Resolver {
     Catalog *catalog;
     uint32_t run;
+    NoticeFunc on_notice;
     Symbolizer *symbolizer;
     AddressCache *addresses;
     Namer *namer;
@@ -32,131 +32,126 @@ static void process_memory_clear(void *process)
     g_clear_pointer(&((ProcessMemory *)process)->jit, jit_map_free);
 }
 
-Interpreter *interpreter_new(Catalog *catalog, uint32_t run, const Rules *rules,
-                             const SymbolizerOptions *options)
+Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
+                       const SymbolizerOptions *options, NoticeFunc on_notice)
 {
-    Interpreter *interpreter = g_new0(Interpreter, 1);
-    interpreter->catalog = catalog;
-    interpreter->run = run;
-    interpreter->symbolizer = symbolizer_new(options);
-    interpreter->addresses = address_cache_new(interpreter->symbolizer);
-    interpreter->namer = namer_new(catalog, interpreter->symbolizer, rules);
-    interpreter->classifier = classifier_new(catalog, interpreter->namer);
-    interpreter->threads = g_array_set_size(g_array_new(false, true, sizeof(ThreadMemory)), 1);
-    interpreter->processes = g_array_set_size(g_array_new(false, true, sizeof(ProcessMemory)), 1);
-    g_array_set_clear_func(interpreter->processes, process_memory_clear);
-    interpreter->seen_whole = g_hash_table_new(NULL, NULL);
-    interpreter->walk = g_array_new(false, false, sizeof(WalkFrame));
-    interpreter->changes = g_array_new(false, false, sizeof(Change));
-    return interpreter;
+    Resolver *resolver = g_new0(Resolver, 1);
+    resolver->catalog = catalog;
+    resolver->run = run;
+    resolver->on_notice = on_notice;
+    resolver->symbolizer = symbolizer_new(options);
+    resolver->addresses = address_cache_new(resolver->symbolizer);
+    resolver->namer = namer_new(catalog, resolver->symbolizer, rules, on_notice);
+    resolver->classifier = classifier_new(catalog, resolver->namer);
+    resolver->threads = g_array_set_size(g_array_new(false, true, sizeof(ThreadMemory)), 1);
+    resolver->processes = g_array_set_size(g_array_new(false, true, sizeof(ProcessMemory)), 1);
+    g_array_set_clear_func(resolver->processes, process_memory_clear);
+    resolver->seen_whole = g_hash_table_new(NULL, NULL);
+    resolver->walk = g_array_new(false, false, sizeof(WalkFrame));
+    resolver->changes = g_array_new(false, false, sizeof(Change));
+    return resolver;
 }
 
-void interpreter_free(Interpreter *interpreter)
+void resolver_free(Resolver *resolver)
 {
-    classifier_free(interpreter->classifier);
-    namer_free(interpreter->namer);
-    address_cache_free(interpreter->addresses);
-    symbolizer_free(interpreter->symbolizer);
-    g_array_unref(interpreter->threads);
-    g_array_unref(interpreter->processes);
-    g_hash_table_unref(interpreter->seen_whole);
-    g_array_unref(interpreter->walk);
-    g_array_unref(interpreter->changes);
-    g_free(interpreter);
+    classifier_free(resolver->classifier);
+    namer_free(resolver->namer);
+    address_cache_free(resolver->addresses);
+    symbolizer_free(resolver->symbolizer);
+    g_array_unref(resolver->threads);
+    g_array_unref(resolver->processes);
+    g_hash_table_unref(resolver->seen_whole);
+    g_array_unref(resolver->walk);
+    g_array_unref(resolver->changes);
+    g_free(resolver);
 }
 
-static ProcessMemory *process_of(const Interpreter *interpreter, uint32_t thread)
+static ProcessMemory *process_of(const Resolver *resolver, uint32_t thread)
 {
-    return &g_array_index(interpreter->processes, ProcessMemory,
-                          catalog_thread(interpreter->catalog, thread)->process);
+    return &g_array_index(resolver->processes, ProcessMemory,
+                          catalog_thread(resolver->catalog, thread)->process);
 }
 
-static void add_process(Interpreter *interpreter, const ProcessNews *news)
+static void add_process(Resolver *resolver, const ProcessNews *news)
 {
-    catalog_add_process(interpreter->catalog,
-                        &(ProcessInfo){news->command, news->pid, interpreter->run});
+    catalog_add_process(resolver->catalog, &(ProcessInfo){news->command, news->pid, resolver->run});
     g_autofree char *path =
         g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", news->pid, news->inner_pid);
-    int64_t started_ns = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + news->started_ns;
-    ProcStatus status = {0};
-    procfs_read_status((Task){news->pid, news->pid}, NULL, &status);
-    ProcessMemory process = {.jit = jit_map_new(path, started_ns / NS_PER_SECOND - 1, status.uid)};
-    g_array_append_val(interpreter->processes, process);
+    ProcessMemory process = {.jit = jit_map_new(path, news->started_at - 1, news->uid)};
+    g_array_append_val(resolver->processes, process);
 }
 
-void interpreter_add_notes(Interpreter *interpreter, const Batch *batch)
+void resolver_add_notes(Resolver *resolver, const Batch *batch)
 {
-    for (guint i = 0; i < batch->notes->len; i++) {
-        const BatchNote *note = &g_array_index(batch->notes, BatchNote, i);
-        catalog_add_note(interpreter->catalog, note->topic, note->text);
-    }
+    for (guint i = 0; i < batch->notices->len; i++)
+        resolver->on_notice(resolver->catalog, &g_array_index(batch->notices, Notice, i));
 }
 
-static void add_news(Interpreter *interpreter, const Batch *batch)
+static void add_news(Resolver *resolver, const Batch *batch)
 {
-    Catalog *catalog = interpreter->catalog;
+    Catalog *catalog = resolver->catalog;
     for (guint i = 0; i < batch->processes->len; i++)
-        add_process(interpreter, &g_array_index(batch->processes, ProcessNews, i));
+        add_process(resolver, &g_array_index(batch->processes, ProcessNews, i));
     for (guint i = 0; i < batch->threads->len; i++) {
         const ThreadNews *news = &g_array_index(batch->threads, ThreadNews, i);
-        if (news->id < interpreter->threads->len) {
+        if (news->id < resolver->threads->len) {
             catalog_rename_thread(catalog, news->id, news->name);
             continue;
         }
         catalog_add_thread(catalog,
                            &(ThreadInfo){news->name, news->started_ns, news->process, news->tid});
-        g_array_set_size(interpreter->threads, news->id + 1);
-        process_of(interpreter, news->id)->threads++;
+        g_array_set_size(resolver->threads, news->id + 1);
+        process_of(resolver, news->id)->threads++;
     }
-    interpreter_add_notes(interpreter, batch);
+    resolver_add_notes(resolver, batch);
 }
 
 /* The registers of a torn snapshot are right, but its stack may be part old and part new. It is
  * believed only if it gives a stack that has been seen whole. */
-static Classified classify(Interpreter *interpreter, const Observation *observation, bool *hinted)
+static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
-    JitMap *jit = process_of(interpreter, observation->thread)->jit;
-    StackEnd end = walk_snapshot(interpreter->addresses, snapshot, interpreter->walk, hinted);
-    uint32_t stack = namer_add_stack(interpreter->namer, interpreter->walk, jit);
+    JitMap *jit = process_of(resolver, observation->thread)->jit;
+    StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
+    uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);
     if (!snapshot->torn) {
-        g_hash_table_add(interpreter->seen_whole, GUINT_TO_POINTER(stack));
-    } else if (stack && !g_hash_table_contains(interpreter->seen_whole, GUINT_TO_POINTER(stack))) {
-        g_array_set_size(interpreter->walk, 1);
-        stack = namer_add_stack(interpreter->namer, interpreter->walk, jit);
+        g_hash_table_add(resolver->seen_whole, GUINT_TO_POINTER(stack));
+    } else if (stack && !g_hash_table_contains(resolver->seen_whole, GUINT_TO_POINTER(stack))) {
+        g_array_set_size(resolver->walk, 1);
+        stack = namer_add_stack(resolver->namer, resolver->walk, jit);
         end = STACK_MOVED;
     }
-    return classify_snapshot(interpreter->classifier, snapshot, stack, end);
+    return classify_snapshot(resolver->classifier, snapshot, stack, end);
 }
 
-static void observe(Interpreter *interpreter, const Observation *observation, bool *hinted)
+static void observe(Resolver *resolver, const Observation *observation, bool *hinted)
 {
-    ThreadMemory *thread = &g_array_index(interpreter->threads, ThreadMemory, observation->thread);
+    ThreadMemory *thread = &g_array_index(resolver->threads, ThreadMemory, observation->thread);
     Change change = {.thread = observation->thread, .ran = observation->ran};
     if (observation->gone) {
-        ProcessMemory *process = process_of(interpreter, observation->thread);
+        ProcessMemory *process = process_of(resolver, observation->thread);
         if (--process->threads == 0)
             process_memory_clear(process);
     } else {
         if (observation->snapshot)
-            thread->classified = classify(interpreter, observation, hinted);
-        classify_claim(interpreter->classifier, thread->classified, &observation->claim, &change);
+            thread->classified = classify(resolver, observation, hinted);
+        classify_claim(resolver->classifier, thread->classified, &observation->claim, &change);
     }
     if (change.ran || change.sample != thread->last.sample || change.link != thread->last.link ||
         change.holder != thread->last.holder)
-        g_array_append_val(interpreter->changes, change);
+        g_array_append_val(resolver->changes, change);
     thread->last = change;
 }
 
-Pause interpreter_read(Interpreter *interpreter, const Batch *batch, bool *hinted)
+Pause resolver_read(Resolver *resolver, const Batch *batch, bool *hinted)
 {
-    add_news(interpreter, batch);
-    g_array_set_size(interpreter->changes, 0);
+    add_news(resolver, batch);
+    g_array_set_size(resolver->changes, 0);
     for (guint i = 0; i < batch->observations->len; i++)
-        observe(interpreter, &g_array_index(batch->observations, Observation, i), hinted);
+        observe(resolver, &g_array_index(batch->observations, Observation, i), hinted);
     Pause pause = batch->pause;
-    pause.changes = (const Change *)interpreter->changes->data;
-    pause.change_count = interpreter->changes->len;
+    pause.changes = (const Change *)resolver->changes->data;
+    pause.change_count = resolver->changes->len;
     pause.usages = (const Usage *)batch->usages->data;
     pause.usage_count = batch->usages->len;
     pause.stops_us = (const uint32_t *)batch->stops_us->data;

@@ -6,16 +6,16 @@
 #include "sampler/snapshot/batch.h"
 #include "symbolize/symbolizer.h"
 
-typedef struct Interpreter Interpreter;
+typedef struct Resolver Resolver;
 
 /* The catalog must have no processes or threads yet. */
-Interpreter *interpreter_new(Catalog *catalog, uint32_t run, const Rules *rules,
-                             const SymbolizerOptions *options);
-void interpreter_free(Interpreter *interpreter);
+Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
+                       const SymbolizerOptions *options, NoticeFunc on_notice);
+void resolver_free(Resolver *resolver);
 
 /* The result lasts until the next call, and no longer than the batch. Sets `hinted` if the pause
  * thread should look at the stack hints. */
-Pause interpreter_read(Interpreter *interpreter, const Batch *batch, bool *hinted);
+Pause resolver_read(Resolver *resolver, const Batch *batch, bool *hinted);
 
 /* For a batch that never became a pause. */
-void interpreter_add_notes(Interpreter *interpreter, const Batch *batch);
+void resolver_add_notes(Resolver *resolver, const Batch *batch);

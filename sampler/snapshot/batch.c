@@ -5,9 +5,9 @@ static void observation_clear(void *observation)
     g_clear_pointer(&((Observation *)observation)->snapshot, snapshot_free);
 }
 
-static void note_clear(void *note)
+static void notice_clear(void *notice)
 {
-    g_free(((BatchNote *)note)->text);
+    g_free((char *)((Notice *)notice)->name);
 }
 
 Batch *batch_new(void)
@@ -22,8 +22,8 @@ Batch *batch_new(void)
     g_array_set_clear_func(batch->observations, observation_clear);
     batch->usages = g_array_new(false, false, sizeof(Usage));
     batch->stops_us = g_array_new(false, false, sizeof(uint32_t));
-    batch->notes = g_array_new(false, false, sizeof(BatchNote));
-    g_array_set_clear_func(batch->notes, note_clear);
+    batch->notices = g_array_new(false, false, sizeof(Notice));
+    g_array_set_clear_func(batch->notices, notice_clear);
     batch->size = EMPTY_SIZE;
     return batch;
 }
@@ -35,7 +35,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->observations);
     g_array_unref(batch->usages);
     g_array_unref(batch->stops_us);
-    g_array_unref(batch->notes);
+    g_array_unref(batch->notices);
     g_free(batch);
 }
 
@@ -47,11 +47,8 @@ void batch_observe(Batch *batch, const Observation *observation)
         batch->size += snapshot_size(observation->snapshot);
 }
 
-void batch_note(Batch *batch, const char *topic, const char *format, ...)
+void batch_notice(Batch *batch, Notice notice)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    BatchNote note = {topic, g_strdup_vprintf(format, arguments)};
-    va_end(arguments);
-    g_array_append_val(batch->notes, note);
+    notice.name = g_strdup(notice.name);
+    g_array_append_val(batch->notices, notice);
 }

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "profile/event.h"
+#include "profile/notice.h"
 #include "sampler/snapshot/snapshot.h"
 
 typedef struct {
     char command[THREAD_NAME_MAX];
     int pid;
     int inner_pid;
-    int64_t started_ns; /* on CLOCK_BOOTTIME */
+    unsigned uid;
+    int64_t started_at; /* in Unix time */
 } ProcessNews;
 
 /* A new thread, or a new name for an old one. */
@@ -24,8 +26,9 @@ typedef struct {
 typedef struct {
     Link link;
     uint32_t holder;
-    int outside_pid; /* with LINK_OUTSIDE, if it is known */
-    bool is_child;   /* it waits for a child to end */
+    int outside_pid;       /* with LINK_OUTSIDE, if it is known */
+    char outside_name[16]; /* empty if that has exited */
+    bool is_child;         /* it waits for a child to end */
 } Claim;
 
 typedef struct {
@@ -37,18 +40,13 @@ typedef struct {
 } Observation;
 
 typedef struct {
-    const char *topic;
-    char *text;
-} BatchNote;
-
-typedef struct {
     Pause pause; /* its times only */
     GArray *processes;
     GArray *threads;
     GArray *observations;
     GArray *usages;
     GArray *stops_us;
-    GArray *notes;
+    GArray *notices;
     size_t size; /* in bytes, roughly */
 } Batch;
 
@@ -57,4 +55,6 @@ void batch_free(Batch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 void batch_observe(Batch *batch, const Observation *observation);
-void batch_note(Batch *batch, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Copies its name. */
+void batch_notice(Batch *batch, Notice notice);

@@ -1,19 +1,12 @@
 /* A process's code and stacks at one time. They never change, so snapshots share them. */
 #pragma once
 
-#include "sampler/linux/procfs.h"
 #include "symbolize/module.h"
 
-/* One line of /proc/PID/maps. */
 typedef struct {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    uint64_t device;
-    uint64_t inode;
-    const char *permissions;
-    const char *path; /* "" if anonymous */
-} MapsLine;
+    uint64_t address;
+    size_t size;
+} MemoryRange;
 
 typedef struct {
     Range range;
@@ -38,20 +31,11 @@ typedef struct {
     GByteArray *fingerprints;
 } Mappings;
 
-typedef struct ModuleStore ModuleStore;
-
-/* NULL if the process has gone, or its memory cannot be read. */
-Mappings *mappings_read(Task task, ModuleStore *modules);
+/* Empty, with one reference. */
+Mappings *mappings_new(void);
 Mappings *mappings_ref(Mappings *mappings);
 void mappings_unref(Mappings *mappings);
 
-/* Whether code has been mapped, unmapped or replaced since. Far cheaper than reading again. */
-bool mappings_are_stale(const Mappings *mappings, Task task, ProcFile *status);
-
-/* Whether another file is where one of these was. Only that is checked, which is cheaper still. */
-bool mappings_were_replaced(const Mappings *mappings, Task task);
-
-bool mappings_may_swap(const Mappings *mappings);
 bool mappings_have_same_files(const Mappings *one, const Mappings *other);
 
 /* Whether a stack that was copied between the two readings can be named with `newer`: all files'
@@ -63,3 +47,6 @@ const Range *mappings_find_stack(const Mappings *mappings, uint64_t address);
 
 /* The code of the module whose variables include `address`. */
 const CodeRegion *mappings_find_owner(const Mappings *mappings, uint64_t address);
+
+/* In a sorted array whose elements begin as a Range does. */
+const void *ranges_find(const GArray *ranges, uint64_t address);

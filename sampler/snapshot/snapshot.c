@@ -19,6 +19,9 @@ void snapshot_free(Snapshot *snapshot)
     snapshot_drop_stack(snapshot, STACK_UNREADABLE);
     mappings_unref(snapshot->mappings);
     g_atomic_rc_box_release(snapshot->hints);
+    for (guint i = 0; snapshot->sockets && i < snapshot->descriptors->len; i++)
+        g_free(snapshot->sockets[i].name);
+    g_free(snapshot->sockets);
     g_clear_pointer(&snapshot->descriptors, g_array_unref);
     g_free(snapshot->wchan);
     g_free(snapshot->path);

@@ -4,15 +4,20 @@
 
 #include "profile/sample.h"
 #include "sampler/arch/arch.h"
-#include "sampler/arch/call.h"
-#include "sampler/linux/descriptors.h"
+#include "sampler/snapshot/descriptor.h"
 #include "sampler/snapshot/mappings.h"
+#include "sampler/snapshot/task.h"
 
 #include <stdatomic.h>
 
 /* The default size of a whole stack. */
 enum {
     STACK_COPY_LIMIT = 8 << 20
+};
+
+/* What to copy of a stack whose end is unknown, such as a coroutine's, until a walk needs more. */
+enum {
+    STACK_COPY_FIRST_SIZE = 32 << 10
 };
 
 typedef struct {
@@ -64,6 +69,7 @@ typedef struct {
 
     Call call;
     GArray *descriptors;       /* that it waits on, or NULL */
+    SocketInfo *sockets;       /* beside them, for those that are sockets */
     unsigned descriptor_count; /* may be more than were read; UINT_MAX for "many" */
     char *path;                /* a call's argument */
     bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */

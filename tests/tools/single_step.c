@@ -4,7 +4,7 @@
  * `names`, `addresses` and `is_cut`; and `live`, the addresses from libunwind, or null. */
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/live_walk.h"
-#include "sampler/linux/module_store.h"
+#include "sampler/linux/maps.h"
 #include "sampler/resolve/unwind/walk.h"
 
 #include <jansson.h>

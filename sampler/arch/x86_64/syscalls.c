@@ -1,6 +1,4 @@
-#include "sampler/arch/call.h"
-
-#include "sampler/linux/memory.h"
+#include "sampler/arch/arch.h"
 
 #include <linux/futex.h>
 #include <string.h>
@@ -31,7 +29,7 @@ static const Syscall syscalls[] = {
     {"send", 44, 369, CALL_WRITE, AGAIN, 2, 3},
     {"sendmsg", 46, 370, CALL_WRITE, AGAIN | CALL_MESSAGE, 0, 2},
     {"sendmmsg", 307, 345, CALL_WRITE, AGAIN | CALL_BATCH, 2, 3},
-    {"sendfile", 40, 187, CALL_WRITE, AGAIN, 3, 0},
+    {"sendfile", 40, 187, CALL_WRITE, AGAIN | CALL_NARROW, 3, 0},
     {"sendfile", -1, 239, CALL_WRITE, AGAIN, 3, 0},
     {"vmsplice", 278, 316, CALL_FILE, 0, 0, 0},
     {"splice", 275, 313, CALL_TRANSFER, AGAIN, 4, 0},
@@ -154,7 +152,7 @@ bool syscall_any_matches(const char *pattern)
     return false;
 }
 
-static void decode_socketcall(Task task, Call *call)
+static void decode_socketcall(MemoryReader memory, Call *call)
 {
     /* By the SYS_ numbers of <linux/net.h>. */
     static const short meanings[] = {
@@ -165,7 +163,7 @@ static void decode_socketcall(Task task, Call *call)
     uint32_t words[CALL_ARGUMENTS] = {0};
     uint64_t which = call->arguments[0];
     if (which >= G_N_ELEMENTS(meanings) || !meanings[which] ||
-        !memory_read(task, call->arguments[1], words, sizeof words))
+        !memory.read(memory.data, call->arguments[1], words, sizeof words))
         return;
     call->syscall = syscall_find(meanings[which], false);
     for (int i = 0; i < CALL_ARGUMENTS; i++)
@@ -174,14 +172,14 @@ static void decode_socketcall(Task task, Call *call)
 
 /* Any stop turns a timed sleep, poll or futex wait into restart_syscall, with its arguments
  * intact. The number that the code loaded says which it was; failing that, their shapes do. */
-static void decode_restart(Task task, const ProcSyscall *raw, bool is_32_bit, Call *call)
+static void decode_restart(MemoryReader memory, const ProcSyscall *raw, bool is_32_bit, Call *call)
 {
     enum {
         MOVE_TO_EAX = 0xb8,
         LOWEST_ADDRESS = 4096
     };
     uint8_t code[24] = {0};
-    memory_read(task, raw->pc - sizeof code, code, is_32_bit ? 0 : sizeof code);
+    memory.read(memory.data, raw->pc - sizeof code, code, is_32_bit ? 0 : sizeof code);
     for (size_t at = sizeof code - 1 - sizeof(int32_t); at-- > 0;) {
         if (code[at] != MOVE_TO_EAX)
             continue;
@@ -203,7 +201,7 @@ static void decode_restart(Task task, const ProcSyscall *raw, bool is_32_bit, Ca
         call->syscall = syscall_find(SYS_poll, false);
 }
 
-Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit)
+Call call_decode(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory)
 {
     Call call = {.number = raw->number};
     if (raw->number < 0)
@@ -211,14 +209,14 @@ Call call_decode(Task task, const ProcSyscall *raw, bool is_32_bit)
     call.syscall = syscall_find(raw->number, is_32_bit);
     memcpy(call.arguments, raw->arguments, sizeof call.arguments);
     if (call.syscall->role == CALL_SOCKETCALL)
-        decode_socketcall(task, &call);
+        decode_socketcall(memory, &call);
     return call;
 }
 
-Call call_decode_wait(Task task, const ProcSyscall *raw, bool is_32_bit)
+Call call_decode_wait(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory)
 {
-    Call call = call_decode(task, raw, is_32_bit);
+    Call call = call_decode(raw, is_32_bit, memory);
     if (call_role(&call) == CALL_RESTART)
-        decode_restart(task, raw, is_32_bit, &call);
+        decode_restart(memory, raw, is_32_bit, &call);
     return call;
 }

@@ -131,8 +131,13 @@ void holders_update(Target *target)
         Claim claim = thread->claim;
         if (!resolve(target, thread, &claim))
             g_hash_table_iter_remove(&waiters);
-        if (!claim_equal(&claim, &thread->claim))
-            thread_touch(thread, NULL);
+        if (claim_equal(&claim, &thread->claim))
+            continue;
+        ProcStat outsider;
+        if (claim.outside_pid &&
+            procfs_read_stat((Task){claim.outside_pid, claim.outside_pid}, NULL, &outsider))
+            g_strlcpy(claim.outside_name, outsider.name, sizeof claim.outside_name);
+        thread_touch(thread, NULL);
         thread->claim = claim;
     }
     target->shares_locks = false;

@@ -1,6 +1,7 @@
 #include "sampler/capture/stop/hazard.h"
 
 #include "sampler/linux/clock.h"
+#include "sampler/linux/memory.h"
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -61,21 +62,6 @@ void hazard_note_blocked(Thread *thread, const Snapshot *snapshot)
                                   &(bool){false}) > 1;
 }
 
-static void report_harm(Target *target, Thread *thread, const char *what)
-{
-    thread->hazard.for_good = true;
-    batch_note(target->batch, "harm",
-               "A stop may have %s in thread %s (%d), once. It was not stopped again; "
-               "--freeze none stops nothing.",
-               what, thread->stat.name, thread->task.tid);
-}
-
-static void report_cut(Target *target, Thread *thread, const StopEffect *stop)
-{
-    g_autofree char *what = g_strconcat("cut short a ", stop->call.syscall->name, NULL);
-    report_harm(target, thread, what);
-}
-
 static void note_transfer(Thread *thread, const StopEffect *stop)
 {
     if (stop->size <= PIPE_BUF)
@@ -97,10 +83,7 @@ static void note_exec(Target *target, const Thread *thread)
     if (geteuid() != 0 && stat(path, &program) == 0 &&
         ((program.st_mode & S_ISUID && program.st_uid != geteuid()) ||
          (program.st_mode & S_ISGID && program.st_gid != getegid())))
-        batch_note(target->batch, "harm",
-                   "Process %d started a setuid or setgid program during a stop, so it ran without "
-                   "its privilege. Use --freeze none, or run stackpause as root.",
-                   thread->task.pid);
+        batch_notice(target->batch, (Notice){NOTICE_PRIVILEGE_LOST, .id = thread->task.pid});
 }
 
 void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
@@ -112,14 +95,12 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
         int doublings = MIN(__builtin_ctz(hazard->reissues), MAX_REISSUE_DOUBLINGS);
         int64_t size = (int64_t)MIN(stop->size, INT_MAX);
         hazard->until_ns = clock_now() + (size * REISSUE_NS_PER_BYTE << doublings);
-    } else if (stop->effect == EFFECT_FAILED) {
-        const char *name = stop->call.syscall->name;
-        g_autofree char *what =
-            name ? g_strdup_printf("made %s fail with EINTR", name)
-                 : g_strdup_printf("made system call %ld fail with EINTR", stop->call.number);
-        report_harm(target, thread, what);
-    } else if (stop->effect == EFFECT_SHORT) {
-        report_cut(target, thread, stop);
+    } else if (stop->effect == EFFECT_FAILED || stop->effect == EFFECT_SHORT) {
+        hazard->for_good = true;
+        batch_notice(target->batch,
+                     (Notice){stop->effect == EFFECT_SHORT ? NOTICE_CUT : NOTICE_INTERRUPTED,
+                              thread->task.tid, stop->call.number, thread->stat.name,
+                              .call = stop->call.syscall->name});
     } else if (stop->effect == EFFECT_FINISHED || call_can_end_early(&stop->call)) {
         hazard->for_good = true;
     } else if (call_moves_everything(&stop->call)) {
@@ -178,7 +159,7 @@ static void watch(Target *target, Thread *thread)
     while (!thread->hazard.for_good && clock_now() < deadline_ns &&
            procfs_read_syscall(thread->task, &thread->files.syscall, &raw)) {
         if (!raw.running) {
-            Call call = call_decode(thread->task, &raw, is_32_bit);
+            Call call = call_decode(&raw, is_32_bit, memory_reader(&thread->task));
             note_call(thread, &call, is_32_bit);
         }
         /* Sleeping lets it run, if it shares our core. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sampler/snapshot/mappings.h"
+#include "sampler/snapshot/task.h"
 
 typedef struct LiveWalker LiveWalker;
 

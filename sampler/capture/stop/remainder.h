@@ -4,7 +4,7 @@
  * its own registers back, with the result that one whole call would have had. */
 #pragma once
 
-#include "sampler/arch/call.h"
+#include "sampler/arch/arch.h"
 #include "sampler/linux/descriptors.h"
 #include "sampler/linux/memory.h"
 

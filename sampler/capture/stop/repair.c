@@ -1,11 +1,11 @@
 #include "sampler/capture/stop/repair.h"
 
 #include "sampler/linux/guard.h"
+#include "sampler/linux/memory.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 
 typedef struct {
@@ -83,7 +83,7 @@ static bool source_has_more(const Repair *repair)
         return source.type == DESCRIPTOR_ENDLESS;
     uint64_t position = 0;
     char info[128];
-    bool is_narrow = repair->trap->is_32_bit && call->syscall->number_64 == SYS_sendfile;
+    bool is_narrow = repair->trap->is_32_bit && call->syscall->flags & CALL_NARROW;
     if (arguments[1])
         memory_read(repair->task, arguments[1], &position,
                     is_narrow ? sizeof(uint32_t) : sizeof position);
@@ -227,11 +227,6 @@ static Effect repair_completed(Repair *repair)
     return repair->trap->result > 0 ? repair_transfer(repair) : EFFECT_NONE;
 }
 
-static bool read_code(const void *task, uint64_t address, void *buffer, size_t size)
-{
-    return memory_read(*(const Task *)task, address, buffer, size) == size;
-}
-
 StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **remainder)
 {
     Repair repair = {task, trap, .stop.completed = !call_was_interrupted(trap->result)};
@@ -239,10 +234,10 @@ StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **rema
     if (trap->call.number < 0)
         return (StopEffect){0};
     unsigned refusals = guard_count_refusals();
-    stop->call = call_decode(task, &trap->call, trap->is_32_bit);
+    stop->call = call_decode(&trap->call, trap->is_32_bit, memory_reader(&task));
     if (!stop->completed)
         stop->effect = repair_interrupted(&repair);
-    else if (trap_has_result(trap, read_code, &task))
+    else if (trap_has_result(trap, memory_reader(&task)))
         stop->effect = repair_completed(&repair);
     else if (guard_count_refusals() == refusals)
         return (StopEffect){.began_program = call_role(&stop->call) == CALL_EXEC};

@@ -162,7 +162,7 @@ static void while_stopped(Stop *stop, void *data)
     if (snapshot->state != 'R') {
         /* Our stop woke it, and it goes back to the same wait. If it had moved on by itself,
          * the reading that was taken in place is the one that matches its state. */
-        if (now[X86_SP] != before[X86_SP] || now[X86_PC] != before[X86_PC])
+        if (now[REGISTER_SP] != before[REGISTER_SP] || now[REGISTER_PC] != before[REGISTER_PC])
             return;
         Schedstat counters;
         if (thread->settled && !stop->effect.completed &&

@@ -28,7 +28,6 @@ DEFINE_KEY(reading, Reading, running)
 struct Classifier {
     Catalog *catalog;
     Namer *namer;
-    Sockets *sockets;
     GHashTable *readings;
     GHashTable *objects; /* site -> the set of its objects' names */
 };
@@ -38,7 +37,6 @@ Classifier *classifier_new(Catalog *catalog, Namer *namer)
     Classifier *classifier = g_new0(Classifier, 1);
     classifier->catalog = catalog;
     classifier->namer = namer;
-    classifier->sockets = sockets_new();
     classifier->readings = g_hash_table_new_full(reading_hash, reading_equal, g_free, NULL);
     classifier->objects =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
@@ -47,7 +45,6 @@ Classifier *classifier_new(Catalog *catalog, Namer *namer)
 
 void classifier_free(Classifier *classifier)
 {
-    sockets_free(classifier->sockets);
     g_hash_table_unref(classifier->readings);
     g_hash_table_unref(classifier->objects);
     g_free(classifier);
@@ -223,13 +220,14 @@ static const char *bound_objects(Classifier *classifier, uint32_t site, const ch
 
 static void apply_rule(const Rule *rule, Verdict *verdict)
 {
-    static const char *const usual_kinds[CLASS_COUNT] = {"cpu",    "poll",  "mutex",  "futex",
-                                                         "thread", "timer", "signal", "kernel"};
+    static const Kind usual_kinds[CLASS_COUNT] = {KIND_CPU,    KIND_POLL,   KIND_MUTEX,
+                                                  KIND_FUTEX,  KIND_THREAD, KIND_TIMER,
+                                                  KIND_SIGNAL, KIND_KERNEL};
     if (rule->text || (rule->wait_class != verdict->wait_class && rule->wait_class != CLASS_IO)) {
         g_free(verdict->object);
         verdict->object = g_strdup(rule->text);
     }
-    if (rule->wait_class != CLASS_IO || (rule->is_users && g_strcmp0(rule->kind, "poll") != 0))
+    if (rule->wait_class != CLASS_IO || (rule->is_users && rule->kind != KIND_POLL))
         verdict->flags &= ~SAMPLE_AWAITS_INPUT;
     if (rule->kind || rule->wait_class != verdict->wait_class)
         verdict->kind = rule->kind ? rule->kind : usual_kinds[rule->wait_class];
@@ -274,7 +272,7 @@ static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, 
     if (call_role(&snapshot->call) != CALL_FUTEX || verdict->object ||
         (verdict->wait_class != CLASS_LOCK && verdict->wait_class != CLASS_SYNC))
         return NULL;
-    bool is_mutex = strcmp(verdict->kind, "mutex") == 0;
+    bool is_mutex = verdict->kind == KIND_MUTEX;
     uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
                                 : snapshot->call.arguments[0];
     verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
@@ -285,7 +283,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
                              StackEnd end)
 {
     const Reading *reading = read_stack(classifier, snapshot, stack);
-    Verdict verdict = verdict_from_call(snapshot, classifier->sockets);
+    Verdict verdict = verdict_from_call(snapshot);
     const Rule *rule = choose_rule(classifier, snapshot, reading, &verdict);
     if (rule)
         apply_rule(rule, &verdict);
@@ -296,7 +294,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     }
     g_autofree char *object = verdict.object;
     Sample sample = {
-        .kind = kind_named(verdict.kind),
+        .kind = verdict.kind,
         .object = object ? bound_objects(classifier, reading->site, object) : NULL,
         .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
@@ -328,12 +326,12 @@ static char *describe_awaited(const Catalog *catalog, const Claim *claim)
     return g_strdup_printf("%s (%d)", thread->name, thread->tid);
 }
 
-static char *describe_outsider(const char *object, int pid)
+static char *describe_outsider(const char *object, const Claim *claim)
 {
-    ProcStat stat;
-    if (!procfs_read_stat((Task){pid, pid}, NULL, &stat))
-        return g_strdup_printf("%s, taken by pid %d", object, pid);
-    return g_strdup_printf("%s, held by %s (pid %d)", object, stat.name, pid);
+    if (!claim->outside_name[0])
+        return g_strdup_printf("%s, taken by pid %d", object, claim->outside_pid);
+    return g_strdup_printf("%s, held by %s (pid %d)", object, claim->outside_name,
+                           claim->outside_pid);
 }
 
 void classify_claim(Classifier *classifier, Classified classified, const Claim *claim,
@@ -359,7 +357,7 @@ void classify_claim(Classifier *classifier, Classified classified, const Claim *
             g_strcmp0(sample.call, "waitid") != 0)
             sample.flags |= SAMPLE_TIMED;
     } else if (claim->outside_pid) {
-        object = describe_outsider(sample.object, claim->outside_pid);
+        object = describe_outsider(sample.object, claim);
     } else {
         return;
     }

@@ -2,7 +2,7 @@
 
 #include "profile/embed.h"
 #include "profile/error.h"
-#include "sampler/arch/call.h"
+#include "sampler/arch/arch.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -23,7 +23,6 @@ static void rule_free(Rule *rule)
     GPtrArray **patterns[] = {&rule->functions, &rule->modules, &rule->files, &rule->calls};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         g_clear_pointer(patterns[i], g_ptr_array_unref);
-    g_free(rule->kind);
     g_free(rule->text);
     g_free(rule);
 }
@@ -40,7 +39,7 @@ static bool parse_action(Rule *rule, const char *word, GError **error)
     static const char *const actions[] = {"skip", "runtime", "idle", "active", "note"};
     g_autofree char *lower = g_ascii_strdown(word, -1);
     g_auto(GStrv) parts = g_strsplit(lower, ":", 2);
-    rule->kind = parts[0] && parts[1] && parts[1][0] ? g_strdup(parts[1]) : NULL;
+    rule->kind = parts[0] && parts[1] && parts[1][0] ? kind_named(parts[1]) : KIND_NONE;
     for (rule->action = 0; rule->action < RULE_CLASS; rule->action++) {
         if (g_strcmp0(parts[0], actions[rule->action]) == 0)
             return true;

@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     RuleAction action;
     WaitClass wait_class;
-    char *kind;           /* for a note, its topic */
+    Kind kind;            /* for a note, its topic */
     char *text;           /* a note's; or the object's name, where an address would say nothing */
     GPtrArray *functions; /* of GPatternSpec; NULL matches anything */
     GPtrArray *modules;

@@ -2,26 +2,18 @@
 
 #include <linux/futex.h>
 
-#define OWNED(name)                                                                                \
+#define RULE(class, ...)                                                                           \
     {                                                                                              \
-        .action = RULE_CLASS, .wait_class = CLASS_LOCK, .kind = (name)                             \
-    }
-#define OWNERLESS(name)                                                                            \
-    {                                                                                              \
-        .action = RULE_CLASS, .wait_class = CLASS_LOCK, .kind = (name), .ownerless = true          \
-    }
-#define SYNC(name)                                                                                 \
-    {                                                                                              \
-        .action = RULE_CLASS, .wait_class = CLASS_SYNC, .kind = (name)                             \
+        .action = RULE_CLASS, .wait_class = (class), .kind = __VA_ARGS__                           \
     }
 
 #define MUSL_FILE_WAITERS 0x40000000U
 
-static const Rule mutex = OWNED("mutex");
-static const Rule once = OWNERLESS("once");
-static const Rule internal = OWNERLESS("libc");
-static const Rule openmp = OWNERLESS("openmp");
-static const Rule semaphore = SYNC("semaphore");
+static const Rule mutex = RULE(CLASS_LOCK, KIND_MUTEX);
+static const Rule once = RULE(CLASS_LOCK, KIND_ONCE, .ownerless = true);
+static const Rule internal = RULE(CLASS_LOCK, KIND_LIBC, .ownerless = true);
+static const Rule openmp = RULE(CLASS_LOCK, KIND_OPENMP, .ownerless = true);
+static const Rule semaphore = RULE(CLASS_SYNC, KIND_SEMAPHORE);
 
 typedef struct {
     const char *module; /* a pattern */
@@ -64,10 +56,6 @@ const Rule *signatures_find(const char *module, const Call *call)
  * global state. */
 const Rule *signatures_find_variable(const char *variable)
 {
-    static const Rule gil = {.action = RULE_CLASS,
-                             .wait_class = CLASS_LOCK,
-                             .kind = "gil",
-                             .text = "the GIL",
-                             .ownerless = true};
+    static const Rule gil = RULE(CLASS_LOCK, KIND_GIL, .text = "the GIL", .ownerless = true);
     return g_str_has_prefix(variable, "_PyRuntime+") ? &gil : NULL;
 }

@@ -4,7 +4,7 @@
  * one leaves no frame. */
 #pragma once
 
-#include "sampler/arch/call.h"
+#include "sampler/arch/arch.h"
 #include "sampler/resolve/waits/rules.h"
 
 /* For a call that nameless code of `module` made. NULL if it is none of the known ones. */

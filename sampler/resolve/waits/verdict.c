@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <string.h>
 
-static Verdict verdict(WaitClass wait_class, const char *kind, const char *object, unsigned flags)
+static Verdict verdict(WaitClass wait_class, Kind kind, const char *object, unsigned flags)
 {
     return (Verdict){wait_class, kind, g_strdup(object), flags};
 }
@@ -13,6 +13,11 @@ static Verdict verdict(WaitClass wait_class, const char *kind, const char *objec
 static const Descriptor *descriptor_at(const Snapshot *snapshot, guint index)
 {
     return &g_array_index(snapshot->descriptors, Descriptor, index);
+}
+
+static const SocketInfo *socket_of(const Snapshot *snapshot, const Descriptor *descriptor)
+{
+    return &snapshot->sockets[descriptor - descriptor_at(snapshot, 0)];
 }
 
 /* "anon_inode:[eventfd]" is "eventfd". */
@@ -23,41 +28,39 @@ static char *event_name(const Descriptor *descriptor)
     return *name ? g_strndup(name, strcspn(name, "]")) : g_strdup(descriptor->path);
 }
 
-static Verdict for_descriptor(const Snapshot *snapshot, const Descriptor *descriptor,
-                              Sockets *sockets)
+static Verdict for_descriptor(const Snapshot *snapshot, const Descriptor *descriptor)
 {
     unsigned input = descriptor->writing ? 0 : SAMPLE_AWAITS_INPUT;
     switch (descriptor->type) {
     case DESCRIPTOR_PIPE:
-        return verdict(CLASS_IO, "pipe", descriptor->path, input);
+        return verdict(CLASS_IO, KIND_PIPE, descriptor->path, input);
     case DESCRIPTOR_TTY:
-        return verdict(CLASS_IO, "tty", descriptor->path, input);
+        return verdict(CLASS_IO, KIND_TTY, descriptor->path, input);
     case DESCRIPTOR_SOCKET: {
-        const SocketInfo *socket = sockets_find(sockets, snapshot->task, descriptor->inode);
+        const SocketInfo *socket = socket_of(snapshot, descriptor);
         bool is_owed = socket->role == SOCKET_OPENED ||
                        (socket->role == SOCKET_UNKNOWN && call_role(&snapshot->call) == CALL_READ);
-        return verdict(CLASS_IO, "net", socket->name, is_owed ? 0 : input);
+        return verdict(CLASS_IO, KIND_NET, socket->name, is_owed ? 0 : input);
     }
     case DESCRIPTOR_EVENT: {
         char *name = event_name(descriptor);
-        return strcmp(name, "timerfd") == 0 ? (Verdict){CLASS_SLEEP, "timer", name, 0}
-                                            : (Verdict){CLASS_IO, "poll", name, input};
+        return strcmp(name, "timerfd") == 0 ? (Verdict){CLASS_SLEEP, KIND_TIMER, name, 0}
+                                            : (Verdict){CLASS_IO, KIND_POLL, name, input};
     }
     case DESCRIPTOR_DEVICE:
     case DESCRIPTOR_ENDLESS:
-        return verdict(CLASS_IO, "poll", descriptor->path, input);
+        return verdict(CLASS_IO, KIND_POLL, descriptor->path, input);
     default:
-        return verdict(CLASS_IO, "disk", descriptor->path, 0);
+        return verdict(CLASS_IO, KIND_DISK, descriptor->path, 0);
     }
 }
 
-static Verdict for_transfer(const Snapshot *snapshot, Sockets *sockets)
+static Verdict for_transfer(const Snapshot *snapshot)
 {
     const Descriptor *from = descriptor_at(snapshot, 0);
     const Descriptor *to = descriptor_at(snapshot, 1);
     bool on_disk = snapshot->state == 'D';
-    return for_descriptor(snapshot, (from->type == DESCRIPTOR_FILE) == on_disk ? from : to,
-                          sockets);
+    return for_descriptor(snapshot, (from->type == DESCRIPTOR_FILE) == on_disk ? from : to);
 }
 
 typedef struct {
@@ -70,7 +73,7 @@ typedef struct {
     unsigned pipes;
 } SetSummary;
 
-static SetSummary summarise(const Snapshot *snapshot, Sockets *sockets)
+static SetSummary summarise(const Snapshot *snapshot)
 {
     SetSummary set = {0};
     for (guint i = 0; i < snapshot->descriptors->len; i++) {
@@ -81,7 +84,7 @@ static SetSummary summarise(const Snapshot *snapshot, Sockets *sockets)
         set.pipes += each->type == DESCRIPTOR_PIPE;
         if (each->type != DESCRIPTOR_SOCKET)
             continue;
-        SocketRole role = sockets_find(sockets, snapshot->task, each->inode)->role;
+        SocketRole role = socket_of(snapshot, each)->role;
         set.sockets += role != SOCKET_PAIR;
         set.socket = role != SOCKET_PAIR ? each : set.socket;
         set.pipes += role == SOCKET_PAIR;
@@ -92,38 +95,38 @@ static SetSummary summarise(const Snapshot *snapshot, Sockets *sockets)
     return set;
 }
 
-static Verdict for_set(const Snapshot *snapshot, Sockets *sockets)
+static Verdict for_set(const Snapshot *snapshot)
 {
     if (snapshot->descriptor_count == 0)
-        return verdict(CLASS_SLEEP, "timer", NULL, 0);
+        return verdict(CLASS_SLEEP, KIND_TIMER, NULL, 0);
     if (!snapshot->descriptors || snapshot->descriptor_count > snapshot->descriptors->len)
-        return verdict(CLASS_IO, "poll", "many descriptors", SAMPLE_AWAITS_INPUT);
-    SetSummary set = summarise(snapshot, sockets);
+        return verdict(CLASS_IO, KIND_POLL, "many descriptors", SAMPLE_AWAITS_INPUT);
+    SetSummary set = summarise(snapshot);
     /* A client, with its connection and perhaps a pipe to be woken by, is owed an answer. A
      * server with a stalled upstream cannot be told from an idle one. */
     if (set.opened && !set.listening)
-        return for_descriptor(snapshot, set.opened, sockets);
+        return for_descriptor(snapshot, set.opened);
     bool is_event_loop = call_role(&snapshot->call) == CALL_EPOLL;
     if (set.only && !set.listening && (!is_event_loop || set.only->type != DESCRIPTOR_PIPE))
-        return for_descriptor(snapshot, set.only, sockets);
+        return for_descriptor(snapshot, set.only);
     if (snapshot->descriptor_count == 1 && !set.only)
-        return for_descriptor(snapshot, descriptor_at(snapshot, 0), sockets);
+        return for_descriptor(snapshot, descriptor_at(snapshot, 0));
     const char *what = set.sockets ? "sockets" : set.pipes && !is_event_loop ? "pipes" : "events";
     if (set.sockets == 1)
-        what = sockets_find(sockets, snapshot->task, set.socket->inode)->name;
-    return verdict(CLASS_IO, "poll", what, SAMPLE_AWAITS_INPUT);
+        what = socket_of(snapshot, set.socket)->name;
+    return verdict(CLASS_IO, KIND_POLL, what, SAMPLE_AWAITS_INPUT);
 }
 
 static Verdict for_futex(const Snapshot *snapshot)
 {
     unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     if (snapshot->futex == FUTEX_MUTEX || futex_is_priority_inheriting(&snapshot->call))
-        return verdict(CLASS_LOCK, "mutex", NULL, timed);
+        return verdict(CLASS_LOCK, KIND_MUTEX, NULL, timed);
     if (snapshot->futex == FUTEX_STREAM)
-        return verdict(CLASS_LOCK, "libc", NULL, timed);
+        return verdict(CLASS_LOCK, KIND_LIBC, NULL, timed);
     if (snapshot->futex == FUTEX_JOIN)
-        return verdict(CLASS_JOIN, "thread", NULL, timed);
-    return verdict(CLASS_SYNC, "futex", NULL, timed);
+        return verdict(CLASS_JOIN, KIND_THREAD, NULL, timed);
+    return verdict(CLASS_SYNC, KIND_FUTEX, NULL, timed);
 }
 
 /* The kernel names the function that asked for a lock, and not the lock. These take the address
@@ -147,20 +150,20 @@ static bool waits_for_address_space(const Snapshot *snapshot)
 static Verdict for_uninterruptible(const Snapshot *snapshot)
 {
     if (waits_for_address_space(snapshot))
-        return verdict(CLASS_LOCK, "memory", "the address space", 0);
+        return verdict(CLASS_LOCK, KIND_MEMORY, "the address space", 0);
     if (!snapshot->call.syscall)
-        return verdict(CLASS_IO, "fault", NULL, 0);
+        return verdict(CLASS_IO, KIND_FAULT, NULL, 0);
     const char *wchan = snapshot->wchan ? snapshot->wchan : "";
     static const char *const disk_words[] = {"io_sched", "folio", "page", "buffer", "jbd2", "blk",
                                              "bio",      "nfs",   "rpc",  "xfs",    "xlog", "fuse"};
     for (size_t i = 0; i < G_N_ELEMENTS(disk_words); i++) {
         if (strstr(wchan, disk_words[i]))
-            return verdict(CLASS_IO, "disk", NULL, 0);
+            return verdict(CLASS_IO, KIND_DISK, NULL, 0);
     }
-    return verdict(CLASS_OTHER, "kernel", NULL, 0);
+    return verdict(CLASS_OTHER, KIND_KERNEL, NULL, 0);
 }
 
-static Verdict for_call(const Snapshot *snapshot, Sockets *sockets)
+static Verdict for_call(const Snapshot *snapshot)
 {
     bool uninterruptible = snapshot->state == 'D';
     switch (call_role(&snapshot->call)) {
@@ -169,53 +172,55 @@ static Verdict for_call(const Snapshot *snapshot, Sockets *sockets)
     case CALL_FILE:
     case CALL_ACCEPT:
     case CALL_CONNECT:
-        return for_descriptor(snapshot, descriptor_at(snapshot, 0), sockets);
+        return for_descriptor(snapshot, descriptor_at(snapshot, 0));
     case CALL_TRANSFER:
-        return for_transfer(snapshot, sockets);
+        return for_transfer(snapshot);
     case CALL_PATH:
     case CALL_PATH_AT:
     case CALL_DISK:
     case CALL_EXEC:
-        return verdict(CLASS_IO, snapshot->opens_pipe ? "pipe" : "disk", snapshot->path, 0);
+        return verdict(CLASS_IO, snapshot->opens_pipe ? KIND_PIPE : KIND_DISK, snapshot->path, 0);
     case CALL_POLL:
     case CALL_SELECT:
     case CALL_EPOLL:
-        return for_set(snapshot, sockets);
+        return for_set(snapshot);
     case CALL_RING:
-        return verdict(CLASS_IO, "poll", "completions", SAMPLE_AWAITS_INPUT);
+        return verdict(CLASS_IO, KIND_POLL, "completions", SAMPLE_AWAITS_INPUT);
     case CALL_FUTEX:
         return uninterruptible ? for_uninterruptible(snapshot) : for_futex(snapshot);
     case CALL_SEMAPHORE:
-        return verdict(CLASS_SYNC, "semaphore", NULL, 0);
+        return verdict(CLASS_SYNC, KIND_SEMAPHORE, NULL, 0);
     case CALL_QUEUE:
-        return verdict(CLASS_IO, "pipe", "message queue", SAMPLE_AWAITS_INPUT);
+        return verdict(CLASS_IO, KIND_PIPE, "message queue", SAMPLE_AWAITS_INPUT);
     case CALL_FLOCK:
     case CALL_FCNTL:
-        return verdict(CLASS_LOCK, "file", descriptor_at(snapshot, 0)->path, 0);
+        return verdict(CLASS_LOCK, KIND_FILE, descriptor_at(snapshot, 0)->path, 0);
     case CALL_SLEEP:
-        return verdict(CLASS_SLEEP, "timer", NULL, 0);
+        return verdict(CLASS_SLEEP, KIND_TIMER, NULL, 0);
     case CALL_SIGNAL:
-        return verdict(CLASS_SLEEP, "signal", NULL, 0);
+        return verdict(CLASS_SLEEP, KIND_SIGNAL, NULL, 0);
     case CALL_WAIT:
-        return verdict(CLASS_JOIN, "child", NULL, 0);
+        return verdict(CLASS_JOIN, KIND_CHILD, NULL, 0);
     default:
-        return uninterruptible || !snapshot->call.syscall ? for_uninterruptible(snapshot)
-                                                          : verdict(CLASS_OTHER, "kernel", NULL, 0);
+        return uninterruptible || !snapshot->call.syscall
+                   ? for_uninterruptible(snapshot)
+                   : verdict(CLASS_OTHER, KIND_KERNEL, NULL, 0);
     }
 }
 
-Verdict verdict_from_call(const Snapshot *snapshot, Sockets *sockets)
+Verdict verdict_from_call(const Snapshot *snapshot)
 {
     if (snapshot->state == 'R')
-        return verdict(CLASS_RUNNING, "cpu", NULL, 0);
+        return verdict(CLASS_RUNNING, KIND_CPU, NULL, 0);
     if (snapshot->state == 'T' || snapshot->state == 't')
-        return verdict(CLASS_STOPPED, snapshot->state == 'T' ? "signal" : "debugger", NULL, 0);
-    if (!snapshot->registers.values[X86_PC])
-        return verdict(CLASS_OTHER, "unknown", NULL, 0);
+        return verdict(CLASS_STOPPED, snapshot->state == 'T' ? KIND_SIGNAL : KIND_DEBUGGER, NULL,
+                       0);
+    if (!snapshot->registers.values[REGISTER_PC])
+        return verdict(CLASS_OTHER, KIND_UNKNOWN, NULL, 0);
     if (snapshot->is_vfork)
-        return verdict(CLASS_JOIN, "child", NULL, 0);
+        return verdict(CLASS_JOIN, KIND_CHILD, NULL, 0);
     /* Any call can fault on its buffer. */
     if (snapshot->wchan && strstr(snapshot->wchan, "lock_mm_and_find_vma"))
         return for_uninterruptible(snapshot);
-    return for_call(snapshot, sockets);
+    return for_call(snapshot);
 }

@@ -1,15 +1,14 @@
 /* What a wait is, and what it is for. */
 #pragma once
 
-#include "sampler/linux/sockets.h"
 #include "sampler/snapshot/snapshot.h"
 
 typedef struct {
     WaitClass wait_class;
-    const char *kind;
+    Kind kind;
     char *object;
     unsigned flags; /* SampleFlag */
 } Verdict;
 
 /* From the state and the system call alone. A futex's object is left for the caller to name. */
-Verdict verdict_from_call(const Snapshot *snapshot, Sockets *sockets);
+Verdict verdict_from_call(const Snapshot *snapshot);

@@ -14,7 +14,7 @@ static void set_up(void)
 {
     catalog = catalog_new();
     rules = rules_load(NULL, NULL);
-    namer = namer_new(catalog, NULL, rules);
+    namer = namer_new(catalog, NULL, rules, NULL);
     classifier = classifier_new(catalog, namer);
 }
 
@@ -46,7 +46,7 @@ static uint32_t add_stack(const char *text)
 static Snapshot in_call(long number, char state)
 {
     Snapshot snapshot = {.state = state, .call = {syscall_find(number, false), number, {0}}};
-    snapshot.registers.values[X86_PC] = 0x401000;
+    snapshot.registers.values[REGISTER_PC] = 0x401000;
     return snapshot;
 }
 

@@ -38,7 +38,7 @@ Test(rules, every_part_of_a_rule_is_read)
     const Rule *rule = match(rules, "take", NULL, NULL);
     cr_assert(rule && rule->action == RULE_CLASS && rule->wait_class == CLASS_LOCK);
     cr_assert(rule->direct && rule->ownerless);
-    cr_assert_str_eq(rule->kind, "latch");
+    cr_assert_str_eq(kind_name(rule->kind), "latch");
     cr_assert_str_eq(rule->text, "a b");
     cr_assert(rule_allows_call(rule, "futex") && rule_allows_call(rule, "epoll_pwait"));
     cr_assert(!rule_allows_call(rule, "read") && !rule_allows_call(rule, NULL));
@@ -77,7 +77,7 @@ Test(rules, spelling_of_the_file_does_not_matter)
         g_autoptr(Rules) rules = load(texts[i]);
         const Rule *rule = match(rules, "f", NULL, NULL);
         cr_assert(rule && rule->wait_class == CLASS_IO && rule_allows_call(rule, "read"), "%zu", i);
-        cr_assert_str_eq(rule->kind, "net");
+        cr_assert_str_eq(kind_name(rule->kind), "net");
     }
 }
 

@@ -1,0 +1,29 @@
+/* Something about a run that the user should hear of, as facts. report/ puts it into words, which a
+ * catalog keeps as a note. */
+#pragma once
+
+#include "profile/catalog.h"
+
+typedef enum {
+    NOTICE_CUT,              /* a stop may have cut `call` short, in thread `name` */
+    NOTICE_INTERRUPTED,      /* it may have made it fail; `number` stands in for a nameless call */
+    NOTICE_PRIVILEGE_LOST,   /* by process `id` */
+    NOTICE_DENIED,           /* `name` may not be read */
+    NOTICE_STUCK,            /* a read of process `id` hung */
+    NOTICE_BRIEF_THREADS,    /* of process `id`, that took `number` percent of a core */
+    NOTICE_TOO_MANY_THREADS, /* more than `number` */
+    NOTICE_CHILDREN,         /* were left out, of an attached process */
+    NOTICE_LAUNCHED_CHILDREN,
+    NOTICE_OTHER_BUILD, /* the debug file `path` is not for the module `name` */
+} NoticeKind;
+
+typedef struct {
+    NoticeKind kind;
+    int id;
+    long number;
+    const char *name;
+    const char *call;
+    const char *path;
+} Notice;
+
+typedef void (*NoticeFunc)(Catalog *catalog, const Notice *notice);

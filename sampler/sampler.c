@@ -2,6 +2,7 @@
 
 #include "sampler/capture/pause.h"
 #include "sampler/capture/placement.h"
+#include "sampler/capture/stop/stops.h"
 #include "sampler/capture/stop/tracer.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/guard.h"
@@ -91,13 +92,15 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     sampler->origin_ns = clock_now() + options->delay_ns;
     procfs_reserve_descriptors();
     sampler->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    sampler->target = target_new(&(TargetOptions){
-        .freeze = options->freeze,
-        .children = options->children,
-        .first_pid = options->pids[0],
-        .launched_pid = options->launched ? options->pids[0] : 0,
-        .interval_ns = options->schedule.interval_ns,
-    });
+    sampler->target = target_new(
+        &(TargetOptions){
+            .freeze = options->freeze,
+            .children = options->children,
+            .first_pid = options->pids[0],
+            .launched_pid = options->launched ? options->pids[0] : 0,
+            .interval_ns = options->schedule.interval_ns,
+        },
+        &stop_handlers);
     tracer_start(sampler->target->options.launched_pid);
     sampler->target->boot_origin_ns = clock_read(CLOCK_BOOTTIME) + options->delay_ns;
     sampler->target->after_gap = !options->launched || options->delay_ns || options->paused;

@@ -8,7 +8,9 @@
  *    then cut where there are no unwind tables, but code_before() has to know every call.
  * 4. The unwinder takes a return address to be in its frame's last word. Where it can stay in a
  *    register, teach that to unwind_rule.c and infer_step.c.
- * 5. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
+ * 5. The trap_ functions decide whether a stop is harmless. Run test_cut_calls.py and
+ *    test_fragile_calls.py; the table of system calls has each call's traits.
+ * 6. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
 #pragma once
 
 #include "symbolize/module.h"

@@ -8,6 +8,27 @@
 /* Without --children, looking is only worth a note. */
 #define NOTE_EVERY_NS (250 * NS_PER_MS)
 
+typedef struct {
+    ProcFile own_children;
+    int64_t next_ns;
+} Search;
+
+static void search_clear(Search *search)
+{
+    proc_file_close(&search->own_children);
+}
+
+DEFINE_STATE(Search, search_of, Target, for_life, search_clear)
+DEFINE_STATE(ProcFile, children_file_of, Thread, while_recent, proc_file_close)
+
+static bool kernel_lists_children(void)
+{
+    static int lists = -1;
+    if (lists < 0)
+        lists = access("/proc/thread-self/children", R_OK) == 0;
+    return lists;
+}
+
 static void add_child(Target *target, int pid)
 {
     if (target->options.children) {
@@ -16,7 +37,7 @@ static void add_child(Target *target, int pid)
         batch_notice(target->batch,
                      (Notice){.kind = target->options.launched_pid ? NOTICE_LAUNCHED_CHILDREN
                                                                    : NOTICE_CHILDREN});
-        target->next_children_ns = INT64_MAX;
+        search_of(target)->next_ns = INT64_MAX;
     }
 }
 
@@ -34,13 +55,13 @@ static void add_children_of(Target *target, Task task, ProcFile *file)
 
 void children_find(Target *target, Process *process)
 {
-    if (!target->has_children_files ||
-        (!target->options.children && target->now_ns < target->next_children_ns))
+    if (!kernel_lists_children() ||
+        (!target->options.children && target->now_ns < search_of(target)->next_ns))
         return;
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = process->touched->pdata[i];
         bool keep_open = target->options.children && thread->wakes;
-        add_children_of(target, thread->task, keep_open ? &thread->files.children : NULL);
+        add_children_of(target, thread->task, keep_open ? children_file_of(thread) : NULL);
     }
     /* The children of a thread that exits pass to a sibling, which may be asleep. */
     if (process->lost_thread)
@@ -63,12 +84,12 @@ static void search_all_processes(Target *target)
 void children_find_others(Target *target)
 {
     int64_t began_ns = clock_now();
-    if (target->options.launched_pid && target->options.children && target->has_children_files)
-        add_children_of(target, (Task){getpid(), getpid()}, &target->own_children);
-    if (began_ns < target->next_children_ns)
+    if (target->options.launched_pid && target->options.children && kernel_lists_children())
+        add_children_of(target, (Task){getpid(), getpid()}, &search_of(target)->own_children);
+    if (began_ns < search_of(target)->next_ns)
         return;
-    if (!target->has_children_files)
+    if (!kernel_lists_children())
         search_all_processes(target);
     int64_t next_ns = target->options.children ? clock_ration(began_ns) : began_ns + NOTE_EVERY_NS;
-    target->next_children_ns = MAX(target->next_children_ns, next_ns);
+    search_of(target)->next_ns = MAX(search_of(target)->next_ns, next_ns);
 }

@@ -3,7 +3,6 @@
 #include "sampler/capture/holders/locks.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
-#include "sampler/capture/stop/stops.h"
 #include "sampler/capture/wait_facts.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/guard.h"
@@ -15,6 +14,29 @@
  * doubles the cost of a look, so it is done for threads that have run this recently. */
 #define HOT_NS NS_PER_SECOND
 
+/* Where a thread was last seen blocked. It is still there while its counter stands at `arrivals`.
+ */
+typedef struct {
+    ProcSyscall call;
+    uint64_t arrivals;
+} LastBlock;
+
+/* A long sleeper needs only its counters. */
+typedef struct {
+    ProcFile syscall;
+    EpollMemory epoll;
+} OpenFiles;
+
+static void open_files_clear(OpenFiles *files)
+{
+    proc_file_close(&files->syscall);
+    epoll_memory_clear(&files->epoll);
+}
+
+DEFINE_STATE(LastBlock, last_block_of, Thread, until_exec, NULL)
+DEFINE_STATE(OpenFiles, files_of, Thread, while_recent, open_files_clear)
+DEFINE_STATE(LargeSets, large_sets_of, Process, until_exec, large_sets_clear)
+
 static Snapshot *new_snapshot(const Thread *thread, char state)
 {
     return snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
@@ -23,10 +45,10 @@ static Snapshot *new_snapshot(const Thread *thread, char state)
 static bool read_syscall(Thread *thread, ProcSyscall *call)
 {
     /* Most threads never run again, and need not keep the file open. */
-    if (!procfs_read_syscall(thread->task, thread->wakes ? &thread->files.syscall : NULL, call))
+    if (!procfs_read_syscall(thread->task, thread->wakes ? &files_of(thread)->syscall : NULL, call))
         return false;
     if (!call->running)
-        thread->last_block = (LastBlock){*call, thread->counters.arrivals};
+        *last_block_of(thread) = (LastBlock){*call, thread->counters.arrivals};
     return true;
 }
 
@@ -65,7 +87,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
         wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
-    wait_facts_read(snapshot, &thread->epoll, thread->process->large_epolls);
+    wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')
@@ -144,7 +166,7 @@ static bool was_replaced(const Target *target, const Thread *thread, const Sched
  * would then report our stop in place of their timeout, and to repair that starts it again. */
 static bool read_woken_in_place(const Target *target, Thread *thread)
 {
-    const LastBlock *block = &thread->last_block;
+    const LastBlock *block = last_block_of(thread);
     if (!target->has_schedstat || !block->call.pc || block->arrivals != thread->counters.arrivals)
         return false;
     const Syscall *syscall =
@@ -162,19 +184,19 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
     return true;
 }
 
-void look_at_thread(Target *target, Thread *thread)
+int64_t look_at_thread(Target *target, Thread *thread)
 {
     thread->looked_at = target->serial;
     Schedstat before = thread->counters;
     if (!thread_read_counters(target, thread, &thread->counters) && errno != EWOULDBLOCK) {
         thread_set_gone(target, thread);
-        return;
+        return 0;
     }
     bool unchanged = seems_unchanged(thread) && !was_replaced(target, thread, &before);
     if (unchanged && !may_be_queued(target, thread))
-        return;
+        return 0;
     if (!thread->id && !thread_read_stat(target, thread))
-        return;
+        return 0;
     ProcSyscall call;
     if (!read_syscall(thread, &call)) {
         int cause = errno;
@@ -185,11 +207,12 @@ void look_at_thread(Target *target, Thread *thread)
         note_activity(target, thread, true);
         thread_touch(thread, new_snapshot(thread, 'R'));
         if (!read_woken_in_place(target, thread))
-            stops_begin(target, thread, seen_ns);
+            return seen_ns;
     } else if (!unchanged) {
         note_activity(target, thread, false);
         read_blocked(target, thread, &call);
     }
+    return 0;
 }
 
 static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)

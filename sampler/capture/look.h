@@ -3,8 +3,9 @@
 
 #include "sampler/capture/target.h"
 
-/* Leaves the thread with a snapshot, unless it is gone or still in the same wait. */
-void look_at_thread(Target *target, Thread *thread);
+/* Leaves the thread with a snapshot, unless it is gone or still in the same wait. If it needs a
+ * stop for its stack, gives when it was seen running; otherwise 0. */
+int64_t look_at_thread(Target *target, Thread *thread);
 
 /* For a thread that counts as running, but may have blocked since: if so, takes its stack in
  * place. */

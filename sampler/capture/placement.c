@@ -14,6 +14,19 @@ enum {
     MAX_MOVES = 4
 };
 
+/* How much a thread blocks and runs, measured from a mark. */
+typedef struct {
+    int64_t marked_ns; /* on CLOCK_BOOTTIME; 0 stands for the thread's start */
+    int64_t stops;
+    int64_t waits; /* these two leave out what our stops caused */
+    int64_t switches;
+    int64_t cpu_ns;
+    bool is_worth_following;
+    bool landed_on_call; /* a stop did, since the last pause */
+} Activity;
+
+DEFINE_STATE(Activity, activity_of, Thread, for_life, NULL)
+
 void placement_begin(Placement *placement)
 {
     *placement = (Placement){0};
@@ -31,14 +44,14 @@ static bool is_worth_following(Thread *thread)
     const int64_t switches_per_stop = 3;
     /* It must run enough to hold a twentieth of the active samples, or half the time. */
     double least_cpu = MIN(0.05 * thread->process->recent->len, 0.5);
-    Habits *mark = &thread->habits;
+    Activity *mark = activity_of(thread);
     int64_t now_ns = clock_read(CLOCK_BOOTTIME);
     int64_t elapsed_ns = now_ns - MAX(mark->marked_ns, thread->stat.started_ns);
     ProcStatus status;
     if ((mark->marked_ns && elapsed_ns < 100 * NS_PER_MS) ||
         !procfs_read_status(thread->task, NULL, &status))
         return mark->is_worth_following;
-    Habits now = {
+    Activity now = {
         .marked_ns = now_ns,
         .stops = mark->stops,
         .waits = (int64_t)status.blocks - mark->stops,
@@ -55,14 +68,14 @@ static bool is_worth_following(Thread *thread)
 
 void placement_note_stop(Thread *thread, bool landed_on_call)
 {
-    thread->habits.stops++;
-    thread->habits.landed_on_call |= landed_on_call;
+    activity_of(thread)->stops++;
+    activity_of(thread)->landed_on_call |= landed_on_call;
 }
 
 static void consider_caller(Placement *placement, const Target *target, Thread *thread)
 {
     bool is_followed = placement->caller_tid == thread->task.tid;
-    thread->habits.landed_on_call = false;
+    activity_of(thread)->landed_on_call = false;
     if (!is_worth_following(thread)) {
         placement->caller_tid = is_followed ? 0 : placement->caller_tid;
         return;
@@ -82,7 +95,7 @@ static Thread *thread_to_follow(Placement *placement, const Target *target)
         const Process *process = target->processes->pdata[p];
         for (guint t = 0; t < process->recent->len; t++) {
             Thread *thread = process->recent->pdata[t];
-            if (thread->habits.landed_on_call)
+            if (activity_of(thread)->landed_on_call)
                 consider_caller(placement, target, thread);
         }
     }
@@ -109,7 +122,7 @@ static void follow(Placement *placement, const Target *target, Thread *thread)
         if (CPU_EQUAL(&only, &placement->cpus))
             return;
         move_to(placement, target, &only);
-        if (!procfs_read_stat(thread->task, &thread->files.stat, &stat))
+        if (!procfs_read_stat(thread->task, NULL, &stat))
             return;
     }
 }

@@ -1,6 +1,8 @@
 #include "sampler/capture/scan.h"
 
+#include "sampler/capture/code.h"
 #include "sampler/capture/look.h"
+#include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
 
 /* With fewer long sleepers than this, reading them costs less than proving that none ran. */
@@ -29,6 +31,14 @@ enum {
     MIN_RATIONED = 500
 };
 
+typedef struct {
+    int64_t sleepers_cpu_ns;
+    int64_t scan_until_ns;
+    int64_t unchecked_until_ns;
+} Skipping;
+
+DEFINE_STATE(Skipping, skipping_of, Process, until_exec, NULL)
+
 /* The process's CPU time less that of its recent threads: the long sleepers', and the dead's. It
  * comes out too high if a recent thread is accounted between the readings. */
 static int64_t read_sleepers_cpu(const Target *target, const Process *process)
@@ -46,19 +56,20 @@ static int64_t read_sleepers_cpu(const Target *target, const Process *process)
 
 static void ration_clock(const Target *target, Process *process, guint sleepers, int64_t began_ns)
 {
-    bool is_quiet = !process->scan_until_ns || target->now_ns - process->scan_until_ns > QUIET_NS;
+    bool is_quiet = !skipping_of(process)->scan_until_ns ||
+                    target->now_ns - skipping_of(process)->scan_until_ns > QUIET_NS;
     if (is_quiet && sleepers >= MIN_RATIONED)
-        process->unchecked_until_ns =
+        skipping_of(process)->unchecked_until_ns =
             MIN(clock_ration_to(began_ns, CLOCK_RATION), began_ns + MAX_UNCHECKED_NS);
 }
 
 static bool can_skip_sleepers(const Target *target, Process *process)
 {
     guint sleepers = process->threads->len - process->recent->len;
-    if (!process->has_clock || sleepers < MIN_SKIPPED + 2 * process->recent->len ||
-        target->now_ns < process->scan_until_ns)
+    if (!process->clock || sleepers < MIN_SKIPPED + 2 * process->recent->len ||
+        target->now_ns < skipping_of(process)->scan_until_ns)
         return false;
-    if (target->now_ns < process->unchecked_until_ns)
+    if (target->now_ns < skipping_of(process)->unchecked_until_ns)
         return true;
     if (sleepers >= MIN_RATIONED)
         freezer_wait_briefly(target->freezer);
@@ -66,13 +77,13 @@ static bool can_skip_sleepers(const Target *target, Process *process)
     int64_t lowest_ns = INT64_MAX;
     for (int attempt = 0; attempt < CLOCK_ATTEMPTS; attempt++) {
         int64_t cpu_ns = read_sleepers_cpu(target, process);
-        if (cpu_ns >= 0 && cpu_ns == process->sleepers_cpu_ns) {
+        if (cpu_ns >= 0 && cpu_ns == skipping_of(process)->sleepers_cpu_ns) {
             ration_clock(target, process, sleepers, began_ns);
             return true;
         }
         lowest_ns = MIN(lowest_ns, cpu_ns);
     }
-    process->sleepers_cpu_ns = lowest_ns;
+    skipping_of(process)->sleepers_cpu_ns = lowest_ns;
     return false;
 }
 
@@ -83,48 +94,32 @@ static void look_at(Target *target, GPtrArray *threads)
         if (thread->gone || thread->looked_at == target->serial)
             continue;
         bool was_recent = thread->recent;
-        look_at_thread(target, thread);
+        int64_t seen_ns = look_at_thread(target, thread);
+        if (seen_ns)
+            stops_begin(target, thread, seen_ns);
         if (thread->ran && !was_recent)
-            thread->process->scan_until_ns = target->now_ns + FULL_SCANS_NS;
+            skipping_of(thread->process)->scan_until_ns = target->now_ns + FULL_SCANS_NS;
         freezer_collect(target->freezer);
-    }
-}
-
-static bool has_unknown_threads(Process *process)
-{
-    if (process->lost_thread || !process->threads->len)
-        return true;
-    /* Only a thread that runs can start another. */
-    return process->touched->len && procfs_count_threads(process->pid, &process->task_folder) !=
-                                        process->threads->len + process->zombie_leader;
-}
-
-static void refresh_mappings(Target *target, Process *process)
-{
-    if ((!process->mappings && !process->denied) ||
-        (process->wants_mappings && target->now_ns >= process->next_mappings_ns)) {
-        freezer_wait_briefly(target->freezer);
-        process_read_mappings(target, process);
     }
 }
 
 void scan_process(Target *target, Process *process, bool every_thread)
 {
     if (process->threads->len) {
-        refresh_mappings(target, process);
+        code_refresh(target, process);
         bool skip = !every_thread && can_skip_sleepers(target, process);
         look_at(target, process->recent);
         if (!skip)
             look_at(target, process->threads);
     }
-    if (!has_unknown_threads(process))
+    if (!process_has_unknown_threads(process))
         return;
     freezer_wait_briefly(target->freezer);
     process_list_threads(target, process);
     if (process->ended)
         return;
     if (!process->mappings)
-        refresh_mappings(target, process);
+        code_refresh(target, process);
     look_at(target, process->recent);
     freezer_wait_briefly(target->freezer);
 }

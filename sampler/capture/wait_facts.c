@@ -58,6 +58,11 @@ void epoll_memory_clear(EpollMemory *memory)
     g_clear_pointer(&memory->descriptors, g_array_unref);
 }
 
+void large_sets_clear(LargeSets *sets)
+{
+    g_clear_pointer(&sets->next_read_ns, g_hash_table_unref);
+}
+
 static void add_epoll_members(Snapshot *snapshot, char *info)
 {
     for (char *at = info; (at = strstr(at, "tfd:"));) {
@@ -70,7 +75,7 @@ static void add_epoll_members(Snapshot *snapshot, char *info)
 
 /* The kernel lists the whole set however little is read, and the event loop waits meanwhile: 12 ms
  * for 10,000 members. So a set that has proved too large to show is asked for again only seldom. */
-static bool read_epoll_info(Task task, EpollMemory *memory, GHashTable *large_sets, char *info,
+static bool read_epoll_info(Task task, EpollMemory *memory, LargeSets *large_sets, char *info,
                             size_t size)
 {
     enum {
@@ -78,7 +83,9 @@ static bool read_epoll_info(Task task, EpollMemory *memory, GHashTable *large_se
     };
     char name[32];
     void *key = GINT_TO_POINTER(memory->fd);
-    const int64_t *next_ns = g_hash_table_lookup(large_sets, key);
+    if (!large_sets->next_read_ns)
+        large_sets->next_read_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    const int64_t *next_ns = g_hash_table_lookup(large_sets->next_read_ns, key);
     int64_t began_ns = clock_now();
     if (next_ns && began_ns < *next_ns)
         return false;
@@ -87,13 +94,13 @@ static bool read_epoll_info(Task task, EpollMemory *memory, GHashTable *large_se
     if (strlen(info) < size - 1)
         return is_read;
     int64_t until_ns = clock_ration_to(began_ns, LARGE_SET_RATION);
-    g_hash_table_insert(large_sets, key, g_memdup2(&until_ns, sizeof until_ns));
+    g_hash_table_insert(large_sets->next_read_ns, key, g_memdup2(&until_ns, sizeof until_ns));
     return false;
 }
 
 /* The kernel's list has each member's inode, so an equal list means the same descriptors. */
 static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory,
-                           GHashTable *large_sets)
+                           LargeSets *large_sets)
 {
     char info[128 * (SNAPSHOT_MAX_DESCRIPTORS + 2)];
     if (memory->fd != epoll)
@@ -130,7 +137,7 @@ static bool is_vfork(const Snapshot *snapshot)
     return call_is(&snapshot->call, "vfork") || flags & CLONE_VFORK;
 }
 
-void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets)
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_sets)
 {
     const uint64_t *arguments = snapshot->call.arguments;
     CallRole role = call_role(&snapshot->call);

@@ -15,8 +15,14 @@ typedef struct {
 
 void epoll_memory_clear(EpollMemory *memory);
 
-/* `large_sets` is the process's, from a descriptor to when that epoll may be read again. */
-void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, GHashTable *large_sets);
+/* A process's epoll sets that were too large to show. */
+typedef struct {
+    GHashTable *next_read_ns; /* by descriptor; may be NULL */
+} LargeSets;
+
+void large_sets_clear(LargeSets *sets);
+
+void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_sets);
 void wait_facts_read_wchan(Snapshot *snapshot);
 
 /* For a wait that ended before its state letter was read. */

@@ -135,7 +135,7 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
     } else {
         if (observation->snapshot)
             thread->classified = classify(resolver, observation, hinted);
-        classify_claim(resolver->classifier, thread->classified, &observation->claim, &change);
+        classify_blocker(resolver->classifier, thread->classified, &observation->blocker, &change);
     }
     if (change.ran || change.sample != thread->last.sample || change.link != thread->last.link ||
         change.holder != thread->last.holder)

@@ -29,14 +29,14 @@ typedef struct {
     int outside_pid;       /* with LINK_OUTSIDE, if it is known */
     char outside_name[16]; /* empty if that has exited */
     bool is_child;         /* it waits for a child to end */
-} Claim;
+} Blocker;
 
 typedef struct {
     uint32_t thread;
     bool gone;
     bool ran;
-    Snapshot *snapshot; /* NULL if only the claim changed */
-    Claim claim;
+    Snapshot *snapshot; /* NULL if only the blocker changed */
+    Blocker blocker;
 } Observation;
 
 typedef struct {

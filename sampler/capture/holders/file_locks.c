@@ -1,6 +1,5 @@
 #include "sampler/capture/holders/file_locks.h"
 
-#include "sampler/capture/holders/holders.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
 
@@ -22,6 +21,28 @@ typedef struct {
     int64_t first;
     int64_t last;
 } FileLock;
+
+/* Of the wait that began at `since_ns`. */
+typedef struct {
+    int64_t since_ns;
+    int holder_pid; /* at the last pause */
+    int outside_pid;
+    bool asked_kernel;
+} Findings;
+
+typedef struct {
+    char **lines;
+    int64_t read_ns;
+    int64_t next_ns;
+} KernelLocks;
+
+static void kernel_locks_clear(KernelLocks *locks)
+{
+    g_strfreev(locks->lines);
+}
+
+DEFINE_STATE(Findings, findings_of, Thread, until_exec, NULL)
+DEFINE_STATE(KernelLocks, kernel_locks_of, Target, for_life, kernel_locks_clear)
 
 bool file_locks_is_wait(const Call *call)
 {
@@ -63,16 +84,16 @@ static bool parse_lock(const char *line, FileLock *lock)
     return lock->is_flock || lock->is_posix || strcmp(fields[TYPE], "OFDLCK") == 0;
 }
 
-static const Descriptor *awaited_file(const Thread *waiter)
+static const Descriptor *awaited_file(const Wait *wait)
 {
-    return &g_array_index(waiter->wait.descriptors, Descriptor, 0);
+    return &g_array_index(wait->descriptors, Descriptor, 0);
 }
 
 /* False if its range cannot be known. */
-static bool read_request(const Thread *waiter, FileLock *request)
+static bool read_request(const Wait *wait, FileLock *request)
 {
-    const Descriptor *file = awaited_file(waiter);
-    const Call *call = &waiter->wait.call;
+    const Descriptor *file = awaited_file(wait);
+    const Call *call = &wait->call;
     *request = (FileLock){.is_flock = call_role(call) == CALL_FLOCK,
                           .exclusive = call->arguments[1] & LOCK_EX,
                           .inode = file->inode,
@@ -81,14 +102,14 @@ static bool read_request(const Thread *waiter, FileLock *request)
         return true;
     struct flock range;
     char info[128];
-    const Mappings *mappings = waiter->process->mappings;
+    const Mappings *mappings = wait->thread->process->mappings;
     if (!mappings || mappings->is_32_bit ||
-        memory_read(waiter->task, call->arguments[2], &range, sizeof range) != sizeof range ||
+        memory_read(wait->thread->task, call->arguments[2], &range, sizeof range) != sizeof range ||
         range.l_whence == SEEK_END)
         return false;
     uint64_t start = range.l_start;
     if (range.l_whence == SEEK_CUR &&
-        descriptor_read_info(waiter->task, file->fd, info, sizeof info))
+        descriptor_read_info(wait->thread->task, file->fd, info, sizeof info))
         start += procfs_field(info, "pos:", 10, 0);
     request->is_posix = call->arguments[1] == F_SETLKW;
     request->exclusive = range.l_type == F_WRLCK;
@@ -104,13 +125,13 @@ static bool conflicts(const FileLock *held, const FileLock *request)
            held->first <= request->last && request->first <= held->last;
 }
 
-static bool holds_conflict(Process *process, const Thread *waiter, const FileLock *request,
+static bool holds_conflict(Process *process, const Wait *wait, const FileLock *request,
                            FileLock *held)
 {
-    const Descriptor *file = awaited_file(waiter);
+    const Descriptor *file = awaited_file(wait);
     descriptor_table_update(&process->descriptors, process_task(process));
     const GArray *table = process->descriptors.descriptors;
-    bool is_own = process == waiter->process;
+    bool is_own = process == wait->thread->process;
     for (guint i = 0; i < table->len; i++) {
         const Descriptor *each = &g_array_index(table, Descriptor, i);
         char info[4096];
@@ -129,15 +150,15 @@ static bool holds_conflict(Process *process, const Thread *waiter, const FileLoc
     return false;
 }
 
-static int find_outside_pid(char **lines, const Thread *waiter)
+static int find_outside_pid(char **lines, const Wait *wait)
 {
     FileLock request;
     FileLock held;
-    if (!read_request(waiter, &request))
+    if (!read_request(wait, &request))
         return 0;
     for (; *lines; lines++) {
         if (parse_lock(*lines, &held) && held.inode == request.inode &&
-            conflicts(&held, &request) && held.pid != waiter->task.pid)
+            conflicts(&held, &request) && held.pid != wait->thread->task.pid)
             return held.pid;
     }
     return 0;
@@ -145,49 +166,44 @@ static int find_outside_pid(char **lines, const Thread *waiter)
 
 /* Reading /proc/locks holds up every file lock on the machine for a moment. So it is read once in
  * a wait, seldom, and for all waiters together. */
-static void ask_kernel(Target *target)
+static void ask_kernel(const Target *target, KernelLocks *locks)
 {
     int64_t began_ns = clock_now();
     g_autofree char *text = NULL;
     g_file_get_contents("/proc/locks", &text, NULL, NULL);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    GHashTableIter waiters;
-    void *each;
-    g_hash_table_iter_init(&waiters, target->waiters);
-    while (g_hash_table_iter_next(&waiters, &each, NULL)) {
-        Thread *waiter = each;
-        if (!file_locks_is_wait(&waiter->wait.call))
-            continue;
-        waiter->wait.asked_kernel = true;
-        waiter->wait.outside_pid = find_outside_pid(lines, waiter);
+    g_strfreev(locks->lines);
+    *locks = (KernelLocks){g_strsplit(text ? text : "", "\n", -1), target->now_ns,
+                           MAX(clock_ration(began_ns), began_ns + NS_PER_SECOND)};
+}
+
+static Blocker blocker_from_outsider(const Target *target, const Wait *wait, Findings *found)
+{
+    KernelLocks *locks = kernel_locks_of(target);
+    if (!found->asked_kernel && wait->since_ns < target->now_ns && target->now_ns >= locks->next_ns)
+        ask_kernel(target, locks);
+    if (!found->asked_kernel && locks->read_ns >= wait->since_ns) {
+        found->asked_kernel = true;
+        found->outside_pid = find_outside_pid(locks->lines, wait);
     }
-    target->next_kernel_locks_ns = MAX(clock_ration(began_ns), began_ns + NS_PER_SECOND);
+    if (found->outside_pid > 0 && !target_find_process(target, found->outside_pid))
+        return (Blocker){.link = LINK_OUTSIDE, .outside_pid = found->outside_pid};
+    return (Blocker){.link = LINK_UNKNOWN};
 }
 
-static Claim claim_outsider(Target *target, const Wait *wait)
+static Process *find_holder(const Target *target, const Wait *wait, const FileLock *request)
 {
-    if (!wait->asked_kernel && wait->since_ns < target->now_ns &&
-        target->now_ns >= target->next_kernel_locks_ns)
-        ask_kernel(target);
-    if (wait->outside_pid > 0 && !target_find_process(target, wait->outside_pid))
-        return (Claim){.link = LINK_OUTSIDE, .outside_pid = wait->outside_pid};
-    return (Claim){.link = LINK_UNKNOWN};
-}
-
-static Process *find_holder(const Target *target, const Thread *waiter, const FileLock *request)
-{
-    const Wait *wait = &waiter->wait;
+    int last_pid = findings_of(wait->thread)->holder_pid;
     FileLock held;
     /* Jobs pile up behind a file lock by the hundred, so each cannot search all at every pause. */
-    Process *holder = target_find_process(target, wait->holder_pid);
-    if (holder && holds_conflict(holder, waiter, request, &held))
+    Process *holder = target_find_process(target, last_pid);
+    if (holder && holds_conflict(holder, wait, request, &held))
         return holder;
-    bool had_none = !wait->holder_pid && wait->since_ns < target->now_ns;
+    bool had_none = !last_pid && wait->since_ns < target->now_ns;
     holder = NULL;
     for (guint i = 0; i < target->processes->len; i++) {
         Process *process = target->processes->pdata[i];
         if ((had_none && !process->touched->len && !process->descriptors.outdated) ||
-            !holds_conflict(process, waiter, request, &held))
+            !holds_conflict(process, wait, request, &held))
             continue;
         /* A child shares its parent's flock. The one that took it is the better answer. */
         if (held.pid == process->pid)
@@ -197,17 +213,21 @@ static Process *find_holder(const Target *target, const Thread *waiter, const Fi
     return holder;
 }
 
-Claim file_locks_resolve(Target *target, Thread *waiter)
+Blocker file_locks_resolve(Target *target, const Wait *wait)
 {
     FileLock request;
-    if (!read_request(waiter, &request))
-        return (Claim){.link = LINK_UNKNOWN};
-    const Process *holder = find_holder(target, waiter, &request);
-    waiter->wait.holder_pid = holder ? holder->pid : 0;
+    if (!read_request(wait, &request))
+        return (Blocker){.link = LINK_UNKNOWN};
+    Findings *found = findings_of(wait->thread);
+    if (found->since_ns != wait->since_ns)
+        *found = (Findings){.since_ns = wait->since_ns};
+    const Process *holder = find_holder(target, wait, &request);
+    found->holder_pid = holder ? holder->pid : 0;
     if (!holder)
-        return claim_outsider(target, &waiter->wait);
-    Claim claim = holders_claim_process(holder);
+        return blocker_from_outsider(target, wait, found);
+    Blocker blocker = process_as_blocker(holder);
     /* Which of its own siblings has it is recorded nowhere. */
-    return holder == waiter->process && claim.link == LINK_PROCESS ? (Claim){.link = LINK_UNKNOWN}
-                                                                   : claim;
+    return holder == wait->thread->process && blocker.link == LINK_PROCESS
+               ? (Blocker){.link = LINK_UNKNOWN}
+               : blocker;
 }

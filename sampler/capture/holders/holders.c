@@ -9,35 +9,48 @@
 /* A descriptor can pass to another process while its peer sleeps. */
 #define PEER_EXPIRES_NS (250 * NS_PER_MS)
 
-void holders_forget(Target *target, Thread *thread)
+typedef struct {
+    Wait wait;
+    Blocker blocker;
+    GHashTable *waiters; /* the target's set of these, while it is in that */
+    int64_t resolved_ns;
+    uint64_t resolved_generation;
+} Waiter;
+
+static void waiter_clear(Waiter *waiter)
 {
-    g_hash_table_remove(target->waiters, thread);
-    g_clear_pointer(&thread->wait.descriptors, g_array_unref);
+    if (waiter->waiters)
+        g_hash_table_remove(waiter->waiters, waiter);
+    g_clear_pointer(&waiter->wait.descriptors, g_array_unref);
+    *waiter = (Waiter){0};
 }
 
-Claim holders_claim_process(const Process *process)
+static void set_clear(GHashTable **set)
 {
-    Claim claim = {.link = LINK_CHANGING};
-    for (guint i = 0; i < process->threads->len && !claim.holder; i++)
-        claim.holder = ((const Thread *)process->threads->pdata[i])->id;
-    if (claim.holder)
-        claim.link = g_hash_table_size(process->by_inner_tid) == 1 ? LINK_THREAD : LINK_PROCESS;
-    return claim;
+    g_hash_table_unref(*set);
+}
+
+DEFINE_STATE(Waiter, waiter_of, Thread, until_exec, waiter_clear)
+DEFINE_STATE(GHashTable *, waiters_of, Target, for_life, set_clear)
+
+Blocker holders_find_blocker(const Thread *thread)
+{
+    return waiter_of(thread)->blocker;
 }
 
 /* Only one pid if the call names it, in the caller's own namespace. */
-static Claim claim_children(const Target *target, const Process *parent, int only_pid)
+static Blocker blocker_from_children(const Target *target, const Process *parent, int only_pid)
 {
-    Claim claim = {0};
+    Blocker blocker = {0};
     for (guint i = 0; i < target->processes->len; i++) {
         const Process *child = target->processes->pdata[i];
         int pid = parent->is_nested ? child->inner_pid : child->pid;
         if (child->parent != parent->pid || !child->id || (only_pid > 0 && pid != only_pid))
             continue;
-        claim = claim.link ? (Claim){.link = LINK_CHILDREN} : holders_claim_process(child);
-        claim.is_child = true;
+        blocker = blocker.link ? (Blocker){.link = LINK_CHILDREN} : process_as_blocker(child);
+        blocker.is_child = true;
     }
-    return claim;
+    return blocker;
 }
 
 static int awaited_pid(const Call *call)
@@ -69,52 +82,51 @@ static bool can_have_holder(const Target *target, const Snapshot *snapshot)
 static void begin_wait(Target *target, Thread *thread)
 {
     const Snapshot *snapshot = thread->snapshot;
-    holders_forget(target, thread);
-    thread->claim = (Claim){0};
+    Waiter *waiter = waiter_of(thread);
+    waiter_clear(waiter);
     if (!can_have_holder(target, snapshot))
         return;
-    thread->wait = (Wait){
-        .call = snapshot->call,
-        .descriptors = snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL,
-        .since_ns = target->now_ns,
-    };
-    g_hash_table_add(target->waiters, thread);
+    waiter->wait =
+        (Wait){thread, snapshot->call,
+               snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL, target->now_ns};
+    waiter->waiters = *waiters_of(target);
+    g_hash_table_add(waiter->waiters, waiter);
 }
 
 /* False if the wait turns out to have no holder at all. */
-static bool resolve(Target *target, Thread *thread, Claim *claim)
+static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
 {
-    Wait *wait = &thread->wait;
+    const Wait *wait = &waiter->wait;
     if (call_role(&wait->call) == CALL_FUTEX)
-        return locks_resolve(target, thread, claim);
+        return locks_resolve(target, wait, blocker);
     if (file_locks_is_wait(&wait->call)) {
-        *claim = file_locks_resolve(target, thread);
+        *blocker = file_locks_resolve(target, wait);
         return true;
     }
-    /* A process can be claimed only once it has an id, which may be a pause after it appeared. */
-    uint64_t generation = target->generation + target->process_ids;
-    bool holder_lost = claim->holder && target->thread_lost_at == target->serial;
-    if (wait->resolved_ns && wait->resolved_generation == generation && !holder_lost &&
-        claim->link != LINK_CHANGING && target->now_ns - wait->resolved_ns < PEER_EXPIRES_NS)
+    bool holder_lost = blocker->holder && target->thread_lost_at == target->serial;
+    if (waiter->resolved_ns && waiter->resolved_generation == target->generation && !holder_lost &&
+        blocker->link != LINK_CHANGING && target->now_ns - waiter->resolved_ns < PEER_EXPIRES_NS)
         return true;
-    wait->resolved_ns = target->now_ns;
-    wait->resolved_generation = generation;
+    waiter->resolved_ns = target->now_ns;
+    waiter->resolved_generation = target->generation;
     bool only_itself = false;
     if (!waits_for_children(&wait->call))
-        *claim = peers_resolve(target, thread, &only_itself);
+        *blocker = peers_resolve(target, wait, &only_itself);
     /* A pipe from itself is how make, and many an event loop, hear that a child has ended. */
     if (waits_for_children(&wait->call) || only_itself)
-        *claim = claim_children(target, thread->process, awaited_pid(&wait->call));
+        *blocker = blocker_from_children(target, wait->thread->process, awaited_pid(&wait->call));
     return true;
 }
 
-static bool claim_equal(const Claim *a, const Claim *b)
+static bool blocker_equal(const Blocker *a, const Blocker *b)
 {
     return a->link == b->link && a->holder == b->holder && a->outside_pid == b->outside_pid;
 }
 
 void holders_update(Target *target)
 {
+    if (!*waiters_of(target))
+        *waiters_of(target) = g_hash_table_new(NULL, NULL);
     for (guint p = 0; p < target->processes->len; p++) {
         const Process *process = target->processes->pdata[p];
         for (guint i = 0; i < process->touched->len; i++) {
@@ -125,25 +137,23 @@ void holders_update(Target *target)
     }
     GHashTableIter waiters;
     void *each;
-    g_hash_table_iter_init(&waiters, target->waiters);
+    g_hash_table_iter_init(&waiters, *waiters_of(target));
     while (g_hash_table_iter_next(&waiters, &each, NULL)) {
-        Thread *thread = each;
-        Claim claim = thread->claim;
-        if (!resolve(target, thread, &claim))
+        Waiter *waiter = each;
+        Thread *thread = waiter->wait.thread;
+        if (thread->gone)
+            continue;
+        Blocker blocker = waiter->blocker;
+        if (!resolve(target, waiter, &blocker))
             g_hash_table_iter_remove(&waiters);
-        if (claim_equal(&claim, &thread->claim))
+        if (blocker_equal(&blocker, &waiter->blocker))
             continue;
         ProcStat outsider;
-        if (claim.outside_pid &&
-            procfs_read_stat((Task){claim.outside_pid, claim.outside_pid}, NULL, &outsider))
-            g_strlcpy(claim.outside_name, outsider.name, sizeof claim.outside_name);
+        if (blocker.outside_pid &&
+            procfs_read_stat((Task){blocker.outside_pid, blocker.outside_pid}, NULL, &outsider))
+            g_strlcpy(blocker.outside_name, outsider.name, sizeof blocker.outside_name);
         thread_touch(thread, NULL);
-        thread->claim = claim;
+        waiter->blocker = blocker;
     }
-    target->shares_locks = false;
-    for (guint p = 0; p < target->processes->len; p++) {
-        Process *process = target->processes->pdata[p];
-        locks_end_pause(target, process);
-        target->shares_locks |= process->shares_locks;
-    }
+    locks_end_pause(target);
 }

@@ -3,10 +3,7 @@
 
 #include "sampler/capture/target.h"
 
-/* Sets each waiter's claim, and touches those whose claim has changed. */
+/* Sets each waiter's blocker, and touches those whose blocker has changed. */
 void holders_update(Target *target);
 
-void holders_forget(Target *target, Thread *thread);
-
-/* A claim on a sampled process: on its thread if it has only one. */
-Claim holders_claim_process(const Process *process);
+Blocker holders_find_blocker(const Thread *thread);

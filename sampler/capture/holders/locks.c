@@ -18,10 +18,38 @@ typedef struct {
     bool is_held_elsewhere; /* by another process, at times */
     int last_owner;
     uint64_t resolved_at;
-    Claim claim;
+    Blocker blocker;
     uint64_t seen_held_at;
     int seen_holder; /* held it while its stack was read */
 } Lock;
+
+typedef struct {
+    GHashTable *by_address; /* of Lock */
+    GPtrArray *watched;     /* the few of them that are read while a thread is frozen */
+    bool are_shared;
+} Locks;
+
+static void locks_clear(Locks *locks)
+{
+    g_hash_table_unref(locks->by_address);
+    g_ptr_array_unref(locks->watched);
+}
+
+DEFINE_STATE(Locks, unready_locks_of, Process, until_exec, locks_clear)
+DEFINE_STATE(bool, any_shared_in, Target, for_life, NULL)
+
+static Locks *locks_of(const Process *process)
+{
+    Locks *locks = unready_locks_of(process);
+    if (!locks->watched)
+        *locks = (Locks){g_hash_table_new_full(NULL, NULL, NULL, g_free), g_ptr_array_new(), false};
+    return locks;
+}
+
+bool locks_are_watched(const Target *target, const Process *process)
+{
+    return locks_of(process)->watched->len || *any_shared_in(target);
+}
 
 bool locks_may_have_owner(const Call *call)
 {
@@ -33,21 +61,17 @@ static bool is_32_bit(const Process *process)
     return process->mappings && process->mappings->is_32_bit;
 }
 
-static Thread *find_inner(const Process *process, int inner_tid)
-{
-    return g_hash_table_lookup(process->by_inner_tid, GINT_TO_POINTER(inner_tid));
-}
-
 /* A lock in shared memory can be another process's. Ids from two containers may be equal, so
  * there the owner has to be the only match. */
 static Thread *find_owner(const Target *target, const Process *process, const Call *call, int owner)
 {
-    Thread *found = find_inner(process, owner);
+    Thread *found = process_find_thread(process, owner);
     if (found || futex_is_private(call))
         return found;
     for (guint i = 0; i < target->processes->len; i++) {
         const Process *other = target->processes->pdata[i];
-        Thread *match = other->is_nested == process->is_nested ? find_inner(other, owner) : NULL;
+        Thread *match =
+            other->is_nested == process->is_nested ? process_find_thread(other, owner) : NULL;
         if (match && found)
             return NULL;
         found = match ? match : found;
@@ -75,7 +99,7 @@ static int read_thread_id(const Process *process, uint64_t address, ThreadLayout
                             {address + layout.tid, sizeof fields.tid}};
     if (address)
         memory_read_ranges(process_task(process), ranges, G_N_ELEMENTS(ranges), &fields);
-    return fields.self == address && find_inner(process, fields.tid) ? fields.tid : 0;
+    return fields.self == address && process_find_thread(process, fields.tid) ? fields.tid : 0;
 }
 
 static FutexOwner find_recorded_owner(const Process *process, const Call *call,
@@ -100,7 +124,7 @@ static bool is_still_blocked(const Target *target, Thread *thread)
 
 static void note_held(const Target *target, const Process *process, Thread *thread, bool frozen)
 {
-    const GPtrArray *watched = process->watched;
+    const GPtrArray *watched = locks_of(process)->watched;
     MemoryRange ranges[MAX_WATCHED];
     uint32_t words[MAX_WATCHED][FUTEX_WORDS];
     for (guint i = 0; i < watched->len; i++) {
@@ -124,11 +148,12 @@ static void note_held(const Target *target, const Process *process, Thread *thre
 
 static void note_all_held(const Target *target, Thread *thread, bool frozen)
 {
-    if (thread->process->watched->len)
+    if (locks_of(thread->process)->watched->len)
         note_held(target, thread->process, thread, frozen);
-    for (guint i = 0; target->shares_locks && i < target->processes->len; i++) {
+    for (guint i = 0; *any_shared_in(target) && i < target->processes->len; i++) {
         const Process *process = target->processes->pdata[i];
-        if (process != thread->process && process->shares_locks && process->watched->len)
+        if (process != thread->process && locks_of(process)->are_shared &&
+            locks_of(process)->watched->len)
             note_held(target, process, thread, frozen);
     }
 }
@@ -143,10 +168,10 @@ void locks_note_blocked(const Target *target, Thread *thread)
     note_all_held(target, thread, false);
 }
 
-static Claim claim_thread(const Thread *holder)
+static Blocker blocker_from_thread(const Thread *holder)
 {
-    return holder && holder->id ? (Claim){.link = LINK_THREAD, .holder = holder->id}
-                                : (Claim){.link = LINK_CHANGING};
+    return holder && holder->id ? (Blocker){.link = LINK_THREAD, .holder = holder->id}
+                                : (Blocker){.link = LINK_CHANGING};
 }
 
 static bool is_where_it_was_seen(const Target *target, Thread *holder)
@@ -160,23 +185,23 @@ static bool is_where_it_was_seen(const Target *target, Thread *holder)
     return snapshot && (snapshot->absence != STACK_COMPLETE || snapshot->from_perf);
 }
 
-static Claim claim_missing_owner(const Process *process, const Call *call, int owner)
+static Blocker blocker_from_missing_owner(const Process *process, const Call *call, int owner)
 {
     ProcStat stat;
     if (process->is_nested)
-        return (Claim){.link = futex_is_private(call) ? LINK_EXITED : LINK_OUTSIDE};
+        return (Blocker){.link = futex_is_private(call) ? LINK_EXITED : LINK_OUTSIDE};
     Task task = {futex_is_private(call) ? process->pid : owner, owner};
     if (!procfs_read_stat(task, NULL, &stat) || stat.state == 'Z')
-        return (Claim){.link = LINK_EXITED};
-    return futex_is_private(call) ? (Claim){.link = LINK_CHANGING}
-                                  : (Claim){.link = LINK_OUTSIDE, .outside_pid = owner};
+        return (Blocker){.link = LINK_EXITED};
+    return futex_is_private(call) ? (Blocker){.link = LINK_CHANGING}
+                                  : (Blocker){.link = LINK_OUTSIDE, .outside_pid = owner};
 }
 
-static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
+static Blocker read_holder(const Target *target, const Wait *wait, Lock *lock)
 {
-    const Process *process = waiter->process;
+    const Process *process = wait->thread->process;
     uint32_t words[FUTEX_WORDS] = {0};
-    memory_read(waiter->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
+    memory_read(wait->thread->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
                 sizeof words);
     FutexOwner found = find_recorded_owner(process, &lock->call, words);
     Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
@@ -187,50 +212,50 @@ static Claim read_holder(const Target *target, const Thread *waiter, Lock *lock)
     lock->has_live_owner |= owner != NULL;
     lock->is_held_elsewhere |= owner && owner->process != process;
     if (owner && (found.shape == FUTEX_JOIN || is_where_it_was_seen(target, owner)))
-        return claim_thread(owner);
+        return blocker_from_thread(owner);
     if (lock->seen_held_at == target->serial)
-        return claim_thread(target_find_thread(target, lock->seen_holder));
+        return blocker_from_thread(target_find_thread(target, lock->seen_holder));
     /* An owner that is not known may have started since the threads were listed. */
     if (found.owner && !owner && is_same_owner)
-        return claim_missing_owner(process, &lock->call, found.owner);
+        return blocker_from_missing_owner(process, &lock->call, found.owner);
     bool always_has_owner = lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
-    return (Claim){.link = found.owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
+    return (Blocker){.link = found.owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
 }
 
-static Lock *resolve_lock(const Target *target, const Thread *waiter)
+static Lock *resolve_lock(const Target *target, const Wait *wait)
 {
-    void *address = GSIZE_TO_POINTER(waiter->wait.call.arguments[0]);
-    Lock *lock = g_hash_table_lookup(waiter->process->locks, address);
+    void *address = GSIZE_TO_POINTER(wait->call.arguments[0]);
+    Lock *lock = g_hash_table_lookup(locks_of(wait->thread->process)->by_address, address);
     if (!lock) {
         lock = g_new0(Lock, 1);
-        g_hash_table_insert(waiter->process->locks, address, lock);
+        g_hash_table_insert(locks_of(wait->thread->process)->by_address, address, lock);
     }
     if (lock->resolved_at != target->serial) {
         lock->resolved_at = target->serial;
-        lock->call = waiter->wait.call;
-        lock->claim = read_holder(target, waiter, lock);
+        lock->call = wait->call;
+        lock->blocker = read_holder(target, wait, lock);
     }
     return lock;
 }
 
-bool locks_resolve(const Target *target, Thread *waiter, Claim *claim)
+bool locks_resolve(const Target *target, const Wait *wait, Blocker *blocker)
 {
-    const Call *call = &waiter->wait.call;
-    const Lock *lock = futex_may_be_lock(call) ? resolve_lock(target, waiter) : NULL;
-    const Thread *joined = find_inner(waiter->process, futex_joined_tid(call));
+    const Call *call = &wait->call;
+    const Lock *lock = futex_may_be_lock(call) ? resolve_lock(target, wait) : NULL;
+    const Thread *joined = process_find_thread(wait->thread->process, futex_joined_tid(call));
     FutexShape shape = FUTEX_PLAIN;
-    *claim = (Claim){0};
+    *blocker = (Blocker){0};
     if (lock && (lock->shape != FUTEX_PLAIN || !joined)) {
         shape = lock->has_live_owner ? lock->shape : FUTEX_PLAIN;
-        *claim = lock->claim;
-    } else if (joined && joined != waiter) {
+        *blocker = lock->blocker;
+    } else if (joined && joined != wait->thread) {
         shape = FUTEX_JOIN;
-        *claim = claim_thread(joined);
+        *blocker = blocker_from_thread(joined);
     }
-    if (waiter->snapshot)
-        waiter->snapshot->futex = shape;
+    if (wait->thread->snapshot)
+        wait->thread->snapshot->futex = shape;
     return shape == FUTEX_JOIN || (lock && lock->shape != FUTEX_PLAIN) ||
-           (lock && target->now_ns - waiter->wait.since_ns < OWNERLESS_NS);
+           (lock && target->now_ns - wait->since_ns < OWNERLESS_NS);
 }
 
 static int compare_by_recency(const void *a, const void *b)
@@ -240,23 +265,32 @@ static int compare_by_recency(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-void locks_end_pause(const Target *target, Process *process)
+static void choose_watched(const Target *target, const Process *process)
 {
     GHashTableIter locks;
     void *each;
-    g_ptr_array_set_size(process->watched, 0);
-    process->shares_locks = false;
-    g_hash_table_iter_init(&locks, process->locks);
+    g_ptr_array_set_size(locks_of(process)->watched, 0);
+    locks_of(process)->are_shared = false;
+    g_hash_table_iter_init(&locks, locks_of(process)->by_address);
     while (g_hash_table_iter_next(&locks, NULL, &each)) {
         const Lock *lock = each;
-        process->shares_locks |= lock->is_held_elsewhere;
+        locks_of(process)->are_shared |= lock->is_held_elsewhere;
         if (target->serial - lock->resolved_at > REMEMBERED_PAUSES)
             g_hash_table_iter_remove(&locks);
         else if (lock->has_live_owner && lock->shape != FUTEX_JOIN)
-            g_ptr_array_add(process->watched, each);
+            g_ptr_array_add(locks_of(process)->watched, each);
     }
-    if (process->watched->len > MAX_WATCHED) {
-        g_ptr_array_sort(process->watched, compare_by_recency);
-        g_ptr_array_set_size(process->watched, MAX_WATCHED);
+    if (locks_of(process)->watched->len > MAX_WATCHED) {
+        g_ptr_array_sort(locks_of(process)->watched, compare_by_recency);
+        g_ptr_array_set_size(locks_of(process)->watched, MAX_WATCHED);
+    }
+}
+
+void locks_end_pause(const Target *target)
+{
+    *any_shared_in(target) = false;
+    for (guint i = 0; i < target->processes->len; i++) {
+        choose_watched(target, target->processes->pdata[i]);
+        *any_shared_in(target) |= locks_of(target->processes->pdata[i])->are_shared;
     }
 }

@@ -4,7 +4,7 @@
  * a short critical section would be blamed on whatever its thread did next. */
 #pragma once
 
-#include "sampler/capture/target.h"
+#include "sampler/capture/holders/wait.h"
 
 bool locks_may_have_owner(const Call *call);
 
@@ -15,6 +15,9 @@ void locks_note_frozen(const Target *target, Thread *thread);
 void locks_note_blocked(const Target *target, Thread *thread);
 
 /* False once it is clear that the futex is not one that records an owner. */
-bool locks_resolve(const Target *target, Thread *waiter, Claim *claim);
+bool locks_resolve(const Target *target, const Wait *wait, Blocker *blocker);
 
-void locks_end_pause(const Target *target, Process *process);
+/* Whether a stop in this process has locks to read. */
+bool locks_are_watched(const Target *target, const Process *process);
+
+void locks_end_pause(const Target *target);

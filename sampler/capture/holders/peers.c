@@ -1,6 +1,5 @@
 #include "sampler/capture/holders/peers.h"
 
-#include "sampler/capture/holders/holders.h"
 #include "sampler/linux/unix_socket.h"
 
 static bool is_pidfd(const Descriptor *descriptor)
@@ -55,19 +54,19 @@ static bool is_ancestor(const Target *target, const Process *ancestor, const Pro
 }
 
 /* A shell or wrapper keeps a copy of the end that it handed to its child. */
-static Claim claim_youngest(const Target *target, const GPtrArray *peers)
+static Blocker blocker_from_youngest(const Target *target, const GPtrArray *peers)
 {
-    Claim claim = {0};
+    Blocker blocker = {0};
     for (guint i = 0; i < peers->len; i++) {
         bool has_heir = false;
         for (guint j = 0; j < peers->len && !has_heir; j++)
             has_heir = is_ancestor(target, peers->pdata[i], peers->pdata[j]);
-        if (!has_heir && claim.link)
-            return (Claim){.link = LINK_CHILDREN};
+        if (!has_heir && blocker.link)
+            return (Blocker){.link = LINK_CHILDREN};
         if (!has_heir)
-            claim = holders_claim_process(peers->pdata[i]);
+            blocker = process_as_blocker(peers->pdata[i]);
     }
-    return claim;
+    return blocker;
 }
 
 /* The inode of its other end, or 0. A socket keeps its peer, so the kernel is asked once. */
@@ -85,9 +84,9 @@ static uint64_t other_end_of(Descriptor *end)
     return end->peer;
 }
 
-Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
+Blocker peers_resolve(Target *target, const Wait *wait, bool *only_itself)
 {
-    const GArray *set = waiter->wait.descriptors;
+    const GArray *set = wait->descriptors;
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
     bool any_other = false;
     for (guint i = 0; i < set->len; i++) {
@@ -96,26 +95,26 @@ Claim peers_resolve(Target *target, const Thread *waiter, bool *only_itself)
             continue;
         uint64_t other_end = other_end_of(end);
         if (!other_end)
-            return (Claim){0};
+            return (Blocker){0};
         /* Processes that share both ends, like make's jobs, do not wait for each other by it. */
-        if (has_other_end(waiter->process, end, other_end))
+        if (has_other_end(wait->thread->process, end, other_end))
             continue;
         bool found = false;
         for (guint p = 0; p < target->processes->len; p++) {
             Process *process = target->processes->pdata[p];
-            if (process == waiter->process || !process->id ||
+            if (process == wait->thread->process || !process->id ||
                 !has_other_end(process, end, other_end))
                 continue;
             found = any_other = true;
             /* Among other descriptors, a pipe from its parent is there to tell of that one's end.
              */
-            bool is_lifeline = set->len > 1 && is_ancestor(target, process, waiter->process);
+            bool is_lifeline = set->len > 1 && is_ancestor(target, process, wait->thread->process);
             if (!is_lifeline && !g_ptr_array_find(peers, process, NULL))
                 g_ptr_array_add(peers, process);
         }
         if (!found)
-            return (Claim){0};
+            return (Blocker){0};
     }
-    *only_itself = !any_other && waiter->task.tid == waiter->task.pid;
-    return claim_youngest(target, peers);
+    *only_itself = !any_other && wait->thread->task.tid == wait->thread->task.pid;
+    return blocker_from_youngest(target, peers);
 }

@@ -32,6 +32,23 @@ enum {
 /* A program that traces itself, to keep debuggers out, does so as it starts. */
 #define STARTING_NS NS_PER_SECOND
 
+typedef struct {
+    bool for_good;
+    bool watched;
+    int64_t until_ns;
+    unsigned reissues;
+    uint64_t written;
+    uint64_t writes;
+} Hazard;
+
+DEFINE_STATE(Hazard, hazard_of, Thread, until_exec, NULL)
+DEFINE_STATE(ProcFile, io_file_of, Thread, while_recent, proc_file_close)
+
+bool hazard_is_known(const Thread *thread)
+{
+    return hazard_of(thread)->for_good;
+}
+
 static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t size)
 {
     if (!descriptor_is_stream(descriptor))
@@ -43,20 +60,20 @@ static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t 
 
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 {
-    thread->hazard.for_good |= call_can_end_early(call);
-    if (thread->hazard.for_good || !call_moves_everything(call))
+    hazard_of(thread)->for_good |= call_can_end_early(call);
+    if (hazard_of(thread)->for_good || !call_moves_everything(call))
         return;
     uint64_t size = call_transfer_size(thread->task, call, is_32_bit);
     g_auto(Descriptor) descriptor = descriptor_read(thread->task, call_written_descriptor(call));
-    thread->hazard.for_good = can_be_cut(call, &descriptor, size);
+    hazard_of(thread)->for_good = can_be_cut(call, &descriptor, size);
 }
 
 void hazard_note_blocked(Thread *thread, const Snapshot *snapshot)
 {
     note_call(thread, &snapshot->call, snapshot->is_32_bit);
-    if (!thread->hazard.for_good && call_role(&snapshot->call) == CALL_READ &&
+    if (!hazard_of(thread)->for_good && call_role(&snapshot->call) == CALL_READ &&
         snapshot->descriptors && snapshot->descriptors->len)
-        thread->hazard.for_good =
+        hazard_of(thread)->for_good =
             descriptor_least_read(thread->task,
                                   &g_array_index(snapshot->descriptors, Descriptor, 0),
                                   &(bool){false}) > 1;
@@ -71,7 +88,7 @@ static void note_transfer(Thread *thread, const StopEffect *stop)
     if (!can_be_cut(&stop->call, &descriptor, stop->size))
         return;
     descriptor_read_mode(thread->task, &descriptor);
-    thread->hazard.for_good |= descriptor.blocking;
+    hazard_of(thread)->for_good |= descriptor.blocking;
 }
 
 static void note_exec(Target *target, const Thread *thread)
@@ -88,7 +105,7 @@ static void note_exec(Target *target, const Thread *thread)
 
 void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
 {
-    Hazard *hazard = &thread->hazard;
+    Hazard *hazard = hazard_of(thread);
     if (stop->effect == EFFECT_REISSUED) {
         /* Every second time twice as long, every fourth four times: even a slow read ends. */
         hazard->reissues++;
@@ -114,8 +131,8 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop)
 static bool writes_much(Thread *thread)
 {
     char text[256];
-    Hazard *hazard = &thread->hazard;
-    if (!procfs_read(thread->task, "io", &thread->files.io, text, sizeof text))
+    Hazard *hazard = hazard_of(thread);
+    if (!procfs_read(thread->task, "io", io_file_of(thread), text, sizeof text))
         return false;
     uint64_t written = procfs_field(text, "wchar:", 10, 0);
     uint64_t writes = procfs_field(text, "syscw:", 10, 0);
@@ -155,9 +172,9 @@ static void watch(Target *target, Thread *thread)
     bool is_32_bit = thread->process->mappings && thread->process->mappings->is_32_bit;
     int64_t deadline_ns = clock_now() + WATCH_NS;
     ProcSyscall raw;
-    thread->hazard.watched = true;
-    while (!thread->hazard.for_good && clock_now() < deadline_ns &&
-           procfs_read_syscall(thread->task, &thread->files.syscall, &raw)) {
+    hazard_of(thread)->watched = true;
+    while (!hazard_of(thread)->for_good && clock_now() < deadline_ns &&
+           procfs_read_syscall(thread->task, NULL, &raw)) {
         if (!raw.running) {
             Call call = call_decode(&raw, is_32_bit, memory_reader(&thread->task));
             note_call(thread, &call, is_32_bit);
@@ -195,7 +212,7 @@ static bool may_trace_itself(Target *target, Thread *thread)
 
 bool hazard_forbids_stop(Target *target, Thread *thread)
 {
-    Hazard *hazard = &thread->hazard;
+    Hazard *hazard = hazard_of(thread);
     if (hazard->for_good || is_about_to_exec(target, thread) || may_trace_itself(target, thread))
         return true;
     bool large = writes_much(thread);

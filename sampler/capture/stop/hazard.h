@@ -15,3 +15,6 @@ void hazard_note_stop(Target *target, Thread *thread, const StopEffect *stop);
 
 /* For a thread that is running. May watch it for a moment first. */
 bool hazard_forbids_stop(Target *target, Thread *thread);
+
+/* Whether it has been seen in a call that rules out any stop. */
+bool hazard_is_known(const Thread *thread);

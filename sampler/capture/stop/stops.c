@@ -5,11 +5,14 @@
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
+#include "sampler/capture/stop/live_walk.h"
 #include "sampler/capture/stop/tracer.h"
+#include "sampler/linux/cgroup.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/errand.h"
 #include "sampler/linux/guard.h"
 #include "sampler/linux/memory.h"
+#include "sampler/linux/perf.h"
 #include "sampler/snapshot/futex_layout.h"
 
 #include <errno.h>
@@ -26,15 +29,54 @@
 /* After this long, a thread that was running may well be asleep, and must not be woken. */
 #define STATE_EXPIRES_NS (50 * NS_PER_US)
 
+typedef struct {
+    PerfRing *perf;
+    MemoryRange copied;    /* of its stack, at its last stops */
+    bool stopped_promptly; /* the last time, so it probably has a CPU to itself */
+} History;
+
+/* A walker serves one set of mappings. */
+typedef struct {
+    LiveWalker *walker;
+    Mappings *mappings;
+} Walking;
+
+typedef struct {
+    Cgroup *cgroup;
+    int64_t throttled_ns; /* in this pause */
+    bool perf_denied;
+} Limits;
+
+static void history_clear(History *history)
+{
+    g_clear_pointer(&history->perf, perf_ring_free);
+}
+
+static void walking_clear(Walking *walking)
+{
+    g_clear_pointer(&walking->walker, live_walker_free);
+    mappings_unref(walking->mappings);
+}
+
+static void limits_clear(Limits *limits)
+{
+    g_clear_pointer(&limits->cgroup, cgroup_free);
+}
+
+DEFINE_STATE(History, history_of, Thread, until_exec, history_clear)
+DEFINE_STATE(Walking, walking_of, Process, until_exec, walking_clear)
+DEFINE_STATE(Limits, limits_of, Target, for_life, limits_clear)
+
 static void use_perf(Target *target, Thread *thread, StackEnd reason)
 {
     thread->snapshot->absence = reason;
-    if (!thread->perf && !target->perf_denied) {
-        thread->perf = perf_ring_new(thread->task.tid, target->options.interval_ns);
-        target->perf_denied = !thread->perf && errno != ESRCH && errno != EMFILE && errno != ENOMEM;
+    if (!history_of(thread)->perf && !limits_of(target)->perf_denied) {
+        history_of(thread)->perf = perf_ring_new(thread->task.tid, target->options.interval_ns);
+        limits_of(target)->perf_denied =
+            !history_of(thread)->perf && errno != ESRCH && errno != EMFILE && errno != ENOMEM;
     }
-    if (thread->perf)
-        perf_ring_fill(thread->perf, thread->counters.cpu_ns, thread->snapshot);
+    if (history_of(thread)->perf)
+        perf_ring_fill(history_of(thread)->perf, thread->counters.cpu_ns, thread->snapshot);
 }
 
 static void interrupt(Target *target, Thread *thread, Pace pace)
@@ -81,11 +123,11 @@ static bool is_alone_at_work(const Target *target, const Thread *thread)
  * that the memory is there, and not locked. */
 static Pace rehearse(const Target *target, const Thread *thread)
 {
-    bool is_prompt = thread->stopped_promptly && thread->stat.cpu != sched_getcpu();
+    bool is_prompt = history_of(thread)->stopped_promptly && thread->stat.cpu != sched_getcpu();
     const GArray *code = thread->process->mappings->code;
-    if (is_prompt && target->options.freeze == FREEZE_RUNNING && !thread->process->watched->len &&
-        !target->shares_locks && is_alone_at_work(target, thread) &&
-        memory_vouch(thread->task, thread->copied))
+    if (is_prompt && target->options.freeze == FREEZE_RUNNING &&
+        !locks_are_watched(target, thread->process) && is_alone_at_work(target, thread) &&
+        memory_vouch(thread->task, history_of(thread)->copied))
         return PACE_EXPRESS;
     uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
     if ((is_prompt && address) || (errand_is_needed(thread->task.pid) && code->len))
@@ -120,12 +162,12 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
 static void remember_copy(Thread *thread, const Snapshot *snapshot)
 {
     const StackCopy *copy = &snapshot->copies[0];
-    const MemoryRange *last = &thread->copied;
+    const MemoryRange *last = &history_of(thread)->copied;
     uint64_t start = copy->start & -(uint64_t)getpagesize(), end = copy->start + copy->size;
     if (start - last->address < last->size && end - last->address <= STACK_COPY_FIRST_SIZE)
         start = last->address;
     end = (end + getpagesize() - 1) & -(uint64_t)getpagesize();
-    thread->copied =
+    history_of(thread)->copied =
         (MemoryRange){start, copy->size && !snapshot->copies[1].size ? end - start : 0};
 }
 
@@ -143,11 +185,13 @@ static void settle_until_next_turn(const Target *target, Thread *thread, const S
 static void walk_live(Stop *stop, void *data)
 {
     Thread *thread = data;
-    Process *process = thread->process;
-    if (!process->live_walker)
-        process->live_walker = live_walker_new();
-    thread->snapshot->walked =
-        live_walk(process->live_walker, stop->task, thread->snapshot->mappings);
+    Mappings *mappings = thread->snapshot->mappings;
+    Walking *walking = walking_of(thread->process);
+    if (walking->mappings != mappings) {
+        walking_clear(walking);
+        *walking = (Walking){live_walker_new(), mappings_ref(mappings)};
+    }
+    thread->snapshot->walked = live_walk(walking->walker, stop->task, mappings);
 }
 
 static void while_stopped(Stop *stop, void *data)
@@ -188,10 +232,10 @@ static void while_stopped(Stop *stop, void *data)
 /* Where we share the target's CPU limit, it can halt us in mid-stop. It halts the target too. */
 static int64_t without_throttling(Target *target, int64_t held_ns)
 {
-    if (held_ns <= STOP_BRIEF_NS || !cgroup_limits_us_too(target->cgroup))
+    if (held_ns <= STOP_BRIEF_NS || !cgroup_limits_us_too(limits_of(target)->cgroup))
         return held_ns;
-    target->throttled_ns += cgroup_take_throttled(target->cgroup);
-    return MAX(held_ns - target->throttled_ns, STOP_BRIEF_NS);
+    limits_of(target)->throttled_ns += cgroup_take_throttled(limits_of(target)->cgroup);
+    return MAX(held_ns - limits_of(target)->throttled_ns, STOP_BRIEF_NS);
 }
 
 static void after_release(const Stop *stop, bool was_read, void *data)
@@ -206,8 +250,8 @@ static void after_release(const Stop *stop, bool was_read, void *data)
         snapshot_drop_stack(thread->snapshot, STACK_UNREADABLE);
         thread->settled = false;
     }
-    g_clear_pointer(&thread->perf, perf_ring_free);
-    thread->stopped_promptly = stop->was_prompt;
+    g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
+    history_of(thread)->stopped_promptly = stop->was_prompt;
     placement_note_stop(thread, stop->effect.completed);
     hazard_note_stop(target, thread, &stop->effect);
 }
@@ -232,9 +276,11 @@ static bool always(Task task, void *data)
 
 void stops_prepare(Target *target)
 {
-    target->throttled_ns = 0;
-    if (cgroup_limits_us_too(target->cgroup))
-        cgroup_take_throttled(target->cgroup);
+    if (!limits_of(target)->cgroup)
+        limits_of(target)->cgroup = cgroup_new(target->options.first_pid);
+    limits_of(target)->throttled_ns = 0;
+    if (cgroup_limits_us_too(limits_of(target)->cgroup))
+        cgroup_take_throttled(limits_of(target)->cgroup);
     if (target->options.freeze != FREEZE_ALL)
         return;
     /* This slow part comes first, so that a busy thread's state is still fresh when it stops. */
@@ -264,7 +310,7 @@ static bool may_wake(const Thread *thread)
     if (!thread->snapshot || thread->snapshot->state != 'S' || !is_readable(thread))
         return false;
     const Call *call = &thread->snapshot->call;
-    if (thread->hazard.for_good || thread->process->mappings->checks_leaks || !call->syscall ||
+    if (hazard_is_known(thread) || thread->process->mappings->checks_leaks || !call->syscall ||
         call->syscall->flags & CALL_IRREVERSIBLE || would_lose_its_time(thread))
         return false;
     /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */

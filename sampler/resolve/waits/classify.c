@@ -234,7 +234,7 @@ static void apply_rule(const Rule *rule, Verdict *verdict)
     verdict->wait_class = rule->wait_class;
 }
 
-static bool takes_claim(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
+static bool takes_blocker(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
 {
     if (call_role(&snapshot->call) != CALL_FUTEX)
         return sample->wait_class != CLASS_LOCK || sample->kind == KIND_FILE;
@@ -313,51 +313,51 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     if (reading->is_active)
         sample.flags = (sample.flags & ~SAMPLE_AWAITS_INPUT) | SAMPLE_ACTIVE_RULE;
     return (Classified){catalog_add_sample(classifier->catalog, &sample),
-                        takes_claim(snapshot, rule, &sample)};
+                        takes_blocker(snapshot, rule, &sample)};
 }
 
-static char *describe_awaited(const Catalog *catalog, const Claim *claim)
+static char *describe_awaited(const Catalog *catalog, const Blocker *blocker)
 {
-    if (!claim->holder)
-        return g_strdup(claim->link == LINK_CHILDREN ? "its children" : NULL);
-    const ThreadInfo *thread = catalog_thread(catalog, claim->holder);
-    if (claim->is_child)
+    if (!blocker->holder)
+        return g_strdup(blocker->link == LINK_CHILDREN ? "its children" : NULL);
+    const ThreadInfo *thread = catalog_thread(catalog, blocker->holder);
+    if (blocker->is_child)
         return g_strdup(catalog_process(catalog, thread->process)->command);
     return g_strdup_printf("%s (%d)", thread->name, thread->tid);
 }
 
-static char *describe_outsider(const char *object, const Claim *claim)
+static char *describe_outsider(const char *object, const Blocker *blocker)
 {
-    if (!claim->outside_name[0])
-        return g_strdup_printf("%s, taken by pid %d", object, claim->outside_pid);
-    return g_strdup_printf("%s, held by %s (pid %d)", object, claim->outside_name,
-                           claim->outside_pid);
+    if (!blocker->outside_name[0])
+        return g_strdup_printf("%s, taken by pid %d", object, blocker->outside_pid);
+    return g_strdup_printf("%s, held by %s (pid %d)", object, blocker->outside_name,
+                           blocker->outside_pid);
 }
 
-void classify_claim(Classifier *classifier, Classified classified, const Claim *claim,
-                    Change *change)
+void classify_blocker(Classifier *classifier, Classified classified, const Blocker *blocker,
+                      Change *change)
 {
     Sample sample = *catalog_sample(classifier->catalog, classified.sample);
     change->sample = classified.sample;
-    if (!classified.takes_claim || claim->link == LINK_NONE) {
+    if (!classified.takes_blocker || blocker->link == LINK_NONE) {
         change->link = sample.wait_class == CLASS_LOCK ? LINK_UNKNOWN : LINK_NONE;
         return;
     }
-    change->link = claim->link;
-    change->holder = claim->holder;
+    change->link = blocker->link;
+    change->holder = blocker->holder;
     g_autofree char *object = NULL;
-    if (claim->is_child || sample.wait_class == CLASS_JOIN) {
-        object = describe_awaited(classifier->catalog, claim);
+    if (blocker->is_child || sample.wait_class == CLASS_JOIN) {
+        object = describe_awaited(classifier->catalog, blocker);
         sample.wait_class = CLASS_JOIN;
-        sample.kind = claim->is_child ? KIND_CHILD : KIND_THREAD;
+        sample.kind = blocker->is_child ? KIND_CHILD : KIND_THREAD;
         sample.object = NULL;
         sample.flags = (sample.flags & SAMPLE_TIMED) | SAMPLE_DELEGATED;
         /* It may be waiting for a signal, or for another child that we have not seen yet. */
-        if (claim->is_child && g_strcmp0(sample.call, "wait4") != 0 &&
+        if (blocker->is_child && g_strcmp0(sample.call, "wait4") != 0 &&
             g_strcmp0(sample.call, "waitid") != 0)
             sample.flags |= SAMPLE_TIMED;
-    } else if (claim->outside_pid) {
-        object = describe_outsider(sample.object, claim);
+    } else if (blocker->outside_pid) {
+        object = describe_outsider(sample.object, blocker);
     } else {
         return;
     }

@@ -12,12 +12,12 @@ void classifier_free(Classifier *classifier);
 /* What classification leaves for when the holder is known. */
 typedef struct {
     uint32_t sample;
-    bool takes_claim; /* the pause thread looked for the holder of this very kind of wait */
+    bool takes_blocker; /* the pause thread looked for the holder of this very kind of wait */
 } Classified;
 
 Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
                              StackEnd end);
 
 /* Sets the change's sample, link and holder. */
-void classify_claim(Classifier *classifier, Classified classified, const Claim *claim,
-                    Change *change);
+void classify_blocker(Classifier *classifier, Classified classified, const Blocker *blocker,
+                      Change *change);

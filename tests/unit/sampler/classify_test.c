@@ -8,7 +8,7 @@ static Catalog *catalog;
 static Rules *rules;
 static Namer *namer;
 static Classifier *classifier;
-static bool took_claim;
+static bool took_blocker;
 
 static void set_up(void)
 {
@@ -67,7 +67,7 @@ static const Sample *check(Snapshot snapshot, const char *stack, const char *exp
         g_strdup_printf("%s:%s %s", wait_class_names[sample->wait_class], kind_name(sample->kind),
                         catalog_innermost_frame(catalog, sample->site)->function);
     cr_expect_str_eq(found, expected, "%s gave %s", stack, found);
-    took_claim = result.takes_claim;
+    took_blocker = result.takes_blocker;
     return sample;
 }
 
@@ -76,9 +76,9 @@ static const Sample *check(Snapshot snapshot, const char *stack, const char *exp
 Test(classify, the_value_2_alone_is_no_lock)
 {
     check(in_futex(0x80, 2, FUTEX_PLAIN), LIBC "syscall app:f", "sync:futex f");
-    cr_expect_not(took_claim);
+    cr_expect_not(took_blocker);
     check(in_futex(0x80, 2, FUTEX_MUTEX), LIBC "syscall app:f", "lock:mutex f");
-    cr_expect(took_claim);
+    cr_expect(took_blocker);
 }
 
 Test(classify, a_condvar_is_a_lock_only_while_it_retakes_its_mutex)
@@ -94,10 +94,10 @@ Test(classify, frames_beat_the_system_call)
     check(in_call(SYS_epoll_wait, 'S'),
           LIBC "epoll_wait postgres:WaitLatch postgres:ProcSleep postgres:XactLockTableWait",
           "lock:heavyweight XactLockTableWait");
-    cr_expect_not(took_claim);
+    cr_expect_not(took_blocker);
     check(in_futex(0x109, 77, FUTEX_JOIN), LIBC "? postgres:LWLockAcquire postgres:XLogFlush",
           "lock:lwlock XLogFlush");
-    cr_expect_not(took_claim);
+    cr_expect_not(took_blocker);
     check(in_futex(0x189, 0, FUTEX_PLAIN),
           LIBC "pthread_cond_timedwait mariadbd:lock_wait(que_thr_t*) mariadbd:row_search_mvcc",
           "lock:row row_search_mvcc");
@@ -215,4 +215,46 @@ Test(classify, state_d_goes_by_where_the_kernel_holds_the_thread)
 Test(classify, a_ring_of_completions_is_no_disk_wait)
 {
     check(in_call(SYS_io_uring_enter, 'S'), "liburing.so.2:? app:f", "io:poll f");
+}
+
+Test(classify, a_socket_is_what_the_pause_found_it_to_be)
+{
+    g_autoptr(GArray) descriptors = descriptors_new();
+    Snapshot snapshot = in_call(SYS_read, 'S');
+    snapshot.descriptors =
+        g_array_append_vals(descriptors, &(Descriptor){.type = DESCRIPTOR_SOCKET}, 1);
+    snapshot.descriptor_count = 1;
+    snapshot.sockets = &(SocketInfo){SOCKET_OPENED, "tcp to 192.0.2.1:5432"};
+    const Sample *query = check(snapshot, LIBC "read app:f", "io:net f");
+    cr_expect_str_eq(query->object, "tcp to 192.0.2.1:5432");
+    cr_expect_not(query->flags & SAMPLE_AWAITS_INPUT);
+    snapshot.sockets = &(SocketInfo){SOCKET_ACCEPTED, "tcp from 192.0.2.1:40000"};
+    cr_expect(check(snapshot, LIBC "read app:f", "io:net f")->flags & SAMPLE_AWAITS_INPUT);
+}
+
+Test(classify, the_address_space_is_a_lock_and_its_pages_are_not)
+{
+    Snapshot snapshot = in_call(SYS_mmap, 'D');
+    snapshot.wchan = "vm_mmap_pgoff";
+    check(snapshot, LIBC "mmap app:f", "lock:memory f");
+    snapshot.wchan = "folio_wait_bit_common";
+    check(snapshot, LIBC "mmap app:f", "io:disk f");
+    snapshot.call = (Call){0};
+    check(snapshot, "app:f", "io:fault f");
+    snapshot.wchan = "lock_mm_and_find_vma";
+    check(snapshot, "app:f", "lock:memory f");
+}
+
+Test(classify, an_outside_holder_is_named_as_the_pause_found_it)
+{
+    g_autoptr(GArray) descriptors = descriptors_new();
+    Snapshot snapshot = in_call(SYS_flock, 'S');
+    snapshot.descriptors =
+        g_array_append_vals(descriptors, &(Descriptor){.path = g_strdup("/run/job")}, 1);
+    Change change = {0};
+    classify_blocker(classifier,
+                     classify_snapshot(classifier, &snapshot, add_stack("app:f"), STACK_COMPLETE),
+                     &(Blocker){LINK_OUTSIDE, .outside_pid = 7, .outside_name = "backup"}, &change);
+    cr_expect_str_eq(catalog_sample(catalog, change.sample)->object,
+                     "/run/job, held by backup (pid 7)");
 }

@@ -1,0 +1,133 @@
+#include "sampler/capture/news.h"
+
+#include "sampler/capture/brief_threads.h"
+#include "sampler/capture/holders/holders.h"
+#include "sampler/linux/clock.h"
+#include "sampler/linux/memory.h"
+#include "sampler/linux/sockets.h"
+
+/* What the worker last heard of a thread. */
+typedef struct {
+    char name[THREAD_NAME_MAX];
+    Usage usage;
+} Told;
+
+typedef struct {
+    uint32_t processes; /* these two are the latest ids */
+    uint32_t threads;
+    Sockets *sockets;
+} Registry;
+
+static void registry_clear(Registry *registry)
+{
+    g_clear_pointer(&registry->sockets, sockets_free);
+}
+
+DEFINE_STATE(Told, told_of, Thread, for_life, NULL)
+DEFINE_STATE(Registry, registry_of, Target, for_life, registry_clear)
+
+static Sockets *sockets_of(const Target *target)
+{
+    Registry *registry = registry_of(target);
+    return registry->sockets ? registry->sockets : (registry->sockets = sockets_new());
+}
+
+/* The kernel keeps 15 bytes of a name. The command line may have the rest. */
+static void name_command(const Thread *thread, char command[THREAD_NAME_MAX])
+{
+    enum {
+        KERNEL_NAME_LENGTH = 15
+    };
+    ProcStat leader = thread->stat;
+    if (thread->task.tid != thread->task.pid)
+        procfs_read_stat((Task){thread->task.pid, thread->task.pid}, NULL, &leader);
+    g_strlcpy(command, leader.name, THREAD_NAME_MAX);
+    if (strlen(command) < KERNEL_NAME_LENGTH)
+        return;
+    g_autofree char *program = memory_read_file(thread->task, "cmdline");
+    g_autofree char *name = program ? g_path_get_basename(program) : NULL;
+    if (name && g_str_has_prefix(name, command))
+        g_strlcpy(command, name, THREAD_NAME_MAX);
+}
+
+static Usage usage_of(const Thread *thread)
+{
+    return (Usage){thread->id, thread->counters.cpu_ns, thread->counters.queued_ns,
+                   thread->stat.user_ns, thread->stat.system_ns};
+}
+
+static void announce(Target *target, Thread *thread)
+{
+    Process *process = thread->process;
+    if (!process->id) {
+        ProcStatus status;
+        ProcessNews news = {.pid = process->pid,
+                            .inner_pid = process->inner_pid,
+                            .uid = procfs_read_status(thread->task, NULL, &status) ? status.uid : 0,
+                            .started_at = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
+                                           process->started_ns) /
+                                          NS_PER_SECOND};
+        name_command(thread, news.command);
+        process->id = ++registry_of(target)->processes;
+        target->generation++;
+        g_array_append_val(target->batch->processes, news);
+    }
+    ThreadNews news = {.process = process->id,
+                       .tid = thread->task.tid,
+                       .started_ns = thread->stat.started_ns - target->boot_origin_ns};
+    if (!thread->id) {
+        thread->id = ++registry_of(target)->threads;
+        target->announced++;
+    } else if (strcmp(told_of(thread)->name, thread->stat.name) == 0) {
+        return;
+    }
+    news.id = thread->id;
+    g_strlcpy(news.name, thread->stat.name, sizeof news.name);
+    g_strlcpy(told_of(thread)->name, thread->stat.name, sizeof told_of(thread)->name);
+    g_array_append_val(target->batch->threads, news);
+}
+
+static void report_usage(Target *target, Thread *thread)
+{
+    Usage now = usage_of(thread);
+    const Usage *before = &told_of(thread)->usage;
+    /* They can go back: exec from another thread puts its counters under the leader's id. */
+    Usage gained = {
+        thread->id, MAX(now.cpu_ns - before->cpu_ns, 0), MAX(now.queued_ns - before->queued_ns, 0),
+        MAX(now.user_ns - before->user_ns, 0), MAX(now.system_ns - before->system_ns, 0)};
+    told_of(thread)->usage = now;
+    brief_threads_add_usage(thread->process, &gained);
+    if (!target->after_gap &&
+        (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns))
+        g_array_append_val(target->batch->usages, gained);
+}
+
+void news_announce(Target *target, Process *process)
+{
+    for (guint i = 0; i < process->touched->len; i++) {
+        Thread *thread = process->touched->pdata[i];
+        if (thread->snapshot || thread->id)
+            announce(target, thread);
+    }
+}
+
+void news_hand_over(Target *target, Process *process)
+{
+    for (guint i = 0; i < process->touched->len; i++) {
+        Thread *thread = process->touched->pdata[i];
+        if (thread->id) {
+            if (thread->hints->unknown_code && atomic_exchange(&thread->hints->unknown_code, false))
+                process->wants_mappings = true;
+            report_usage(target, thread);
+            if (thread->snapshot)
+                sockets_describe(sockets_of(target), thread->snapshot);
+            batch_observe(target->batch, &(Observation){.thread = thread->id,
+                                                        .ran = thread->ran,
+                                                        .snapshot = thread->snapshot,
+                                                        .blocker = holders_find_blocker(thread)});
+            thread->snapshot = NULL;
+        }
+        thread->touched = thread->ran = false;
+    }
+    g_ptr_array_set_size(process->touched, 0);
+}

@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 from harness import STACKPAUSE, build, profile, stackpause, wait_until

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import STACKPAUSE, build, need, stackpause, wait_until
+from harness import STACKPAUSE, build, need, stackpause, state_of, wait_until
 from terminal import Terminal
 
 LISTING = (r"^ +\d .*R running +morning phases\.c", r"^ +\d .*S lock +pass_gate .*mutex gate",
@@ -49,11 +49,11 @@ def expect_restored(terminal, status=None):
         terminal.expect(rf"^status {status}$")
 
 
-def state_of(pid):
+def has_exited(pid):
     try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2]
+        return state_of(pid) == "Z"
     except (FileNotFoundError, ProcessLookupError):
-        return "Z"
+        return True
 
 
 def test_shows_only_the_last_seconds_and_leaves_the_listing_behind(terminal, target):
@@ -260,7 +260,7 @@ def test_outlives_the_target(terminal, target):
 def test_ends_with_its_terminal_even_if_it_ignores_hangups(terminal, target):
     top = open_top(terminal, target, environment=["--ignore-signal=HUP"])
     terminal.tmux("kill-server")
-    wait_until(lambda: state_of(top) == "Z", "it exits")
+    wait_until(lambda: has_exited(top), "it exits")
 
 
 def test_without_a_description_of_the_terminal_or_a_locale(terminal, target):

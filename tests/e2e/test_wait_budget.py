@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import STACKPAUSE, Process, build, need, need_root, profile, stackpause, wait_until
-from waiting import children_of, dump, flowing, pids_option, settle
+from waiting import await_children, dump, flowing, pids_option, settle
 
 SPIN = ["sh", "-c", "echo ready; while :; do :; done"]
 
@@ -47,7 +47,7 @@ def test_processes_are_grouped_by_command(start):
 
 def test_children_are_sampled_only_when_asked_for(start):
     shell = start("sh", "-c", "sh -c 'sleep 3600; :' & sleep 3600 & wait", ready=False)
-    children = children_of(shell.pid, 2)
+    children = await_children(shell.pid, 2)
     wait_until(lambda: sorted(thread["command"] for thread in dump("-p", shell.pid, "-c")["dump"])
                == ["sh", "sh", "sleep", "sleep"], "all have started")
     settle(shell.pid, *children)

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from harness import STACKPAUSE, build, line_of, profile, stackpause, topics, wait_until
-from waiting import children_of, dump, flowing, pids_option, settle
+from waiting import await_children, dump, flowing, pids_option, settle
 
 DEADLOCKS = "waits/deadlocks.c"
 
@@ -66,7 +66,7 @@ def test_a_lock_whose_owner_has_exited(stuck):
 
 def test_a_lock_inherited_through_fork_is_not_blamed_on_the_parent(stuck):
     target = stuck("forked")
-    [child] = children_of(target.pid)
+    [child] = await_children(target.pid)
     settle(child)
     [[member]] = dump("-p", target.pid, "-c")["deadlocks"]
     assert (member["pid"], member["holder_tid"]) == (child, None)

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from harness import build, gained, line_of, need, need_root, profile, stackpause
-from waiting import by_name, children_of, dump, flowing, pids_option, settle, site_at
+from waiting import await_children, by_name, dump, flowing, pids_option, settle, site_at
 
 HOLDERS = "waits/holders.c"
 FILE_LOCKS = "waits/file_locks.c"
@@ -65,7 +65,7 @@ def test_a_holder_whose_waits_are_shorter_than_a_pause_is_found(start):
 
 def test_a_mutex_in_shared_memory_leads_to_the_other_process(start):
     target = start(build(HOLDERS), "shared-memory")
-    [child] = children_of(target.pid)
+    [child] = await_children(target.pid)
     settle(target.pid, child)
     report = profile("-p", target.pid, "-c", "-n", 5)
     [holder] = site_at(report, HOLDERS, "tenant", "lock")["holders"]
@@ -81,7 +81,7 @@ def test_a_mutex_in_shared_memory_leads_to_the_other_process(start):
 def test_owners_are_found_in_another_pid_namespace(start):
     need_root("to make a PID namespace")
     wrapper = start(need("unshare"), "--pid", "--kill-child", build(HOLDERS), "chain")
-    [target] = children_of(wrapper.pid)
+    [target] = await_children(wrapper.pid)
     settle(target)
     threads = by_name(dump("-p", target))
     assert threads["first"]["holder"]["tid"] == threads["middle"]["tid"]

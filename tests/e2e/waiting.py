@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness import line_of, stackpause, wait_until
+from harness import children_of, line_of, stackpause, wait_until
 
 
 def settle(*pids):
@@ -22,13 +22,9 @@ def settle(*pids):
     wait_until(is_still, "every thread is blocked")
 
 
-def children_of(pid, count=1):
-    def find():
-        found = [int(child) for task in Path(f"/proc/{pid}/task").iterdir()
-                 for child in (task / "children").read_text().split()]
-        return len(found) >= count and found
-
-    return wait_until(find, f"it has {count} children")
+def await_children(pid, count=1):
+    return wait_until(lambda: len(found := children_of(pid)) >= count and found,
+                      f"it has {count} children")
 
 
 def pids_option(pids):

@@ -23,7 +23,8 @@ ARCHIVE := $(BUILD)/libstackpause.a
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call find,tests/unit,*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: all clean generated libraries print-flags test-programs unit unit-sanitized
+.PHONY: all clean generated libraries print-flags test-programs test-programs-sanitized unit \
+	unit-sanitized
 all: $(BUILD)/stackpause
 
 # Parts with generated or embedded files, and installation, bring their own rules.
@@ -65,8 +66,10 @@ $(BUILD)/unit: $(UNIT_OBJECTS) $(ARCHIVE)
 unit: $(BUILD)/unit
 	$(BUILD)/unit
 
-unit-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' unit
+# As two shared libraries, gcc's runtimes send UBSan's reports to standard error despite log_path.
+unit-sanitized test-programs-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' \
+		LDFLAGS='$(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)' $(@:-sanitized=)
 
 libraries:
 	@CC='$(CC)' scripts/check-libraries $(PACKAGES)

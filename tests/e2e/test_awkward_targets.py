@@ -1,14 +1,15 @@
 """The sampler keeps time, and tells the truth, whatever state the target is in."""
 
-import json
 import os
 import shutil
+import signal
 
 import pytest
 
 import harness
-from harness import (STACKPAUSE, WITHOUT_PERF, build, covering, need, need_root, notes, run,
-                     wait_until)
+from harness import (STACKPAUSE, WITHOUT_PERF, build, covering, gained, margin, need, need_root,
+                     notes, run, wait_until)
+from waiting import ask_so_far, read_report
 
 AWKWARD = "safety/awkward.c"
 both_modes = pytest.mark.parametrize("freeze", ["running", "all"])
@@ -73,14 +74,27 @@ def test_memory_whose_reading_never_returns(start):
     assert notes(sample_busy(target), "stuck")
 
 
-def test_a_reused_pid_is_not_followed(start):
+@pytest.mark.parametrize("under", [(), ("prlimit", "--nofile=32:32")],
+                         ids=["files kept open", "files opened anew"])
+def test_a_reused_pid_is_not_followed(start, under):
+    """A file of /proc that is kept open dies with its process. Others show the impostor."""
     need_root("to choose a pid")
     parent = start(build("safety/pid_reuse.c"))
     pid = parent.ask()
-    sampler = start(STACKPAUSE, "-p", pid, "-d", "1h", "-i", "50ms", "-f", "json", ready=False)
+    # In our session, or its group would be an orphan, which Ctrl-Z does not stop.
+    sampler = start(*under, STACKPAUSE, "-p", pid, "-d", "1h", "-f", "json", ready=False,
+                    start_new_session=False, preexec_fn=os.setpgrp)
     sampler.await_sampling()
+    # Start times are counted in ticks, and five pauses outlast one.
+    wait_until(lambda: ask_so_far(sampler)["pauses"] >= 5, "it has seen the original")
+    # No pause may find the pid unused.
+    sampler.send_signal(signal.SIGTSTP)
+    os.waitid(os.P_PID, sampler.pid, os.WSTOPPED)
     assert parent.ask("replace") == pid
-    assert {thread["name"] for thread in json.load(sampler.stdout)["threads"]} <= {"original"}
+    sampler.send_signal(signal.SIGCONT)
+    result = read_report(sampler)
+    assert [(thread["pid"], thread["name"]) for thread in result["threads"]] == [(pid, "original")]
+    assert notes(result, "exited") and sampler.wait() == 0
 
 
 @pytest.mark.parametrize("tracer", ["strace -f -o /dev/null -p", "gdb -q -nx -ex continue -p"])
@@ -90,8 +104,9 @@ def test_a_target_that_another_tool_traces(start, tracer):
     other = start(*tracer.split(), target.pid, ready=False)
     wait_until(lambda: all(f"TracerPid:\t{other.pid}\n" in text and "State:\tt" not in text
                            for text in target.threads("status").values()), "it runs under that")
+    target.await_sleepers(3)
     result = profile("-p", target.pid, "-n", 50, "-i", "2ms", under=WITHOUT_PERF)
-    assert threads_in(result, "sleep_long") > 0
+    assert threads_in(result, "sleep_long") == pytest.approx(2)
     assert "Detach gdb or strace" in notes(result, "not-stopped")[0]
     assert target.tracers() == {other.pid}
 
@@ -148,7 +163,12 @@ def test_a_queued_thread_is_stopped_once_per_turn(start):
 def test_a_kernel_without_schedstat(start):
     need_root("to hide a file of /proc")
     hide = covering("/proc/$$/schedstat", "/dev/null")
-    target = start(build("sampling/phases.c"))
-    result = profile("-p", target.pid, "-t", "subject", "-n", 300, "-i", "2ms", under=hide)
+    target = start(build("sampling/phases.c"), 4000)
+    before = target.ask()
+    result = profile("-p", target.pid, "-t", "subject", "-n", 600, "-i", "4ms", under=hide)
+    truth = gained(before, target.ask())
     assert not result["threads"][0]["queued_seconds"]
     assert all(threads_in(result, name) > 0 for name in ("compute", "fetch", "pass_gate", "rest"))
+    for name, nanoseconds in truth.items():
+        share = nanoseconds / sum(truth.values())
+        assert result["classes"][name]["threads"] == pytest.approx(share, abs=margin(share, 600))

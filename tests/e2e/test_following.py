@@ -7,6 +7,7 @@ import time
 
 import pytest
 from harness import STACKPAUSE, build, profile, stackpause, wait_until
+from waiting import ask_so_far, read_report
 
 
 def start_sampler(start, target, *options):
@@ -59,18 +60,6 @@ def test_windows_survive_a_failed_write(start):
     assert result.stderr.count("cannot write") == 1 and result.stdout.count("1 pause in") == 30
 
 
-def read_report(sampler):
-    lines = [sampler.read_line()]
-    while lines[-1] != "}":
-        lines.append(sampler.read_line())
-    return json.loads("".join(lines))
-
-
-def ask_so_far(sampler):
-    sampler.send_signal(signal.SIGUSR2)
-    return read_report(sampler)
-
-
 def test_sigusr2_prints_the_result_so_far_and_sampling_goes_on(start, folder):
     target = start(build("recorded.c"))
     sampler = start_sampler(start, target, "-f", "json", "--save", folder / "run.sp")
@@ -92,8 +81,9 @@ def test_sigusr2_keeps_out_of_the_windows(start):
     assert json.loads(sampler.read_line())["pauses"]
     sampler.send_signal(signal.SIGUSR2)
     assert f"recorded (pid {target.pid})" in sampler.stderr.readline().decode()
+    windows = [json.loads(sampler.read_line()) for _ in range(2)]
     sampler.send_signal(signal.SIGINT)
-    assert all(json.loads(line)["window"] for line in sampler.stdout)
+    assert all(each["window"] for each in (*windows, *map(json.loads, sampler.stdout)))
 
 
 def test_paused_samples_only_between_the_signals(start, folder):
@@ -125,7 +115,8 @@ def test_paused_samples_only_between_the_signals(start, folder):
     assert windows[1]["window"]["start_seconds"] > windows[0]["window"]["end_seconds"] + 0.25
     whole = json.loads(stackpause("report", folder / "run.sp", "-t", "worker", "-f", "json").stdout)
     assert whole["wall_seconds"] == pytest.approx(sum(each["wall_seconds"] for each in windows))
-    assert "compute" not in {site["function"] for site in whole["sites"]}
+    functions = {site["function"] for site in whole["sites"]}
+    assert "wait_twice" in functions and "compute" not in functions
     assert whole["threads"][0]["user_seconds"] < 0.05
 
 

@@ -1,5 +1,7 @@
 """System calls that a stop can interrupt, cut short or stretch."""
 
+import os
+
 import pytest
 
 from harness import (BUILD, WITHOUT_PERF, build, gained, need_root, notes, profile, run,
@@ -51,6 +53,7 @@ def test_an_interrupted_ioctl_is_repaired_or_reported(start, use, failures):
     target = start("taskset", "-c", cpus[0], build(FRAGILE), use)
     result = profile("-p", target.pid, "-n", 300, "-i", "1ms", under=("taskset", "-c", cpus[1]))
     assert target.ask()[use] == len(notes(result, "harm")) == failures
+    assert failures or result["quality"]["stops"] > 20
 
 
 @pytest.mark.parametrize("flags", [(), ("-m32",)], ids=["64-bit", "32-bit"])
@@ -96,7 +99,8 @@ def test_sleepers_are_woken_only_by_freeze_all(start, freeze):
     target.await_sleepers(21)
     before = target.threads("schedstat")
     profile("-p", target.pid, "-n", 20, "-i", "2ms", "--freeze", freeze)
-    assert (target.threads("schedstat") != before) == (freeze == "all")
+    woken = {tid for tid, text in target.threads("schedstat").items() if text != before[tid]}
+    assert woken == (set(before) if freeze == "all" else set())
     assert target.ask()["woken"] == 0
 
 
@@ -112,16 +116,19 @@ def test_freeze_all_does_not_keep_restarting_a_timeout(start):
 def test_a_timeout_that_has_expired_is_not_started_again(start, freeze):
     """Behind a spinner, the thread is still inside its call for a while after the timeout."""
     theirs, ours = (("taskset", "-c", core) for core in two_cores())
-    target = start(*theirs, "chrt", "--idle", 0, build(FRAGILE), "recv")
-    spinner = start(*theirs, "md5sum", "/dev/zero", ready=False)
+    # The scheduler may share a core equally between sessions, whatever their threads' policies.
+    in_our_session = {"start_new_session": False, "preexec_fn": os.setpgrp}
+    target = start(*theirs, "chrt", "--idle", 0, build(FRAGILE), "recv", **in_our_session)
+    spinner = start(*theirs, build("sampling/crowd.c"), **in_our_session)
     result = profile("-p", target.pid, "-t", "recv", "-d", "2s", "-i", "500us", "--freeze", freeze,
                      under=ours)
     spinner.end()
     calls = target.ask("calls")
     wait_until(lambda: gained(calls, target.ask("calls"))["recv"], "the wait has ended")
+    # A wait that no pause saw in time may start again, as the one that we attach in does. On a busy
+    # machine that is about one in a run, and chance gives over six once in 10,000 runs.
+    assert target.ask("restarted")["recv"] <= 6
     assert target.ask() == {"recv": 0}
-    # A busy hypervisor doubles some by itself.
-    assert target.ask("doubled")["recv"] < target.ask("calls")["recv"] / 4
     assert "timed_recv" in running_sites(result)
 
 

@@ -69,8 +69,7 @@ def test_the_first_file_wins(framework, folder):
 
 def test_a_mistake_gets_its_line_before_anything_runs(folder):
     (folder / "rules").write_bytes(b"# mine\r\n\r\nskip function=a\r\nlokc function=b\r\n")
-    result = stackpause("--rules", "rules", "--", "touch", "ran", cwd=folder, status=None)
-    assert result.returncode in (2, 125)
+    result = stackpause("--rules", "rules", "--", "touch", "ran", cwd=folder, status=125)
     assert result.stderr.startswith("stackpause: rules:4: 'lokc' is not an action")
     assert len(result.stderr.splitlines()) == 1
     assert not (folder / "ran").exists()

@@ -33,6 +33,7 @@ def test_cheap_system_calls_do_not_attract_samples(start):
                         under=WITHOUT_PERF).stdout
     truth = gained(before, target.ask())
     share = truth["call"] / sum(truth.values())
+    assert folded_share(folded, "subject") > 0.9
     assert folded_share(folded, "cheap_call") < share + margin(max(share, 0.1), 600)
 
 

@@ -6,8 +6,9 @@ import signal
 
 import pytest
 
-from harness import BUILD, STACKPAUSE, build, gained, profile, run, wait_until
+from harness import BUILD, STACKPAUSE, build, gained, notes, profile, run, wait_until
 from kills import kill_samplers
+from waiting import ask_so_far
 
 STREAM = "safety/signal_stream.c"
 
@@ -32,9 +33,11 @@ def stop_signal(process):
 def test_no_signal_is_lost_doubled_or_reordered(start, freeze):
     target = start(build(STREAM))
     before = target.ask()
-    profile("-p", target.pid, "-n", 1000, "-i", "300us", "--freeze", freeze)
+    result = profile("-p", target.pid, "-n", 1000, "-i", "300us", "--freeze", freeze)
     after = gained(before, target.ask())
     assert after["out_of_sequence"] == 0 and after["received"] > 100
+    assert any(site["function"] == "spin_until" for site in result["sites"])
+    assert result["quality"]["stops"] > 100
 
 
 def test_plain_stops_lose_signals(start):
@@ -65,6 +68,7 @@ def test_a_stopped_target_is_read_and_stays_stopped(start, freeze):
     stop_signal(target)
     result = profile("-p", target.pid, "-n", 20, "-i", "2ms", "--freeze", freeze, "--idle")
     assert result["classes"]["stopped"]["percent"] == 100
+    assert len(result["sites"]) == 2 and all(site["function"] for site in result["sites"])
     assert target.states() == ["T", "T"]
 
 
@@ -99,8 +103,11 @@ def test_the_targets_death_in_mid_pause_gives_what_there_is(start, attach, numbe
     for _ in range(4):
         target = start(build("sampling/crowd.c"), 2, 5, cwd=folder)
         sampler = attach(target, "--freeze", freeze)
+        pauses = wait_until(lambda: ask_so_far(sampler)["pauses"], "there is a pause")
         wait_until(target.tracers, "a pause is under way")
         target.send_signal(number)
         assert target.wait() == -number
-        assert "exited" in [note["topic"] for note in json.load(sampler.stdout)["notes"]]
+        result = json.load(sampler.stdout)
+        assert notes(result, "exited") and result["pauses"] >= pauses
+        assert len(result["threads"]) == 8
         assert sampler.wait() == 0

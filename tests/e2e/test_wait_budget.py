@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import os
+import re
 import time
 from pathlib import Path
 
@@ -71,13 +72,17 @@ def test_a_module_is_opened_once_for_all_processes(start, folder):
     assert times_mapped(8) == times_mapped(1) > 0
 
 
-def test_a_script_gives_its_time_to_the_commands_that_took_it():
-    report = profile("--", "sh", "-c", "sleep 1; timeout 2 sha256sum /dev/zero | cat")
+def test_a_script_gives_its_time_to_the_commands_that_took_it(folder):
+    script = "sleep 1; timeout 2 sha256sum /dev/zero | cat; times >times"
+    report = profile("--", "sh", "-c", script, cwd=folder)
     seconds = seconds_by(report, "command", "class")
     assert seconds["sleep sleep"] == about(1, report)
     assert seconds["sha256sum running"] == about(2, report)
     assert report["real_seconds"] == pytest.approx(report["wall_seconds"], abs=0.15)
-    assert 0 < report["user_seconds"] + report["system_seconds"] < 2.2
+    # The shell's own and its children's, each rounded down to a tick.
+    times = [float(each) for each in re.findall(r"0m([\d.]+)s", (folder / "times").read_text())]
+    assert [report["user_seconds"], report["system_seconds"]] == pytest.approx(
+        [sum(times[0::2]), sum(times[1::2])], abs=0.05)
 
 
 def test_a_parallel_make_adds_up(folder):

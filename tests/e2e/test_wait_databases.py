@@ -83,6 +83,6 @@ def test_mariadb_agrees_with_innodb_row_lock_time(mariadb):
     assert top["kind"] == "row" or top["named_caller"].startswith("handler::ha_index_read_map")
     truth = (waited_after - waited_before) / (ended - began)
     assert top["threads"] == pytest.approx(truth, rel=0.2)
-    assert all(site["idle"] for site in report["sites"] if "wait_for_tasks" in site["function"]
-               and site["class"] == "sync")
+    assert {site["idle"] for site in report["sites"]
+            if "wait_for_tasks" in site["function"] and site["class"] == "sync"} == {True}
     assert report["deadlocks"] == []

@@ -1,6 +1,7 @@
-"""What the tests of waits share: reading dumps, and finding sites."""
+"""What the tests of waits share: reading dumps and results so far, and finding sites."""
 
 import json
+import signal
 from pathlib import Path
 
 from harness import children_of, line_of, stackpause, wait_until
@@ -33,6 +34,18 @@ def pids_option(pids):
 
 def dump(*arguments):
     return json.loads(stackpause("dump", "-f", "json", *arguments).stdout)
+
+
+def read_report(sampler):
+    lines = [sampler.read_line()]
+    while lines[-1] != "}":
+        lines.append(sampler.read_line())
+    return json.loads("".join(lines))
+
+
+def ask_so_far(sampler):
+    sampler.send_signal(signal.SIGUSR2)
+    return read_report(sampler)
 
 
 def by_name(report):

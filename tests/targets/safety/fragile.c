@@ -14,6 +14,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -32,7 +33,7 @@ typedef struct {
     const char *name;
     void *(*run)(void *use);
     bool chosen;
-    atomic_long calls, harmed, doubled;
+    atomic_long calls, harmed, restarted;
     int ends[2];
     char *data;
 } Use;
@@ -50,13 +51,31 @@ static int epoll_of(int fd)
     return set;
 }
 
+static long times_blocked(void)
+{
+    struct rusage usage;
+    MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
+    return usage.ru_nvcsw;
+}
+
+/* A busy hypervisor stretches some waits too, but only a restart makes the thread block twice
+ * more: in the stop, and for the new timeout. */
+static void count_timeout(Use *use, bool timed_out, int64_t waited_ns, long blocks)
+{
+    long extra_timeouts = (long)(waited_ns / (TIMEOUT_MS * MILLISECOND)) - 1;
+    long extra_waits = (blocks - 1) / 2;
+    if (extra_timeouts > 0)
+        use->restarted += extra_timeouts < extra_waits ? extra_timeouts : extra_waits;
+    count(use, timed_out && waited_ns < STRETCHED_MS * MILLISECOND);
+}
+
 #define FOREVER_TIMES_OUT(use, timed_out)                                                          \
     for (;;) {                                                                                     \
         int64_t waited = 0;                                                                        \
+        long blocks = times_blocked();                                                             \
         bool whole;                                                                                \
         TIME_BLOCKED(waited, whole = (timed_out));                                                 \
-        ((Use *)(use))->doubled += waited >= MILLISECOND * 2 * TIMEOUT_MS;                         \
-        count(use, waited < STRETCHED_MS * MILLISECOND && whole);                                  \
+        count_timeout(use, whole, waited, times_blocked() - blocks);                               \
     }
 
 static _Noreturn void *timed_epoll(void *use)
@@ -360,7 +379,7 @@ static Use uses[] = {
     {0},
 };
 
-/* Asked "calls" or "doubled" (timeouts), it gives those; otherwise the harmed ones. */
+/* Asked "calls" or "restarted" (timeouts), it gives those; otherwise the harmed ones. */
 static void answer(const char *question)
 {
     const char *separator = "{";
@@ -368,7 +387,7 @@ static void answer(const char *question)
         if (!use->chosen)
             continue;
         long number = *question == 'c' ? use->calls : use->harmed;
-        printf("%s\"%s\": %ld", separator, use->name, *question == 'd' ? use->doubled : number);
+        printf("%s\"%s\": %ld", separator, use->name, *question == 'r' ? use->restarted : number);
         separator = ", ";
     }
     printf("}");

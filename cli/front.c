@@ -26,6 +26,8 @@ static size_t title_size;
 
 /* The sampler's. */
 static int front;
+static int job;
+static bool has_job_control;
 static int front_link = -1;
 static int witness_link = -1;
 static GArray *inherited;
@@ -62,13 +64,13 @@ static void raise_unblocked(int number)
  * nobody knows its pid: what it gets, the command has got too. */
 static _Noreturn void be_witness(int link)
 {
-    sigset_t all, seen;
+    sigset_t all;
     take_title("sp-witness");
     sigfillset(&all);
     for (char question; read(link, &question, 1) == 1;) {
-        sigemptyset(&seen);
+        SignalCounts seen = {0};
         for (int number; (number = sigtimedwait(&all, NULL, &(struct timespec){0})) > 0;)
-            sigaddset(&seen, number);
+            seen.of[number]++;
         send(link, &seen, sizeof seen, 0);
     }
     _exit(EXIT_SUCCESS);
@@ -153,6 +155,8 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     list_inherited();
     int own = getpid();
+    job = getpgrp();
+    has_job_control = getsid(getppid()) == getsid(0) && getsid(0) != job;
     int witness = is_launch ? fork_linked(&witness_link) : 0;
     if (is_launch && witness == 0) {
         front_release_streams();
@@ -174,11 +178,16 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     return true;
 }
 
-void front_leave_job(void)
+void front_leave_job(bool reads_terminal)
 {
     sigset_t all;
     sigfillset(&all);
-    setsid();
+    /* A group is an orphan, which Ctrl-Z does not stop, unless it has a parent in its session. So
+     * for the command's sake we are in the session just when the front's own parent is. */
+    if (has_job_control && !reads_terminal)
+        setpgid(0, 0);
+    else
+        setsid();
     /* The front has had these too. */
     while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
         continue;
@@ -194,18 +203,32 @@ int front_fd(void)
     return front_link;
 }
 
-sigset_t front_take_group_signals(void)
+SignalCounts front_take_group_signals(void)
 {
     enum {
         ANSWER_MS = 1000 /* it may have been stopped with its group */
     };
-    sigset_t seen;
-    sigemptyset(&seen);
+    SignalCounts seen = {0};
     if (send(witness_link, "?", 1, MSG_DONTWAIT) == 1)
         poll(&(struct pollfd){witness_link, POLLIN, 0}, 1, ANSWER_MS);
-    for (sigset_t more; recv(witness_link, &more, sizeof more, MSG_DONTWAIT) == sizeof more;)
-        sigorset(&seen, &seen, &more);
+    for (SignalCounts more; recv(witness_link, &more, sizeof more, MSG_DONTWAIT) == sizeof more;) {
+        for (int number = 1; number < NSIG; number++)
+            seen.of[number] += more.of[number];
+    }
     return seen;
+}
+
+bool front_was_left_by(int command)
+{
+    return job == front && getpgid(command) == command && getsid(command) == getsid(front);
+}
+
+bool front_pass_terminal(int command)
+{
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    bool is_passed = tcgetpgrp(terminal) == job && tcsetpgrp(terminal, command) == 0;
+    close(terminal);
+    return is_passed;
 }
 
 void front_stop(int number)

@@ -1,7 +1,7 @@
 /* The process that the user starts is only a front, which stands in the job and relays its signals.
  *
  * A thread in the remainder of a call needs its tracer to live until that ends: see remainder.h.
- * So the sampler is the front's child, in a session of its own, where a SIGKILL for the front's pid
+ * So the sampler is the front's child, in a group of its own, where a SIGKILL for the front's pid
  * or group misses it. A launched command is the sampler's child, as Yama requires, and stays in the
  * front's group, with its terminal. */
 #pragma once
@@ -22,7 +22,7 @@ char **front_copy_arguments(char **arguments);
 bool front_split(bool is_launch, Inheritance *inheritance, GError **error);
 
 /* Comes after the launch. */
-void front_leave_job(void);
+void front_leave_job(bool reads_terminal);
 
 /* The pid that the user knows; ours if there is no front. */
 int front_pid(void);
@@ -31,7 +31,17 @@ int front_pid(void);
 int front_fd(void);
 
 /* The signals that were sent to the whole group, and so to the command too, since the last call. */
-sigset_t front_take_group_signals(void);
+typedef struct {
+    unsigned of[NSIG];
+} SignalCounts;
+SignalCounts front_take_group_signals(void);
+
+/* The command has made a group of its own, as timeout does. In the front's place it would have led
+ * the job's already, and so have kept its signals and its terminal. */
+bool front_was_left_by(int command);
+
+/* To such a command, if the job has it. */
+bool front_pass_terminal(int command);
 
 /* Has the front stop, or die, of that signal; or exit. */
 void front_stop(int number);

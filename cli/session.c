@@ -83,7 +83,7 @@ bool session_start(Session *session, Listener listener, GError **error)
         add_number(&session->pids, session->launch.pid);
         session->command = g_path_get_basename(settings->launch[0]);
     }
-    front_leave_job();
+    front_leave_job(settings->command->bit == COMMAND_TOP);
     SamplerOptions *options = &settings->sampling;
     options->pids = (const int *)session->pids->data;
     options->pid_count = session->pids->len;

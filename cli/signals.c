@@ -74,6 +74,10 @@ static void pass_on(const FrontSignal *arrived, bool is_groups)
     bool is_kept = is_ours(number, is_groups);
     if (is_kept || ends_sampling)
         tell_main_thread(number, true);
+    if (is_groups && front_was_left_by(options.command)) {
+        killpg(options.command, number);
+        return;
+    }
     /* A stop of ours may have come after the group's SIGCONT. */
     bool undoes_stop = number == SIGCONT && atomic_exchange(&have_stopped_command, false);
     if (is_kept || (is_groups && !undoes_stop))
@@ -111,11 +115,20 @@ static void note_own_signal(int number)
     sent_to_sampler = number;
 }
 
-/* Gathers signals for `grace_ns` after the first. False once the front has gone. */
+typedef struct {
+    FrontSignal signal;
+    int64_t due_ns;
+} Delayed;
+
+/* Gathers signals until the first has waited `grace_ns`. False once the front has gone. */
 static bool gather(GArray *gathered, int64_t grace_ns, const sigset_t *mask)
 {
-    for (int64_t until_ns = 0; !gathered->len || clock_now() < until_ns;) {
-        struct timespec left = clock_timespec(MAX(until_ns - clock_now(), 0));
+    for (;;) {
+        int64_t left_ns =
+            gathered->len ? g_array_index(gathered, Delayed, 0).due_ns - clock_now() : 1;
+        if (left_ns <= 0)
+            return true;
+        struct timespec left = clock_timespec(left_ns);
         FrontSignal arrived;
         int ready =
             ppoll(&(struct pollfd){front_fd(), POLLIN, 0}, 1, gathered->len ? &left : NULL, mask);
@@ -127,15 +140,13 @@ static bool gather(GArray *gathered, int64_t grace_ns, const sigset_t *mask)
             continue;
         if (read(front_fd(), &arrived, sizeof arrived) != sizeof arrived)
             return false;
-        if (!arrived.number) {
+        if (arrived.number) {
+            g_array_append_vals(gathered, &(Delayed){arrived, clock_now() + grace_ns}, 1);
+        } else {
             front_continued_ns = clock_now();
             front_stopped_by = 0;
-            continue;
         }
-        until_ns = gathered->len ? until_ns : clock_now() + grace_ns;
-        g_array_append_val(gathered, arrived);
     }
-    return true;
 }
 
 /* Remainders can block for hours. SIGTERM ends them with a short count, before SIGKILL can come. */
@@ -160,37 +171,44 @@ static int family_of(int number)
     return is_stop(number) ? SIGCONT : number;
 }
 
-static int64_t note_group_signals(int64_t seen_ns[NSIG])
+/* Real-time signals are queued, so each that the group got accounts for just one of the front's. */
+static bool was_sent_to_group(int number)
 {
-    sigset_t seen = front_take_group_signals();
+    static int64_t seen_ns[NSIG];
+    static unsigned unmatched[NSIG];
+    SignalCounts seen = front_take_group_signals();
     int64_t now_ns = clock_now();
-    for (int number = 1; number < NSIG; number++) {
-        if (sigismember(&seen, number) > 0)
-            seen_ns[family_of(number)] = now_ns;
+    for (int each = 1; each < NSIG; each++) {
+        unmatched[each] = (now_ns - seen_ns[each] < SAME_NS ? unmatched[each] : 0) + seen.of[each];
+        if (seen.of[each])
+            seen_ns[family_of(each)] = now_ns;
     }
-    return now_ns;
+    if (number < SIGRTMIN)
+        return now_ns - seen_ns[family_of(number)] < SAME_NS;
+    if (!unmatched[number])
+        return false;
+    unmatched[number]--;
+    seen_ns[number] = now_ns;
+    return true;
 }
 
 static void *take_signals(void *unused)
 {
     static const int own[] = {SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
-    int64_t seen_in_group_ns[NSIG] = {0};
-    g_autoptr(GArray) gathered = g_array_new(false, false, sizeof(FrontSignal));
+    g_autoptr(GArray) gathered = g_array_new(false, false, sizeof(Delayed));
     sigset_t mask;
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
         sigaction(own[i], &(struct sigaction){.sa_handler = note_own_signal}, NULL);
         sigdelset(&mask, own[i]);
     }
-    for (; gather(gathered, options.command ? GRACE_NS : 0, &mask); g_array_set_size(gathered, 0)) {
-        int64_t now_ns = note_group_signals(seen_in_group_ns);
-        for (guint i = 0; i < gathered->len; i++) {
-            const FrontSignal *arrived = &g_array_index(gathered, FrontSignal, i);
-            if (has_command())
-                pass_on(arrived, now_ns - seen_in_group_ns[family_of(arrived->number)] < SAME_NS);
-            else
-                act_on(arrived->number);
-        }
+    while (gather(gathered, options.command ? GRACE_NS : 0, &mask)) {
+        FrontSignal arrived = g_array_index(gathered, Delayed, 0).signal;
+        g_array_remove_index(gathered, 0);
+        if (has_command())
+            pass_on(&arrived, was_sent_to_group(arrived.number));
+        else
+            act_on(arrived.number);
     }
     outlive_front();
     return unused;
@@ -235,8 +253,11 @@ bool signals_follow_job(void)
     int command_stopped_by = has_command() ? launch_find_stop(options.command) : 0;
     bool is_stopped = front_is_stopped();
     int64_t now_ns = clock_now();
-    if (command_stopped_by > 0 && !is_stopped && !front_stopped_by &&
-        now_ns - front_continued_ns > SAME_NS)
+    if ((command_stopped_by == SIGTTIN || command_stopped_by == SIGTTOU) &&
+        front_was_left_by(options.command) && front_pass_terminal(options.command))
+        killpg(options.command, SIGCONT);
+    else if (command_stopped_by > 0 && !is_stopped && !front_stopped_by &&
+             now_ns - front_continued_ns > SAME_NS)
         ask_front_to_stop(command_stopped_by);
     else if (!command_stopped_by && front_stopped_by && !is_front_gone)
         kill(front_pid(), SIGCONT);

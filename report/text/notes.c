@@ -45,9 +45,8 @@ static const char *const cures[STACK_END_COUNT] = {
     [STACK_SWITCHED] = "The runtime switched stacks there.",
     [STACK_NOT_STOPPED] = "--freeze none needs perf for these, which is denied or saw nothing.",
     [STACK_SPARED] =
-        (SPARED_FOR_CUTS
-         ", or upset a new process or a leak check (ASAN_OPTIONS="
-         "detect_leaks=0 ends that). Where perf is permitted, such threads get stacks too."),
+        (SPARED_FOR_CUTS ", or upset a program that is starting, uses ptrace or checks "
+                         "for leaks. Where perf is permitted, such threads get stacks too."),
     [STACK_TRACED] = "Detach gdb or strace, or run where perf is permitted.",
     [STACK_LATE] = "They were exiting, or got no CPU for 100 ms.",
 };

@@ -27,9 +27,10 @@ static char *describe(const Notice *notice)
             "privileges; run stackpause as root to see its stacks.",
             notice->name);
     case NOTICE_STUCK:
-        return g_strdup_printf("A read of process %d hung in the kernel, which holds its memory or "
-                               "its files. Stacks that needed it are missing.",
-                               notice->id);
+        return g_strdup_printf(
+            "A read of process %d hung in the kernel, which holds its memory or "
+            "its files. That cost 200 ms of pauses, and any stack that needed it.",
+            notice->id);
     case NOTICE_BRIEF_THREADS:
         return g_strdup_printf(
             "Process %d starts threads that end before a pause can read them. Their work, about "

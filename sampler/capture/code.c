@@ -17,6 +17,7 @@ typedef struct {
     ProcFile status;
     int status_tid;
     int64_t next_mappings_ns;
+    int64_t last_cost_ns;
     Ration stale_mappings;
     uint64_t faults_when_checked; /* its one active thread, and that one's count */
 } Checks;
@@ -47,7 +48,11 @@ static bool read_mappings(Target *target, Process *process)
         memory_probe(process_task(process));
     int64_t began_ns = clock_now();
     Mappings *mappings = mappings_read(process_task(process), modules_of(target));
-    checks_of(process)->next_mappings_ns = clock_ration(began_ns);
+    /* The lesser of two, since a file is slow to open only the first time. */
+    Checks *checks = checks_of(process);
+    int64_t cost_ns = clock_now() - began_ns;
+    checks->next_mappings_ns = began_ns + USUAL_RATION * MIN(cost_ns, checks->last_cost_ns);
+    checks->last_cost_ns = cost_ns;
     process->wants_mappings = !mappings || mappings->is_partial;
     if (!mappings ||
         (mappings->is_partial && process->mappings && !process->mappings->is_partial)) {

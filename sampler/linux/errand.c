@@ -15,6 +15,12 @@
 #define PATIENCE_US (2 * G_TIME_SPAN_MILLISECOND)
 #define WORKING_LIMIT_NS NS_PER_SECOND
 
+/* Most holds of the lock are short, so a part of our time goes into outwaiting them. */
+#define OUTWAIT_NS (15 * NS_PER_MS)
+enum {
+    OUTWAIT_RATION = 6
+};
+
 /* The lock holds up every read, but a dead page only its own. After this long, others are tried. */
 #define SHARED_CAUSE_NS (250 * NS_PER_MS)
 enum {
@@ -113,6 +119,12 @@ static bool is_worth_waiting(const Errand *errand)
     int64_t waited_ns = clock_now() - errand->began_ns;
     if (insisted_limit_ns)
         return waited_ns < insisted_limit_ns;
+    static _Thread_local Ration outwaiting;
+    if (waited_ns < OUTWAIT_NS && ration_allows(&outwaiting)) {
+        errand_note_slow(errand->pid);
+        ration_charge(&outwaiting, clock_now() - PATIENCE_US * NS_PER_US, OUTWAIT_RATION);
+        return true;
+    }
     return waited_ns < WORKING_LIMIT_NS &&
            (!errand->tid || !procfs_read_stat((Task){getpid(), errand->tid}, NULL, &stat) ||
             stat.state == 'R');

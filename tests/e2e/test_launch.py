@@ -93,6 +93,27 @@ def test_ctrl_z_suspends_the_job_and_ctrl_c_ends_it(terminal):
     terminal.expect("status 130")
 
 
+@pytest.mark.parametrize("command", [("sleep", 1000), ("sed", "s/^/got /")])
+def test_a_command_that_makes_its_own_group_keeps_the_jobs_keys_and_terminal(terminal, command):
+    script = 'echo began; exec "$@"'
+    terminal.enter(STACKPAUSE, "--", "timeout", 1000, "sh", "-c", script, "-", *command)
+    terminal.expect("^began$")
+    for turn in ("one", "two"):
+        terminal.press("C-z")
+        terminal.expect(r"(?s)Stopped.*ready> ?$")
+        terminal.type("clear; fg\n")
+        terminal.expect("timeout 1000", without=["Stopped"])
+        if command[0] == "sed":
+            terminal.type(f"{turn}\n")
+            terminal.expect(f"^got {turn}$")
+        else:
+            wait_until(lambda: terminal.ask("pane_current_command") != ["bash"], "it has the keys")
+    terminal.press("C-c")
+    terminal.expect("of a core")
+    terminal.type("echo status $?\n")
+    terminal.expect("status 130")
+
+
 def test_progress_shows_on_a_terminal_only(terminal, start):
     target = start(build("sampling/crowd.c"))
     terminal.enter(STACKPAUSE, "-p", target.pid, "-n", 100000)

@@ -97,3 +97,12 @@ def test_the_samplers_cpu_time_counts_for_whoever_waits(start):
     usage = os.wait4(sampler.pid, 0)[2]
     reported = result["quality"]["sampler_cpu_percent"] / 100 * result["wall_seconds"]
     assert usage.ru_utime + usage.ru_stime > 0.8 * reported > 0
+
+
+def test_real_time_signals_are_counted_whichever_way_they_come(launch):
+    job = launch(build(LOG))
+
+    def send_both_ways(pid, number):
+        for send in (os.killpg, os.kill, os.kill, os.killpg):
+            send(pid, number)
+    assert caught_after(job, send_both_ways, signal.SIGRTMIN) == [signal.SIGRTMIN] * 4

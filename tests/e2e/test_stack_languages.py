@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TARGETS, build, line_of, need, need_root, profile, run, stackpause
+from harness import (TARGETS, WITHOUT_PERF, build, line_of, need, need_root, profile, run,
+                     stackpause)
 from stack_checks import THREAD_START, VDSO, check_chain, sample_process, stack_of, step_through
 
 SOURCES = TARGETS / "stacks"
@@ -104,6 +105,12 @@ def test_node_without_a_map_is_walked_and_says_what_to_do(start, folder):
     target = start_node(start, folder)
     check_chain(busy_stacks(target), IN_NODE + r"(?:\[jit\];){3}", 0.9)
     assert "--perf-basic-prof" in listing(target, "-t", target.pid)
+
+
+def test_code_that_is_generated_after_the_launch_is_found():
+    script = "for (const began = Date.now(); Date.now() - began < 2000; );"
+    result = profile("--", need("node"), "-e", script, under=WITHOUT_PERF)
+    assert result["quality"]["complete_stacks_percent"] > 70
 
 
 def test_map_of_another_user_is_ignored(start, folder):

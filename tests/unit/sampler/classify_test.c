@@ -206,7 +206,7 @@ Test(classify, state_d_goes_by_where_the_kernel_holds_the_thread)
     fault.wchan = "folio_wait_bit_common";
     check(fault, "app:f", "io:fault f");
     fault.wchan = "lock_mm_and_find_vma";
-    check(fault, "app:f", "other:kernel f");
+    check(fault, "app:f", "lock:memory f");
     Snapshot unmap = in_call(SYS_munmap, 'D');
     unmap.wchan = "folio_wait_writeback";
     check(unmap, LIBC "munmap app:f", "io:disk f");

@@ -225,10 +225,9 @@ bool front_was_left_by(int command)
 
 bool front_pass_terminal(int command)
 {
-    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    bool is_passed = tcgetpgrp(terminal) == job && tcsetpgrp(terminal, command) == 0;
-    close(terminal);
-    return is_passed;
+    bool is_alone = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 || isatty(STDOUT_FILENO);
+    return front_was_left_by(command) && is_alone && tcgetpgrp(STDIN_FILENO) == job &&
+           tcsetpgrp(STDIN_FILENO, command) == 0;
 }
 
 void front_stop(int number)

@@ -40,7 +40,7 @@ SignalCounts front_take_group_signals(void);
  * the job's already, and so have kept its signals and its terminal. */
 bool front_was_left_by(int command);
 
-/* To such a command, if the job has it. */
+/* To such a command, if the job has it and is no pipeline. */
 bool front_pass_terminal(int command);
 
 /* Has the front stop, or die, of that signal; or exit. */

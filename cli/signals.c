@@ -253,8 +253,9 @@ bool signals_follow_job(void)
     int command_stopped_by = has_command() ? launch_find_stop(options.command) : 0;
     bool is_stopped = front_is_stopped();
     int64_t now_ns = clock_now();
-    if ((command_stopped_by == SIGTTIN || command_stopped_by == SIGTTOU) &&
-        front_was_left_by(options.command) && front_pass_terminal(options.command))
+    bool may_need_terminal =
+        !command_stopped_by || command_stopped_by == SIGTTIN || command_stopped_by == SIGTTOU;
+    if (has_command() && may_need_terminal && !is_stopped && front_pass_terminal(options.command))
         killpg(options.command, SIGCONT);
     else if (command_stopped_by > 0 && !is_stopped && !front_stopped_by &&
              now_ns - front_continued_ns > SAME_NS)

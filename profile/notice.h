@@ -5,9 +5,10 @@
 #include "profile/catalog.h"
 
 typedef enum {
-    NOTICE_CUT,              /* a stop may have cut `call` short, in thread `name` */
-    NOTICE_INTERRUPTED,      /* it may have made it fail; `number` stands in for a nameless call */
-    NOTICE_PRIVILEGE_LOST,   /* by process `id` */
+    NOTICE_CUT,            /* a stop may have cut `call` short, in thread `name` */
+    NOTICE_INTERRUPTED,    /* it may have made it fail; `number` stands in for a nameless call */
+    NOTICE_PRIVILEGE_LOST, /* by process `id` */
+    NOTICE_LEAK_CHECK,
     NOTICE_DENIED,           /* `name` may not be read */
     NOTICE_STUCK,            /* a read of process `id` hung */
     NOTICE_BRIEF_THREADS,    /* of process `id`, that took `number` percent of a core */

@@ -21,6 +21,9 @@ static char *describe(const Notice *notice)
             "Process %d started a setuid or setgid program during a stop, so it ran without its "
             "privilege. Use --freeze none, or run stackpause as root.",
             notice->id);
+    case NOTICE_LEAK_CHECK:
+        return g_strdup("A program with LeakSanitizer is not stopped, or it could report false "
+                        "leaks. Start it with ASAN_OPTIONS=detect_leaks=0 for all its stacks.");
     case NOTICE_DENIED:
         return g_strdup_printf(
             "%s could not be read: it is setuid, another user's, or not dumpable. It keeps its "
@@ -55,6 +58,7 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_CUT] = "harm",
         [NOTICE_INTERRUPTED] = "harm",
         [NOTICE_PRIVILEGE_LOST] = "harm",
+        [NOTICE_LEAK_CHECK] = "leak-check",
         [NOTICE_DENIED] = "denied",
         [NOTICE_STUCK] = "stuck",
         [NOTICE_BRIEF_THREADS] = "brief-threads",

@@ -23,6 +23,7 @@ def kill_samplers(count):
                 in_mid_pause += bool(target.tracers())
                 sampler.kill()
                 assert sampler.wait() == -9
+                sampler.stdout.read()  # the sampler behind it stops nothing after closing this
             wait_until(lambda: not target.tracers(), "the sampler has left")
             assert not {"t", "T"} & set(target.states())
             before = target.ask()

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -95,8 +96,8 @@ def test_garbled_debug_file(start, folder):
         assert threads["blocked"].total() == 3, f"seed {seed}"
 
 
-def maps_of(process):
-    return process.threads("maps").get(process.pid, "")
+def maps_of(sampler):
+    return Path(f"/proc/{sampler.await_sampling()}/maps").read_text()
 
 
 def test_debug_file_truncated_under_the_sampler(start, folder):

@@ -49,7 +49,7 @@ def test_a_sanitized_program_is_stopped_only_without_its_leak_check(start, optio
                    env={"ASAN_OPTIONS": options})
     result = profile("-p", target.pid, "-n", 20, "-i", "2ms", under=WITHOUT_PERF)
     assert (result["quality"]["stops"] > 0) == is_stopped
-    assert is_stopped or "detect_leaks=0" in notes(result, "not-stopped")[0]
+    assert is_stopped or "detect_leaks=0" in notes(result, "leak-check")[0]
 
 
 def test_a_child_that_asks_to_be_traced_gets_its_tracer():
@@ -84,8 +84,8 @@ def test_pauses_go_on_under_the_memory_map_lock(start, megabytes):
         target = start(build(WARY), "map-lock", megabytes)
         result = profile("-p", target.pid, "-d", "2s", "-t", "mapper", under=WITHOUT_PERF)
         assert result["pauses"] >= 100 and (result["quality"]["stop_max_us"] or 0) < 50000
-        lock = max(result["sites"], key=lambda site: site["samples"])
-        assert (lock["class"], lock["kind"]) == ("lock", "memory")
+        assert {site["kind"] for site in result["sites"] if site["class"] == "lock"} == {"memory"}
+        assert result["classes"]["lock"]["percent"] > 30
         assert result["classes"]["other"]["percent"] < 5
         target.end()
 

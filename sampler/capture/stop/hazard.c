@@ -202,8 +202,10 @@ static bool is_about_to_exec(const Target *target, const Thread *thread)
 static bool may_trace_itself(Target *target, Thread *thread)
 {
     const Process *process = thread->process;
-    if (process->mappings->checks_leaks)
+    if (process->mappings->checks_leaks) {
+        batch_notice(target->batch, (Notice){.kind = NOTICE_LEAK_CHECK});
         return true;
+    }
     if (age_of(thread) >= STARTING_NS)
         return false;
     /* The mappings may be those of the program that it has just replaced. */

@@ -191,6 +191,8 @@ static bool transfer(bool awaits_remainder)
     memset(received, 0, SIZE);
     returned = caller = handled = broken_pipes = descriptors = 0;
     pthread_t thread = start_thread("caller", run_call, NULL);
+    while (!caller)
+        sched_yield();
     while (helps && !returned) {
         done += move_some(done);
         if (!has_come && done && done < SIZE / 2 && (!awaits_remainder || is_in_remainder())) {

@@ -6,7 +6,6 @@
 typedef struct {
     Stop *stop;
     bool is_awaited;
-    bool was_read;
 } Pending;
 
 struct Freezer {
@@ -84,15 +83,12 @@ static void release(Freezer *freezer, guint index)
 {
     Pending *pending = pending_at(freezer, index);
     Stop *stop = pending->stop;
-    if (pending->is_awaited && stop->state == STOP_HELD) {
-        pending->was_read = true;
+    if (pending->is_awaited && stop->state == STOP_HELD)
         freezer->handlers.while_stopped(stop, freezer->data);
-    }
     tracer_release(stop);
-    bool was_read = pending->was_read;
     g_ptr_array_add(freezer->finishing, g_atomic_rc_box_acquire(stop));
     g_array_remove_index_fast(freezer->pending, index);
-    freezer->handlers.after_release(stop, was_read, freezer->data);
+    freezer->handlers.after_release(stop, freezer->data);
 }
 
 /* How many are still awaited. */

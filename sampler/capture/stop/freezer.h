@@ -5,8 +5,7 @@
 
 typedef struct {
     StopVisitor while_stopped;
-    /* If the stop `was_read` but is overdue, the thread moved on meanwhile. */
-    void (*after_release)(const Stop *stop, bool was_read, void *data);
+    void (*after_release)(const Stop *stop, void *data);
 } StopHandlers;
 
 typedef struct Freezer Freezer;

@@ -1,5 +1,7 @@
 #include "sampler/capture/stop/live_walk.h"
 
+#include "sampler/linux/clock.h"
+
 #include <libunwind-ptrace.h>
 
 /* Exported for libunwind-ptrace, but in no header. */
@@ -11,9 +13,11 @@ extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, u
  * their copy. */
 enum {
     MAX_LIVE_FRAMES = 256,
-    MAX_LIVE_READS = 50000, /* a garbled expression may loop for ever */
     CACHED_RULES = 1024
 };
+
+/* A garbled expression may loop for ever. */
+#define MAX_WALK_NS (5 * NS_PER_MS)
 
 struct LiveWalker {
     unw_addr_space_t space;
@@ -21,7 +25,7 @@ struct LiveWalker {
 
 /* The accessors' one argument is libunwind-ptrace's own. */
 static _Thread_local const Mappings *walked_mappings;
-static _Thread_local unsigned reads;
+static _Thread_local int64_t deadline_ns;
 
 /* libunwind-ptrace's own search for the table fails on files linked by lld, on deleted files and
  * in the vdso. This never gives -UNW_ENOINFO, upon which libunwind would guess. Nor does it touch
@@ -62,7 +66,7 @@ static void keep_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void
 static int read_only_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
                             int write, void *argument)
 {
-    if (write || reads++ > MAX_LIVE_READS)
+    if (write || clock_now() > deadline_ns)
         return -UNW_EINVAL;
     return _UPT_access_mem(space, address, value, write, argument);
 }
@@ -90,7 +94,7 @@ void live_walker_free(LiveWalker *walker)
 GArray *live_walk(LiveWalker *walker, Task task, const Mappings *mappings)
 {
     walked_mappings = mappings;
-    reads = 0;
+    deadline_ns = clock_now() + MAX_WALK_NS;
     void *thread = _UPT_create(task.tid);
     GArray *addresses = g_array_new(false, false, sizeof(uint64_t));
     unw_cursor_t cursor;

@@ -24,9 +24,9 @@ typedef struct {
     _Atomic StopState state;
     Trap trap;
     StopEffect effect;
-    bool was_prompt; /* it stopped within STOP_BRIEF_NS */
-    bool is_overdue; /* this and the next are valid once it is released */
-    int64_t held_ns;
+    bool was_prompt;        /* it stopped within STOP_BRIEF_NS */
+    atomic_bool is_overdue; /* set before the deadline lets it go */
+    int64_t held_ns;        /* valid once it is released */
 } Stop;
 
 typedef void (*StopVisitor)(Stop *stop, void *data);

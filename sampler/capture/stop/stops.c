@@ -221,6 +221,11 @@ static void while_stopped(Stop *stop, void *data)
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->trap.is_32_bit;
     locks_note_frozen(target, thread);
+    if (stop->is_overdue) {
+        snapshot_drop_stack(snapshot, STACK_UNREADABLE);
+        thread->settled = false;
+        return;
+    }
     if (snapshot->state == 'R')
         settle_until_next_turn(target, thread, stop);
     /* The tracing thread has to read for this, so only memory that has just answered will do. */
@@ -238,7 +243,7 @@ static int64_t without_throttling(Target *target, int64_t held_ns)
     return MAX(held_ns - limits_of(target)->throttled_ns, STOP_BRIEF_NS);
 }
 
-static void after_release(const Stop *stop, bool was_read, void *data)
+static void after_release(const Stop *stop, void *data)
 {
     Target *target = data;
     Thread *thread = target_find_thread(target, stop->task.tid);
@@ -246,10 +251,6 @@ static void after_release(const Stop *stop, bool was_read, void *data)
     g_array_append_val(target->batch->stops_us, held_us);
     if (!thread)
         return;
-    if (was_read && stop->is_overdue && thread->snapshot) {
-        snapshot_drop_stack(thread->snapshot, STACK_UNREADABLE);
-        thread->settled = false;
-    }
     g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
     history_of(thread)->stopped_promptly = stop->was_prompt;
     placement_note_stop(thread, stop->effect.completed);

@@ -1,5 +1,7 @@
 #include "cli/windows.h"
 
+#include "profile/recording/writer.h"
+
 bool windows_check(const ReportOptions *options, GError **error)
 {
     const char *format = options->format->name;
@@ -9,10 +11,13 @@ bool windows_check(const ReportOptions *options, GError **error)
                 format);
 }
 
-Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions *options,
+Windows *windows_new(Output *output, Catalog *catalog, const ReportOptions *options,
                      int64_t length_ns)
 {
     ProfileOptions folding = report_profile_options(options);
+    /* A recording's counters cannot be split between such windows. */
+    folding.unweighted |=
+        length_ns % RECORDING_COUNTER_STEP_NS || options->from_ns % RECORDING_COUNTER_STEP_NS;
     Windows *windows = g_new(Windows, 1);
     *windows = (Windows){output, *options, profile_new(catalog, &folding), length_ns, 0, false};
     windows->options.is_window = true;
@@ -34,6 +39,7 @@ static void print_window(Windows *windows)
 
 void windows_end(Windows *windows)
 {
+    profile_settle(windows->profile);
     if (windows->profile->total.pauses)
         print_window(windows);
 }
@@ -54,8 +60,9 @@ void windows_add_pause(Windows *windows, const Pause *pause)
 
 bool windows_finish(Windows *windows)
 {
+    windows_end(windows);
     /* An empty one at least says why there is nothing. */
-    if (windows->profile->total.pauses || !windows->any_printed)
+    if (!windows->any_printed)
         print_window(windows);
     return !windows->output->failed;
 }

@@ -16,7 +16,7 @@ typedef struct {
 /* Refuses a format that cannot follow itself in one file. */
 bool windows_check(const ReportOptions *options, GError **error);
 
-Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions *options,
+Windows *windows_new(Output *output, Catalog *catalog, const ReportOptions *options,
                      int64_t length_ns);
 void windows_free(Windows *windows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windows, windows_free)

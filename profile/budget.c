@@ -148,7 +148,7 @@ void budget_add_pause(Profile *profile, const Pause *pause)
         int64_t ns = last ? left_ns : (int64_t)(recipient->share * (double)pause->weight_ns);
         left_ns -= ns;
         Cell *cell = fold_cell(profile, thread);
-        cell->budget_ns += ns;
+        weights_add_budget(profile, thread, ns);
         if (thread->rank > RANK_AWAITED_SYNC)
             continue;
         cell->awaited_ns += pause->weight_ns;

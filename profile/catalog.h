@@ -46,6 +46,17 @@ typedef struct {
     int tid;
 } ThreadInfo;
 
+/* Ids from here on are beyond the kernel's. Such a thread stands in for one core's worth of threads
+ * or children that ended before a pause could read them, and is there only while it runs. */
+enum {
+    FIRST_STAND_IN_TID = 1 << 22
+};
+
+static inline bool thread_is_stand_in(const ThreadInfo *thread)
+{
+    return thread->tid >= FIRST_STAND_IN_TID;
+}
+
 /* Something that limits the result, with what to do about it. */
 typedef struct {
     const char *topic; /* a stable word, for programs */

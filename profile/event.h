@@ -11,6 +11,7 @@ typedef struct {
     uint32_t holder; /* a thread that has a sample after this pause, or 0 */
     uint8_t link;    /* Link */
     bool ran;        /* since the last pause; false if only the holder changed */
+    bool is_near;    /* the sampler woke on its core, and so found it at a fair moment */
 } Change;
 
 /* The kernel's counters for a thread, since they were last reported. */
@@ -48,3 +49,6 @@ typedef struct {
 } Pause;
 
 typedef void (*PauseFunc)(const Pause *pause, void *data);
+
+Pause *pause_copy(const Pause *pause);
+void pause_free(void *pause);

@@ -3,6 +3,7 @@
 
 #include "profile/key.h"
 #include "profile/totals.h"
+#include "profile/weigher.h"
 
 typedef struct {
     Change now;
@@ -17,6 +18,14 @@ typedef struct {
     int64_t since_time_ns;
     int64_t episode_ns;
     bool woke;
+
+    /* For weights.c. */
+    Weight weight; /* of the span's first pause */
+    uint64_t weighed_at;
+    int64_t span_gain_ns;
+    int64_t shift_ns; /* of its spans */
+    int64_t gain_ns;  /* these two are what weights have added since the totals were last settled */
+    int64_t budget_gain_ns;
 
     /* For chains.c and budget.c. */
     Holding *holding;
@@ -35,6 +44,8 @@ typedef struct {
 } ProcessState;
 
 struct Fold {
+    Catalog *catalog;
+    Weigher *weigher; /* NULL for raw shares */
     GHashTable *cells;
     GHashTable *holdings;
     GArray *threads;     /* of ThreadState, by id */
@@ -102,6 +113,14 @@ static inline void fold_stretch(const Profile *profile, GArray *stretches, const
     else
         *latest = g_array_append_vals(stretches, &(Stretch){subject, pause, 1}, 1)->len;
 }
+
+/* weights.c: applies the weight of a thread's change to the pause being folded. */
+void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t pause_ns);
+void weights_add_budget(Profile *profile, ThreadState *thread, int64_t ns);
+int64_t weights_scale(const Fold *fold, const ThreadState *thread, int64_t ns);
+
+/* Makes each thread's cells add up to its time again, where the window has cut a stratum. */
+void weights_settle(Profile *profile);
 
 /* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */
 GHashTable *chains_new_holdings(void);

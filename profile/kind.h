@@ -7,12 +7,17 @@ typedef enum {
     KIND_IS_WORK = 1 << 0,         /* I/O that gets the thread's own work done */
     KIND_HAS_PHRASE = 1 << 1,      /* its object needs no kind before it: "the GIL" */
     KIND_NEVER_DEADLOCKS = 1 << 2, /* a lock that the kernel always gives up by itself */
+    KIND_HAS_NO_STACK = 1 << 3,    /* running time that only a counter shows */
 } KindTrait;
 
 /* Each one's constant, its name in output and in rules, and its traits. */
 #define KINDS(ROW)                                                                                 \
     ROW(KIND_CPU, "cpu", 0)                                                                        \
     ROW(KIND_SPIN, "spin", 0)                                                                      \
+    ROW(KIND_UNSEEN, "unseen", KIND_HAS_NO_STACK) \
+    ROW(KIND_BRIEF_THREADS, "brief-threads", KIND_HAS_NO_STACK) \
+    ROW(KIND_BRIEF_CHILDREN, "brief-children", KIND_HAS_NO_STACK) \
+    ROW(KIND_HIDDEN_KERNEL, "hidden-kernel", KIND_HAS_NO_STACK) \
     ROW(KIND_DISK, "disk", KIND_IS_WORK)                                                           \
     ROW(KIND_NET, "net", 0)                                                                        \
     ROW(KIND_PIPE, "pipe", 0)                                                                      \

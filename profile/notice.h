@@ -11,7 +11,6 @@ typedef enum {
     NOTICE_LEAK_CHECK,
     NOTICE_DENIED,           /* `name` may not be read */
     NOTICE_STUCK,            /* a read of process `id` hung */
-    NOTICE_BRIEF_THREADS,    /* of process `id`, that took `number` percent of a core */
     NOTICE_TOO_MANY_THREADS, /* more than `number` */
     NOTICE_CHILDREN,         /* were left out, of an attached process */
     NOTICE_LAUNCHED_CHILDREN,

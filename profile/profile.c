@@ -19,7 +19,9 @@ static ThreadTotals *thread_totals(const Profile *profile, uint32_t thread)
     return &g_array_index(profile->threads, ThreadTotals, thread);
 }
 
-Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
+static void fold_pause(const Pause *pause, const Weight *weights, void *data);
+
+Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
 {
     Fold *fold = g_new0(Fold, 1);
     fold->cells = g_hash_table_new(cell_hash, cell_equal);
@@ -36,6 +38,8 @@ Profile *profile_new(const Catalog *catalog, const ProfileOptions *options)
     profile->catalog = catalog;
     profile->options = *options;
     profile->fold = fold;
+    fold->catalog = catalog;
+    fold->weigher = options->unweighted ? NULL : weigher_new(catalog, fold_pause, profile);
     profile->cells = g_ptr_array_new_with_free_func(g_free);
     profile->holdings = g_ptr_array_new();
     profile->threads = zeroed_array(sizeof(ThreadTotals));
@@ -69,6 +73,7 @@ static void empty_array(GArray *array)
 void profile_free(Profile *profile)
 {
     Fold *fold = profile->fold;
+    g_clear_pointer(&fold->weigher, weigher_free);
     g_hash_table_unref(fold->cells);
     g_hash_table_unref(fold->holdings);
     g_array_unref(fold->threads);
@@ -91,6 +96,8 @@ static void open_span(const Profile *profile, ThreadState *thread)
     thread->since_clock_ns = current_run(profile)->wall_ns;
     thread->since_time_ns = profile->fold->time_ns;
     thread->woke = false;
+    thread->weight = (Weight){0};
+    thread->span_gain_ns = 0;
 }
 
 static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell)
@@ -115,6 +122,7 @@ static void close_span(Profile *profile, ThreadState *thread)
     Cell *cell = fold_cell(profile, thread);
     cell->samples += samples;
     cell->ns += ns;
+    cell->raw_ns += ns;
     cell->episodes += thread->episode_ns == 0;
     thread->episode_ns += ns;
     cell->longest_ns = MAX(cell->longest_ns, thread->episode_ns);
@@ -124,19 +132,30 @@ static void close_span(Profile *profile, ThreadState *thread)
     totals->samples += samples;
     totals->observed_ns += ns;
     totals->last_seen_ns = profile->fold->time_ns;
+    totals->was_near |=
+        thread->now.is_near && fold_sample(profile, thread)->wait_class == CLASS_RUNNING;
+    int64_t start_ns = thread->since_time_ns + thread->shift_ns;
+    thread->shift_ns += thread->span_gain_ns;
     if (profile->options.timeline) {
-        Span span = {
-            cell,    thread->since_time_ns, profile->fold->time_ns, profile->pauses->len - samples,
-            samples, thread->woke};
+        Span span = {cell, start_ns, profile->fold->time_ns + thread->shift_ns, profile->pauses->len - samples,
+            samples, thread->woke, thread->weight.factor};
         g_array_append_val(profile->spans, span);
     }
     open_span(profile, thread);
 }
 
-void profile_settle(Profile *profile)
+static void close_spans(Profile *profile)
 {
     for (guint i = 0; i < profile->fold->live->len; i++)
         close_span(profile, fold_live_thread(profile->fold, i));
+}
+
+void profile_settle(Profile *profile)
+{
+    if (profile->fold->weigher)
+        weigher_flush(profile->fold->weigher);
+    close_spans(profile);
+    weights_settle(profile);
 }
 
 static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool live)
@@ -238,7 +257,7 @@ static void add_counters(Profile *profile, const Pause *pause)
 /* No span may reach across time that was not sampled. */
 static void skip_to(Profile *profile, int64_t time_ns)
 {
-    profile_settle(profile);
+    close_spans(profile);
     profile->fold->time_ns = time_ns;
     for (guint i = 0; i < profile->fold->live->len; i++)
         fold_live_thread(profile->fold, i)->since_time_ns = time_ns;
@@ -254,8 +273,9 @@ static void fit_catalog(Profile *profile)
     g_array_set_size(profile->runs, catalog_count(profile->catalog, TABLE_RUNS) + 1);
 }
 
-void profile_add_pause(Profile *profile, const Pause *pause)
+static void fold_pause(const Pause *pause, const Weight *weights, void *data)
 {
+    Profile *profile = data;
     const ProfileOptions *window = &profile->options;
     int64_t middle_ns = pause->time_ns - pause->weight_ns / 2;
     profile->reached_ns = MAX(profile->reached_ns, pause->time_ns);
@@ -271,15 +291,30 @@ void profile_add_pause(Profile *profile, const Pause *pause)
     if (!counted)
         return;
     advance_clock(profile, pause);
+    for (uint32_t i = 0; weights && i < pause->change_count; i++) {
+        if (weights[i].factor)
+            weights_apply(profile, fold_thread(profile->fold, pause->changes[i].thread), weights[i],
+                          pause->weight_ns);
+    }
     add_counters(profile, pause);
     chains_add_pause(profile, pause);
     if (catalog_run(profile->catalog, profile->fold->run)->launched)
         budget_add_pause(profile, pause);
 }
 
+void profile_add_pause(Profile *profile, const Pause *pause)
+{
+    if (profile->fold->weigher)
+        weigher_add_pause(profile->fold->weigher, pause);
+    else
+        fold_pause(pause, NULL, profile);
+}
+
 void profile_begin_run(Profile *profile, uint32_t run)
 {
     Fold *fold = profile->fold;
+    if (fold->weigher)
+        weigher_flush(fold->weigher);
     while (fold->live->len)
         apply_change(profile, &(Change){.thread = fold_live_thread(fold, 0)->now.thread}, false);
     fit_catalog(profile);
@@ -306,7 +341,7 @@ void profile_clear(Profile *profile)
         ThreadState *thread = fold_live_thread(fold, i);
         thread->cell = NULL;
         thread->holding = NULL;
-        thread->episode_ns = 0;
+        thread->episode_ns = thread->shift_ns = 0;
         open_span(profile, thread);
     }
 }

@@ -14,8 +14,12 @@ enum {
 typedef struct {
     uint32_t thread;
     uint32_t sample;
-    uint64_t samples;
+    uint64_t samples; /* 0 for running time that no pause saw */
     int64_t ns;
+    int64_t raw_ns;      /* as the pauses found it */
+    int64_t weighed_ns[2];  /* the part of `ns` that the counters decided: waiting, or running */
+    int64_t doubtful_ns; /* the part of that which was in short waits, where samples were biased */
+    int64_t weighed_budget_ns;
     int64_t budget_ns;  /* its share of a launch's elapsed time */
     int64_t longest_ns; /* without running in between */
     uint32_t episodes;
@@ -41,6 +45,7 @@ typedef struct {
     uint64_t wakes; /* pauses, after its first, at which it was running or had run */
     int64_t observed_ns;
     int64_t last_seen_ns;
+    bool was_near; /* at some running sample */
     Usage usage;
 } ThreadTotals;
 
@@ -54,7 +59,8 @@ typedef struct {
     bool is_reported; /* it holds at the latest pause, or did for long before its process ended */
 } Deadlock;
 
-/* Timeline: a thread stayed in one cell from start_ns to end_ns. */
+/* Timeline: a thread stayed in one cell from start_ns to end_ns. Weights stretch and shrink a
+ * thread's spans, and each second's come out even. Running time that no pause saw has no pauses. */
 typedef struct {
     const Cell *cell;
     int64_t start_ns;
@@ -62,6 +68,7 @@ typedef struct {
     uint32_t first_pause; /* in Profile.pauses */
     uint32_t pause_count : 31;
     uint32_t woke : 1; /* its first pause counts in ThreadTotals.wakes */
+    uint32_t factor;   /* its first pause's: see Weight */
 } Span;
 
 /* Timeline: consecutive pauses at which something was so. */
@@ -95,6 +102,7 @@ typedef struct {
     int64_t from_ns; /* pauses outside the window only update each thread's state */
     int64_t to_ns;   /* 0 for no end */
     bool timeline;
+    bool unweighted;
 } ProfileOptions;
 
 typedef struct Fold Fold;

@@ -123,6 +123,7 @@ static void pause_once(Sampler *sampler)
 {
     int64_t began_ns = elapsed(sampler);
     schedule_arrive(&sampler->schedule, began_ns);
+    sampler->target->weight_ns = sampler->schedule.end_ns - sampler->schedule.covered_ns;
     Batch *batch = worker_has_room(sampler->worker) ? pause_take(sampler->target) : NULL;
     if (!batch) {
         schedule_skip(&sampler->schedule);

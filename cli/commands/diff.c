@@ -29,10 +29,12 @@ static bool read_side(const char *path, Catalog *catalog, Profile *profile, GErr
 {
     RecordingListener listener = {begin_run, add_pause, profile};
     bool has_window = profile->options.from_ns || profile->options.to_ns;
-    return inputs_read(path, catalog, &listener, error) &&
-           (profile->total.pauses ||
-            FAIL(error, ERROR_FAILED, "%s has no pause to compare; %s", path,
-                 has_window ? "widen --from and --to" : "record it for longer"));
+    if (!inputs_read(path, catalog, &listener, error))
+        return false;
+    profile_settle(profile);
+    return profile->total.pauses ||
+           FAIL(error, ERROR_FAILED, "%s has no pause to compare; %s", path,
+                has_window ? "widen --from and --to" : "record it for longer");
 }
 
 int command_diff(Settings *settings, GError **error)

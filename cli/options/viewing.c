@@ -79,6 +79,8 @@ static bool set_window(Settings *settings, const char *value, GError **error)
             FAIL(error, ERROR_USAGE, "'%s' is too long; the limit is 5m", value));
 }
 
+DEFINE_FLAG(set_unweighted, report.unweighted, true)
+
 bool viewing_options_check(const Settings *settings, GError **error)
 {
     const ReportOptions *report = &settings->report;
@@ -107,6 +109,7 @@ const Option viewing_options[] = {
     {"raw", 0, "N", VIEWS & ~COMMAND_TOP, set_raw, "show N whole samples, picked at random"},
     {"charge", 0, "REGEX", VIEWS, add_charge, "split the time among patterns: give several, and each sample goes to the innermost that matches"},
     {"step", 0, "T", VIEWS, set_step, "the row length of --by time (100ms)"},
+    {"unweighted", 0, NULL, VIEWS | COMMAND_DIFF, set_unweighted, "show shares as the pauses found them, without the kernel's counters"},
     {"window", 0, "T", COMMAND_TOP, set_window, "show the last T, such as 30s (5s)"},
     {0},
 };

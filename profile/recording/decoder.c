@@ -88,7 +88,7 @@ static bool add_to_sum(RecordingDecoder *decoder, double ns, GError **error)
 static bool read_change(RecordingDecoder *decoder, const json_t *list, GError **error)
 {
     const json_t *ran = json_array_get(list, 2);
-    Change change = {.ran = !json_is_false(ran)};
+    Change change = {.ran = !json_is_false(ran), .is_near = json_is_true(json_array_get(list, 5))};
     if (json_array_size(list) < 2 || (ran && !json_is_boolean(ran)))
         return DAMAGED(error, "a change must be [thread, sample], or [thread, sample, ran, …]");
     if (!definitions_find(&decoder->definitions, json_array_get(list, 0), "thread", TABLE_THREADS,

@@ -52,8 +52,11 @@ static bool take_link(Scanner *scanner, Change *change)
         return false;
     while (change->link < LINK_COUNT && !take(scanner, link_names[change->link]))
         change->link++;
-    return change->link < LINK_COUNT && take(scanner, "\",") &&
-           take_id(scanner, TABLE_THREADS, false, &change->holder);
+    if (change->link == LINK_COUNT || !take(scanner, "\",") ||
+        !take_id(scanner, TABLE_THREADS, false, &change->holder))
+        return false;
+    change->is_near = take(scanner, ",true");
+    return true;
 }
 
 static bool take_changes(Scanner *scanner, GArray *changes)

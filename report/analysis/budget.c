@@ -54,7 +54,7 @@ GPtrArray *budget_rows(const Profile *profile)
 bool budget_waits_for_unseen_child(const BudgetRow *row)
 {
     return row->site.wait_class == CLASS_JOIN && row->site.kind == KIND_CHILD &&
-           !(row->sample->flags & SAMPLE_DELEGATED);
+           !row->sample->object;
 }
 
 GPtrArray *budget_merge_rows(GPtrArray *rows)

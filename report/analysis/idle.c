@@ -11,7 +11,8 @@ bool idle_is_timer_or_event(const Sample *sample)
 IdleTest idle_test(const Catalog *catalog, const Cell *cell)
 {
     const Sample *sample = catalog_sample(catalog, cell->sample);
-    if (sample->flags & SAMPLE_DELEGATED)
+    if (sample->flags & SAMPLE_DELEGATED ||
+        (sample->wait_class == CLASS_JOIN && sample->kind == KIND_THREAD))
         return IDLE_AS_JOIN;
     if (sample->flags & SAMPLE_IDLE_RULE)
         return IDLE_BY_RULE;

@@ -1,7 +1,7 @@
 /* How complete the samples are, and what taking them cost. */
 #pragma once
 
-#include "report/analysis/selection.h"
+#include "report/analysis/sites.h"
 
 /* With fewer, shares are rough. */
 #define ENOUGH_PAUSES 100
@@ -18,3 +18,9 @@ Quality quality_measure(const Selection *selection);
 
 /* Whether a cgroup's limit accounts for much of the time spent waiting for a CPU. */
 bool quality_blames_cgroup(const Selection *selection);
+
+/* The share by which stops from another core have overstated system calls, if that is clear. */
+double quality_excess_of_calls(const Selection *selection);
+
+/* The most by which weights have changed the share of a site, or of running. */
+double quality_moved_by_weights(const Selection *selection, const GPtrArray *sites);

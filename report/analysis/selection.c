@@ -58,14 +58,16 @@ static void select_entries(Selection *selection)
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
     FOR_EACH (const Cell, cell, selection->profile->cells) {
         const Sample *sample = catalog_sample(catalog, cell->sample);
-        if (!selection->has_thread[cell->thread] || !cell->samples ||
+        if (!selection->has_thread[cell->thread] || !(cell->samples || cell->ns) ||
             !passes(filter, focus, ignore, sample))
             continue;
         /* By the kernel's ids, so that exec does not count as one more. */
         const ProcessInfo *process = catalog_process_of(catalog, cell->thread);
         size_t run = (size_t)process->run << 32;
         g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
-        g_hash_table_add(tids, GSIZE_TO_POINTER(run + catalog_thread(catalog, cell->thread)->tid));
+        const ThreadInfo *thread = catalog_thread(catalog, cell->thread);
+        if (!thread_is_stand_in(thread))
+            g_hash_table_add(tids, GSIZE_TO_POINTER(run + thread->tid));
         Standing standing = idle_judge(selection->profile, cell);
         Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
         g_array_append_val(selection->entries, entry);

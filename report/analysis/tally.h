@@ -6,6 +6,9 @@
 typedef struct {
     uint64_t samples;
     int64_t ns;
+    int64_t raw_ns; /* see Cell for these three */
+    int64_t weighed_ns[2]; /* waiting, and running */
+    int64_t doubtful_ns;
     double batch_ns[PROFILE_BATCHES];
 } Tally;
 
@@ -23,6 +26,7 @@ static inline double estimate_margin(Estimate estimate)
 }
 
 void tally_add(Tally *tally, const Cell *cell);
+void tally_merge(Tally *tally, const Tally *other);
 
 /* 0 if `whole` is. */
 static inline double ratio(double part, double whole)

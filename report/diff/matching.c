@@ -31,10 +31,7 @@ static void add_to_sum(SideSum *sum, const SideSum *part)
     if (!sum->site || part->tally.ns > sum->tally.ns)
         sum->site = part->site;
     sum->places += part->places;
-    sum->tally.samples += part->tally.samples;
-    sum->tally.ns += part->tally.ns;
-    for (int batch = 0; batch < PROFILE_BATCHES; batch++)
-        sum->tally.batch_ns[batch] += part->tally.batch_ns[batch];
+    tally_merge(&sum->tally, &part->tally);
 }
 
 static GHashTable *build_ids_of(const Catalog *catalog)

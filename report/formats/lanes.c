@@ -6,14 +6,16 @@ static void lane_clear(void *data)
     g_array_unref(lane->stays);
 }
 
-static void add_span(GArray *stays, const Entry *entry, const Span *span)
+static void add_span(GArray *stays, const Entry *entry, const Span *span, int64_t limit_ns)
 {
+    /* Weights can carry a span past the end of a selection in time. */
+    int64_t start_ns = MIN(span->start_ns, limit_ns), end_ns = MIN(span->end_ns, limit_ns);
     Stay *last = stays->len ? &g_array_index(stays, Stay, stays->len - 1) : NULL;
-    if (last && last->entry == entry && last->end_ns == span->start_ns) {
-        last->end_ns = span->end_ns;
+    if (last && last->entry == entry && span->pause_count && last->end_ns == start_ns) {
+        last->end_ns = end_ns;
         last->pause_count += span->pause_count;
     } else {
-        Stay stay = {entry, span->start_ns, span->end_ns, span->first_pause, span->pause_count};
+        Stay stay = {entry, start_ns, end_ns, span->first_pause, span->pause_count};
         g_array_append_val(stays, stay);
     }
 }
@@ -34,7 +36,7 @@ GArray *lanes_new(const Selection *selection, bool ranked_only)
             continue;
         if (!stays[span->cell->thread])
             stays[span->cell->thread] = g_array_new(false, false, sizeof(Stay));
-        add_span(stays[span->cell->thread], entry, span);
+        add_span(stays[span->cell->thread], entry, span, selection->profile->end_ns);
     }
     GArray *lanes = g_array_new(false, false, sizeof(Lane));
     g_array_set_clear_func(lanes, lane_clear);

@@ -142,6 +142,12 @@ static void write_cost(Page *page, const Report *report)
                   in_place.text);
     page_line(page, STYLE_DIM, "  sampler: %s of a core · %s of stacks complete",
               text_percent(quality.sampler_share).text, text_percent(quality.complete_share).text);
+    const double worth_saying = 0.03;
+    double moved = quality_moved_by_weights(report->selection, report->sites);
+    if (moved >= worth_saying)
+        page_line(page, STYLE_DIM,
+                  "  the kernel's counters moved shares by up to %.0f points (see --unweighted)",
+                  100 * moved);
 }
 
 static void write_notes(Page *page, const Report *report, bool is_dump)

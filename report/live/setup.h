@@ -10,7 +10,7 @@ typedef enum {
 } LiveStatus;
 
 typedef struct {
-    const Catalog *catalog;
+    Catalog *catalog;
     GMutex *mutex;          /* guards the catalog, and live_add_pause() */
     ReportOptions *options; /* which the keys change */
     int64_t window_ns;

@@ -17,24 +17,6 @@ Window *window_new(int64_t length_ns, size_t most_bytes)
     return window;
 }
 
-static Pause *pause_copy(const Pause *pause)
-{
-    Pause *copy = g_memdup2(pause, sizeof *pause);
-    copy->changes = g_memdup2(pause->changes, pause->change_count * sizeof(Change));
-    copy->usages = g_memdup2(pause->usages, pause->usage_count * sizeof(Usage));
-    copy->stops_us = g_memdup2(pause->stops_us, pause->stop_count * sizeof(uint32_t));
-    return copy;
-}
-
-static void pause_free(void *data)
-{
-    Pause *pause = data;
-    g_free((void *)pause->changes);
-    g_free((void *)pause->usages);
-    g_free((void *)pause->stops_us);
-    g_free(pause);
-}
-
 static size_t pause_size(const Pause *pause)
 {
     return sizeof(GList) + sizeof *pause + pause->change_count * sizeof(Change) +
@@ -78,7 +60,7 @@ void window_add_pause(Window *window, const Pause *pause)
         forget_oldest(window);
 }
 
-Profile *window_fold(const Window *window, const Catalog *catalog, const ProfileOptions *options)
+Profile *window_fold(const Window *window, Catalog *catalog, const ProfileOptions *options)
 {
     Profile *profile = profile_new(catalog, options);
     g_autoptr(GArray) changes = g_array_new(false, false, sizeof(Change));
@@ -95,5 +77,6 @@ Profile *window_fold(const Window *window, const Catalog *catalog, const Profile
     profile_add_pause(profile, &before);
     for (const GList *link = window->pauses.head; link; link = link->next)
         profile_add_pause(profile, link->data);
+    profile_settle(profile);
     return profile;
 }

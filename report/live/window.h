@@ -14,4 +14,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Window, window_free)
 void window_add_pause(Window *window, const Pause *pause);
 
 /* A new profile of the pauses that it holds. */
-Profile *window_fold(const Window *window, const Catalog *catalog, const ProfileOptions *options);
+Profile *window_fold(const Window *window, Catalog *catalog, const ProfileOptions *options);

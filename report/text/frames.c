@@ -54,7 +54,7 @@ static void write_frames(Page *page, const Catalog *catalog, const Sample *sampl
     }
     if (sample->end != STACK_COMPLETE)
         page_line(page, STYLE_PLAIN, "%*s[%s: %s]", INDENT, "", sample->stack ? "cut" : "no stack",
-                  name_stack_end(sample->end));
+                  name_absence(sample));
 }
 
 void frames_write(Page *page, const Catalog *catalog, const Sample *sample)

@@ -21,7 +21,7 @@ char *name_location(const Catalog *catalog, const Frame *frame, int width)
 char *name_site(const Catalog *catalog, const Sample *sample, int width)
 {
     if (!sample->site)
-        return g_strdup_printf("(%s)", name_stack_end(sample->end));
+        return g_strdup_printf("(%s)", name_absence(sample));
     const Frame *frame = catalog_innermost_frame(catalog, sample->site);
     if (frame->function)
         return name_location(catalog, frame, width);
@@ -98,6 +98,19 @@ const char *name_stack_end(StackEnd end)
     };
     return phrases[end];
 }
+
+const char *name_absence(const Sample *sample)
+{
+    static const char *const phrases[KIND_FIRST_ADDED] = {
+        [KIND_UNSEEN] = "between pauses",
+        [KIND_BRIEF_THREADS] = "threads too brief to stop",
+        [KIND_BRIEF_CHILDREN] = "children too brief to stop",
+        [KIND_HIDDEN_KERNEL] = "in the kernel, hidden from perf",
+    };
+    return kind_has(sample->kind, KIND_HAS_NO_STACK) ? phrases[sample->kind]
+                                                     : name_stack_end(sample->end);
+}
+
 const char *name_unknown_holder(Link link, const Sample *waiter)
 {
     switch (link) {

@@ -19,6 +19,8 @@ char *name_object(const Sample *sample);
 
 /* A few words on why a stack is cut or missing. */
 const char *name_stack_end(StackEnd end);
+/* The same, or what a sample stands for that never had a stack. */
+const char *name_absence(const Sample *sample);
 
 /* "holder unknown", and so on; NULL for links that name one. */
 const char *name_unknown_holder(Link link, const Sample *waiter);

@@ -1,6 +1,5 @@
 #include "report/text/notes.h"
 
-#include "report/analysis/bias.h"
 #include "report/analysis/quality.h"
 #include "report/text/names.h"
 #include "report/text/text.h"
@@ -57,6 +56,9 @@ static void note_stacks(GArray *notes, const Selection *selection)
     int64_t perf_ns = 0;
     g_autoptr(Sums) spared = sums_new();
     FOR_EACH (const Entry, entry, selection->ranked_entries) {
+        if (kind_has(entry->sample->kind, KIND_HAS_NO_STACK) ||
+            thread_is_stand_in(catalog_thread(selection->catalog, entry->cell->thread)))
+            continue;
         ends_ns[entry->sample->end] += entry->cell->ns;
         perf_ns += entry->sample->flags & SAMPLE_FROM_PERF ? entry->cell->ns : 0;
         if (entry->sample->end == STACK_SPARED || entry->sample->flags & SAMPLE_FROM_PERF)
@@ -86,21 +88,14 @@ static void note_stacks(GArray *notes, const Selection *selection)
             others, text_percent(ratio(perf_ns, whole_ns)).text);
 }
 
-static void note_bias(GArray *notes, const Selection *selection)
+static void note_calls(GArray *notes, const Selection *selection)
 {
-    double sampled, counted, calls = bias_toward_calls(selection);
-    bool is_biased = bias_in_running(selection, &sampled, &counted);
-    if (is_biased)
-        add(notes, "running-bias",
-            "Pauses found %.2f threads running, but the kernel counted %.2f. Very short waits are "
-            "misjudged unless the sampler has a core to itself.",
-            sampled, counted);
-    /* Surplus running samples are at the ends of calls too, so one note covers both. */
-    if (calls > 0 && !(is_biased && sampled > counted))
+    double excess = quality_excess_of_calls(selection);
+    if (excess > 0)
         add(notes, "call-bias",
-            "System calls are overstated, by %s of samples or more, at the cost of the code "
-            "between them. Where perf is permitted, --freeze none has no such bias.",
-            text_percent(calls).text);
+            "System calls are overstated, by %s of samples or more, since the sampler never ran on "
+            "their threads' cores. Let it use those too: leave out taskset.",
+            text_percent(excess).text);
 }
 
 static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
@@ -216,7 +211,7 @@ GArray *notes_collect(const Report *report, unsigned shown)
     if (!report->options->view->shows_one_pause)
         note_pauses(notes, selection->profile);
     note_stacks(notes, selection);
-    note_bias(notes, selection);
+    note_calls(notes, selection);
     note_unknown_holders(notes, report->sites);
     note_stripped(notes, selection, report->sites, shown);
     note_samplers(notes, selection->catalog, false);

@@ -34,11 +34,6 @@ static char *describe(const Notice *notice)
             "A read of process %d hung in the kernel, which holds its memory or "
             "its files. That cost 200 ms of pauses, and any stack that needed it.",
             notice->id);
-    case NOTICE_BRIEF_THREADS:
-        return g_strdup_printf(
-            "Process %d starts threads that end before a pause can read them. Their work, about "
-            "%ld%% of a core, is missing, and waits for them rank too high. perf can see it.",
-            notice->id, notice->number);
     case NOTICE_TOO_MANY_THREADS:
         return g_strdup_printf("Only the first %s threads were sampled.",
                                text_count(notice->number).text);
@@ -61,7 +56,6 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_LEAK_CHECK] = "leak-check",
         [NOTICE_DENIED] = "denied",
         [NOTICE_STUCK] = "stuck",
-        [NOTICE_BRIEF_THREADS] = "brief-threads",
         [NOTICE_TOO_MANY_THREADS] = "limit",
         [NOTICE_CHILDREN] = "children",
         [NOTICE_LAUNCHED_CHILDREN] = "children",

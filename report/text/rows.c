@@ -6,7 +6,7 @@ void rows_add_share(Page *page, const Tally *tally, Estimate share)
     page_add(page, STYLE_BOLD, "%4s", percent.text[0] == '<' ? "<.1%" : percent.text);
     if (tally->samples == 1)
         page_add(page, STYLE_DIM, " once");
-    else if (tally->samples)
+    else if (tally->samples || tally->ns)
         page_add(page, STYLE_DIM, " %s", text_margin(estimate_margin(share)).text);
 }
 

@@ -5,7 +5,7 @@
 
 static double sample_ns(const Entry *entry)
 {
-    return (double)entry->cell->ns / (double)entry->cell->samples;
+    return ratio(entry->cell->ns, entry->cell->samples);
 }
 
 /* Of Entry. No sample is drawn twice, and each as often as the time that it stands for: a launch
@@ -15,7 +15,9 @@ static GPtrArray *draw_samples(const Report *report)
     const GPtrArray *entries = report->selection->ranked_entries;
     GPtrArray *drawn = g_ptr_array_new();
     g_autofree uint64_t *taken = g_new0(uint64_t, entries->len);
-    double left_ns = (double)report->selection->ranked.ns;
+    double left_ns = 0;
+    FOR_EACH (const Entry, entry, entries)
+        left_ns += sample_ns(entry) * (double)entry->cell->samples;
     while (drawn->len < MIN(report->options->raw, report->selection->ranked.samples)) {
         double point = g_random_double() * MAX(left_ns, 0);
         guint chosen = 0;

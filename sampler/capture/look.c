@@ -179,6 +179,7 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
         thread_touch(thread, new_snapshot(thread, 'R'));
         return false;
     }
+    thread->snapshot->landed_on_call = true;
     thread->settled = thread->snapshot->copies[0].size;
     thread->settled_arrivals = block->arrivals;
     return true;
@@ -197,22 +198,26 @@ int64_t look_at_thread(Target *target, Thread *thread)
         return 0;
     if (!thread->id && !thread_read_stat(target, thread))
         return 0;
+    bool was_near = thread->id && thread->stat.cpu == target->cpu;
+    int64_t seen_ns = 0;
     ProcSyscall call;
     if (!read_syscall(thread, &call)) {
         int cause = errno;
         note_activity(target, thread, false);
         read_without_access(target, thread, cause);
     } else if (call.running) {
-        int64_t seen_ns = clock_now();
+        seen_ns = clock_now();
         note_activity(target, thread, true);
         thread_touch(thread, new_snapshot(thread, 'R'));
-        if (!read_woken_in_place(target, thread))
-            return seen_ns;
+        if ((was_near && !thread_read_stat(target, thread)) || read_woken_in_place(target, thread))
+            seen_ns = 0;
     } else if (!unchanged) {
         note_activity(target, thread, false);
         read_blocked(target, thread, &call);
     }
-    return 0;
+    if (thread->snapshot)
+        thread->snapshot->is_near = was_near && thread->stat.cpu == target->cpu;
+    return seen_ns;
 }
 
 static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)

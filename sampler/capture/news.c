@@ -1,6 +1,5 @@
 #include "sampler/capture/news.h"
 
-#include "sampler/capture/brief_threads.h"
 #include "sampler/capture/holders/holders.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
@@ -96,10 +95,20 @@ static void report_usage(Target *target, Thread *thread)
         thread->id, MAX(now.cpu_ns - before->cpu_ns, 0), MAX(now.queued_ns - before->queued_ns, 0),
         MAX(now.user_ns - before->user_ns, 0), MAX(now.system_ns - before->system_ns, 0)};
     told_of(thread)->usage = now;
-    brief_threads_add_usage(thread->process, &gained);
     if (!target->after_gap &&
         (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns))
         g_array_append_val(target->batch->usages, gained);
+}
+
+uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid)
+{
+    ThreadNews news = {.id = ++registry_of(target)->threads,
+                       .process = process->id,
+                       .tid = tid,
+                       .started_ns = clock_read(CLOCK_BOOTTIME) - target->boot_origin_ns};
+    g_strlcpy(news.name, name, sizeof news.name);
+    g_array_append_val(target->batch->threads, news);
+    return news.id;
 }
 
 void news_announce(Target *target, Process *process)

@@ -8,3 +8,6 @@ void news_announce(Target *target, Process *process);
 
 /* Moves the snapshots and counters. Nothing is held by now, so sockets are looked up here. */
 void news_hand_over(Target *target, Process *process);
+
+/* Gives the id of a new thread that the kernel does not know: see FIRST_STAND_IN_TID. */
+uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid);

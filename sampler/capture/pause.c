@@ -1,6 +1,6 @@
 #include "sampler/capture/pause.h"
 
-#include "sampler/capture/brief_threads.h"
+#include "sampler/capture/brief_work.h"
 #include "sampler/capture/children.h"
 #include "sampler/capture/code.h"
 #include "sampler/capture/holders/holders.h"
@@ -8,6 +8,8 @@
 #include "sampler/capture/scan.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
+
+#include <sched.h>
 
 /* A process that keeps swapping its code is read again this often before its stacks are cut. */
 enum {
@@ -46,17 +48,18 @@ Batch *pause_take(Target *target)
 {
     target->serial++;
     target->now_ns = clock_now();
+    target->cpu = sched_getcpu();
     target->waited_ns = 0;
     take_snapshots(target);
-    target_remove_ended(target);
+    target_remove_ended(target, brief_work_end_process);
     for (guint p = 0; p < target->processes->len; p++) {
         scan_retire_sleepers(target, target->processes->pdata[p]);
         news_announce(target, target->processes->pdata[p]);
     }
     holders_update(target);
     for (guint p = 0; p < target->processes->len; p++) {
+        brief_work_update(target, target->processes->pdata[p]);
         news_hand_over(target, target->processes->pdata[p]);
-        brief_threads_check(target, target->processes->pdata[p]);
         process_sweep(target->processes->pdata[p]);
     }
     target->after_gap = false;

@@ -122,7 +122,7 @@ void target_add_process(Target *target, int pid)
     target->generation++;
 }
 
-void target_remove_ended(Target *target)
+void target_remove_ended(Target *target, void (*before)(Target *target, Process *process))
 {
     for (guint i = target->processes->len; i-- > 0;) {
         Process *process = target->processes->pdata[i];
@@ -131,6 +131,7 @@ void target_remove_ended(Target *target)
             continue;
         for (guint t = 0; t < process->threads->len; t++)
             thread_set_gone(target, process->threads->pdata[t]);
+        before(target, process);
         g_hash_table_remove(directory_of(target)->processes, GINT_TO_POINTER(process->pid));
         g_ptr_array_remove_index(target->processes, i);
         target->generation++;

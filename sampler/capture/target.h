@@ -82,6 +82,8 @@ typedef struct {
     Batch *batch;
     uint64_t serial;
     int64_t now_ns;
+    int64_t weight_ns; /* that it is due to have */
+    int cpu;           /* on which the sampler woke */
     int64_t waited_ns; /* for stops, with nothing held meanwhile */
     bool after_gap;    /* what the counters gained since the last pause was not sampled */
 
@@ -93,7 +95,7 @@ void target_free(Target *target);
 
 /* Does nothing for a process that is known already, or has gone. */
 void target_add_process(Target *target, int pid);
-void target_remove_ended(Target *target);
+void target_remove_ended(Target *target, void (*before)(Target *target, Process *process));
 
 Process *target_find_process(const Target *target, int pid);
 Thread *target_find_thread(const Target *target, int tid);

@@ -1,140 +1,253 @@
 #include "sampler/linux/perf.h"
 
+#include "profile/lists.h"
+#include "sampler/linux/clock.h"
 #include "sampler/linux/procfs.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <string.h>
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Rings count against the limit on locked memory. */
 enum {
-    PAGE = 4096,
     STACK_BYTES = 32 << 10,
-    RING_BYTES = 256 << 10, /* seven samples; it counts against the limit on locked memory */
+    RING_BYTES = 128 << 10,
     SAMPLES_PER_INTERVAL = 3,
+    SPELL_STACK_BYTES = 12 << 10,
+    SPELL_RING_BYTES = 512 << 10,
+    MAX_SPELL_EVENTS = 128,
 };
 
-/* The kernel's record, for the sample type that we ask for. */
+/* A period must be well below a thread's life, which makes 20,000 stacks a second. So it runs only
+ * for as long as a ring holds them. */
+#define SPELL_PERIOD_NS (45 * NS_PER_US)
+#define SPELL_NS (1500 * NS_PER_US)
+
+/* The start of the kernel's record. Then come the stack, which is shorter at the very top of the
+ * address space, and the number of its bytes that could be read. */
 typedef struct {
     struct perf_event_header header;
+    union {
+        uint64_t clock_ns; /* PERF_SAMPLE_READ */
+        struct {
+            int32_t pid, tid; /* PERF_SAMPLE_TID */
+        };
+    };
     uint64_t abi;
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack_size;
-    uint8_t stack[STACK_BYTES];
-    uint64_t stack_used;
 } Record;
 
-struct PerfRing {
+typedef struct {
     int fd;
-    struct perf_event_mmap_page *control;
+    struct perf_event_mmap_page *control; /* NULL for an event that writes to another's ring */
+} Event;
+
+struct PerfRing {
+    Event event;
     int64_t period_ns;
-    Record latest;
-    int64_t latest_cpu_ns;
-    Mappings *latest_mappings; /* NULL until there is a sample */
+    bool is_user_only;
+    uint64_t latest; /* where the sample is that was first seen with these mappings */
+    Mappings *latest_mappings;
 };
 
-static int open_event(int tid, int64_t period_ns, bool user_only)
+static struct perf_event_attr describe_event(int64_t period_ns, uint64_t label, uint32_t stack_bytes)
 {
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = period_ns,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        /* An odd one, so that it cannot keep step with the target's own beat. */
+        .sample_period = period_ns + g_random_int_range(0, (int32_t)(period_ns / 4)),
+        .sample_type = label | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .sample_regs_user = PERF_REGISTER_MASK,
-        .sample_stack_user = STACK_BYTES,
-        .exclude_kernel = user_only,
+        .sample_stack_user = stack_bytes,
         .exclude_hv = true,
     };
-    return (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-PerfRing *perf_ring_new(int tid, int64_t interval_ns)
+static void event_close(void *data)
 {
-    if (!procfs_take_descriptor()) {
-        errno = EMFILE;
-        return NULL;
-    }
-    /* An odd period, so that it cannot keep step with the target's own beat. */
-    int64_t period_ns = CLAMP(interval_ns / SAMPLES_PER_INTERVAL, NS_PER_MS / 2, 5 * NS_PER_MS);
-    period_ns += g_random_int_range(0, (int32_t)(period_ns / 8));
-    int fd = open_event(tid, period_ns, false);
-    if (fd < 0 && errno == EACCES)
-        fd = open_event(tid, period_ns, true);
-    void *control = fd < 0
-                        ? MAP_FAILED
-                        : mmap(NULL, PAGE + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (control == MAP_FAILED) {
-        if (fd >= 0) {
-            close(fd);
-            errno = ENOMEM;
-        }
-        procfs_return_descriptor();
-        return NULL;
-    }
-    PerfRing *ring = g_new0(PerfRing, 1);
-    ring->fd = fd;
-    ring->control = control;
-    ring->period_ns = period_ns;
-    return ring;
-}
-
-void perf_ring_free(PerfRing *ring)
-{
-    munmap(ring->control, PAGE + RING_BYTES);
-    close(ring->fd);
+    Event *event = data;
+    if (event->control)
+        munmap(event->control, event->control->data_offset + event->control->data_size);
+    close(event->fd);
     procfs_return_descriptor();
-    mappings_unref(ring->latest_mappings);
-    g_free(ring);
 }
 
-static void copy_out(const PerfRing *ring, uint64_t position, void *buffer, size_t size)
+/* Leaves out the kernel if it must, and says so in `attributes`. */
+static bool event_open(Event *event, struct perf_event_attr *attributes, int tid, int cpu, size_t ring_bytes)
 {
-    const uint8_t *data = (const uint8_t *)ring->control + PAGE;
-    size_t start = position % RING_BYTES;
-    size_t first = MIN(size, RING_BYTES - start);
+    errno = EMFILE;
+    if (!procfs_take_descriptor())
+        return false;
+    *event = (Event){(int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC), NULL};
+    if (event->fd < 0) {
+        procfs_return_descriptor();
+        if (errno != EACCES || attributes->exclude_kernel)
+            return false;
+        attributes->exclude_kernel = true;
+        return event_open(event, attributes, tid, cpu, ring_bytes);
+    }
+    /* The kernel overwrites a ring that we may not write to, and otherwise drops what is new. */
+    int protection = attributes->write_backward ? PROT_READ : PROT_READ | PROT_WRITE;
+    void *control = ring_bytes ? mmap(NULL, getpagesize() + ring_bytes, protection, MAP_SHARED, event->fd, 0) : NULL;
+    if (control == MAP_FAILED) {
+        event_close(event);
+        errno = ENOMEM;
+        return false;
+    }
+    event->control = control;
+    return true;
+}
+
+static uint64_t event_head(const Event *event)
+{
+    return __atomic_load_n(&event->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* The CPU time that it has seen. */
+static int64_t event_count(const Event *event)
+{
+    int64_t count_ns;
+    return read(event->fd, &count_ns, sizeof count_ns) == sizeof count_ns ? count_ns : 0;
+}
+
+static void copy_out(const Event *event, uint64_t position, void *buffer, size_t size)
+{
+    const uint8_t *data = (const uint8_t *)event->control + event->control->data_offset;
+    size_t start = position % event->control->data_size;
+    size_t first = MIN(size, event->control->data_size - start);
     memcpy(buffer, data + start, first);
     memcpy((uint8_t *)buffer + first, data, size - first);
 }
 
-static bool drain(PerfRing *ring)
+static bool read_record(const Event *event, uint64_t position, Record *record)
 {
-    uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-    uint64_t latest = head;
-    struct perf_event_header header;
-    for (uint64_t at = ring->control->data_tail; at < head; at += MAX(header.size, sizeof header)) {
-        copy_out(ring, at, &header, sizeof header);
-        if (header.type == PERF_RECORD_SAMPLE && header.size == sizeof(Record))
-            latest = at;
-    }
-    if (latest != head)
-        copy_out(ring, latest, &ring->latest, sizeof(Record));
-    __atomic_store_n(&ring->control->data_tail, head, __ATOMIC_RELEASE);
-    return latest != head;
+    copy_out(event, position, record, sizeof *record);
+    return record->header.type == PERF_RECORD_SAMPLE && record->header.size > sizeof *record &&
+           record->stack_size == record->header.size - sizeof *record - sizeof(uint64_t);
 }
 
-bool perf_ring_fill(PerfRing *ring, int64_t cpu_ns, Snapshot *snapshot)
+static void copy_stack(const Event *event, uint64_t position, const Record *record, size_t most, Snapshot *snapshot)
 {
-    if (drain(ring)) {
-        ring->latest_cpu_ns = cpu_ns;
+    uint64_t size;
+    copy_out(event, position + sizeof *record + record->stack_size, &size, sizeof size);
+    size = MIN(size, record->stack_size);
+    snapshot_drop_stack(snapshot, STACK_COMPLETE);
+    snapshot->registers = registers_from_perf(record->registers);
+    snapshot->copies[0] = (StackCopy){snapshot->registers.values[REGISTER_SP], size, g_malloc(size + 1), .is_whole = size < most};
+    copy_out(event, position + sizeof *record, snapshot->copies[0].bytes, size);
+    snapshot->from_perf = snapshot->after_call = true;
+}
+
+PerfRing *perf_ring_new(int tid, int64_t interval_ns)
+{
+    struct perf_event_attr attributes = describe_event(
+        CLAMP(interval_ns / SAMPLES_PER_INTERVAL, NS_PER_MS / 2, 5 * NS_PER_MS), PERF_SAMPLE_READ, STACK_BYTES);
+    attributes.write_backward = true;
+    Event event;
+    if (!event_open(&event, &attributes, tid, -1, RING_BYTES))
+        return NULL;
+    return g_memdup2(&(PerfRing){event, (int64_t)attributes.sample_period, .is_user_only = attributes.exclude_kernel}, sizeof(PerfRing));
+}
+
+void perf_ring_free(PerfRing *ring)
+{
+    event_close(&ring->event);
+    mappings_unref(ring->latest_mappings);
+    g_free(ring);
+}
+
+void perf_ring_fill(PerfRing *ring, Snapshot *snapshot)
+{
+    Record record;
+    int64_t clock_ns = event_count(&ring->event);
+    uint64_t head = event_head(&ring->event);
+    bool has_sample = head && read_record(&ring->event, head, &record);
+    if (head != ring->latest) {
+        ring->latest = head;
         mappings_unref(ring->latest_mappings);
         ring->latest_mappings = mappings_ref(snapshot->mappings);
     }
-    if (!ring->latest_mappings || !snapshot->mappings ||
-        cpu_ns - ring->latest_cpu_ns > SAMPLES_PER_INTERVAL * ring->period_ns ||
+    /* The timer has fired since, and left no sample. */
+    if (ring->is_user_only && clock_ns - (has_sample ? (int64_t)record.clock_ns : 0) > ring->period_ns + ring->period_ns / 50) {
+        snapshot->stand_in = KIND_HIDDEN_KERNEL;
+        return;
+    }
+    if (!has_sample || !ring->latest_mappings || !snapshot->mappings ||
         !mappings_extend(snapshot->mappings, ring->latest_mappings))
-        return false;
-    size_t size = MIN(ring->latest.stack_used, STACK_BYTES);
-    snapshot_drop_stack(snapshot, STACK_COMPLETE);
-    snapshot->registers = registers_from_perf(ring->latest.registers);
-    snapshot->copies[0] = (StackCopy){
-        .start = snapshot->registers.values[REGISTER_SP],
-        .size = size,
-        .bytes = g_memdup2(ring->latest.stack, size),
-        .is_whole = size < STACK_BYTES,
-    };
-    snapshot->from_perf = snapshot->after_call = true;
-    return true;
+        return;
+    StackEnd absence = snapshot->absence;
+    copy_stack(&ring->event, head, &record, STACK_BYTES, snapshot);
+    if (head - event_head(&ring->event) > RING_BYTES / 3)
+        snapshot_drop_stack(snapshot, absence); /* it may have been overwritten meanwhile */
+}
+
+static bool is_creator(const GArray *creators, int tid)
+{
+    FOR_EACH_VALUE (const int, creator, creators) {
+        if (*creator == tid)
+            return true;
+    }
+    return false;
+}
+
+/* An event that is inherited can have a ring only if it keeps to one CPU. */
+static void open_spell(GArray *events, struct perf_event_attr *attributes, const GArray *creators, int pid)
+{
+    cpu_set_t cpus;
+    errno = ESRCH;
+    if (sched_getaffinity(creators->len ? g_array_index(creators, int, 0) : pid, sizeof cpus, &cpus) != 0)
+        return;
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        int ring_fd = -1;
+        for (guint i = 0; CPU_ISSET(cpu, &cpus) && i < creators->len && events->len < MAX_SPELL_EVENTS; i++) {
+            Event event;
+            if (!event_open(&event, attributes, g_array_index(creators, int, i), cpu, ring_fd < 0 ? SPELL_RING_BYTES : 0))
+                continue;
+            if (ring_fd < 0)
+                ring_fd = event.fd;
+            else
+                ioctl(event.fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd);
+            g_array_append_val(events, event);
+        }
+    }
+}
+
+GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model, double *seen_share)
+{
+    struct perf_event_attr attributes = describe_event(SPELL_PERIOD_NS, PERF_SAMPLE_TID, SPELL_STACK_BYTES);
+    attributes.inherit = true;
+    g_autoptr(GArray) events = g_array_new(false, false, sizeof(Event));
+    g_array_set_clear_func(events, event_close);
+    open_spell(events, &attributes, creators, model->task.pid);
+    if (!events->len)
+        return NULL;
+    g_usleep(SPELL_NS / NS_PER_US);
+    GPtrArray *stacks = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
+    int64_t theirs_ns = 0;
+    FOR_EACH_VALUE (const Event, event, events)
+        ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+    FOR_EACH_VALUE (const Event, event, events) {
+        Record record;
+        theirs_ns += event_count(event);
+        for (uint64_t at = 0; event->control && at < event_head(event); at += MAX(record.header.size, sizeof record.header)) {
+            if (!read_record(event, at, &record))
+                continue;
+            if (record.pid != model->task.pid || is_creator(creators, record.tid)) {
+                theirs_ns -= (int64_t)attributes.sample_period;
+                continue;
+            }
+            Snapshot *snapshot = snapshot_new(model->task, model->mappings, model->hints, 'R');
+            copy_stack(event, at, &record, SPELL_STACK_BYTES, snapshot);
+            g_ptr_array_add(stacks, snapshot);
+        }
+    }
+    *seen_share = (double)(stacks->len * attributes.sample_period) / (double)MAX(theirs_ns, 1);
+    return stacks;
 }

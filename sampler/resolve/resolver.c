@@ -101,7 +101,6 @@ static void add_news(Resolver *resolver, const Batch *batch)
         catalog_add_thread(catalog,
                            &(ThreadInfo){news->name, news->started_ns, news->process, news->tid});
         g_array_set_size(resolver->threads, news->id + 1);
-        process_of(resolver, news->id)->threads++;
     }
     resolver_add_notes(resolver, batch);
 }
@@ -130,9 +129,11 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
     Change change = {.thread = observation->thread, .ran = observation->ran};
     if (observation->gone) {
         ProcessMemory *process = process_of(resolver, observation->thread);
-        if (--process->threads == 0)
+        if (thread->last.sample && --process->threads == 0)
             process_memory_clear(process);
     } else {
+        process_of(resolver, observation->thread)->threads += !thread->last.sample;
+        change.is_near = observation->snapshot && observation->snapshot->is_near;
         if (observation->snapshot)
             thread->classified = classify(resolver, observation, hinted);
         classify_blocker(resolver->classifier, thread->classified, &observation->blocker, &change);

@@ -65,6 +65,8 @@ typedef struct {
     bool after_call;                   /* the program counter follows a system call instruction */
     bool torn;                         /* the thread ran while its stack was being copied */
     bool from_perf;
+    Kind stand_in;       /* for running time that only a counter shows; or KIND_NONE */
+    bool is_near;        /* the sampler woke on its core */
     bool landed_on_call; /* seen running, and then found in or leaving a system call */
 
     Call call;

@@ -1,5 +1,6 @@
 #include "report/formats/html/page_data.h"
 
+#include "profile/weigher.h"
 #include "report/analysis/budget.h"
 #include "report/analysis/quality.h"
 #include "report/formats/html/page_tables.h"
@@ -15,10 +16,12 @@ enum {
     SITES_IN_VIEW = 10
 };
 
-/* Those after the first two are what the idle rule reads, and are empty where it does not. */
+/* Those from HELD on are what the idle rule reads, and are empty where it does not. */
 enum {
     STAYS,
     HOLDINGS,
+    WEIGHTS,
+    UNSEEN,
     HELD,
     AWAITED,
     WAKES,
@@ -26,8 +29,7 @@ enum {
     TRACK_COUNT
 };
 
-static const char *const track_names[TRACK_COUNT] = {"stays",   "holdings", "held",
-                                                     "awaited", "wakes",    "cpu"};
+static const char *const track_names[TRACK_COUNT] = {"stays", "holdings", "weights", "unseen", "held", "awaited", "wakes", "cpu"};
 
 typedef struct {
     Track tracks[TRACK_COUNT];
@@ -51,7 +53,7 @@ static void add_stays(PageTables *tables, const Lane *lane, int number, PageThre
             g_hash_table_insert(groups, (void *)cell, group);
             thread->idle_test = MAX(thread->idle_test, idle_test(catalog, cell));
         }
-        track_add(&thread->tracks[STAYS], stay->first_pause, stay->pause_count,
+        track_add(&thread->tracks[stay->pause_count ? STAYS : UNSEEN], stay->first_pause, MAX(stay->pause_count, 1),
                   GPOINTER_TO_UINT(group));
     }
 }
@@ -77,7 +79,9 @@ static void add_activity(const Profile *profile, PageThread *threads)
 {
     FOR_EACH_VALUE (const Span, span, profile->spans) {
         PageThread *thread = &threads[span->cell->thread];
-        if (thread->idle_test < IDLE_IF_STILL)
+        if (span->factor)
+            track_add(&thread->tracks[WEIGHTS], span->first_pause, 1, span->factor);
+        if (thread->idle_test < IDLE_IF_STILL || !span->pause_count)
             continue;
         track_add(&thread->tracks[WAKES], span->first_pause, 1, span->woke);
         if (span->pause_count > 1)
@@ -197,6 +201,7 @@ json_t *page_data_new(const Report *report)
         "notes", json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
         json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
         "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
+    json_object_set_new(root, "weightOne", json_integer(WEIGHT_ONE));
     json_object_set_new(root, "budget", json_of_budget(report));
     page_tables_write(&tables, root);
     return root;

@@ -129,7 +129,7 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
         "state", page_take_text(name_state(sample, sample->state)), "where",
         page_take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
         page_take_text(name_object(sample)), "wchan", page_text(sample->wchan), "cut",
-        sample->end == STACK_COMPLETE ? NULL : name_stack_end(sample->end));
+        sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
 }
 
 static json_t *json_of_page_stack(PageTables *tables, const void *key)

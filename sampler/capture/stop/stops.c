@@ -76,7 +76,7 @@ static void use_perf(Target *target, Thread *thread, StackEnd reason)
             !history_of(thread)->perf && errno != ESRCH && errno != EMFILE && errno != ENOMEM;
     }
     if (history_of(thread)->perf)
-        perf_ring_fill(history_of(thread)->perf, thread->counters.cpu_ns, thread->snapshot);
+        perf_ring_fill(history_of(thread)->perf, thread->snapshot);
 }
 
 static void interrupt(Target *target, Thread *thread, Pace pace)

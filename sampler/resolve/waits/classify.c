@@ -294,7 +294,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     }
     g_autofree char *object = verdict.object;
     Sample sample = {
-        .kind = verdict.kind,
+        .kind = snapshot->stand_in ?: verdict.kind,
         .object = object ? bound_objects(classifier, reading->site, object) : NULL,
         .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
@@ -339,7 +339,7 @@ void classify_blocker(Classifier *classifier, Classified classified, const Block
 {
     Sample sample = *catalog_sample(classifier->catalog, classified.sample);
     change->sample = classified.sample;
-    if (!classified.takes_blocker || blocker->link == LINK_NONE) {
+    if (!classified.takes_blocker || (blocker->link == LINK_NONE && !blocker->is_child)) {
         change->link = sample.wait_class == CLASS_LOCK ? LINK_UNKNOWN : LINK_NONE;
         return;
     }

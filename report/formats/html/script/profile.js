@@ -19,6 +19,8 @@ export function loadProfile(data) {
       ...thread,
       stays: unpackTrack(thread.stays),
       holdings: unpackTrack(thread.holdings),
+      weights: unpackTrack(thread.weights),
+      unseen: unpackTrack(thread.unseen),
       held: unpackTrack(thread.held),
       awaited: unpackTrack(thread.awaited),
       wakes: unpackTrack(thread.wakes),

@@ -2,7 +2,7 @@
 import { rankGroups } from "./idle.js";
 import { matchThreads } from "./pattern.js";
 import { findPause, sampleOf } from "./profile.js";
-import { walkTrack } from "./tracks.js";
+import { addThread } from "./weights.js";
 
 /** @returns {Filter} */
 export function emptyFilter() {
@@ -47,13 +47,7 @@ function sumThreads(profile, { pattern, picked, range }) {
     pauses: runs.reduce((sum, [first, end]) => sum + end - first, 0),
     wallNs: Math.max(...runs.map(([first, end]) => clock[end] - clock[first])),
   };
-  for (const thread of sums.threads) {
-    walkTrack(thread.stays, runs[thread.run], clock, (group, ns, pauses) => {
-      sums.groupNs[group] += ns;
-      sums.groupSamples[group] += pauses;
-    });
-    walkTrack(thread.holdings, runs[thread.run], clock, (id, ns) => (sums.holdingNs[id] += ns));
-  }
+  for (const thread of sums.threads) addThread(profile, thread, runs[thread.run], sums);
   return sums;
 }
 
@@ -61,7 +55,7 @@ function sumThreads(profile, { pattern, picked, range }) {
 export function sumProfile(profile, filter) {
   const sums = sumThreads(profile, filter);
   const selected = [...profile.groups.keys()].filter(
-    group => sums.groupSamples[group] && admits(filter.classes, sampleOf(profile, group).waitClass),
+    group => sums.groupNs[group] && admits(filter.classes, sampleOf(profile, group).waitClass),
   );
   const { isRanked, onlyIdle } = narrows(filter)
     ? rankGroups(profile, filter, sums, selected)

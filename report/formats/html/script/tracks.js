@@ -52,12 +52,12 @@ export function unpackPauses(text) {
  * @param {Track} track
  * @param {Bounds} pauses
  * @param {Float64Array} clock
- * @param {(id: number, ns: number, pauses: number) => void} visit
+ * @param {(id: number, ns: number, pauses: number, first: number) => void} visit
  */
 export function walkTrack(track, [low, high], clock, visit) {
   for (let at = 0; at < track.length && track[at] < high; at += 3) {
     const first = Math.max(track[at], low);
     const end = Math.min(track[at + 1], high);
-    if (first < end) visit(track[at + 2], clock[end] - clock[first], end - first);
+    if (first < end) visit(track[at + 2], clock[end] - clock[first], end - first, first);
   }
 }

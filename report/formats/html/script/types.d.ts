@@ -8,6 +8,7 @@ interface Data {
   narrowed: boolean;
   queueing: string | null;
   enoughPauses: number;
+  weightOne: number;
   idleRule: IdleRule;
   /** These two are as the listing writes them, or empty. */
   deadlocks: string;
@@ -39,9 +40,10 @@ interface ThreadFacts {
 
 /**
  * The ids in `held` and `awaited` are groups, as in `stays`. Those in `wakes` are 1 where the thread
- * had run and else 0, and those in `cpu` are microseconds for each pause.
+ * had run and else 0, and those in `cpu` are microseconds for each pause. `weights` has the factors
+ * of weigher.h, and `unseen` the group that gets what a pause's factor takes away.
  */
-type TrackName = "stays" | "holdings" | "held" | "awaited" | "wakes" | "cpu";
+type TrackName = "stays" | "holdings" | "weights" | "unseen" | "held" | "awaited" | "wakes" | "cpu";
 
 /** What the command line asked for, and the limits of idle.h. */
 interface IdleRule {

@@ -1,0 +1,98 @@
+/* Applies the weigher's weights to the totals. */
+#include "profile/fold.h"
+
+#include <math.h>
+
+static bool is_weighed(const Fold *fold, const ThreadState *thread)
+{
+    return thread->weighed_at == fold->serial;
+}
+
+int64_t weights_scale(const Fold *fold, const ThreadState *thread, int64_t ns)
+{
+    return is_weighed(fold, thread) ? llround((double)ns * thread->weight.factor / WEIGHT_ONE) : ns;
+}
+
+static Cell *find_unseen_cell(Profile *profile, const ThreadState *thread)
+{
+    Sample unseen = {
+        .kind = KIND_UNSEEN, .wait_class = CLASS_RUNNING, .end = STACK_NOT_STOPPED, .state = 'R'};
+    Cell wanted = {thread->now.thread, .sample = catalog_add_sample(profile->fold->catalog, &unseen)};
+    return key_find_row(profile->fold->cells, profile->cells, &wanted, sizeof wanted);
+}
+
+static void add_gain(Profile *profile, ThreadState *thread, Cell *cell, int64_t ns)
+{
+    const Fold *fold = profile->fold;
+    uint64_t pauses = g_array_index(profile->runs, RunTotals, fold->run).pauses;
+    cell->ns += ns;
+    cell->batch_ns[(pauses - 1) / fold->pauses_per_batch] += (float)ns;
+    thread->gain_ns += ns;
+}
+
+void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t pause_ns)
+{
+    thread->weight = weight;
+    thread->weighed_at = profile->fold->serial;
+    int64_t ns = weights_scale(profile->fold, thread, pause_ns);
+    Cell *cell = fold_cell(profile, thread);
+    add_gain(profile, thread, cell, thread->span_gain_ns = ns - pause_ns);
+    cell->weighed_ns[fold_sample(profile, thread)->wait_class == CLASS_RUNNING] += ns;
+    cell->doubtful_ns += weight.is_doubtful ? ns : 0;
+    if (!weight.is_lent)
+        return;
+    Cell *unseen = find_unseen_cell(profile, thread);
+    add_gain(profile, thread, unseen, pause_ns - ns);
+    unseen->weighed_ns[true] += pause_ns - ns;
+    int64_t start_ns = thread->since_time_ns + thread->shift_ns;
+    Span span = {unseen, start_ns, start_ns + pause_ns - ns, .first_pause = profile->pauses->len - 1};
+    thread->shift_ns += pause_ns - ns;
+    if (profile->options.timeline)
+        g_array_append_val(profile->spans, span);
+}
+
+void weights_add_budget(Profile *profile, ThreadState *thread, int64_t ns)
+{
+    Cell *cell = fold_cell(profile, thread);
+    int64_t scaled_ns = weights_scale(profile->fold, thread, ns);
+    cell->budget_ns += scaled_ns;
+    if (!is_weighed(profile->fold, thread))
+        return;
+    cell->weighed_budget_ns += scaled_ns;
+    if (thread->weight.is_lent)
+        find_unseen_cell(profile, thread)->budget_ns += ns - scaled_ns;
+    else
+        thread->budget_gain_ns += scaled_ns - ns;
+}
+
+static double find_scale(const Profile *profile, uint32_t thread)
+{
+    double observed_ns = (double)g_array_index(profile->threads, ThreadTotals, thread).observed_ns;
+    return observed_ns / (observed_ns + (double)fold_thread(profile->fold, thread)->gain_ns);
+}
+
+/* The budget takes a thread at some of its pauses only, so there weights never come out even. */
+void weights_settle(Profile *profile)
+{
+    Fold *fold = profile->fold;
+    g_autofree double *budgets_ns = g_new0(double, fold->threads->len);
+    FOR_EACH (const Cell, cell, profile->cells)
+        budgets_ns[cell->thread] += (double)cell->weighed_budget_ns;
+    FOR_EACH (Holding, holding, profile->holdings) {
+        if (fold_thread(fold, holding->cell->thread)->gain_ns)
+            holding->ns = llround((double)holding->ns * find_scale(profile, holding->cell->thread));
+    }
+    FOR_EACH (Cell, cell, profile->cells) {
+        const ThreadState *thread = fold_thread(fold, cell->thread);
+        if (thread->gain_ns)
+            cell->ns = llround((double)cell->ns * find_scale(profile, cell->thread));
+        if (!cell->weighed_budget_ns)
+            continue;
+        int64_t excess_ns = llround((double)thread->budget_gain_ns *
+                                    (double)cell->weighed_budget_ns / budgets_ns[cell->thread]);
+        cell->budget_ns -= excess_ns;
+        cell->weighed_budget_ns -= excess_ns;
+    }
+    FOR_EACH_VALUE (ThreadState, thread, fold->threads)
+        thread->gain_ns = thread->budget_gain_ns = 0;
+}

@@ -14,10 +14,10 @@ typedef enum {
 #define KINDS(ROW)                                                                                 \
     ROW(KIND_CPU, "cpu", 0)                                                                        \
     ROW(KIND_SPIN, "spin", 0)                                                                      \
-    ROW(KIND_UNSEEN, "unseen", KIND_HAS_NO_STACK) \
-    ROW(KIND_BRIEF_THREADS, "brief-threads", KIND_HAS_NO_STACK) \
-    ROW(KIND_BRIEF_CHILDREN, "brief-children", KIND_HAS_NO_STACK) \
-    ROW(KIND_HIDDEN_KERNEL, "hidden-kernel", KIND_HAS_NO_STACK) \
+    ROW(KIND_UNSEEN, "unseen", KIND_HAS_NO_STACK)                                                  \
+    ROW(KIND_BRIEF_THREADS, "brief-threads", KIND_HAS_NO_STACK)                                    \
+    ROW(KIND_BRIEF_CHILDREN, "brief-children", KIND_HAS_NO_STACK)                                  \
+    ROW(KIND_HIDDEN_KERNEL, "hidden-kernel", KIND_HAS_NO_STACK)                                    \
     ROW(KIND_DISK, "disk", KIND_IS_WORK)                                                           \
     ROW(KIND_NET, "net", 0)                                                                        \
     ROW(KIND_PIPE, "pipe", 0)                                                                      \

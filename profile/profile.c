@@ -137,8 +137,13 @@ static void close_span(Profile *profile, ThreadState *thread)
     int64_t start_ns = thread->since_time_ns + thread->shift_ns;
     thread->shift_ns += thread->span_gain_ns;
     if (profile->options.timeline) {
-        Span span = {cell, start_ns, profile->fold->time_ns + thread->shift_ns, profile->pauses->len - samples,
-            samples, thread->woke, thread->weight.factor};
+        Span span = {cell,
+                     start_ns,
+                     profile->fold->time_ns + thread->shift_ns,
+                     profile->pauses->len - samples,
+                     samples,
+                     thread->woke,
+                     thread->weight.factor};
         g_array_append_val(profile->spans, span);
     }
     open_span(profile, thread);

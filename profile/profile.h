@@ -14,7 +14,8 @@ void profile_begin_run(Profile *profile, uint32_t run);
 
 void profile_add_pause(Profile *profile, const Pause *pause);
 
-/* Brings the totals up to the latest pause, which they trail by a second or two. More pauses may follow. */
+/* Brings the totals up to the latest pause, which they trail by a second or two. More pauses may
+ * follow. */
 void profile_settle(Profile *profile);
 
 /* Drops the totals, but remembers what each thread is doing: the start of a new window. */

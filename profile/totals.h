@@ -16,8 +16,8 @@ typedef struct {
     uint32_t sample;
     uint64_t samples; /* 0 for running time that no pause saw */
     int64_t ns;
-    int64_t raw_ns;      /* as the pauses found it */
-    int64_t weighed_ns[2];  /* the part of `ns` that the counters decided: waiting, or running */
+    int64_t raw_ns;        /* as the pauses found it */
+    int64_t weighed_ns[2]; /* the part of `ns` that the counters decided: waiting, or running */
     int64_t doubtful_ns; /* the part of that which was in short waits, where samples were biased */
     int64_t weighed_budget_ns;
     int64_t budget_ns;  /* its share of a launch's elapsed time */

@@ -17,7 +17,7 @@ enum {
 typedef struct {
     uint32_t sample;
     bool is_running;
-    double lag_ns; /* in the queue for a CPU at the last stratum's end, and not yet counted */
+    double lag_ns;    /* in the queue for a CPU at the last stratum's end, and not yet counted */
     uint64_t stratum; /* the rest is of this one */
     Stratum sums;
     const Change *latest; /* NULL if its sample is from an earlier stratum */
@@ -52,7 +52,10 @@ struct Weigher {
 Weigher *weigher_new(const Catalog *catalog, WeighedFunc on_pause, void *data)
 {
     Weigher *weigher = g_new(Weigher, 1);
-    *weigher = (Weigher){catalog, on_pause, data, g_ptr_array_new_with_free_func(pause_free),
+    *weigher = (Weigher){catalog,
+                         on_pause,
+                         data,
+                         g_ptr_array_new_with_free_func(pause_free),
                          .accounts = g_array_new(false, true, sizeof(Account)),
                          .active = g_ptr_array_new()};
     return weigher;
@@ -84,7 +87,8 @@ static Part part_of(const Weigher *weigher, const Change *change, bool has_laste
         return has_lasted ? PART_LONG_WAIT : PART_SHORT_WAIT;
     if (has_lasted)
         return PART_COUNT;
-    return (change->is_near ? PART_NEAR_CODE : PART_FAR_CODE) + !!(sample->flags & SAMPLE_FROM_CALL);
+    return (change->is_near ? PART_NEAR_CODE : PART_FAR_CODE) +
+           !!(sample->flags & SAMPLE_FROM_CALL);
 }
 
 /* Gives for how long the thread was certainly queued. */
@@ -181,7 +185,8 @@ static void correct_accounts(Weigher *weigher, guint count)
             account->is_corrected = running_ns && !stratum_is_sparse(pool);
             sums->runnable = running_ns ? running_ns * pool->runnable / stratum_running(pool) : 0;
         }
-        account->is_corrected = account->is_corrected && stratum_correct(sums, &account->correction);
+        account->is_corrected =
+            account->is_corrected && stratum_correct(sums, &account->correction);
     }
 }
 

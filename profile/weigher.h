@@ -7,7 +7,7 @@
 
 /* It applies to the change's own pause. A thread that stays as it is counts in full after that. */
 typedef struct {
-    uint32_t factor; /* WEIGHT_ONE is 1; 0 if the sample was not weighed */
+    uint32_t factor;  /* WEIGHT_ONE is 1; 0 if the sample was not weighed */
     bool is_doubtful; /* a short wait of a thread whose samples were biased */
     bool is_lent;     /* what it loses is running time that no pause saw */
 } Weight;

@@ -17,7 +17,8 @@ static Cell *find_unseen_cell(Profile *profile, const ThreadState *thread)
 {
     Sample unseen = {
         .kind = KIND_UNSEEN, .wait_class = CLASS_RUNNING, .end = STACK_NOT_STOPPED, .state = 'R'};
-    Cell wanted = {thread->now.thread, .sample = catalog_add_sample(profile->fold->catalog, &unseen)};
+    Cell wanted = {thread->now.thread,
+                   .sample = catalog_add_sample(profile->fold->catalog, &unseen)};
     return key_find_row(profile->fold->cells, profile->cells, &wanted, sizeof wanted);
 }
 
@@ -45,7 +46,8 @@ void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t
     add_gain(profile, thread, unseen, pause_ns - ns);
     unseen->weighed_ns[true] += pause_ns - ns;
     int64_t start_ns = thread->since_time_ns + thread->shift_ns;
-    Span span = {unseen, start_ns, start_ns + pause_ns - ns, .first_pause = profile->pauses->len - 1};
+    Span span = {unseen, start_ns, start_ns + pause_ns - ns,
+                 .first_pause = profile->pauses->len - 1};
     thread->shift_ns += pause_ns - ns;
     if (profile->options.timeline)
         g_array_append_val(profile->spans, span);

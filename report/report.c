@@ -5,7 +5,8 @@
 ProfileOptions report_profile_options(const ReportOptions *options)
 {
     return (ProfileOptions){options->from_ns, options->to_ns,
-                            options->view->needs_timeline || options->format->needs_timeline, options->unweighted};
+                            options->view->needs_timeline || options->format->needs_timeline,
+                            options->unweighted};
 }
 
 void report_options_clear(ReportOptions *options)

@@ -36,7 +36,7 @@ typedef struct {
     unsigned raw;       /* how many samples */
     int64_t step_ns;    /* 0 for the usual */
     int64_t from_ns;
-    int64_t to_ns;  /* 0 for no end */
+    int64_t to_ns; /* 0 for no end */
     bool unweighted;
     bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;

@@ -151,8 +151,9 @@ static json_t *json_of_change(const Change *change)
 {
     if (change->ran && change->link == LINK_NONE && !change->holder && !change->is_near)
         return json_pack("[II]", (json_int_t)change->thread, (json_int_t)change->sample);
-    return json_pack("[IIbsIo*]", (json_int_t)change->thread, (json_int_t)change->sample, change->ran,
-                     link_names[change->link], (json_int_t)change->holder, change->is_near ? json_true() : NULL);
+    return json_pack("[IIbsIo*]", (json_int_t)change->thread, (json_int_t)change->sample,
+                     change->ran, link_names[change->link], (json_int_t)change->holder,
+                     change->is_near ? json_true() : NULL);
 }
 
 static void write_pause(RecordingWriter *writer, const Pause *pause)

@@ -60,7 +60,8 @@ double quality_excess_of_calls(const Selection *selection)
             excess_ns -= (double)(thread->usage.system_ns + thread->usage.queued_ns);
     }
     double excess = ratio(excess_ns, selection->ranked.ns);
-    return excess > least_share && excess_ns > standard_errors * ratio(calls.ns, sqrt((double)calls.samples))
+    return excess > least_share &&
+                   excess_ns > standard_errors * ratio(calls.ns, sqrt((double)calls.samples))
                ? excess
                : 0;
 }

@@ -3,19 +3,20 @@
 #include <math.h>
 
 /* Standard errors that no number of pauses lessens, fitted to scripts/calibrate. The counters take
- * our stops and a hypervisor's steal for waiting. And they say nothing of which short wait it was. */
+ * our stops and a hypervisor's steal for waiting. And they say nothing of which short wait it was.
+ */
 #define COUNTER_ERROR 0.01
 #define SHORT_WAIT_ERROR 0.12
 
-#define ADD_FIELDS(tally, part) \
-    (tally)->samples += (part)->samples; \
-    (tally)->ns += (part)->ns; \
-    (tally)->raw_ns += (part)->raw_ns; \
-    (tally)->weighed_ns[false] += (part)->weighed_ns[false]; \
-    (tally)->weighed_ns[true] += (part)->weighed_ns[true]; \
-    (tally)->doubtful_ns += (part)->doubtful_ns; \
-    for (int batch = 0; batch < PROFILE_BATCHES; batch++) \
-        (tally)->batch_ns[batch] += (part)->batch_ns[batch]
+#define ADD_FIELDS(tally, part)                                                                    \
+    (tally)->samples += (part)->samples;                                                           \
+    (tally)->ns += (part)->ns;                                                                     \
+    (tally)->raw_ns += (part)->raw_ns;                                                             \
+    (tally)->weighed_ns[false] += (part)->weighed_ns[false];                                       \
+    (tally)->weighed_ns[true] += (part)->weighed_ns[true];                                         \
+    (tally)->doubtful_ns += (part)->doubtful_ns;                                                   \
+    for (int batch = 0; batch < PROFILE_BATCHES; batch++)                                          \
+    (tally)->batch_ns[batch] += (part)->batch_ns[batch]
 
 void tally_add(Tally *tally, const Cell *cell)
 {
@@ -32,7 +33,8 @@ static double systematic_variance(const Tally *part, const Tally *whole, double 
     const int64_t *all_ns = whole->weighed_ns;
     double waiting = all_ns[false] ? ratio(part->weighed_ns[false], all_ns[false]) : share;
     double running = all_ns[true] ? ratio(part->weighed_ns[true], all_ns[true]) : share;
-    double counters = COUNTER_ERROR * (running - waiting) * ratio(all_ns[false] + all_ns[true], whole->ns);
+    double counters =
+        COUNTER_ERROR * (running - waiting) * ratio(all_ns[false] + all_ns[true], whole->ns);
     double split = MIN(ratio(part->doubtful_ns, whole->doubtful_ns), 1);
     double waits = SHORT_WAIT_ERROR * ratio(whole->doubtful_ns, whole->ns);
     return counters * counters + waits * waits * split * (1 - split);
@@ -67,7 +69,8 @@ Estimate tally_share(const Tally *part, const Tally *whole, const Profile *profi
     double pauses = (double)CLAMP(whole->samples, 1, profile->total.pauses);
     /* Even a share that never varied may have done so between two pauses. */
     double variance =
-        MAX(share_variance(part, whole, share, batches), share * (1 - share) / (pauses * pauses)) + systematic_variance(part, whole, share);
+        MAX(share_variance(part, whole, share, batches), share * (1 - share) / (pauses * pauses)) +
+        systematic_variance(part, whole, share);
     double count = share > 0 && share < 1 ? share * (1 - share) / variance : pauses;
     double z = quantile(2.0 * (batches - 1) / 3);
     double pull = z * z / count;

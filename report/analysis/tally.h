@@ -6,7 +6,7 @@
 typedef struct {
     uint64_t samples;
     int64_t ns;
-    int64_t raw_ns; /* see Cell for these three */
+    int64_t raw_ns;        /* see Cell for these three */
     int64_t weighed_ns[2]; /* waiting, and running */
     int64_t doubtful_ns;
     double batch_ns[PROFILE_BATCHES];

@@ -66,7 +66,8 @@ DEFINE_STATE(Books, books_of, Process, for_life, books_clear)
 
 static bool is_older_than_sampling(const Target *target, int64_t started_ns)
 {
-    return target->after_gap || (!target->options.launched_pid && started_ns < target->boot_origin_ns);
+    return target->after_gap ||
+           (!target->options.launched_pid && started_ns < target->boot_origin_ns);
 }
 
 static void credit_thread(const Target *target, Thread *thread)
@@ -80,9 +81,11 @@ static void credit_thread(const Target *target, Thread *thread)
     bool is_young = target->serial - share->first_serial < WEIGHED_PAUSES;
     int64_t credit_ns = thread->counters.cpu_ns - share->base_ns;
     if (thread->gone)
-        credit_ns = is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
+        credit_ns =
+            is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
     else if (is_young)
-        credit_ns = MAX(credit_ns, share->sampled_ns += thread->was_running ? target->weight_ns : 0);
+        credit_ns =
+            MAX(credit_ns, share->sampled_ns += thread->was_running ? target->weight_ns : 0);
     Books *books = books_of(thread->process);
     books->unread_credit_ns += credit_ns - share->credit_ns;
     books->accounted_ns += credit_ns - share->credit_ns;
@@ -106,10 +109,12 @@ static void read_counters(const Target *target, const Process *process, Books *b
     if (now_ns[THREADS] < 0)
         return;
     FOR_EACH (const Thread, thread, process->recent)
-        now_ns[CHILDREN] = MAX(now_ns[CHILDREN], target->options.children ? thread->stat.children_ns : 0);
+        now_ns[CHILDREN] =
+            MAX(now_ns[CHILDREN], target->options.children ? thread->stat.children_ns : 0);
     bool is_unsampled =
         books->has_begun ? target->after_gap : is_older_than_sampling(target, process->started_ns);
-    int64_t reaped_ns = MIN(books->unreaped_ns, now_ns[CHILDREN] - books->debts[CHILDREN].counter_ns);
+    int64_t reaped_ns =
+        MIN(books->unreaped_ns, now_ns[CHILDREN] - books->debts[CHILDREN].counter_ns);
     int64_t credits_ns[DEBT_COUNT] = {books->unread_credit_ns, reaped_ns};
     books->accounted_ns += reaped_ns;
     books->unreaped_ns -= reaped_ns;
@@ -121,7 +126,8 @@ static void read_counters(const Target *target, const Process *process, Books *b
         int64_t most_ns = MAX(MEMORY_NS, 4 * target->weight_ns);
         debt->counter_ns = now_ns[kind];
         books->accounted_ns += is_unsampled ? gained_ns : 0;
-        debt->owed_ns = CLAMP(debt->owed_ns + (is_unsampled ? 0 : gained_ns), -most_ns, (debt->running + 1) * most_ns);
+        debt->owed_ns = CLAMP(debt->owed_ns + (is_unsampled ? 0 : gained_ns), -most_ns,
+                              (debt->running + 1) * most_ns);
     }
 }
 
@@ -133,12 +139,14 @@ static void run_spell(Target *target, const Process *process, Books *books)
             g_array_append_val(creators, thread->task.tid);
     }
     int64_t began_ns = clock_now();
-    g_autoptr(Snapshot) model = snapshot_new(process_task(process), process->mappings, books->hints, 'R');
+    g_autoptr(Snapshot) model =
+        snapshot_new(process_task(process), process->mappings, books->hints, 'R');
     g_clear_pointer(&books->stacks, g_ptr_array_unref);
     books->stacks = perf_sample_new_threads(creators, model, &books->seen_share);
-    books->next_spell_ns = !books->stacks && errno != ESRCH
-                               ? INT64_MAX
-                               : MAX(began_ns + SPELL_EVERY_NS, clock_ration_to(began_ns, USUAL_RATION / 2));
+    books->next_spell_ns =
+        !books->stacks && errno != ESRCH
+            ? INT64_MAX
+            : MAX(began_ns + SPELL_EVERY_NS, clock_ration_to(began_ns, USUAL_RATION / 2));
     target->waited_ns += clock_now() - began_ns;
 }
 
@@ -147,8 +155,10 @@ static Snapshot *take_snapshot(Target *target, const Process *process, Books *bo
     books->hints = books->hints ?: g_atomic_rc_box_new0(StackHints);
     if (kind == THREADS && process->mappings && target->now_ns >= books->next_spell_ns)
         run_spell(target, process, books);
-    if (kind == THREADS && books->stacks && books->stacks->len && g_random_double() < books->seen_share)
-        return g_ptr_array_steal_index_fast(books->stacks, g_random_int_range(0, (int)books->stacks->len));
+    if (kind == THREADS && books->stacks && books->stacks->len &&
+        g_random_double() < books->seen_share)
+        return g_ptr_array_steal_index_fast(books->stacks,
+                                            g_random_int_range(0, (int)books->stacks->len));
     Snapshot *snapshot = snapshot_new(process_task(process), NULL, books->hints, 'R');
     snapshot->absence = STACK_NOT_STOPPED;
     snapshot->stand_in = kind == THREADS ? KIND_BRIEF_THREADS : KIND_BRIEF_CHILDREN;
@@ -161,11 +171,14 @@ static void set_running(Target *target, const Process *process, int kind, int co
     Debt *debt = &books->debts[kind];
     for (int i = 0; i < MAX(count, debt->running); i++) {
         if (!debt->ids[i])
-            debt->ids[i] = news_add_stand_in(target, process, kind == THREADS ? "brief threads" : "brief children",
+            debt->ids[i] = news_add_stand_in(target, process,
+                                             kind == THREADS ? "brief threads" : "brief children",
                                              FIRST_STAND_IN_TID + kind * MAX_STAND_INS + i);
         batch_observe(target->batch,
                       &(Observation){debt->ids[i], .gone = i >= count, .ran = i < count,
-                                     .snapshot = i < count ? take_snapshot(target, process, books, kind) : NULL});
+                                     .snapshot = i < count
+                                                     ? take_snapshot(target, process, books, kind)
+                                                     : NULL});
     }
     debt->running = count;
     debt->owed_ns -= count * target->weight_ns;

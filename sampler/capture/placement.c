@@ -1,28 +1,35 @@
 #include "sampler/capture/placement.h"
 
+#include "profile/lists.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/priority.h"
 
-/* The one misplaced stop that renews it is then at most half a point of error. */
 enum {
-    FOLLOWED_PAUSES = 200
-};
-
-/* A move costs as much as a pause, so only a single followed thread is worth one each time. */
-enum {
-    TURN_PAUSES = 25,
+    FOLLOWED_PAUSES = 200, /* after a thread's last stop at a call */
+    TURN_PAUSES = 8,       /* a move costs as much as a pause */
     MAX_MOVES = 4
 };
+
+typedef enum {
+    FOLLOW_NEVER,
+    FOLLOW_AT_TIMES,
+    FOLLOW_ALWAYS,
+} Following;
 
 /* How much a thread blocks and runs, measured from a mark. */
 typedef struct {
     int64_t marked_ns; /* on CLOCK_BOOTTIME; 0 stands for the thread's start */
-    int64_t stops;
-    int64_t waits; /* these two leave out what our stops caused */
+    int64_t waits;     /* these two leave out what our stops caused */
     int64_t switches;
     int64_t cpu_ns;
-    bool is_worth_following;
-    bool landed_on_call; /* a stop did, since the last pause */
+    Following following;
+} Mark;
+
+typedef struct {
+    Mark mark;
+    int64_t stops;
+    uint64_t called_at; /* these two are serials */
+    uint64_t followed_at;
 } Activity;
 
 DEFINE_STATE(Activity, activity_of, Thread, for_life, NULL)
@@ -35,83 +42,78 @@ void placement_begin(Placement *placement)
     priority_hasten();
 }
 
-/* Sharing its core has a price. A wait that ends meanwhile leaves the thread runnable, so it looks
- * busy: about a point of error for each 100 waits a second. One that is switched out far more often
- * than time slices end has partners there, whose work we would delay. */
-static bool is_worth_following(Thread *thread)
+/* Sharing its core has a price. A wait that ends meanwhile leaves the thread runnable, and one that
+ * is switched out far more often than time slices end has partners there, whose work we delay. */
+static Following judge(const Target *target, Thread *thread)
 {
     const int64_t wait_period_ns = 10 * NS_PER_MS, switch_period_ns = 2 * NS_PER_MS;
     const int64_t switches_per_stop = 3;
     /* It must run enough to hold a twentieth of the active samples, or half the time. */
     double least_cpu = MIN(0.05 * thread->process->recent->len, 0.5);
-    Activity *mark = activity_of(thread);
+    Activity *activity = activity_of(thread);
+    Mark *mark = &activity->mark;
+    if (!activity->called_at || target->serial - activity->called_at > FOLLOWED_PAUSES)
+        return FOLLOW_NEVER;
     int64_t now_ns = clock_read(CLOCK_BOOTTIME);
     int64_t elapsed_ns = now_ns - MAX(mark->marked_ns, thread->stat.started_ns);
     ProcStatus status;
-    if ((mark->marked_ns && elapsed_ns < 100 * NS_PER_MS) ||
+    if ((mark->marked_ns && elapsed_ns < 500 * NS_PER_MS) ||
         !procfs_read_status(thread->task, NULL, &status))
-        return mark->is_worth_following;
-    Activity now = {
+        return mark->following;
+    Mark now = {
         .marked_ns = now_ns,
-        .stops = mark->stops,
-        .waits = (int64_t)status.blocks - mark->stops,
-        .switches = (int64_t)thread->counters.arrivals - switches_per_stop * mark->stops,
+        .waits = (int64_t)status.blocks - activity->stops,
+        .switches = (int64_t)thread->counters.arrivals - switches_per_stop * activity->stops,
         .cpu_ns = MAX(thread->counters.cpu_ns, thread->stat.user_ns + thread->stat.system_ns),
     };
     /* One more is allowed for, since the counts of a new thread are so small. */
-    now.is_worth_following = now.waits - mark->waits <= 1 + elapsed_ns / wait_period_ns &&
-                             now.switches - mark->switches <= 1 + elapsed_ns / switch_period_ns &&
-                             (double)(now.cpu_ns - mark->cpu_ns) > least_cpu * (double)elapsed_ns;
+    bool is_steady = now.waits - mark->waits <= 1 + elapsed_ns / wait_period_ns &&
+                     now.switches - mark->switches <= 1 + elapsed_ns / switch_period_ns;
+    if ((double)(now.cpu_ns - mark->cpu_ns) > least_cpu * (double)elapsed_ns)
+        now.following = is_steady ? FOLLOW_ALWAYS : FOLLOW_AT_TIMES;
     *mark = now;
-    return now.is_worth_following;
+    return now.following;
 }
 
-void placement_note_stop(Thread *thread, bool landed_on_call)
+void placement_note_stop(Thread *thread)
 {
     activity_of(thread)->stops++;
-    activity_of(thread)->landed_on_call |= landed_on_call;
 }
 
-static void consider_caller(Placement *placement, const Target *target, Thread *thread)
+void placement_note_call(const Target *target, Thread *thread)
 {
-    bool is_followed = placement->caller_tid == thread->task.tid;
-    activity_of(thread)->landed_on_call = false;
-    if (!is_worth_following(thread)) {
-        placement->caller_tid = is_followed ? 0 : placement->caller_tid;
-        return;
-    }
-    if (placement->caller_tid && !is_followed)
-        placement->caller_changed_at = target->serial;
-    placement->caller_tid = thread->task.tid;
-    placement->caller_seen_at = target->serial;
+    activity_of(thread)->called_at = target->serial;
 }
 
 /* A stop that is asked for from another core takes microseconds to arrive, and a thread that ends a
  * system call meanwhile stops there: a call with 2% of the time can get half of the samples. Our
- * own timer on its core interrupts it wherever it is. */
-static Thread *thread_to_follow(Placement *placement, const Target *target)
+ * own timer on its core interrupts it wherever it is. Such threads take turns. */
+static Thread *choose_thread(Placement *placement, const Target *target)
 {
-    for (guint p = 0; p < target->processes->len; p++) {
-        const Process *process = target->processes->pdata[p];
-        for (guint t = 0; t < process->recent->len; t++) {
-            Thread *thread = process->recent->pdata[t];
-            if (activity_of(thread)->landed_on_call)
-                consider_caller(placement, target, thread);
+    Thread *chosen = NULL;
+    FOR_EACH (const Process, process, target->processes) {
+        FOR_EACH (Thread, thread, process->recent) {
+            if ((!chosen || activity_of(thread)->followed_at < activity_of(chosen)->followed_at) &&
+                judge(target, thread) != FOLLOW_NEVER)
+                chosen = thread;
         }
     }
-    bool is_recent = target->serial - placement->caller_seen_at <= FOLLOWED_PAUSES;
-    return is_recent ? target_find_thread(target, placement->caller_tid) : NULL;
+    bool delays = chosen && activity_of(chosen)->mark.following == FOLLOW_AT_TIMES;
+    placement->is_delaying = delays && !placement->is_delaying;
+    if (!chosen || delays != placement->is_delaying)
+        return NULL;
+    activity_of(chosen)->followed_at = target->serial;
+    return chosen;
 }
 
-static void move_to(Placement *placement, const Target *target, const cpu_set_t *cpus)
+static void move_to(Placement *placement, const cpu_set_t *cpus)
 {
-    placement->moved_at = target->serial;
     if (!CPU_EQUAL(cpus, &placement->cpus))
         sched_setaffinity(0, sizeof *cpus, cpus);
     placement->cpus = *cpus;
 }
 
-static void follow(Placement *placement, const Target *target, Thread *thread)
+static void follow(Placement *placement, const Thread *thread)
 {
     ProcStat stat = thread->stat;
     /* The core that we leave is idle, and often takes the thread from under us. */
@@ -121,7 +123,7 @@ static void follow(Placement *placement, const Target *target, Thread *thread)
         CPU_SET(stat.cpu, &only);
         if (CPU_EQUAL(&only, &placement->cpus))
             return;
-        move_to(placement, target, &only);
+        move_to(placement, &only);
         if (!procfs_read_stat(thread->task, NULL, &stat))
             return;
     }
@@ -143,17 +145,18 @@ static void keep_away(Placement *placement, const Target *target)
             CPU_CLR(thread->stat.cpu, &spare);
         }
     }
-    move_to(placement, target, is_crowded && CPU_COUNT(&spare) ? &spare : &placement->allowed);
+    move_to(placement, is_crowded && CPU_COUNT(&spare) ? &spare : &placement->allowed);
 }
 
 void placement_update(Placement *placement, Target *target)
 {
-    Thread *thread = thread_to_follow(placement, target);
-    bool has_rivals =
-        placement->caller_changed_at && target->serial - placement->caller_changed_at < TURN_PAUSES;
-    bool is_turn_over = target->serial - placement->moved_at >= TURN_PAUSES;
-    if (thread && (is_turn_over || !has_rivals))
-        follow(placement, target, thread);
-    else if (!thread && is_turn_over)
-        keep_away(placement, target);
+    if (target->serial % TURN_PAUSES == 1) {
+        const Thread *chosen = choose_thread(placement, target);
+        placement->followed_tid = chosen ? chosen->task.tid : 0;
+        if (!chosen)
+            keep_away(placement, target);
+    }
+    const Thread *thread = target_find_thread(target, placement->followed_tid);
+    if (thread)
+        follow(placement, thread);
 }

@@ -7,17 +7,18 @@
 
 typedef struct {
     cpu_set_t allowed;
-    cpu_set_t cpus; /* that it keeps to now */
-    uint64_t moved_at;
-    int caller_tid; /* the latest thread whose stop landed on a system call */
-    uint64_t caller_seen_at;
-    uint64_t caller_changed_at;
+    cpu_set_t cpus;   /* that it keeps to now */
+    int followed_tid; /* in this turn, or 0 */
+    bool is_delaying; /* that thread, so that the next turn is spent elsewhere */
 } Placement;
 
 void placement_begin(Placement *placement);
 
 /* After each stop of a thread. */
-void placement_note_stop(Thread *thread, bool landed_on_call);
+void placement_note_stop(Thread *thread);
+
+/* The thread was running, and had reached a system call by the time that it was read. */
+void placement_note_call(const Target *target, Thread *thread);
 
 /* After each pause: moves to where the next should begin. */
 void placement_update(Placement *placement, Target *target);

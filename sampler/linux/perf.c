@@ -55,7 +55,8 @@ struct PerfRing {
     Mappings *latest_mappings;
 };
 
-static struct perf_event_attr describe_event(int64_t period_ns, uint64_t label, uint32_t stack_bytes)
+static struct perf_event_attr describe_event(int64_t period_ns, uint64_t label,
+                                             uint32_t stack_bytes)
 {
     return (struct perf_event_attr){
         .size = sizeof(struct perf_event_attr),
@@ -80,12 +81,14 @@ static void event_close(void *data)
 }
 
 /* Leaves out the kernel if it must, and says so in `attributes`. */
-static bool event_open(Event *event, struct perf_event_attr *attributes, int tid, int cpu, size_t ring_bytes)
+static bool event_open(Event *event, struct perf_event_attr *attributes, int tid, int cpu,
+                       size_t ring_bytes)
 {
     errno = EMFILE;
     if (!procfs_take_descriptor())
         return false;
-    *event = (Event){(int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC), NULL};
+    *event = (Event){
+        (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC), NULL};
     if (event->fd < 0) {
         procfs_return_descriptor();
         if (errno != EACCES || attributes->exclude_kernel)
@@ -95,7 +98,9 @@ static bool event_open(Event *event, struct perf_event_attr *attributes, int tid
     }
     /* The kernel overwrites a ring that we may not write to, and otherwise drops what is new. */
     int protection = attributes->write_backward ? PROT_READ : PROT_READ | PROT_WRITE;
-    void *control = ring_bytes ? mmap(NULL, getpagesize() + ring_bytes, protection, MAP_SHARED, event->fd, 0) : NULL;
+    void *control =
+        ring_bytes ? mmap(NULL, getpagesize() + ring_bytes, protection, MAP_SHARED, event->fd, 0)
+                   : NULL;
     if (control == MAP_FAILED) {
         event_close(event);
         errno = ENOMEM;
@@ -133,27 +138,32 @@ static bool read_record(const Event *event, uint64_t position, Record *record)
            record->stack_size == record->header.size - sizeof *record - sizeof(uint64_t);
 }
 
-static void copy_stack(const Event *event, uint64_t position, const Record *record, size_t most, Snapshot *snapshot)
+static void copy_stack(const Event *event, uint64_t position, const Record *record, size_t most,
+                       Snapshot *snapshot)
 {
     uint64_t size;
     copy_out(event, position + sizeof *record + record->stack_size, &size, sizeof size);
     size = MIN(size, record->stack_size);
     snapshot_drop_stack(snapshot, STACK_COMPLETE);
     snapshot->registers = registers_from_perf(record->registers);
-    snapshot->copies[0] = (StackCopy){snapshot->registers.values[REGISTER_SP], size, g_malloc(size + 1), .is_whole = size < most};
+    snapshot->copies[0] = (StackCopy){snapshot->registers.values[REGISTER_SP], size,
+                                      g_malloc(size + 1), .is_whole = size < most};
     copy_out(event, position + sizeof *record, snapshot->copies[0].bytes, size);
     snapshot->from_perf = snapshot->after_call = true;
 }
 
 PerfRing *perf_ring_new(int tid, int64_t interval_ns)
 {
-    struct perf_event_attr attributes = describe_event(
-        CLAMP(interval_ns / SAMPLES_PER_INTERVAL, NS_PER_MS / 2, 5 * NS_PER_MS), PERF_SAMPLE_READ, STACK_BYTES);
+    struct perf_event_attr attributes =
+        describe_event(CLAMP(interval_ns / SAMPLES_PER_INTERVAL, NS_PER_MS / 2, 5 * NS_PER_MS),
+                       PERF_SAMPLE_READ, STACK_BYTES);
     attributes.write_backward = true;
     Event event;
     if (!event_open(&event, &attributes, tid, -1, RING_BYTES))
         return NULL;
-    return g_memdup2(&(PerfRing){event, (int64_t)attributes.sample_period, .is_user_only = attributes.exclude_kernel}, sizeof(PerfRing));
+    return g_memdup2(&(PerfRing){event, (int64_t)attributes.sample_period,
+                                 .is_user_only = attributes.exclude_kernel},
+                     sizeof(PerfRing));
 }
 
 void perf_ring_free(PerfRing *ring)
@@ -175,7 +185,8 @@ void perf_ring_fill(PerfRing *ring, Snapshot *snapshot)
         ring->latest_mappings = mappings_ref(snapshot->mappings);
     }
     /* The timer has fired since, and left no sample. */
-    if (ring->is_user_only && clock_ns - (has_sample ? (int64_t)record.clock_ns : 0) > ring->period_ns + ring->period_ns / 50) {
+    if (ring->is_user_only && clock_ns - (has_sample ? (int64_t)record.clock_ns : 0) >
+                                  ring->period_ns + ring->period_ns / 50) {
         snapshot->stand_in = KIND_HIDDEN_KERNEL;
         return;
     }
@@ -198,17 +209,21 @@ static bool is_creator(const GArray *creators, int tid)
 }
 
 /* An event that is inherited can have a ring only if it keeps to one CPU. */
-static void open_spell(GArray *events, struct perf_event_attr *attributes, const GArray *creators, int pid)
+static void open_spell(GArray *events, struct perf_event_attr *attributes, const GArray *creators,
+                       int pid)
 {
     cpu_set_t cpus;
     errno = ESRCH;
-    if (sched_getaffinity(creators->len ? g_array_index(creators, int, 0) : pid, sizeof cpus, &cpus) != 0)
+    if (sched_getaffinity(creators->len ? g_array_index(creators, int, 0) : pid, sizeof cpus,
+                          &cpus) != 0)
         return;
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         int ring_fd = -1;
-        for (guint i = 0; CPU_ISSET(cpu, &cpus) && i < creators->len && events->len < MAX_SPELL_EVENTS; i++) {
+        for (guint i = 0;
+             CPU_ISSET(cpu, &cpus) && i < creators->len && events->len < MAX_SPELL_EVENTS; i++) {
             Event event;
-            if (!event_open(&event, attributes, g_array_index(creators, int, i), cpu, ring_fd < 0 ? SPELL_RING_BYTES : 0))
+            if (!event_open(&event, attributes, g_array_index(creators, int, i), cpu,
+                            ring_fd < 0 ? SPELL_RING_BYTES : 0))
                 continue;
             if (ring_fd < 0)
                 ring_fd = event.fd;
@@ -219,9 +234,11 @@ static void open_spell(GArray *events, struct perf_event_attr *attributes, const
     }
 }
 
-GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model, double *seen_share)
+GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model,
+                                   double *seen_share)
 {
-    struct perf_event_attr attributes = describe_event(SPELL_PERIOD_NS, PERF_SAMPLE_TID, SPELL_STACK_BYTES);
+    struct perf_event_attr attributes =
+        describe_event(SPELL_PERIOD_NS, PERF_SAMPLE_TID, SPELL_STACK_BYTES);
     attributes.inherit = true;
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(Event));
     g_array_set_clear_func(events, event_close);
@@ -236,7 +253,8 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
     FOR_EACH_VALUE (const Event, event, events) {
         Record record;
         theirs_ns += event_count(event);
-        for (uint64_t at = 0; event->control && at < event_head(event); at += MAX(record.header.size, sizeof record.header)) {
+        for (uint64_t at = 0; event->control && at < event_head(event);
+             at += MAX(record.header.size, sizeof record.header)) {
             if (!read_record(event, at, &record))
                 continue;
             if (record.pid != model->task.pid || is_creator(creators, record.tid)) {

@@ -9,9 +9,11 @@ typedef struct PerfRing PerfRing;
 PerfRing *perf_ring_new(int tid, int64_t interval_ns);
 void perf_ring_free(PerfRing *ring);
 
-/* Gives the snapshot the thread's latest sample, or marks it as in the kernel where we may not look. */
+/* Gives the snapshot the thread's latest sample, or marks it as in the kernel where we may not
+ * look. */
 void perf_ring_fill(PerfRing *ring, Snapshot *snapshot);
 
-/* For a millisecond or two, samples the threads that `creators` (of int) start. Gives snapshots like
- * `model`, and the share of those threads' time that they stand for; or NULL, with errno. */
-GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model, double *seen_share);
+/* For a millisecond or two, samples the threads that `creators` (of int) start. Gives snapshots
+ * like `model`, and the share of those threads' time that they stand for; or NULL, with errno. */
+GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model,
+                                   double *seen_share);

@@ -228,6 +228,8 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
         MAJOR_FAULTS = 12,
         USER = 14,
         SYSTEM = 15,
+        CHILDREN_USER = 16,
+        CHILDREN_SYSTEM = 17,
         STARTED = 22,
         CODE = 26,
         CPU = 39
@@ -255,6 +257,7 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     stat->cpu = (int)fields[CPU];
     stat->user_ns = (int64_t)fields[USER] * tick_ns;
     stat->system_ns = (int64_t)fields[SYSTEM] * tick_ns;
+    stat->children_ns = (int64_t)(fields[CHILDREN_USER] + fields[CHILDREN_SYSTEM]) * tick_ns;
     stat->started_ns = (int64_t)fields[STARTED] * tick_ns;
     bool loaded = fields[CODE] && fields[CODE_END];
     stat->image = loaded ? fields[CODE] + 3 * fields[CODE_END] + 7 * fields[STACK] : 0;

@@ -77,8 +77,9 @@ typedef struct {
     uint64_t faults;
     int64_t user_ns;
     int64_t system_ns;
-    int64_t started_ns; /* on CLOCK_BOOTTIME */
-    uint64_t image;     /* changes at exec; 0 while exec or exit is under way */
+    int64_t children_ns; /* the CPU time of those that the process has reaped */
+    int64_t started_ns;  /* on CLOCK_BOOTTIME */
+    uint64_t image;      /* changes at exec; 0 while exec or exit is under way */
 } ProcStat;
 
 bool procfs_parse_stat(const char *text, ProcStat *stat);

@@ -29,7 +29,8 @@ enum {
     TRACK_COUNT
 };
 
-static const char *const track_names[TRACK_COUNT] = {"stays", "holdings", "weights", "unseen", "held", "awaited", "wakes", "cpu"};
+static const char *const track_names[TRACK_COUNT] = {"stays", "holdings", "weights", "unseen",
+                                                     "held",  "awaited",  "wakes",   "cpu"};
 
 typedef struct {
     Track tracks[TRACK_COUNT];
@@ -53,8 +54,8 @@ static void add_stays(PageTables *tables, const Lane *lane, int number, PageThre
             g_hash_table_insert(groups, (void *)cell, group);
             thread->idle_test = MAX(thread->idle_test, idle_test(catalog, cell));
         }
-        track_add(&thread->tracks[stay->pause_count ? STAYS : UNSEEN], stay->first_pause, MAX(stay->pause_count, 1),
-                  GPOINTER_TO_UINT(group));
+        track_add(&thread->tracks[stay->pause_count ? STAYS : UNSEEN], stay->first_pause,
+                  MAX(stay->pause_count, 1), GPOINTER_TO_UINT(group));
     }
 }
 

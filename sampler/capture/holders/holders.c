@@ -116,15 +116,15 @@ static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
     if (waits_for_children(&wait->call) || only_itself)
         *blocker = blocker_from_children(target, wait->thread->process, awaited_pid(&wait->call));
     /* One that no pause has seen is still counted, as a brief child. */
-    blocker->is_child |= target->options.children &&
-        (call_role(&wait->call) == CALL_WAIT || call_role(&wait->call) == CALL_FORK);
+    blocker->is_child |= target->options.children && (call_role(&wait->call) == CALL_WAIT ||
+                                                      call_role(&wait->call) == CALL_FORK);
     return true;
 }
 
 static bool blocker_equal(const Blocker *a, const Blocker *b)
 {
     return a->link == b->link && a->holder == b->holder && a->outside_pid == b->outside_pid &&
- a->is_child == b->is_child;
+           a->is_child == b->is_child;
 }
 
 void holders_update(Target *target)

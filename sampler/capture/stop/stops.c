@@ -155,6 +155,8 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
         use_perf(target, thread, STACK_UNREADABLE);
     else if (clock_now() - seen_ns < STATE_EXPIRES_NS || !look_at_late_sleeper(target, thread))
         interrupt(target, thread, pace);
+    else
+        placement_note_call(target, thread);
     memory_vouch(thread->task, (MemoryRange){0});
 }
 
@@ -253,7 +255,9 @@ static void after_release(const Stop *stop, void *data)
         return;
     g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
     history_of(thread)->stopped_promptly = stop->was_prompt;
-    placement_note_stop(thread, stop->effect.completed);
+    placement_note_stop(thread);
+    if (thread->was_running && (stop->effect.completed || stop->effect.call.syscall))
+        placement_note_call(target, thread);
     hazard_note_stop(target, thread, &stop->effect);
 }
 

@@ -119,12 +119,12 @@ static int64_t elapsed(const Sampler *sampler)
     return clock_now() - sampler->origin_ns;
 }
 
-static void pause_once(Sampler *sampler)
+static void pause_once(Sampler *sampler, Thread *ambushed)
 {
     int64_t began_ns = elapsed(sampler);
     schedule_arrive(&sampler->schedule, began_ns);
     sampler->target->weight_ns = sampler->schedule.end_ns - sampler->schedule.covered_ns;
-    Batch *batch = worker_has_room(sampler->worker) ? pause_take(sampler->target) : NULL;
+    Batch *batch = worker_has_room(sampler->worker) ? pause_take(sampler->target, ambushed) : NULL;
     if (!batch) {
         schedule_skip(&sampler->schedule);
         return;
@@ -181,8 +181,10 @@ static void keep_schedule(Sampler *sampler)
                                is_start ? 0 : MAX(now_ns, sampler->schedule.covered_ns));
         }
         sampler->has_schedule = true;
-        if (freezer_sleep(target->freezer, sampler->origin_ns + sampler->schedule.due_ns)) {
-            pause_once(sampler);
+        int64_t due_ns = sampler->origin_ns + sampler->schedule.due_ns;
+        Thread *ambushed = stops_ambush(target, due_ns);
+        if (ambushed || freezer_sleep(target->freezer, due_ns)) {
+            pause_once(sampler, ambushed);
             tracer_part();
             placement_update(&placement, target);
             sampler->target_ended = !target->processes->len;

@@ -198,7 +198,7 @@ int64_t look_at_thread(Target *target, Thread *thread)
         return 0;
     if (!thread->id && !thread_read_stat(target, thread))
         return 0;
-    bool was_near = thread->id && thread->stat.cpu == target->cpu;
+    bool was_near = thread->task.tid == target->followed_tid && thread->stat.cpu == target->cpu;
     int64_t seen_ns = 0;
     ProcSyscall call;
     if (!read_syscall(thread, &call)) {
@@ -218,6 +218,18 @@ int64_t look_at_thread(Target *target, Thread *thread)
     if (thread->snapshot)
         thread->snapshot->is_near = was_near && thread->stat.cpu == target->cpu;
     return seen_ns;
+}
+
+void look_at_ambushed(Target *target, Thread *thread)
+{
+    thread->looked_at = target->serial;
+    note_activity(target, thread, true);
+    thread_touch(thread, new_snapshot(thread, 'R'));
+    thread->snapshot->absence = STACK_LATE;
+    freezer_wait_briefly(target->freezer);
+    /* An idle core may have taken it while we had its own. */
+    if (thread_read_stat(target, thread) && thread->snapshot)
+        thread->snapshot->is_near = thread->stat.cpu == target->cpu;
 }
 
 static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)

@@ -13,3 +13,6 @@ bool look_at_late_sleeper(Target *target, Thread *thread);
 
 /* A new snapshot of a thread that is still in the same wait. */
 bool look_again_at_sleeper(Target *target, Thread *thread);
+
+/* In place of look_at_thread(), for one that stops_ambush() has found running. */
+void look_at_ambushed(Target *target, Thread *thread);

@@ -4,6 +4,7 @@
 #include "sampler/capture/children.h"
 #include "sampler/capture/code.h"
 #include "sampler/capture/holders/holders.h"
+#include "sampler/capture/look.h"
 #include "sampler/capture/news.h"
 #include "sampler/capture/scan.h"
 #include "sampler/capture/stop/stops.h"
@@ -44,12 +45,14 @@ static void take_snapshots(Target *target)
     }
 }
 
-Batch *pause_take(Target *target)
+Batch *pause_take(Target *target, Thread *ambushed)
 {
     target->serial++;
     target->now_ns = clock_now();
     target->cpu = sched_getcpu();
     target->waited_ns = 0;
+    if (ambushed)
+        look_at_ambushed(target, ambushed);
     take_snapshots(target);
     target_remove_ended(target, brief_work_end_process);
     for (guint p = 0; p < target->processes->len; p++) {

@@ -152,11 +152,11 @@ void placement_update(Placement *placement, Target *target)
 {
     if (target->serial % TURN_PAUSES == 1) {
         const Thread *chosen = choose_thread(placement, target);
-        placement->followed_tid = chosen ? chosen->task.tid : 0;
+        target->followed_tid = chosen ? chosen->task.tid : 0;
         if (!chosen)
             keep_away(placement, target);
     }
-    const Thread *thread = target_find_thread(target, placement->followed_tid);
+    const Thread *thread = target_find_thread(target, target->followed_tid);
     if (thread)
         follow(placement, thread);
 }

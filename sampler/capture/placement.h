@@ -8,8 +8,7 @@
 typedef struct {
     cpu_set_t allowed;
     cpu_set_t cpus;   /* that it keeps to now */
-    int followed_tid; /* in this turn, or 0 */
-    bool is_delaying; /* that thread, so that the next turn is spent elsewhere */
+    bool is_delaying; /* the followed thread, so that the next turn is spent elsewhere */
 } Placement;
 
 void placement_begin(Placement *placement);

@@ -76,6 +76,7 @@ typedef struct {
     uint64_t thread_lost_at; /* a serial */
     unsigned announced;      /* live threads that the worker knows */
     Freezer *freezer;
+    int followed_tid;   /* whose core the sampler keeps to, or 0 */
     atomic_bool hinted; /* the worker has set a hint that asks for a new reading */
 
     /* This pause. */

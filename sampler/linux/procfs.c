@@ -281,6 +281,7 @@ bool procfs_read_status(Task task, ProcFile *file, ProcStatus *status)
     *status = (ProcStatus){
         .pid = (int)procfs_field(text, "Tgid:", 10, task.pid),
         .inner_tid = task.tid,
+        .is_running = strstr(text, "\nState:\tR"),
         .tracer = (int)procfs_field(text, "TracerPid:", 10, 0),
         .uid = procfs_field(text, "Uid:", 10, 0),
         .blocks = procfs_field(text, "voluntary_ctxt_switches:", 10, 0),

@@ -90,6 +90,7 @@ typedef struct {
     int inner_tid; /* in its own PID namespace */
     int tracer;
     unsigned uid;
+    bool is_running;
     bool is_nested;   /* in a PID namespace below ours */
     uint64_t code_kb; /* all executable mappings */
     uint64_t blocks;  /* voluntary context switches */

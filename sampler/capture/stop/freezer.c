@@ -69,6 +69,15 @@ bool freezer_interrupt(Freezer *freezer, Task task, Pace pace)
     return pending.stop;
 }
 
+bool freezer_ambush(Freezer *freezer, Ambush ambush)
+{
+    ambush.is_called_off = &freezer->woken;
+    Pending pending = {freezer->pending->len ? NULL : tracer_ambush(&ambush), .is_awaited = true};
+    if (pending.stop)
+        g_array_append_val(freezer->pending, pending);
+    return pending.stop;
+}
+
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid)
 {
     for (guint i = 0; i < freezer->finishing->len; i++) {

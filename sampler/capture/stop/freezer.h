@@ -22,6 +22,10 @@ typedef enum {
 /* Asks the thread to stop; see tracer_interrupt(). */
 bool freezer_interrupt(Freezer *freezer, Task task, Pace pace);
 
+/* Sleeps until the ambush's time, unless a stop is under way. True if the thread was asked to stop.
+ */
+bool freezer_ambush(Freezer *freezer, Ambush ambush);
+
 /* The stop whose remainder the thread is in, or NULL. */
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid);
 

@@ -30,3 +30,14 @@ typedef struct {
 } Stop;
 
 typedef void (*StopVisitor)(Stop *stop, void *data);
+
+/* A stop that the tracing thread wakes for by its own timer, on the caller's core. The thread there
+ * is then stopped just where the timer found it. Were the pause thread to wake and hand over, the
+ * scheduler would let that thread run on in between, unless it is in our own group. */
+typedef struct {
+    Task task;
+    int64_t at_ns;
+    bool (*is_ready)(void *data); /* on the tracing thread, so it must not block */
+    void *data;
+    const atomic_bool *is_called_off;
+} Ambush;

@@ -31,6 +31,7 @@
 
 typedef struct {
     PerfRing *perf;
+    ProcFile status;       /* while it is followed */
     MemoryRange copied;    /* of its stack, at its last stops */
     bool stopped_promptly; /* the last time, so it probably has a CPU to itself */
 } History;
@@ -50,6 +51,7 @@ typedef struct {
 static void history_clear(History *history)
 {
     g_clear_pointer(&history->perf, perf_ring_free);
+    proc_file_close(&history->status);
 }
 
 static void walking_clear(Walking *walking)
@@ -158,6 +160,32 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
     else
         placement_note_call(target, thread);
     memory_vouch(thread->task, (MemoryRange){0});
+}
+
+/* `status` and `schedstat` take no lock. One that has not had a turn since the last pause is left
+ * to look.c, which knows what it was woken from. */
+static bool is_at_work(void *data)
+{
+    Target *target = data;
+    Thread *thread = target_find_thread(target, target->followed_tid);
+    ProcStatus status;
+    Schedstat counters;
+    if (!procfs_read_status(thread->task, &history_of(thread)->status, &status) ||
+        !status.is_running || !thread_read_counters(target, thread, &counters) ||
+        counters.arrivals <= MAX(thread->counters.arrivals, thread->settled_arrivals))
+        return false;
+    thread->counters = counters;
+    return true;
+}
+
+Thread *stops_ambush(Target *target, int64_t at_ns)
+{
+    Thread *thread = target_find_thread(target, target->followed_tid);
+    bool is_stopping =
+        thread && target->options.freeze == FREEZE_RUNNING && is_readable(thread) &&
+        !errand_is_needed(thread->task.pid) && !hazard_forbids_stop(target, thread) &&
+        freezer_ambush(target->freezer, (Ambush){thread->task, at_ns, is_at_work, .data = target});
+    return is_stopping ? thread : NULL;
 }
 
 /* Whole pages, down to the deepest that recent stops have needed. */

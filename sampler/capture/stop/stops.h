@@ -5,6 +5,10 @@
 
 extern const StopHandlers stop_handlers;
 
+/* Sleeps until a pause is due, if a thread is followed. Gives that thread if it is then stopping.
+ */
+Thread *stops_ambush(Target *target, int64_t at_ns);
+
 /* Before any thread is looked at. With --freeze all, those that stop are kept stopped from now. */
 void stops_prepare(Target *target);
 

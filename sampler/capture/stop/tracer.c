@@ -34,6 +34,7 @@ typedef struct Request {
     Stop *stop;
     StopVisitor visit;
     void *data;
+    const Ambush *ambush;
 } Request;
 
 /* A process has one tracer, since SIGCHLD is the whole process's. */
@@ -104,6 +105,19 @@ static void serve_interrupt(Request *request)
         request->visit(request->stop, request->data);
         tracee_release(tracee);
     }
+}
+
+static bool is_due(const Request *request)
+{
+    const Ambush *ambush = request->ambush;
+    return !ambush || *ambush->is_called_off || tracer.is_closed || clock_now() >= ambush->at_ns;
+}
+
+static void serve_ambush(Request *request)
+{
+    const Ambush *ambush = request->ambush;
+    if (clock_now() >= ambush->at_ns && ambush->is_ready(ambush->data))
+        serve_interrupt(request);
 }
 
 static void serve_release(Request *request)
@@ -227,12 +241,15 @@ static void *run_tracer(void *unused)
     for (int64_t next_ns = INT64_MAX, late_ns = 0; !end_if_closed();) {
         bool polls = await_work(next_ns, &late_ns);
         Request *request = tracer.request;
-        if (request)
+        bool serves = request && is_due(request);
+        if (serves)
             request->serve(request);
         next_ns = tend_tracees(polls, late_ns);
-        if (request) {
+        if (serves) {
             tracer.request = NULL;
             sem_post(&tracer.answered);
+        } else if (request) {
+            next_ns = MIN(next_ns, request->ambush->at_ns);
         }
     }
     g_ptr_array_unref(tracer.tracees);
@@ -290,7 +307,8 @@ static void ask(Request *request)
     if (!is_there)
         return;
     /* Only a seize can hang. */
-    int64_t until_ns = request->stop ? INT64_MAX : clock_now() + SEIZE_LIMIT_NS;
+    int64_t begins_ns = MAX(clock_now(), request->ambush ? request->ambush->at_ns : 0);
+    int64_t until_ns = request->stop ? INT64_MAX : begins_ns + SEIZE_LIMIT_NS;
     wake_tracer();
     for (; !await_semaphore(&tracer.answered, until_ns); until_ns = clock_now() + SEIZE_LIMIT_NS) {
         if (tracer.is_seizing)
@@ -304,6 +322,13 @@ Stop *tracer_interrupt(Task task, bool is_prompt, StopVisitor visit, void *data)
                        .error = EAGAIN, .visit = visit, .data = data};
     ask(&request);
     errno = request.error;
+    return request.stop;
+}
+
+Stop *tracer_ambush(const Ambush *ambush)
+{
+    Request request = {serve_ambush, ambush->task, .ambush = ambush};
+    ask(&request);
     return request.stop;
 }
 
@@ -331,6 +356,7 @@ void tracer_await(int64_t until_ns)
 void tracer_nudge(void)
 {
     sem_post(&tracer.news);
+    wake_tracer();
 }
 
 void tracer_close(bool gives_up)

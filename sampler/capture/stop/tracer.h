@@ -19,6 +19,10 @@ void tracer_start(int own_child);
  * If it stops within that, and there is a `visit`, it is visited and released at once. */
 Stop *tracer_interrupt(Task task, bool is_prompt, StopVisitor visit, void *data);
 
+/* Sleeps until its time, or until a tracer_nudge() that calls it off. NULL if nothing was asked to
+ * stop. */
+Stop *tracer_ambush(const Ambush *ambush);
+
 /* Lets go of a thread that has stopped, unless its deadline has done so. */
 void tracer_release(Stop *stop);
 

@@ -26,6 +26,7 @@ typedef struct {
     int64_t shift_ns; /* of its spans */
     int64_t gain_ns;  /* these two are what weights have added since the totals were last settled */
     int64_t budget_gain_ns;
+    float (*weighed_ns)[PROFILE_BATCHES]; /* since then: waiting, and running; or NULL */
 
     /* For chains.c and budget.c. */
     Holding *holding;
@@ -121,6 +122,7 @@ int64_t weights_scale(const Fold *fold, const ThreadState *thread, int64_t ns);
 
 /* Makes each thread's cells add up to its time again, where the window has cut a stratum. */
 void weights_settle(Profile *profile);
+void weights_forget(Fold *fold);
 
 /* chains.c: charges the pause to each waiter's holder, and looks for deadlocks. */
 GHashTable *chains_new_holdings(void);

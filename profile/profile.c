@@ -74,6 +74,7 @@ void profile_free(Profile *profile)
 {
     Fold *fold = profile->fold;
     g_clear_pointer(&fold->weigher, weigher_free);
+    weights_forget(fold);
     g_hash_table_unref(fold->cells);
     g_hash_table_unref(fold->holdings);
     g_array_unref(fold->threads);
@@ -202,12 +203,19 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
     thread->changed_at = fold->changed_at = fold->serial;
 }
 
+static void merge_neighbours(float batches[PROFILE_BATCHES])
+{
+    for (size_t at = 0; at < PROFILE_BATCHES; at++)
+        batches[at] = 2 * at < PROFILE_BATCHES ? batches[2 * at] + batches[2 * at + 1] : 0;
+}
+
 static void merge_batches(Profile *profile)
 {
-    FOR_EACH (Cell, cell, profile->cells) {
-        float *batches = cell->batch_ns;
-        for (size_t at = 0; at < PROFILE_BATCHES; at++)
-            batches[at] = 2 * at < PROFILE_BATCHES ? batches[2 * at] + batches[2 * at + 1] : 0;
+    FOR_EACH (Cell, cell, profile->cells)
+        merge_neighbours(cell->batch_ns);
+    FOR_EACH_VALUE (ThreadState, thread, profile->fold->threads) {
+        for (int is_running = 0; thread->weighed_ns && is_running < 2; is_running++)
+            merge_neighbours(thread->weighed_ns[is_running]);
     }
     for (size_t at = 0; at < PROFILE_BATCHES / 2; at++)
         profile->fold->batch_start_ns[at] = profile->fold->batch_start_ns[2 * at];
@@ -330,6 +338,7 @@ void profile_begin_run(Profile *profile, uint32_t run)
 void profile_clear(Profile *profile)
 {
     Fold *fold = profile->fold;
+    weights_forget(fold);
     g_hash_table_remove_all(fold->cells);
     g_hash_table_remove_all(fold->holdings);
     g_ptr_array_set_size(profile->holdings, 0);

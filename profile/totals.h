@@ -26,7 +26,8 @@ typedef struct {
     int64_t awaited_ns;                /* for which the launched command was waiting on it */
     bool held_lock;                    /* that another thread waited for */
     guint latest_held, latest_awaited; /* timeline: its latest Stretch of each, from 1 */
-    float batch_ns[PROFILE_BATCHES];
+    int64_t unsettled_ns;              /* weighed since the totals were last settled */
+    float batch_ns[PROFILE_BATCHES];   /* for the interval: less what the counters explain */
 } Cell;
 
 /* A cell's time, split by what its holder was doing. */

@@ -22,13 +22,22 @@ static Cell *find_unseen_cell(Profile *profile, const ThreadState *thread)
     return key_find_row(profile->fold->cells, profile->cells, &wanted, sizeof wanted);
 }
 
-static void add_gain(Profile *profile, ThreadState *thread, Cell *cell, int64_t ns)
+/* Of `weighed_ns` that the cell gets from this pause, `gain_ns` is beyond what its span will add.
+ */
+static void add_weighed(Profile *profile, ThreadState *thread, Cell *cell, int64_t weighed_ns,
+                        int64_t gain_ns)
 {
     const Fold *fold = profile->fold;
-    uint64_t pauses = g_array_index(profile->runs, RunTotals, fold->run).pauses;
-    cell->ns += ns;
-    cell->batch_ns[(pauses - 1) / fold->pauses_per_batch] += (float)ns;
-    thread->gain_ns += ns;
+    uint64_t batch =
+        (g_array_index(profile->runs, RunTotals, fold->run).pauses - 1) / fold->pauses_per_batch;
+    bool is_running = catalog_sample(fold->catalog, cell->sample)->wait_class == CLASS_RUNNING;
+    cell->ns += gain_ns;
+    cell->batch_ns[batch] += (float)gain_ns;
+    cell->weighed_ns[is_running] += weighed_ns;
+    cell->unsettled_ns += weighed_ns;
+    thread->gain_ns += gain_ns;
+    thread->weighed_ns = thread->weighed_ns ?: g_malloc0_n(2, sizeof *thread->weighed_ns);
+    thread->weighed_ns[is_running][batch] += (float)weighed_ns;
 }
 
 void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t pause_ns)
@@ -37,14 +46,12 @@ void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t
     thread->weighed_at = profile->fold->serial;
     int64_t ns = weights_scale(profile->fold, thread, pause_ns);
     Cell *cell = fold_cell(profile, thread);
-    add_gain(profile, thread, cell, thread->span_gain_ns = ns - pause_ns);
-    cell->weighed_ns[fold_sample(profile, thread)->wait_class == CLASS_RUNNING] += ns;
+    add_weighed(profile, thread, cell, ns, thread->span_gain_ns = ns - pause_ns);
     cell->doubtful_ns += weight.is_doubtful ? ns : 0;
     if (!weight.is_lent)
         return;
     Cell *unseen = find_unseen_cell(profile, thread);
-    add_gain(profile, thread, unseen, pause_ns - ns);
-    unseen->weighed_ns[true] += pause_ns - ns;
+    add_weighed(profile, thread, unseen, pause_ns - ns, pause_ns - ns);
     int64_t start_ns = thread->since_time_ns + thread->shift_ns;
     Span span = {unseen, start_ns, start_ns + pause_ns - ns,
                  .first_pause = profile->pauses->len - 1};
@@ -73,6 +80,20 @@ static double find_scale(const Profile *profile, uint32_t thread)
     return observed_ns / (observed_ns + (double)fold_thread(profile->fold, thread)->gain_ns);
 }
 
+/* How a thread's time fell between running and waiting is the counters' word, and no sampling
+ * noise. Only how each of the two fell among its cells is. */
+static void remove_explained_noise(const Profile *profile, Cell *cell)
+{
+    bool is_running = catalog_sample(profile->catalog, cell->sample)->wait_class == CLASS_RUNNING;
+    const float *all_ns = fold_thread(profile->fold, cell->thread)->weighed_ns[is_running];
+    double sum_ns = 0;
+    for (size_t batch = 0; batch < PROFILE_BATCHES; batch++)
+        sum_ns += all_ns[batch];
+    for (size_t batch = 0; batch < PROFILE_BATCHES && sum_ns > 0; batch++)
+        cell->batch_ns[batch] -= (float)((double)cell->unsettled_ns * all_ns[batch] / sum_ns);
+    cell->unsettled_ns = 0;
+}
+
 /* The budget takes a thread at some of its pauses only, so there weights never come out even. */
 void weights_settle(Profile *profile)
 {
@@ -88,6 +109,8 @@ void weights_settle(Profile *profile)
         const ThreadState *thread = fold_thread(fold, cell->thread);
         if (thread->gain_ns)
             cell->ns = llround((double)cell->ns * find_scale(profile, cell->thread));
+        if (cell->unsettled_ns)
+            remove_explained_noise(profile, cell);
         if (!cell->weighed_budget_ns)
             continue;
         int64_t excess_ns = llround((double)thread->budget_gain_ns *
@@ -95,6 +118,13 @@ void weights_settle(Profile *profile)
         cell->budget_ns -= excess_ns;
         cell->weighed_budget_ns -= excess_ns;
     }
-    FOR_EACH_VALUE (ThreadState, thread, fold->threads)
+    weights_forget(fold);
+}
+
+void weights_forget(Fold *fold)
+{
+    FOR_EACH_VALUE (ThreadState, thread, fold->threads) {
         thread->gain_ns = thread->budget_gain_ns = 0;
+        g_clear_pointer(&thread->weighed_ns, g_free);
+    }
 }

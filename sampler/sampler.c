@@ -133,7 +133,7 @@ static void pause_once(Sampler *sampler, Thread *ambushed)
                       (PauseTimes){began_ns, elapsed(sampler), sampler->target->waited_ns});
     sampler->sampled_ns += batch->pause.weight_ns;
     /* The first pause reads every thread. That is a cost of attaching, not a loss of pace. */
-    if (sampler->pauses++ == 0 && !sampler->options.launched && sampler->schedule.missed) {
+    if (sampler->pauses++ == 0 && !sampler->options.launched && sampler->schedule.missed_ns) {
         sampler->has_schedule = false;
         sampler->target->after_gap = true;
     }

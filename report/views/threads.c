@@ -156,6 +156,7 @@ static void write_sizings(Page *page, const Table *table)
         const Pool *pool = table->pools->pdata[i];
         Sizing sizing;
         if ((pool->members->len == 1 && !filter_narrows(selection->filter)) ||
+            thread_is_stand_in(catalog_thread(selection->catalog, pool->sum.thread)) ||
             !sizing_measure(&sizing, pool, selection))
             continue;
         if (!sized++)

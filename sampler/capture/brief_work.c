@@ -13,6 +13,9 @@
 /* Neither a surplus nor a shortfall is carried for longer, or it would show in another phase. */
 #define MEMORY_NS (200 * NS_PER_MS)
 
+/* Reading the clock takes about 0.3 us for each thread. */
+#define REST_PER_THREAD_NS (40 * NS_PER_US)
+
 #define SPELL_EVERY_NS (100 * NS_PER_MS)
 
 enum {
@@ -79,13 +82,14 @@ static void credit_thread(const Target *target, Thread *thread)
             share->base_ns = thread->counters.cpu_ns;
     }
     bool is_young = target->serial - share->first_serial < WEIGHED_PAUSES;
+    /* The wait for a first turn is running time, but the clock does not have it. */
+    bool is_on_cpu = thread->was_running && thread->counters.arrivals;
     int64_t credit_ns = thread->counters.cpu_ns - share->base_ns;
     if (thread->gone)
         credit_ns =
             is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
     else if (is_young)
-        credit_ns =
-            MAX(credit_ns, share->sampled_ns += thread->was_running ? target->weight_ns : 0);
+        credit_ns = MAX(credit_ns, share->sampled_ns += is_on_cpu ? target->weight_ns : 0);
     Books *books = books_of(thread->process);
     books->unread_credit_ns += credit_ns - share->credit_ns;
     books->accounted_ns += credit_ns - share->credit_ns;
@@ -100,12 +104,11 @@ static void credit_lost_threads(const Target *target, const Process *process)
     }
 }
 
-/* Reading the clock takes time for each thread. */
 static void read_counters(const Target *target, const Process *process, Books *books)
 {
-    int64_t began_ns = clock_now();
+    int64_t rest_ns = REST_PER_THREAD_NS * process->threads->len;
     int64_t now_ns[DEBT_COUNT] = {clock_read(process->clock), books->debts[CHILDREN].counter_ns};
-    books->next_reading_ns = clock_ration_to(began_ns, 4 * USUAL_RATION);
+    books->next_reading_ns = target->now_ns + rest_ns;
     if (now_ns[THREADS] < 0)
         return;
     FOR_EACH (const Thread, thread, process->recent)
@@ -123,7 +126,7 @@ static void read_counters(const Target *target, const Process *process, Books *b
     for (int kind = 0; kind < DEBT_COUNT; kind++) {
         Debt *debt = &books->debts[kind];
         int64_t gained_ns = now_ns[kind] - debt->counter_ns - credits_ns[kind];
-        int64_t most_ns = MAX(MEMORY_NS, 4 * target->weight_ns);
+        int64_t most_ns = MAX(MEMORY_NS, 4 * MAX(target->weight_ns, rest_ns));
         debt->counter_ns = now_ns[kind];
         books->accounted_ns += is_unsampled ? gained_ns : 0;
         debt->owed_ns = CLAMP(debt->owed_ns + (is_unsampled ? 0 : gained_ns), -most_ns,

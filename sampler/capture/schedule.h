@@ -16,7 +16,8 @@ typedef struct {
     int64_t end_ns;
     int64_t due_ns;
     int64_t covered_ns; /* up to where pauses account for the time */
-    uint32_t missed;
+    int64_t work_ns;    /* that the latest pauses took */
+    int64_t missed_ns;  /* counted in whole intervals: easing is more than was asked for */
 } Schedule;
 
 /* Also after a gap, which no pause will account for. */

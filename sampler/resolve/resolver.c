@@ -1,10 +1,12 @@
 #include "sampler/resolve/resolver.h"
 
+#include "sampler/resolve/sightings.h"
 #include "sampler/resolve/waits/classify.h"
 
 typedef struct {
     Classified classified;
     Change last;
+    Sightings *sightings;
 } ThreadMemory;
 
 typedef struct {
@@ -27,6 +29,11 @@ struct Resolver {
     GArray *changes;
 };
 
+static void thread_memory_clear(void *thread)
+{
+    g_clear_pointer(&((ThreadMemory *)thread)->sightings, sightings_free);
+}
+
 static void process_memory_clear(void *process)
 {
     g_clear_pointer(&((ProcessMemory *)process)->jit, jit_map_free);
@@ -45,6 +52,7 @@ Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
     resolver->classifier = classifier_new(catalog, resolver->namer);
     resolver->threads = g_array_set_size(g_array_new(false, true, sizeof(ThreadMemory)), 1);
     resolver->processes = g_array_set_size(g_array_new(false, true, sizeof(ProcessMemory)), 1);
+    g_array_set_clear_func(resolver->threads, thread_memory_clear);
     g_array_set_clear_func(resolver->processes, process_memory_clear);
     resolver->seen_whole = g_hash_table_new(NULL, NULL);
     resolver->walk = g_array_new(false, false, sizeof(WalkFrame));
@@ -110,15 +118,22 @@ static void add_news(Resolver *resolver, const Batch *batch)
 static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
+    ThreadMemory *thread = &g_array_index(resolver->threads, ThreadMemory, observation->thread);
     JitMap *jit = process_of(resolver, observation->thread)->jit;
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
     uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);
+    /* Most threads are read only once. */
+    if (thread->last.sample && !thread->sightings)
+        thread->sightings = sightings_new();
     if (!snapshot->torn) {
         g_hash_table_add(resolver->seen_whole, GUINT_TO_POINTER(stack));
+        if (thread->sightings && snapshot->after_call && end == STACK_COMPLETE)
+            sightings_add(thread->sightings, snapshot, stack);
     } else if (stack && !g_hash_table_contains(resolver->seen_whole, GUINT_TO_POINTER(stack))) {
+        stack = thread->sightings ? sightings_claim(thread->sightings, snapshot) : 0;
+        end = stack ? STACK_COMPLETE : STACK_MOVED;
         g_array_set_size(resolver->walk, 1);
-        stack = namer_add_stack(resolver->namer, resolver->walk, jit);
-        end = STACK_MOVED;
+        stack = stack ?: namer_add_stack(resolver->namer, resolver->walk, jit);
     }
     return classify_snapshot(resolver->classifier, snapshot, stack, end);
 }
@@ -131,6 +146,7 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
         ProcessMemory *process = process_of(resolver, observation->thread);
         if (thread->last.sample && --process->threads == 0)
             process_memory_clear(process);
+        thread_memory_clear(thread);
     } else {
         process_of(resolver, observation->thread)->threads += !thread->last.sample;
         change.is_near = observation->snapshot && observation->snapshot->is_near;

@@ -5,6 +5,12 @@
 #include "profile/totals.h"
 #include "profile/weigher.h"
 
+/* A thread's time that the counters decided, by batch. */
+typedef struct {
+    float ns[2][PROFILE_BATCHES]; /* waiting, and running */
+    float raw_ns[PROFILE_BATCHES];
+} WeighedBatches;
+
 typedef struct {
     Change now;
     uint64_t changed_at; /* the serial of the pause that last changed `now` */
@@ -26,7 +32,7 @@ typedef struct {
     int64_t shift_ns; /* of its spans */
     int64_t gain_ns;  /* these two are what weights have added since the totals were last settled */
     int64_t budget_gain_ns;
-    float (*weighed_ns)[PROFILE_BATCHES]; /* since then: waiting, and running; or NULL */
+    WeighedBatches *weighed; /* since then, or NULL */
 
     /* For chains.c and budget.c. */
     Holding *holding;

@@ -214,8 +214,11 @@ static void merge_batches(Profile *profile)
     FOR_EACH (Cell, cell, profile->cells)
         merge_neighbours(cell->batch_ns);
     FOR_EACH_VALUE (ThreadState, thread, profile->fold->threads) {
-        for (int is_running = 0; thread->weighed_ns && is_running < 2; is_running++)
-            merge_neighbours(thread->weighed_ns[is_running]);
+        if (!thread->weighed)
+            continue;
+        merge_neighbours(thread->weighed->ns[false]);
+        merge_neighbours(thread->weighed->ns[true]);
+        merge_neighbours(thread->weighed->raw_ns);
     }
     for (size_t at = 0; at < PROFILE_BATCHES / 2; at++)
         profile->fold->batch_start_ns[at] = profile->fold->batch_start_ns[2 * at];

@@ -36,8 +36,9 @@ static void add_weighed(Profile *profile, ThreadState *thread, Cell *cell, int64
     cell->weighed_ns[is_running] += weighed_ns;
     cell->unsettled_ns += weighed_ns;
     thread->gain_ns += gain_ns;
-    thread->weighed_ns = thread->weighed_ns ?: g_malloc0_n(2, sizeof *thread->weighed_ns);
-    thread->weighed_ns[is_running][batch] += (float)weighed_ns;
+    thread->weighed = thread->weighed ?: g_new0(WeighedBatches, 1);
+    thread->weighed->ns[is_running][batch] += (float)weighed_ns;
+    thread->weighed->raw_ns[batch] += (float)(weighed_ns - gain_ns);
 }
 
 void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t pause_ns)
@@ -80,17 +81,23 @@ static double find_scale(const Profile *profile, uint32_t thread)
     return observed_ns / (observed_ns + (double)fold_thread(profile->fold, thread)->gain_ns);
 }
 
+static void spread(Cell *cell, double ns, const float pattern[PROFILE_BATCHES])
+{
+    double sum = 0;
+    for (size_t batch = 0; batch < PROFILE_BATCHES; batch++)
+        sum += pattern[batch];
+    for (size_t batch = 0; batch < PROFILE_BATCHES && sum > 0; batch++)
+        cell->batch_ns[batch] += (float)(ns * pattern[batch] / sum);
+}
+
 /* How a thread's time fell between running and waiting is the counters' word, and no sampling
  * noise. Only how each of the two fell among its cells is. */
 static void remove_explained_noise(const Profile *profile, Cell *cell)
 {
     bool is_running = catalog_sample(profile->catalog, cell->sample)->wait_class == CLASS_RUNNING;
-    const float *all_ns = fold_thread(profile->fold, cell->thread)->weighed_ns[is_running];
-    double sum_ns = 0;
-    for (size_t batch = 0; batch < PROFILE_BATCHES; batch++)
-        sum_ns += all_ns[batch];
-    for (size_t batch = 0; batch < PROFILE_BATCHES && sum_ns > 0; batch++)
-        cell->batch_ns[batch] -= (float)((double)cell->unsettled_ns * all_ns[batch] / sum_ns);
+    const WeighedBatches *weighed = fold_thread(profile->fold, cell->thread)->weighed;
+    spread(cell, -(double)cell->unsettled_ns, weighed->ns[is_running]);
+    spread(cell, (double)cell->unsettled_ns, weighed->raw_ns);
     cell->unsettled_ns = 0;
 }
 
@@ -125,6 +132,6 @@ void weights_forget(Fold *fold)
 {
     FOR_EACH_VALUE (ThreadState, thread, fold->threads) {
         thread->gain_ns = thread->budget_gain_ns = 0;
-        g_clear_pointer(&thread->weighed_ns, g_free);
+        g_clear_pointer(&thread->weighed, g_free);
     }
 }

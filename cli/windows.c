@@ -1,7 +1,5 @@
 #include "cli/windows.h"
 
-#include "profile/recording/writer.h"
-
 bool windows_check(const ReportOptions *options, GError **error)
 {
     const char *format = options->format->name;
@@ -11,21 +9,26 @@ bool windows_check(const ReportOptions *options, GError **error)
                 format);
 }
 
+static void add_weighed_pause(const Pause *pause, const Weight *weights, void *data);
+
 Windows *windows_new(Output *output, Catalog *catalog, const ReportOptions *options,
-                     int64_t length_ns)
+                     int64_t length_ns, bool is_live)
 {
     ProfileOptions folding = report_profile_options(options);
-    /* A recording's counters cannot be split between such windows. */
-    folding.unweighted |=
-        length_ns % RECORDING_COUNTER_STEP_NS || options->from_ns % RECORDING_COUNTER_STEP_NS;
     Windows *windows = g_new(Windows, 1);
-    *windows = (Windows){output, *options, profile_new(catalog, &folding), length_ns, 0, false};
+    *windows = (Windows){output, *options, .length_ns = length_ns};
     windows->options.is_window = true;
+    if (!is_live && !folding.unweighted) {
+        windows->weigher = weigher_new(catalog, add_weighed_pause, windows);
+        folding.unweighted = true;
+    }
+    windows->profile = profile_new(catalog, &folding);
     return windows;
 }
 
 void windows_free(Windows *windows)
 {
+    g_clear_pointer(&windows->weigher, weigher_free);
     profile_free(windows->profile);
     g_free(windows);
 }
@@ -44,8 +47,9 @@ void windows_end(Windows *windows)
         print_window(windows);
 }
 
-void windows_add_pause(Windows *windows, const Pause *pause)
+static void add_weighed_pause(const Pause *pause, const Weight *weights, void *data)
 {
+    Windows *windows = data;
     /* A pause belongs to the window that holds its middle. */
     int64_t middle_ns = pause->time_ns - pause->weight_ns / 2;
     if (middle_ns >= windows->end_ns) {
@@ -53,13 +57,26 @@ void windows_add_pause(Windows *windows, const Pause *pause)
         int64_t into_ns = MAX(middle_ns - windows->options.from_ns, 0) % windows->length_ns;
         windows->end_ns = MAX(middle_ns, windows->options.from_ns) - into_ns + windows->length_ns;
     }
-    profile_add_pause(windows->profile, pause);
+    if (weights)
+        profile_add_weighed_pause(pause, weights, windows->profile);
+    else
+        profile_add_pause(windows->profile, pause);
     if (pause->time_ns >= windows->end_ns)
         windows_end(windows);
 }
 
+void windows_add_pause(Windows *windows, const Pause *pause)
+{
+    if (windows->weigher)
+        weigher_add_pause(windows->weigher, pause);
+    else
+        add_weighed_pause(pause, NULL, windows);
+}
+
 bool windows_finish(Windows *windows)
 {
+    if (windows->weigher)
+        weigher_flush(windows->weigher);
     windows_end(windows);
     /* An empty one at least says why there is nothing. */
     if (!windows->any_printed)

@@ -8,6 +8,7 @@ typedef struct {
     Output *output;
     ReportOptions options;
     Profile *profile; /* of the open window */
+    Weigher *weigher; /* for a recording: its windows then have the weights of the whole */
     int64_t length_ns;
     int64_t end_ns;
     bool any_printed;
@@ -17,7 +18,7 @@ typedef struct {
 bool windows_check(const ReportOptions *options, GError **error);
 
 Windows *windows_new(Output *output, Catalog *catalog, const ReportOptions *options,
-                     int64_t length_ns);
+                     int64_t length_ns, bool is_live);
 void windows_free(Windows *windows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windows, windows_free)
 

@@ -19,8 +19,6 @@ static ThreadTotals *thread_totals(const Profile *profile, uint32_t thread)
     return &g_array_index(profile->threads, ThreadTotals, thread);
 }
 
-static void fold_pause(const Pause *pause, const Weight *weights, void *data);
-
 Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
 {
     Fold *fold = g_new0(Fold, 1);
@@ -39,7 +37,8 @@ Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
     profile->options = *options;
     profile->fold = fold;
     fold->catalog = catalog;
-    fold->weigher = options->unweighted ? NULL : weigher_new(catalog, fold_pause, profile);
+    fold->weigher =
+        options->unweighted ? NULL : weigher_new(catalog, profile_add_weighed_pause, profile);
     profile->cells = g_ptr_array_new_with_free_func(g_free);
     profile->holdings = g_ptr_array_new();
     profile->threads = zeroed_array(sizeof(ThreadTotals));
@@ -289,7 +288,7 @@ static void fit_catalog(Profile *profile)
     g_array_set_size(profile->runs, catalog_count(profile->catalog, TABLE_RUNS) + 1);
 }
 
-static void fold_pause(const Pause *pause, const Weight *weights, void *data)
+void profile_add_weighed_pause(const Pause *pause, const Weight *weights, void *data)
 {
     Profile *profile = data;
     const ProfileOptions *window = &profile->options;
@@ -323,7 +322,7 @@ void profile_add_pause(Profile *profile, const Pause *pause)
     if (profile->fold->weigher)
         weigher_add_pause(profile->fold->weigher, pause);
     else
-        fold_pause(pause, NULL, profile);
+        profile_add_weighed_pause(pause, NULL, profile);
 }
 
 void profile_begin_run(Profile *profile, uint32_t run)

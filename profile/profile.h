@@ -3,6 +3,7 @@
 #pragma once
 
 #include "profile/totals.h"
+#include "profile/weigher.h"
 
 Profile *profile_new(Catalog *catalog, const ProfileOptions *options);
 void profile_free(Profile *profile);
@@ -13,6 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 void profile_begin_run(Profile *profile, uint32_t run);
 
 void profile_add_pause(Profile *profile, const Pause *pause);
+
+/* A WeighedFunc, for a caller that weighs across several unweighted profiles or windows. */
+void profile_add_weighed_pause(const Pause *pause, const Weight *weights, void *data);
 
 /* Brings the totals up to the latest pause, which they trail by a second or two. More pauses may
  * follow. */

@@ -64,8 +64,9 @@ static bool report(const Settings *settings, Output *output, GError **error)
     g_autoptr(Catalog) catalog = catalog_new();
     g_autoptr(Profile) profile = profile_new(catalog, &folding);
     g_autoptr(Windows) windows =
-        settings->every_ns ? windows_new(output, catalog, &settings->report, settings->every_ns)
-                           : NULL;
+        settings->every_ns
+            ? windows_new(output, catalog, &settings->report, settings->every_ns, false)
+            : NULL;
     Reading reading = {settings, catalog, profile, windows, 0, 0};
     for (guint i = 0; i < settings->inputs->len; i++) {
         if (!inputs_read(settings->inputs->pdata[i], catalog,

@@ -56,8 +56,8 @@ static bool prepare(Results *results, const Session *session, GError **error)
         output_is_file(&results->output, &recording))
         return FAIL(error, ERROR_USAGE, "-o and --save name the same file; give two");
     if (settings->every_ns)
-        results->windows =
-            windows_new(&results->output, session->catalog, &settings->report, settings->every_ns);
+        results->windows = windows_new(&results->output, session->catalog, &settings->report,
+                                       settings->every_ns, true);
     ReportOptions options = results->windows ? options_so_far(results) : settings->report;
     ProfileOptions folding = report_profile_options(&options);
     results->profile = profile_new(session->catalog, &folding);

@@ -99,12 +99,14 @@ static json_t *json_of_quality(const Report *report)
     Quality quality = quality_measure(report->selection);
     const RunTotals *total = &report->profile->total;
     return json_pack(
-        "{so sI sI so so so}", "complete_stacks_percent",
+        "{so sI sI so so so so}", "complete_stacks_percent",
         report->selection->ranked.ns ? json_of_percent(quality.complete_share) : json_null(),
         "missed_pauses", (json_int_t)total->missed, "stops", (json_int_t)quality.stops,
         "stop_median_us", json_of_integer_if(quality.stops, quality.stop_median_us), "stop_max_us",
         json_of_integer_if(quality.stops, quality.stop_max_us), "sampler_cpu_percent",
-        total->pauses ? json_of_percent(quality.sampler_share) : json_null());
+        total->pauses ? json_of_percent(quality.sampler_share) : json_null(),
+        "moved_by_weights_percent",
+        json_of_percent(quality_moved_by_weights(report->selection, report->sites)));
 }
 
 static json_t *json_of_run(const Report *report)

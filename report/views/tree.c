@@ -160,9 +160,9 @@ static void write_row(Page *page, const Report *report, Node *first)
     const Node *last = end_of_row(first);
     page_pad(page, 2);
     rows_add_ranked_share(page, report, &first->group->tally);
-    page_pad(page, SELF);
+    page_pad(page, SELF + 1);
     double self = selection_fraction(report->selection, last->self_ns);
-    page_add(page, STYLE_PLAIN, "%5s", last->self_ns ? text_percent(self).text : "");
+    page_add(page, STYLE_PLAIN, "%4s", last->self_ns ? text_percent(self).text : "");
     page_pad(page, CALLS);
     for (unsigned i = 0; i < MIN(level, MAX_INDENT); i++)
         page_add(page, STYLE_DIM, "· ");

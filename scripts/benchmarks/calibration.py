@@ -1,20 +1,19 @@
 """Reported shares against the target's own clocks. scripts/calibrate runs this."""
 
 import os
-from typing import Sequence
+from collections import Counter
+from typing import Any, Sequence
 
-from harness import (WITHOUT_PERF, Process, build, folded_samples, folded_share, gained, profile,
-                     stackpause)
+import shares
+from harness import WITHOUT_PERF, Process, build, gained, profile
 from measuring import print_header, print_row
+from shares import PLAIN_USER, percentages
 
 PAUSES = 1000
+RUNS = int(os.environ.get("RUNS", 100))
 CORES = sorted(os.sched_getaffinity(0))
 ONE_CORE = ("taskset", "-c", CORES[0])
 OTHER_CORE = ("taskset", "-c", CORES[-1])
-
-
-def percentages(amounts: dict[str, int]) -> dict[str, float]:
-    return {name: 100 * amount / sum(amounts.values()) for name, amount in amounts.items()}
 
 
 def print_errors(title: str, truth: dict[str, float], shown: dict[str, float]) -> None:
@@ -34,40 +33,43 @@ def phases(title: str, *arguments: int, under: Sequence[object] = (), rivals: in
     print_errors(title, truth, {name: result["classes"][name]["percent"] for name in truth})
 
 
-def calls(title: str, threads: int, *options: str, under: Sequence[object] = WITHOUT_PERF) -> None:
-    with Process(build("sampling/cheap_calls.c"), threads) as target:
-        before = target.ask()
-        folded = stackpause("-p", target.pid, "-t", "subject", "-n", PAUSES, "-f", "folded",
-                            *options, under=under).stdout
-        truth = percentages(gained(before, target.ask()))
-    print_errors(title, truth, {"call": 100 * folded_share(folded, "cheap_call")})
+def running(title: str) -> None:
+    with shares.FAST_TARGETS[title]() as (pid, tids):
+        truth, result = shares.running(pid, tids, "-n", PAUSES)
+    print_errors(title, {"running": truth}, {"running": result["classes"]["running"]["percent"]})
 
 
-def brief_work(title: str, *arguments: int, options: Sequence[str] = (),
-               under: Sequence[object] = WITHOUT_PERF) -> None:
-    with Process(*ONE_CORE, build("sampling/brief_work.c"), *arguments) as target:
-        before = target.ask()
-        folded = stackpause("-p", target.pid, "-n", PAUSES, "-f", "folded", *options,
-                            under=(*OTHER_CORE, *under)).stdout
-        truth = gained(before, target.ask())
-    print_errors(title, {"work": 100 * truth["work"] / truth["now"]},
-                 {"work": 100 * folded_samples(folded, "piece_of_work") / PAUSES})
+def line(title: str, command: Sequence[object], clock: str, function: str, *options: str,
+         under: Sequence[object] = WITHOUT_PERF) -> None:
+    user = under if under == PLAIN_USER else ()
+    with Process(*user, build(f"sampling/{command[0]}"), *command[1:]) as target:
+        truth, shown = shares.line(target, clock, function, "-n", PAUSES, *options, under=under)
+    print_errors(title, {clock: truth}, {clock: shown})
 
 
-def intervals(runs: int = 100) -> None:
-    held: dict[str, int] = {}
-    with Process(build("sampling/phases.c")) as target:
-        for _ in range(runs):
+def holds(share: dict[str, Any], truth: float) -> bool:
+    return bool(share["low"] <= truth <= share["high"])
+
+
+def phase_intervals(title: str, *arguments: int) -> None:
+    held: Counter[str] = Counter()
+    with Process(build("sampling/phases.c"), *arguments) as target:
+        for _ in range(RUNS):
             before = target.ask()
             result = profile("-p", target.pid, "-t", "subject", under=WITHOUT_PERF)
             for name, truth in percentages(gained(before, target.ask())).items():
-                shown = result["classes"][name]
-                held[name] = held.get(name, 0) + (shown["low"] <= truth <= shown["high"])
-    print(f"\nOf {runs} runs of 200 pauses, the 95% interval held the truth in: "
-          + ", ".join(f"{name} {count}" for name, count in held.items()))
+                held[name] += holds(result["classes"][name], truth)
+    print_row([title, ", ".join(f"{name} {count}" for name, count in held.items())])
 
 
-def calibrate() -> None:
+def running_intervals(title: str) -> None:
+    with shares.FAST_TARGETS[title]() as (pid, tids):
+        runs = [shares.running(pid, tids) for _ in range(RUNS)]
+    held = sum(holds(result["classes"]["running"], truth) for truth, result in runs)
+    print_row([title, f"running {held}"])
+
+
+def errors() -> None:
     print_header("Target", "True → shown, %", "Worst error, points")
     phases("Phases of 1 to 3 ms")
     phases("Locked to a 10 ms beat", 1000, 1)
@@ -75,12 +77,26 @@ def calibrate() -> None:
     phases("The same, with a core for the sampler alone", 25, under=ONE_CORE, apart=True)
     phases("Sharing its one core with the sampler", under=ONE_CORE)
     phases("Beside a spinner for each core", rivals=len(CORES))
-    calls("A cheap call after each 10 µs of work", 1)
-    calls("The same on every core at once", len(CORES))
-    calls("The same, with perf and `--freeze none`", len(CORES), "--freeze", "none", under=())
-    brief_work("20 µs of work between waits of 80 µs", 20)
-    brief_work("The same, with perf and `--freeze none`", 20, options=("--freeze", "none"),
-               under=())
-    brief_work("A new thread for each 200 µs of work", 200, 1)
-    brief_work("A new thread for each 5 ms of work", 5000, 1)
-    intervals()
+    for title in shares.FAST_TARGETS:
+        running(title)
+    call, work, none = ("call", "cheap_call"), ("work", "piece_of_work"), ("--freeze", "none")
+    line("A cheap call after each 10 µs of work", ("cheap_calls.c", 1), *call)
+    line("The same on every core at once", ("cheap_calls.c", len(CORES)), *call)
+    line("The same, with perf and `--freeze none`", ("cheap_calls.c", len(CORES)), *call, *none,
+         under=())
+    line("30 µs of work between short sleeps", ("brief_work.c", 30), *work)
+    line("The same, with perf and `--freeze none`", ("brief_work.c", 30), *work, *none, under=())
+    line("A line that page-faults", ("kernel_work.c",), "touch", "touch")
+    line("Beside kernel work, with a plain user's perf and `--freeze none`", ("kernel_work.c",),
+         "compute", "compute", *none, under=PLAIN_USER)
+    line("A new thread for each 200 µs of work, with perf", ("brief_work.c", 200, 1), *work,
+         under=())
+    line("A new thread for each 5 ms of work", ("brief_work.c", 5000, 1), *work)
+
+
+def intervals() -> None:
+    print_header("Target", f"Of {RUNS} runs of 200 pauses, the 95% interval held in")
+    phase_intervals("Phases of 1 to 3 ms")
+    phase_intervals("Waits of about 50 µs", 25)
+    for title in shares.FAST_TARGETS:
+        running_intervals(title)

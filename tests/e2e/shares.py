@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import servers
-from harness import (WITHOUT_PERF, Process, build, children_of, gained, profile, stackpause,
-                     thread_files, wait_until)
+from harness import (WITHOUT_PERF, Process, build, children_of, folded_samples, folded_share,
+                     gained, profile, stackpause, thread_files, wait_until)
 
 PLAIN_USER = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
@@ -32,13 +32,16 @@ def running(pid, tids, *options, under=WITHOUT_PERF):
     return 100 * truth["runnable"] / truth["all"], result
 
 
-def functions(target, *options, under=WITHOUT_PERF):
-    """The target's own clocks, and a function that gives the percentage shown in a function."""
+def line(target, clock, function, *options, under=WITHOUT_PERF):
+    """The percentage of the subjects' time in a function: by the target's own clock, and shown."""
     before = target.ask()
     folded = stackpause("-p", target.pid, "-f", "folded", "--idle", *options, under=under).stdout
     truth = gained(before, target.ask())
-    rows = [line.rsplit(" ", 1) for line in folded.splitlines()]
-    return truth, lambda name: sum(int(count) for stack, count in rows if name in stack.split(";"))
+    if "now" in truth:  # the work may be in other threads, but main is there throughout
+        return (100 * truth[clock] / truth["now"],
+                100 * folded_samples(folded, function) / folded_samples(folded, "main"))
+    subjects = "\n".join(row for row in folded.splitlines() if row.startswith("subject;"))
+    return percentages(truth)[clock], 100 * folded_share(subjects, function)
 
 
 @contextlib.contextmanager
@@ -68,3 +71,12 @@ def postgresql(clients):
                   stdout=subprocess.DEVNULL)):
         wait_until(lambda: len(backends()) == clients, "every client has connected")
         yield server.pid, backends()
+
+
+FAST_TARGETS = {
+    "redis, one client": lambda: redis(1),
+    "redis, 8 clients": lambda: redis(8),
+    "PostgreSQL, 8 clients": lambda: postgresql(8),
+    "Two threads that pass a byte": lambda: subjects("exchange.c"),
+    "30 µs of work between short sleeps": lambda: subjects("brief_work.c", 30),
+}

@@ -96,8 +96,13 @@ def test_pprof_selects_by_label(shop, label, samples):
                        f"-tagfocus={label}") == samples
 
 
+def test_folded_counts_share_out_each_threads_samples_by_time(shop):
+    assert [int(line.split()[-1]) for line in export(shop, "folded").read_text().splitlines()] \
+        == [75, 75, 75, 75, 150]
+
+
 def test_folded_lines_are_thread_frames_class_and_count(shop):
-    assert export(shop, "folded").read_text().splitlines() == [
+    assert export(shop, "folded", "--unweighted").read_text().splitlines() == [
         f"{MARKUP};[cut];parse;[running] 50",
         f"{MARKUP};start_thread;price;hash;[running] 100",
         "writer-1;start_thread;writer;save;compact;[running] 50",
@@ -108,7 +113,7 @@ def test_folded_lines_are_thread_frames_class_and_count(shop):
 def test_flamegraph_draws_the_folded_stacks_of_a_real_run(convoy):
     if not FLAMEGRAPH.exists():
         pytest.skip("libdevel-nytprof-perl is not installed")
-    drawn = run(need("perl"), FLAMEGRAPH, export(convoy, "folded"))
+    drawn = run(need("perl"), FLAMEGRAPH, export(convoy, "folded", "--unweighted"))
     assert not drawn.stderr
     samples = Counter()
     for title in ElementTree.fromstring(drawn.stdout).findall(".//{*}title"):
@@ -213,7 +218,7 @@ def marked_ms(threads):
     (["--focus", "compact"], 50, 1000), (["--ignore", "save"], 150, 2000),
     (["--from", "0.5", "--to", "1.5"], 225, 3000), (["--only", "sleep"], 0, 0)])
 def test_selections_apply_to_every_export(shop, options, samples, ms):
-    folded = export(shop, "folded", *options).read_text().splitlines()
+    folded = export(shop, "folded", "--unweighted", *options).read_text().splitlines()
     assert sum(int(line.split()[-1]) for line in folded) == samples
     assert pprof_total(export(shop, "pprof", *options), "-unit=ms") == ms
     assert marked_ms(trace_slices(export(shop, "trace.json", *options))) == ms

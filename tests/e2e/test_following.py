@@ -46,9 +46,8 @@ def test_windows_add_up_to_the_whole_run(start, folder):
     assert 3 <= len(windows) <= 5
     assert [span[1] for span in spans[:-1]] == [span[0] for span in spans[1:]]
     assert sum(each["pauses"] for each in windows) == whole["pauses"]
-    for name in "running", "sleep":
-        assert sum(thread["seconds"][name] for each in windows for thread in each["threads"]) \
-            == pytest.approx(sum(thread["seconds"][name] for thread in whole["threads"]), abs=1e-4)
+    assert sum(thread["observed_seconds"] for each in windows for thread in each["threads"]) \
+        == pytest.approx(sum(thread["observed_seconds"] for thread in whole["threads"]), abs=1e-4)
     text = stackpause("report", folder / "run.sp", "--every", "250ms", "--by", "stack").stdout
     assert [line.split()[1] for line in text.splitlines() if line.startswith("── ")] \
         == [f"{span[0]:.3f}" for span in spans]
@@ -62,14 +61,15 @@ def test_windows_survive_a_failed_write(start):
 
 def test_sigusr2_prints_the_result_so_far_and_sampling_goes_on(start, folder):
     target = start(build("recorded.c"))
-    sampler = start_sampler(start, target, "-f", "json", "--save", folder / "run.sp")
+    sampler = start_sampler(start, target, "-f", "json", "--unweighted", "--save", folder / "run.sp")
     first = wait_until(lambda: ask_so_far(sampler)["pauses"], "there is a pause")
     wait_until(lambda: ask_so_far(sampler)["pauses"] > first + 20, "there are more")
     sampler.send_signal(signal.SIGINT)
     last = read_report(sampler)
     assert sampler.wait() == 0
     # Asking changed nothing: the recording, which nobody asked, gives the same.
-    read = json.loads(stackpause("report", folder / "run.sp", "-t", "worker", "-f", "json").stdout)
+    read = json.loads(stackpause("report", folder / "run.sp", "-t", "worker", "-f", "json",
+                                 "--unweighted").stdout)
     assert last["threads"] == read["threads"]
     assert [(site["samples"], site["episodes"]) for site in last["sites"]] \
         == [(site["samples"], site["episodes"]) for site in read["sites"]]

@@ -28,7 +28,7 @@ EXPORTS = ["folded", "pprof", "speedscope", "trace", "html"]
 LISTINGS = [
     *(f"report {view} {SLOW}" for view in VIEWS),
     *(f"report {selection} {FAST}" for selection in SELECTIONS[1:4]),
-    f"report {SLOW} {FAST} {OTHER}", f"diff {SLOW} {FAST}"]
+    f"report --unweighted {OTHER}", f"report {SLOW} {FAST} {OTHER}", f"diff {SLOW} {FAST}"]
 CASES = [
     *LISTINGS,
     *(f"report -f json {view} {SLOW}" for view in VIEWS),

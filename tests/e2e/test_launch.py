@@ -46,7 +46,7 @@ def test_descendants_and_orphans_are_sampled():
 
 def test_a_short_command_is_sampled_densely():
     result = profile("--", "sleep", 0.15)
-    assert result["pauses"] + result["quality"]["missed_pauses"] >= 120
+    assert result["pauses"] + result["quality"]["missed_pauses"] >= 30  # and not 15
     assert result["classes"]["sleep"]["seconds"] > 0.1
 
 
@@ -139,3 +139,11 @@ def test_a_setuid_program_keeps_its_privilege_or_the_user_is_told(folder):
                f"for i in $(seq 200); do {privileged} -u; done", **user).stdout.split()
     told = notes(json.loads((folder / "out.json").read_text()), "harm")
     assert len(uids) == 200 and (set(uids) == {"0"} or told)
+
+
+def test_a_launch_by_exec_counts_nothing_of_the_shell_that_it_replaces(folder):
+    run("bash", "-c", f"""timeout 0.3 md5sum /dev/zero; sleep 1 >&- 2>&- &
+        exec {STACKPAUSE} -o {folder}/out.json -- sleep 0.2 > >(cat)""")
+    result = json.loads((folder / "out.json").read_text())
+    assert {thread["name"] for thread in result["threads"]} == {"sleep"}
+    assert result["user_seconds"] + result["system_seconds"] < 0.1

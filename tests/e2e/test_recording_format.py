@@ -37,7 +37,7 @@ def test_version_1_reads_as_the_manual_defines_it():
         for sample in filter(None, (samples[number] for number in current.values())):
             frame = frames[stacks[sample["site"]]["frame"]] if "site" in sample else {}
             seconds[sample["class"], frame.get("function")] += pause["weight_ns"] / 1e9
-    result = read(VERSION_1.read_bytes())
+    result = read(VERSION_1.read_bytes(), "--unweighted")
     report = json.loads(result.stdout)
     reported = collections.Counter()
     for site in report["sites"]:

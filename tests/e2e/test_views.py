@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from harness import (REPOSITORY, TARGETS, Process, build, gained, line_of, margin, need, profile,
-                     run, scratch_folder, stackpause, topics)
+                     run, scratch_folder, stackpause)
 from screens import VIEWS, Recording, assert_one_screen, line_with, only
 
 SHOP = "views/shop.c"
@@ -191,9 +191,7 @@ def test_a_threads_seconds_agree_with_its_own_clocks(shop):
     assert observed == pytest.approx(sum(till["seconds"].values()), abs=1e-4)
     assert observed <= till["age_seconds"] < shop.truth["now"] + 1
     blocked = observed - till["seconds"]["running"]
-    # On a machine with no core to spare, it may instead say that it is off.
-    assert (100 * blocked / observed == shop.near(shop.truth["blocked"] / shop.truth["now"])
-            or "running-bias" in topics(result))
+    assert 100 * blocked / observed == shop.near(shop.truth["blocked"] / shop.truth["now"])
     cpu = till["user_seconds"] + till["system_seconds"]
     assert cpu / observed == pytest.approx(shop.truth["cpu"] / shop.truth["now"], abs=0.03)
     text = shop.text("--by", "thread")

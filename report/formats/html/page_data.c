@@ -22,6 +22,7 @@ enum {
     HOLDINGS,
     WEIGHTS,
     UNSEEN,
+    PRESENCE,
     HELD,
     AWAITED,
     WAKES,
@@ -29,12 +30,13 @@ enum {
     TRACK_COUNT
 };
 
-static const char *const track_names[TRACK_COUNT] = {"stays", "holdings", "weights", "unseen",
-                                                     "held",  "awaited",  "wakes",   "cpu"};
+static const char *const track_names[TRACK_COUNT] = {
+    "stays", "holdings", "weights", "unseen", "presence", "held", "awaited", "wakes", "cpu"};
 
 typedef struct {
     Track tracks[TRACK_COUNT];
     guint pool;
+    bool has_lent;      /* at the first pause of its next span */
     IdleTest idle_test; /* the most demanding of its samples' */
 } PageThread;
 
@@ -76,17 +78,25 @@ static void add_stretches(PageTables *tables, PageThread *threads, GHashTable *g
     }
 }
 
+/* Its later pauses get 0. */
+static void add_span(Track *track, const Span *span, bool first_id)
+{
+    if (span->pause_count)
+        track_add(track, span->first_pause, 1, first_id);
+    if (span->pause_count > 1)
+        track_add(track, span->first_pause + 1, span->pause_count - 1, false);
+}
+
 static void add_activity(const Profile *profile, PageThread *threads)
 {
     FOR_EACH_VALUE (const Span, span, profile->spans) {
         PageThread *thread = &threads[span->cell->thread];
         if (span->factor)
             track_add(&thread->tracks[WEIGHTS], span->first_pause, 1, span->factor);
-        if (thread->idle_test < IDLE_IF_STILL || !span->pause_count)
-            continue;
-        track_add(&thread->tracks[WAKES], span->first_pause, 1, span->woke);
-        if (span->pause_count > 1)
-            track_add(&thread->tracks[WAKES], span->first_pause + 1, span->pause_count - 1, false);
+        add_span(&thread->tracks[PRESENCE], span, thread->has_lent);
+        thread->has_lent = !span->pause_count;
+        if (thread->idle_test >= IDLE_IF_STILL)
+            add_span(&thread->tracks[WAKES], span, span->woke);
     }
     FOR_EACH_VALUE (const TimedUsage, timed, profile->usages) {
         PageThread *thread = &threads[timed->usage.thread];

@@ -21,6 +21,7 @@ export function loadProfile(data) {
       holdings: unpackTrack(thread.holdings),
       weights: unpackTrack(thread.weights),
       unseen: unpackTrack(thread.unseen),
+      presence: unpackTrack(thread.presence),
       held: unpackTrack(thread.held),
       awaited: unpackTrack(thread.awaited),
       wakes: unpackTrack(thread.wakes),

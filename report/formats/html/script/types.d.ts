@@ -41,9 +41,11 @@ interface ThreadFacts {
 /**
  * The ids in `held` and `awaited` are groups, as in `stays`. Those in `wakes` are 1 where the thread
  * had run and else 0, and those in `cpu` are microseconds for each pause. `weights` has the factors
- * of weigher.h, and `unseen` the group that gets what a pause's factor takes away.
+ * of weigher.h, and `unseen` the group that gets what a pause's factor takes away. `presence` has
+ * all its pauses, selected or not, with 1 where a factor gives away time like that.
  */
-type TrackName = "stays" | "holdings" | "weights" | "unseen" | "held" | "awaited" | "wakes" | "cpu";
+type TrackName =
+  "stays" | "holdings" | "weights" | "unseen" | "presence" | "held" | "awaited" | "wakes" | "cpu";
 
 /** What the command line asked for, and the limits of idle.h. */
 interface IdleRule {

@@ -31,11 +31,10 @@ function walkGains({ pauses: { clock }, weightOne }, { weights }, track, range, 
  */
 export function addThread(profile, thread, range, { groupNs, groupSamples, holdingNs }) {
   let [seenNs, netNs] = [0, 0];
-  walkGains(profile, thread, thread.stays, range, (_, ns, gainNs) => {
+  walkGains(profile, thread, thread.presence, range, (isLent, ns, gainNs) => {
     seenNs += ns;
-    netNs += gainNs;
+    netNs += isLent ? 0 : gainNs;
   });
-  walkGains(profile, thread, thread.unseen, range, (_, _ns, gainNs) => (netNs -= gainNs));
   const scale = seenNs / (seenNs + netNs);
   walkGains(profile, thread, thread.stays, range, (group, ns, gainNs, pauses) => {
     groupNs[group] += scale * (ns + gainNs);

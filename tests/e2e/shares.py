@@ -26,8 +26,8 @@ def runnable_ns(tids):
 def running(pid, tids, *options, under=WITHOUT_PERF):
     """The kernel's percentage for those threads, and the result."""
     before = runnable_ns(tids)
-    result = profile("-p", pid, "--idle", *(f"--thread={tid}" for tid in tids), *options,
-                     under=under)
+    result = profile("-p", pid, "--children", "--idle", *(f"--thread={tid}" for tid in tids),
+                     *options, under=under)
     truth = gained(before, runnable_ns(tids))
     return 100 * truth["runnable"] / truth["all"], result
 

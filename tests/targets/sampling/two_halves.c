@@ -16,7 +16,8 @@ static NOINLINE void second_half(void)
 
 int main(void)
 {
-    say_ready();
+    puts("ready");
+    fflush(stdout);
     for (;;) {
         first_half();
         second_half();

@@ -88,6 +88,10 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
 {
     Sampler *sampler = g_new0(Sampler, 1);
     sampler->options = *options;
+    /* A pause stands for its whole interval. */
+    if (options->duration_ns)
+        sampler->options.schedule.interval_ns =
+            MIN(options->schedule.interval_ns, options->duration_ns);
     sampler->on = !options->paused;
     sampler->origin_ns = clock_now() + options->delay_ns;
     procfs_reserve_descriptors();

@@ -1,5 +1,7 @@
 #include "cli/inputs.h"
 
+#include "report/text/sources.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +18,7 @@ static bool refuse_unreadable(const char *path, GError **error)
     return FAIL(error, ERROR_FAILED, "cannot read %s: %s; check the path", path, g_strerror(errno));
 }
 
-static bool check_input(const char *path, const Output *output, struct stat *file, GError **error)
+static bool check_input(const char *path, struct stat *file, GError **error)
 {
     if (is_standard_input(path) ? fstat(STDIN_FILENO, file) : stat(path, file))
         return refuse_unreadable(path, error);
@@ -24,25 +26,65 @@ static bool check_input(const char *path, const Output *output, struct stat *fil
         return FAIL(error, ERROR_FAILED, "%s is a folder; name the recordings in it", path);
     if (is_standard_input(path) && isatty(STDIN_FILENO))
         return FAIL(error, ERROR_USAGE, "no recording was given; name a file that --save wrote");
-    if (output_is_file(output, file))
-        return FAIL(error, ERROR_USAGE, "-o would overwrite the recording %s; give another file",
-                    path);
     return true;
 }
 
-bool inputs_check(const GPtrArray *paths, const Output *output, bool may_repeat, GError **error)
+bool inputs_check(Settings *settings, bool may_repeat, GError **error)
 {
+    const GPtrArray *paths = settings->inputs;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < paths->len; i++) {
         const char *path = paths->pdata[i];
         struct stat file;
-        if (!check_input(path, output, &file, error))
+        if (!check_input(path, &file, error))
             return false;
+        settings->report.owner = sources_join_owners(settings->report.owner, file.st_uid);
         char *identity = g_strdup_printf("%ju %ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
         if (!g_hash_table_add(seen, identity) && (!may_repeat || is_standard_input(path)))
             return FAIL(error, ERROR_USAGE, "%s is given twice; give each recording once", path);
     }
     return true;
+}
+
+static bool is_output(const char *path, const Output *output)
+{
+    struct stat file;
+    return path &&
+           (is_standard_input(path) ? fstat(STDIN_FILENO, &file) : stat(path, &file)) == 0 &&
+           output_is_file(output, &file);
+}
+
+/* What the output is to the run, or NULL. */
+static const char *find_use(const Settings *settings, const Output *output)
+{
+    FOR_EACH (const char, path, settings->inputs) {
+        if (is_output(path, output))
+            return "a recording that is to be read";
+    }
+    FOR_EACH (const char, path, settings->rules_files) {
+        if (is_output(path, output))
+            return "a rules file of this run";
+    }
+    /* Where the command's own output goes, ours is added and replaces nothing. */
+    if (!settings->launch || !output->real_path || output->created)
+        return NULL;
+    g_autofree char *program = g_find_program_in_path(settings->launch[0]);
+    if (is_output(program, output))
+        return "the program that is to run";
+    /* A bare word, as in "make test", is seldom meant as a file. */
+    for (char **word = settings->launch; *word; word++) {
+        if (strpbrk(*word, "./") && is_output(*word, output))
+            return "an argument of the command";
+    }
+    return is_output("-", output) ? "the command's standard input" : NULL;
+}
+
+bool inputs_protect(const Settings *settings, const Output *output, const char *option,
+                    GError **error)
+{
+    const char *use = find_use(settings, output);
+    return !use || FAIL(error, ERROR_USAGE, "%s would overwrite %s, which is %s; give another file",
+                        option, output->to.path ?: "standard output", use);
 }
 
 bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,

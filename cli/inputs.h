@@ -1,11 +1,15 @@
-/* Reads the recordings that a command names. */
+/* The files that a run reads: it checks them, keeps outputs off them, and reads recordings. */
 #pragma once
 
 #include "cli/output.h"
 #include "profile/recording/reader.h"
 
-/* Refuses a file that is named twice, or that `output` would overwrite. */
-bool inputs_check(const GPtrArray *paths, const Output *output, bool may_repeat, GError **error);
+/* Refuses what is no file, or is named twice. Notes whose files they are. */
+bool inputs_check(Settings *settings, bool may_repeat, GError **error);
+
+/* Refuses an output that is a recording to be read, a rules file, or a file of the command's. */
+bool inputs_protect(const Settings *settings, const Output *output, const char *option,
+                    GError **error);
 
 /* "-" is standard input. Warns of a recording that is cut short. */
 bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,

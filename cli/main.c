@@ -4,13 +4,14 @@
 #include "cli/options/help.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 #include "profile/error.h"
 
 #include <unistd.h>
 
 static int print(const char *text)
 {
-    return output_write_all(STDOUT_FILENO, text, strlen(text)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return stream_write_all(STDOUT_FILENO, text, strlen(text)) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int run(Settings *settings, GError **error)
@@ -21,6 +22,8 @@ static int run(Settings *settings, GError **error)
     }
     if (settings->version)
         return print("stackpause " STACKPAUSE_VERSION "\n");
+    FOR_EACH (const char, remark, settings->remarks)
+        output_message("%s", remark);
     return settings->command->run(settings, error);
 }
 
@@ -53,6 +56,7 @@ int main(int argc, char **argv)
     g_auto(Settings) settings;
     if (argc < 1)
         _exit(EXIT_USAGE);
+    stream_reserve_standard();
     argv = front_copy_arguments(argv);
     bool parsed = arguments_parse(argv, &settings, &error);
     int status = parsed ? run(&settings, &error) : EXIT_USAGE;

@@ -1,32 +1,19 @@
 #include "cli/output.h"
 
+#include "cli/replace.h"
+#include "cli/stream.h"
 #include "profile/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
     LEAST_WIDTH = 80,
-    MOST_WIDTH = 200
+    MOST_WIDTH = 200,
+    MOST_BACKLOG_MIB = 64
 };
-
-bool output_write_all(int fd, const char *bytes, size_t size)
-{
-    while (size) {
-        ssize_t written = write(fd, bytes, size);
-        /* A launched command shares the stream, and may have made it non-blocking. */
-        if (written < 0 && errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (written < 0 && errno != EINTR)
-            return false;
-        bytes += MAX(written, 0);
-        size -= MAX(written, 0);
-    }
-    return true;
-}
 
 void output_message(const char *format, ...)
 {
@@ -36,7 +23,7 @@ void output_message(const char *format, ...)
     va_end(arguments);
     g_autofree char *clean = text_clean(text);
     g_autofree char *line = g_strdup_printf("stackpause: %s\n", clean);
-    output_write_all(STDERR_FILENO, line, strlen(line));
+    stream_write_all(STDERR_FILENO, line, strlen(line));
 }
 
 void output_tell_harm(const Catalog *catalog)
@@ -47,38 +34,82 @@ void output_tell_harm(const Catalog *catalog)
     }
 }
 
-bool output_open(Output *output, const char *path, int usual_fd, GError **error)
+static char *describe_failure(const Output *output)
 {
-    *output = (Output){.fd = path ? STDOUT_FILENO : usual_fd, .usual_fd = usual_fd};
-    if (!path || strcmp(path, "-") == 0)
-        return true;
-    const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY;
-    output->fd = open(path, flags | O_EXCL, 0666);
-    output->created = output->fd >= 0;
-    if (!output->created)
-        output->fd = open(path, flags, 0666);
-    if (output->fd < 0)
-        return FAIL(error, ERROR_FAILED, "cannot write %s: %s; %s", path, g_strerror(errno),
-                    errno == ENOENT ? "create its folder first" : "give another file");
-    output->path = path;
-    return true;
+    const struct {
+        int failure;
+        const char *cause;
+        const char *cure;
+    } known[] = {
+        {ENOENT, NULL, "create its folder first"},
+        {EISDIR, NULL, "add a file's name"},
+        {EACCES, NULL, "give a place that you may write to"},
+        {ENOSPC, NULL, "free some space, or give another disk"},
+        {EDQUOT, NULL, "free some space, or give another disk"},
+        {EFBIG, NULL, "raise ulimit -f"},
+        {ETXTBSY, "it is a program that is running", "give another file"},
+        {EBADF, "it is not open for writing", "give a file"},
+        {EPIPE, "its reader has gone", "give a file"},
+        {ETIMEDOUT, "its reader has stopped reading", "give a file"},
+        {ENOBUFS, "its reader is too far behind", "give a file"},
+        {output->failure, NULL, "give another file"},
+    };
+    size_t i = 0;
+    while (known[i].failure != output->failure)
+        i++;
+    const char *stream = output->fd == STDERR_FILENO ? "standard error" : "standard output";
+    return g_strdup_printf("cannot write %s: %s; %s", output->to.path ?: stream,
+                           known[i].cause ?: g_strerror(output->failure), known[i].cure);
 }
 
-bool output_check_format(const Output *output, const Format *format, GError **error)
+void output_tell_failure(Output *output, const char *sequel)
 {
-    return !format->is_binary || !isatty(output->fd) ||
-           FAIL(error, ERROR_USAGE,
-                "%s is a binary format, and this is a terminal; add -o profile%s", format->name,
-                format->extensions[0]);
+    if (!output->failure || output->has_told)
+        return;
+    g_autofree char *description = describe_failure(output);
+    output_message("%s%s", description, sequel);
+    output->has_told = true;
+}
+
+/* /dev/stdout and its like lead to a file that others write too. */
+static bool is_own_file(const Output *output)
+{
+    struct stat file;
+    const char *path = output->to.path;
+    return !g_str_has_prefix(path, "/dev/fd/") && !g_str_has_prefix(path, "/proc/") &&
+           fstat(output->fd, &file) == 0 && S_ISREG(file.st_mode) &&
+           !output_is_file(&(Output){.fd = STDOUT_FILENO}, &file) &&
+           !output_is_file(&(Output){.fd = STDERR_FILENO}, &file);
+}
+
+bool output_open(Output *output, Destination to, int usual_fd, GError **error)
+{
+    *output = (Output){to, .fd = to.path ? STDOUT_FILENO : usual_fd, .backlog = g_string_new(NULL)};
+    if (!to.path || strcmp(to.path, "-") == 0) {
+        output->to.path = NULL;
+        return true;
+    }
+    bool existed = access(to.path, F_OK) == 0;
+    output->fd = open(to.path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666);
+    if (output->fd < 0 || (is_own_file(output) && !(output->real_path = realpath(to.path, NULL)))) {
+        output->failure = errno;
+        g_autofree char *description = describe_failure(output);
+        return FAIL(error, ERROR_FAILED, "%s", description);
+    }
+    output->created = output->real_path && !existed;
+    return true;
 }
 
 void output_close(Output *output)
 {
-    if (!output->path)
-        return;
     if (output->created && !output->written)
-        unlink(output->path);
-    close(output->fd);
+        unlink(output->real_path);
+    if (output->to.path)
+        close(output->fd);
+    if (output->backlog)
+        g_string_free(output->backlog, true);
+    free(output->real_path);
+    *output = (Output){0};
 }
 
 Page output_new_page(const Output *output)
@@ -96,20 +127,6 @@ Page output_new_page(const Output *output)
     };
 }
 
-bool output_is_own_file(const Output *output)
-{
-    struct stat file;
-    /* /dev/stdout and its like lead to a file that others write too. */
-    return output->path && !g_str_has_prefix(output->path, "/dev/std") &&
-           !g_str_has_prefix(output->path, "/dev/fd/") && fstat(output->fd, &file) == 0 &&
-           S_ISREG(file.st_mode);
-}
-
-bool output_empty(const Output *output)
-{
-    return !output_is_own_file(output) || ftruncate(output->fd, 0) == 0;
-}
-
 bool output_is_file(const Output *output, const struct stat *file)
 {
     struct stat own;
@@ -117,68 +134,53 @@ bool output_is_file(const Output *output, const struct stat *file)
            own.st_ino == file->st_ino;
 }
 
-static bool write_text(const Output *output, const GString *text, bool append)
+bool output_is_same_file(const Output *output, const Output *other)
 {
-    if (!append && !output_empty(output))
-        return false;
-    if (output->path)
+    struct stat file;
+    return fstat(other->fd, &file) == 0 && output_is_file(output, &file);
+}
+
+void output_empty(Output *output)
+{
+    if (output->real_path && ftruncate(output->fd, 0) != 0)
+        output->failure = errno;
+}
+
+void output_flush(Output *output, bool waits)
+{
+    GString *backlog = output->backlog;
+    if (output->failure || !backlog->len)
+        return;
+    if (output->to.path)
         lseek(output->fd, 0, SEEK_END);
+    ssize_t done = (ssize_t)backlog->len;
+    if (!waits)
+        done = stream_write_some(output->fd, backlog->str, backlog->len);
+    else if (!stream_write_all(output->fd, backlog->str, backlog->len))
+        done = -1;
     /* On a network file system, only closing a descriptor reports the error. */
-    return output_write_all(output->fd, text->str, text->len) && close(dup(output->fd)) == 0;
+    if (done < 0 || close(dup(output->fd)) != 0)
+        output->failure = errno;
+    output->written |= !output->failure;
+    g_string_erase(backlog, 0, done);
 }
 
-bool output_write_text(Output *output, const GString *text, GError **error)
+void output_append(Output *output, const char *bytes, size_t size)
 {
-    output->written = write_text(output, text, false) || errno == EPIPE;
-    return output->written || FAIL(error, ERROR_FAILED, "cannot write %s: %s; give -o another file",
-                                   output->path ? output->path : "the output", g_strerror(errno));
+    if (!output->failure && output->backlog->len > (size_t)MOST_BACKLOG_MIB << 20)
+        output->failure = ENOBUFS;
+    if (!output->failure)
+        g_string_append_len(output->backlog, bytes, (gssize)size);
+    output_flush(output, false);
 }
 
-static bool write_to(const Output *output, Profile *profile, const ReportOptions *options,
-                     bool append)
+void output_replace(Output *output, const GString *text)
 {
-    Page page = output_new_page(output);
-    g_autoptr(GString) text = page.text;
-    report_write(&page, profile, options);
-    return write_text(output, text, append);
-}
-
-static void write_listing_instead(const Output *output, Profile *profile,
-                                  const ReportOptions *options)
-{
-    ReportOptions listing = *options;
-    listing.format = report_formats;
-    Output stream = {.fd = output->path ? output->usual_fd
-                                        : STDOUT_FILENO + STDERR_FILENO - output->fd};
-    if (!write_to(&stream, profile, &listing, true) && stream.fd != STDERR_FILENO)
-        write_to(&(Output){.fd = STDERR_FILENO}, profile, &listing, true);
-}
-
-static bool deliver(Output *output, Profile *profile, const ReportOptions *options, bool append)
-{
-    /* Nothing is added after a part that may be half written. */
-    if (!(append && output->failed)) {
-        output->failed = !write_to(output, profile, options, append);
-        output->written |= !output->failed;
-        if (output->failed && errno == EPIPE && !output->path) {
-            output->failed = false;
-            output->abandoned = true;
-        }
-        if (output->failed)
-            output_message("cannot write %s: %s; here is the listing instead",
-                           output->path ? output->path : "the output", g_strerror(errno));
+    if (!output->real_path) {
+        output_append(output, text->str, text->len);
+        return;
     }
-    if (output->failed)
-        write_listing_instead(output, profile, options);
-    return !output->failed;
-}
-
-bool output_write_report(Output *output, Profile *profile, const ReportOptions *options)
-{
-    return deliver(output, profile, options, false);
-}
-
-bool output_append_report(Output *output, Profile *profile, const ReportOptions *options)
-{
-    return deliver(output, profile, options, output->written || output->failed);
+    output->failure = replace_contents(&output->fd, output->real_path, text) ? 0 : errno;
+    output->written |= !output->failure;
+    output->has_told = false;
 }

@@ -1,7 +1,8 @@
 #include "cli/progress.h"
 
 #include "cli/front.h"
-#include "cli/output.h"
+#include "cli/stream.h"
+#include "report/text/text.h"
 #include "sampler/linux/clock.h"
 
 #include <unistd.h>
@@ -34,12 +35,12 @@ void progress_update(Progress *progress, const SamplerOptions *options, uint64_t
         g_string_append_printf(line, " of %s",
                                text_duration(options->duration_ns + options->delay_ns).text);
     g_string_append(line, " (Ctrl-C shows the result so far)");
-    progress->shown = output_write_all(STDERR_FILENO, line->str, line->len);
+    progress->shown |= stream_write_some(STDERR_FILENO, line->str, line->len) > 0;
 }
 
 void progress_clear(Progress *progress)
 {
     if (progress->shown)
-        output_write_all(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
+        stream_write_some(STDERR_FILENO, ERASE_LINE, strlen(ERASE_LINE));
     progress->shown = false;
 }

@@ -1,10 +1,12 @@
 #include "cli/saver.h"
 
+#include "cli/inputs.h"
 #include "profile/error.h"
 #include "sampler/linux/clock.h"
 
 #include <errno.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 /* With the worker's delay, a pause is in the file well within a second. */
@@ -40,17 +42,18 @@ char *saver_expand(const char *pattern, int pid, GError **error)
 static bool open_file(Saver *saver, int pid, GError **error)
 {
     /* The pattern was checked with the options. */
-    g_autofree char *path = saver_expand(saver->pattern, pid, NULL);
+    g_autofree char *path = saver_expand(saver->settings->save, pid, NULL);
     if (g_strcmp0(path, saver->path) == 0)
         return true;
     output_close(&saver->file);
     g_free(saver->path);
     saver->path = g_steal_pointer(&path);
-    if (!output_open(&saver->file, saver->path, STDOUT_FILENO, error))
+    if (!output_open(&saver->file, (Destination){.path = saver->path}, STDOUT_FILENO, error) ||
+        !inputs_protect(saver->settings, &saver->file, "--save", error))
         return false;
     if (isatty(saver->file.fd))
         return FAIL(error, ERROR_USAGE, "a recording is not for a terminal; give --save a file");
-    if (!output_is_own_file(&saver->file) || flock(saver->file.fd, LOCK_EX | LOCK_NB) == 0 ||
+    if (!saver->file.real_path || flock(saver->file.fd, LOCK_EX | LOCK_NB) == 0 ||
         errno != EWOULDBLOCK)
         return true;
     saver->file.created = false; /* it is the other one's now */
@@ -59,36 +62,61 @@ static bool open_file(Saver *saver, int pid, GError **error)
                 saver->path);
 }
 
-bool saver_prepare(Saver *saver, const char *pattern, int pid, GError **error)
+bool saver_prepare(Saver *saver, const Settings *settings, int pid, GError **error)
 {
-    saver->pattern = pattern;
+    saver->settings = settings;
     /* Until the command has a pid, a name with ours shows whether its own could be written. */
-    return !pattern || open_file(saver, pid ? pid : getpid(), error);
+    return !settings->save || open_file(saver, pid ? pid : getpid(), error);
 }
 
-static void note_failure(Saver *saver, int failure)
+/* A stream's reader must not hold up the sampling, so the writer fills a file in memory. */
+static void pass_on(Saver *saver)
 {
-    if (failure && !saver->failed)
-        output_message("cannot write %s: %s; the recording ends here, but the result will be whole",
-                       saver->file.path ? saver->path : "the recording", g_strerror(failure));
-    saver->failed |= failure != 0;
+    char bytes[1 << 16];
+    off_t done = 0;
+    for (ssize_t size; (size = pread(saver->buffer_fd, bytes, sizeof bytes, done)) > 0;
+         done += size)
+        output_append(&saver->file, bytes, size);
+    if (ftruncate(saver->buffer_fd, 0) != 0 || lseek(saver->buffer_fd, 0, SEEK_SET) != 0)
+        saver->file.failure = errno;
+}
+
+/* `failure` is the writer's. */
+static void settle(Saver *saver, int failure, bool waits)
+{
+    if (saver->buffer_fd > 0)
+        pass_on(saver);
+    output_flush(&saver->file, waits);
+    saver->file.failure = saver->file.failure ?: failure;
+    output_tell_failure(&saver->file, ". The recording ends here, but the result will be whole");
+    saver->failed |= saver->file.failure != 0;
 }
 
 void saver_begin(Saver *saver, const Catalog *catalog)
 {
     g_autoptr(GError) error = NULL;
-    if (!saver->pattern)
+    if (!saver->settings->save)
         return;
     if (!open_file(saver, catalog_run(catalog, 1)->pid, &error)) {
         output_message("%s", error->message);
         saver->failed = true;
-    } else if (!output_empty(&saver->file)) {
-        note_failure(saver, errno);
-    } else {
-        saver->file.written = true;
-        saver->writer = recording_writer_new(saver->file.fd, catalog);
-        note_failure(saver, recording_writer_flush(saver->writer));
+        return;
     }
+    output_empty(&saver->file);
+    saver->file.written = true;
+    if (!saver->file.real_path)
+        saver->buffer_fd = memfd_create("recording", MFD_CLOEXEC);
+    saver->writer =
+        recording_writer_new(saver->buffer_fd > 0 ? saver->buffer_fd : saver->file.fd, catalog);
+    settle(saver, recording_writer_flush(saver->writer), false);
+}
+
+static void flush_if_due(Saver *saver)
+{
+    if (!saver->flush_at_ns || clock_now() < saver->flush_at_ns)
+        return;
+    saver->flush_at_ns = 0;
+    settle(saver, recording_writer_flush(saver->writer), false);
 }
 
 void saver_add_pause(Saver *saver, const Pause *pause)
@@ -98,21 +126,20 @@ void saver_add_pause(Saver *saver, const Pause *pause)
     recording_writer_add_pause(saver->writer, pause);
     if (!saver->flush_at_ns)
         saver->flush_at_ns = clock_now() + FLUSH_NS;
-    saver_tick(saver);
+    flush_if_due(saver);
 }
 
 void saver_tick(Saver *saver)
 {
-    if (!saver->flush_at_ns || clock_now() < saver->flush_at_ns)
-        return;
-    saver->flush_at_ns = 0;
-    note_failure(saver, recording_writer_flush(saver->writer));
+    if (saver->writer)
+        output_flush(&saver->file, false);
+    flush_if_due(saver);
 }
 
 bool saver_finish(Saver *saver)
 {
     if (saver->writer)
-        note_failure(saver, recording_writer_finish(g_steal_pointer(&saver->writer)));
+        settle(saver, recording_writer_finish(g_steal_pointer(&saver->writer)), true);
     saver->flush_at_ns = 0;
     return !saver->failed;
 }
@@ -121,5 +148,7 @@ void saver_clear(Saver *saver)
 {
     saver_finish(saver);
     output_close(&saver->file);
+    if (saver->buffer_fd > 0)
+        close(saver->buffer_fd);
     g_free(saver->path);
 }

@@ -8,10 +8,11 @@
 
 /* All zeros, it saves nothing. */
 typedef struct {
-    const char *pattern;
+    const Settings *settings;
     char *path;
     Output file;
     RecordingWriter *writer;
+    int buffer_fd;       /* what the writer writes to in place of a stream; not positive without */
     int64_t flush_at_ns; /* 0 while there is nothing to flush */
     bool failed;
 } Saver;
@@ -21,7 +22,7 @@ char *saver_expand(const char *pattern, int pid, GError **error);
 
 /* Checks that the file can be written, and leaves its contents alone. `pid` is 0 before a launch.
  */
-bool saver_prepare(Saver *saver, const char *pattern, int pid, GError **error);
+bool saver_prepare(Saver *saver, const Settings *settings, int pid, GError **error);
 
 /* Replaces the file's contents, now that the catalog has its run. */
 void saver_begin(Saver *saver, const Catalog *catalog);

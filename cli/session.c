@@ -4,6 +4,7 @@
 #include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 #include "report/text/notices.h"
 #include "sampler/linux/access.h"
 #include "sampler/linux/clock.h"
@@ -56,9 +57,10 @@ bool session_prepare(Session *session, Settings *settings, GError **error)
 {
     *session = (Session){
         .settings = settings, .catalog = catalog_new(), .signal_fd = -1, .launch.exit_fd = -1};
-    g_auto(GStrv) rules_files = g_strv_builder_end(settings->rules_files);
+    g_autoptr(GPtrArray) rules_files = g_ptr_array_copy(settings->rules_files, NULL, NULL);
+    g_ptr_array_add(rules_files, NULL);
     session->debug_directories = g_strv_builder_end(settings->debug_directories);
-    session->rules = rules_load((const char *const *)rules_files, error);
+    session->rules = rules_load((const char *const *)rules_files->pdata, error);
     return session->rules && access_check_system(settings->command_line, error) &&
            (settings->launch || check_pids(session, error));
 }
@@ -134,6 +136,12 @@ static SessionState handle_signal(Session *session, int number)
         return SESSION_SAMPLING;
     case SIGUSR2:
         return SESSION_ASKS_REPORT;
+    case SIGINT:
+        /* The first asks for the result, which a pager may take as slowly as it likes. */
+        if (!session->was_interrupted)
+            stream_hurry(-1);
+        session->was_interrupted = true;
+        return SESSION_ENDED;
     default:
         return SESSION_ENDED;
     }

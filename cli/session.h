@@ -17,7 +17,8 @@ typedef struct {
     Sampler *sampler;
     Progress progress;
     int signal_fd;
-    bool is_suspended;         /* by job control */
+    bool is_suspended; /* by job control */
+    bool was_interrupted;
     bool off;                  /* by --paused or SIGUSR1 */
     void (*before_stop)(void); /* called before a signal stops or kills us; may be NULL */
 } Session;

@@ -18,10 +18,17 @@ typedef enum {
 typedef struct Command Command;
 
 typedef struct {
+    const char *path; /* "-" for standard output; NULL for the command's usual stream */
+    const Format *format;
+    bool is_gzipped;
+} Destination;
+
+typedef struct {
     const Command *command;
     char *command_line; /* ours, quoted for a shell */
     bool help;
     bool version;
+    GPtrArray *remarks; /* on what is accepted, but may not be what was meant */
 
     GArray *pids;  /* of int, as they were typed: some may be threads' ids */
     char **launch; /* the command to run, or NULL */
@@ -29,17 +36,17 @@ typedef struct {
     bool no_children;
     bool has_interval;
     SamplerOptions sampling;
-    GStrvBuilder *rules_files;
+    GPtrArray *rules_files;
     GStrvBuilder *debug_directories;
 
     const char *save;  /* a recording's name, with its placeholders; or NULL */
     int64_t every_ns;  /* 0 for one result at the end */
     GPtrArray *inputs; /* the names of the recordings to read */
 
-    ReportOptions report; /* `format` is NULL until the output is known */
+    ReportOptions report; /* `format` is -f's, and then that of the output that needs most */
     bool has_view;
-    const char *output;
-    int64_t window_ns; /* how far back top looks; 0 for its default */
+    GArray *destinations; /* of Destination; at least one */
+    int64_t window_ns;    /* how far back top looks; 0 for its default */
 } Settings;
 
 void settings_clear(Settings *settings);

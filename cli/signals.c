@@ -2,6 +2,7 @@
 
 #include "cli/front.h"
 #include "cli/output.h"
+#include "cli/stream.h"
 #include "sampler/capture/stop/tracer.h"
 #include "sampler/linux/clock.h"
 
@@ -63,6 +64,7 @@ static void tell_main_thread(int number, bool is_relayed)
     if (now_ns - told_ns[!is_relayed][number] < SAME_NS)
         return;
     told_ns[is_relayed][number] = now_ns;
+    stream_hurry(number == SIGINT || number == SIGTERM || number == SIGHUP);
     if (write(arrivals[1], &number, sizeof number) < 0)
         return; /* thousands are unread already */
 }

@@ -1,20 +1,11 @@
 #include "cli/windows.h"
 
-bool windows_check(const ReportOptions *options, GError **error)
-{
-    const char *format = options->format->name;
-    return g_str_equal(format, "text") || g_str_equal(format, "json") ||
-           FAIL(error, ERROR_USAGE,
-                "--every writes text or json; for %s, use --save and then report --from T --to T",
-                format);
-}
-
-Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions *options,
+Windows *windows_new(Outputs *outputs, const Catalog *catalog, const ReportOptions *options,
                      int64_t length_ns)
 {
     ProfileOptions folding = report_profile_options(options);
     Windows *windows = g_new(Windows, 1);
-    *windows = (Windows){output, *options, profile_new(catalog, &folding), length_ns, 0, false};
+    *windows = (Windows){outputs, *options, profile_new(catalog, &folding), length_ns, 0, false};
     windows->options.is_window = true;
     return windows;
 }
@@ -27,7 +18,7 @@ void windows_free(Windows *windows)
 
 static void print_window(Windows *windows)
 {
-    output_append_report(windows->output, windows->profile, &windows->options);
+    outputs_write_report(windows->outputs, windows->profile, &windows->options, DELIVERY_WINDOW);
     profile_clear(windows->profile);
     windows->any_printed = true;
 }
@@ -57,5 +48,5 @@ bool windows_finish(Windows *windows)
     /* An empty one at least says why there is nothing. */
     if (windows->profile->total.pauses || !windows->any_printed)
         print_window(windows);
-    return !windows->output->failed;
+    return outputs_flush(windows->outputs, true);
 }

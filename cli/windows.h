@@ -1,11 +1,11 @@
 /* Prints the view for each window of --every, as it ends. */
 #pragma once
 
-#include "cli/output.h"
+#include "cli/outputs.h"
 #include "profile/error.h"
 
 typedef struct {
-    Output *output;
+    Outputs *outputs;
     ReportOptions options;
     Profile *profile; /* of the open window */
     int64_t length_ns;
@@ -13,10 +13,7 @@ typedef struct {
     bool any_printed;
 } Windows;
 
-/* Refuses a format that cannot follow itself in one file. */
-bool windows_check(const ReportOptions *options, GError **error);
-
-Windows *windows_new(Output *output, const Catalog *catalog, const ReportOptions *options,
+Windows *windows_new(Outputs *outputs, const Catalog *catalog, const ReportOptions *options,
                      int64_t length_ns);
 void windows_free(Windows *windows);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Windows, windows_free)

@@ -37,6 +37,7 @@ typedef struct {
     const char *command;
     int pid;
     uint32_t run;
+    uint32_t uid;
 } ProcessInfo;
 
 typedef struct {

@@ -37,6 +37,7 @@ typedef struct {
     int64_t step_ns;    /* 0 for the usual */
     int64_t from_ns;
     int64_t to_ns;  /* 0 for no end */
+    unsigned owner; /* of the recordings that are shown: see sources.h */
     bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;
 

@@ -2,17 +2,19 @@
 #include "report/diff/diff.h"
 #include "cli/commands/commands.h"
 #include "cli/inputs.h"
+#include "cli/options/options.h"
+#include "cli/outputs.h"
 
 #include <unistd.h>
 
 static bool check(const Settings *settings, GError **error)
 {
-    const char *format = settings->report.format->name;
+    const char *format = output_options_find_export(settings);
     if (settings->inputs->len != SIDE_COUNT)
         return FAIL(error, ERROR_USAGE, "diff needs two recordings: stackpause diff BEFORE AFTER");
-    return g_str_equal(format, "text") || g_str_equal(format, "json") ||
-           FAIL(error, ERROR_USAGE, "diff writes text or json, not %s; give -f text or -f json",
-                format);
+    return !format ||
+           FAIL(error, ERROR_USAGE,
+                "diff writes text or json, not %s; use .txt or .json, or give that to -f", format);
 }
 
 static void begin_run(uint32_t run, void *profile)
@@ -35,21 +37,25 @@ static bool read_side(const char *path, Catalog *catalog, Profile *profile, GErr
                  has_window ? "widen --from and --to" : "record it for longer"));
 }
 
+static void render(Page *page, const ReportOptions *options, void *data)
+{
+    Profile **sides = data;
+    diff_write(page, sides[BEFORE], sides[AFTER], options);
+}
+
 int command_diff(Settings *settings, GError **error)
 {
     ProfileOptions folding = report_profile_options(&settings->report);
-    g_auto(Output) output = {0};
+    g_autoptr(Outputs) outputs = NULL;
     g_autoptr(Catalog) before_catalog = catalog_new();
     g_autoptr(Catalog) after_catalog = catalog_new();
     g_autoptr(Profile) before = profile_new(before_catalog, &folding);
     g_autoptr(Profile) after = profile_new(after_catalog, &folding);
-    if (!check(settings, error) || !output_open(&output, settings->output, STDOUT_FILENO, error) ||
-        !inputs_check(settings->inputs, &output, true, error) ||
+    if (!check(settings, error) || !inputs_check(settings, true, error) ||
+        !(outputs = outputs_open(settings, STDOUT_FILENO, error)) ||
         !read_side(settings->inputs->pdata[BEFORE], before_catalog, before, error) ||
         !read_side(settings->inputs->pdata[AFTER], after_catalog, after, error))
         return EXIT_FAILURE;
-    Page page = output_new_page(&output);
-    g_autoptr(GString) text = page.text;
-    diff_write(&page, before, after, &settings->report);
-    return output_write_text(&output, text, error) ? EXIT_SUCCESS : EXIT_FAILURE;
+    Profile *sides[] = {[BEFORE] = before, [AFTER] = after};
+    return outputs_write(outputs, render, sides, &settings->report) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,6 +1,6 @@
 /* Every thread's state and stack at one pause. */
 #include "cli/commands/commands.h"
-#include "cli/output.h"
+#include "cli/outputs.h"
 #include "cli/session.h"
 
 #include <unistd.h>
@@ -21,7 +21,7 @@ static void keep_latest(const Pause *pause, void *data)
 
 int command_dump(Settings *settings, GError **error)
 {
-    g_auto(Output) output = {0};
+    g_autoptr(Outputs) outputs = NULL;
     g_autoptr(Profile) profile = NULL;
     g_auto(Session) session;
     settings->sampling.max_pauses = READINGS;
@@ -29,8 +29,7 @@ int command_dump(Settings *settings, GError **error)
     settings->report.view = &report_dump_view;
     settings->report.filter.idle = true;
     if (!session_prepare(&session, settings, error) ||
-        !output_open(&output, settings->output, STDOUT_FILENO, error) ||
-        !output_check_format(&output, settings->report.format, error))
+        !(outputs = outputs_open(settings, STDOUT_FILENO, error)))
         return EXIT_FAILURE;
     SymbolizerOptions *symbols = &settings->sampling.symbols;
     symbols->omits_libc_lines = !session.debug_directories[0] && !symbols->debuginfod;
@@ -41,5 +40,6 @@ int command_dump(Settings *settings, GError **error)
     while (session_step(&session, -1) != SESSION_ENDED)
         continue;
     session_finish(&session);
-    return output_write_report(&output, profile, &settings->report) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return outputs_write_report(outputs, profile, &settings->report, DELIVERY_FINAL) ? EXIT_SUCCESS
+                                                                                     : EXIT_FAILURE;
 }

@@ -56,7 +56,7 @@ static void add_pause(const Pause *pause, void *data)
         note_coarse_counters(reading, pause->time_ns - pause->weight_ns);
 }
 
-static bool report(const Settings *settings, Output *output, GError **error)
+static bool report(const Settings *settings, Outputs *outputs, GError **error)
 {
     if (settings->every_ns && settings->inputs->len > 1)
         return refuse_several(error);
@@ -64,7 +64,7 @@ static bool report(const Settings *settings, Output *output, GError **error)
     g_autoptr(Catalog) catalog = catalog_new();
     g_autoptr(Profile) profile = profile_new(catalog, &folding);
     g_autoptr(Windows) windows =
-        settings->every_ns ? windows_new(output, catalog, &settings->report, settings->every_ns)
+        settings->every_ns ? windows_new(outputs, catalog, &settings->report, settings->every_ns)
                            : NULL;
     Reading reading = {settings, catalog, profile, windows, 0, 0};
     for (guint i = 0; i < settings->inputs->len; i++) {
@@ -76,17 +76,16 @@ static bool report(const Settings *settings, Output *output, GError **error)
         return refuse_several(error);
     output_tell_harm(catalog);
     return windows ? windows_finish(windows)
-                   : output_write_report(output, profile, &settings->report);
+                   : outputs_write_report(outputs, profile, &settings->report, DELIVERY_FINAL);
 }
 
 int command_report(Settings *settings, GError **error)
 {
-    g_auto(Output) output = {0};
+    g_autoptr(Outputs) outputs = NULL;
     if (!settings->inputs->len)
         g_ptr_array_add(settings->inputs, "-");
-    bool succeeded = output_open(&output, settings->output, STDOUT_FILENO, error) &&
-                     output_check_format(&output, settings->report.format, error) &&
-                     inputs_check(settings->inputs, &output, false, error) &&
-                     report(settings, &output, error);
+    bool succeeded = inputs_check(settings, false, error) &&
+                     (outputs = outputs_open(settings, STDOUT_FILENO, error)) &&
+                     report(settings, outputs, error);
     return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
 }

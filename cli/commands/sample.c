@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/saver.h"
 #include "cli/session.h"
+#include "cli/stream.h"
 #include "cli/windows.h"
 #include "sampler/linux/clock.h"
 
@@ -13,7 +14,8 @@
 /* All but `settings` and `asked` is guarded by the session's mutex. */
 typedef struct {
     const Settings *settings;
-    Output output;
+    Outputs *outputs;
+    Outputs *aside; /* for a result so far that would break up the output */
     Saver saver;
     Profile *profile; /* of the whole run */
     Windows *windows; /* NULL without --every */
@@ -26,7 +28,8 @@ static void results_clear(Results *results)
     saver_clear(&results->saver);
     g_clear_pointer(&results->windows, windows_free);
     g_clear_pointer(&results->profile, profile_free);
-    output_close(&results->output);
+    g_clear_pointer(&results->outputs, g_array_unref);
+    g_clear_pointer(&results->aside, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Results, results_clear)
 
@@ -34,7 +37,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Results, results_clear)
 static ReportOptions options_so_far(const Results *results)
 {
     ReportOptions options = results->settings->report;
-    if (results->windows || (options.format->is_binary && !output_is_own_file(&results->output)))
+    if (results->windows)
         options.format = report_formats;
     if (results->windows && options.view->needs_timeline)
         options.view = report_views;
@@ -45,19 +48,21 @@ static bool prepare(Results *results, const Session *session, GError **error)
 {
     const Settings *settings = results->settings;
     bool stdout_taken = settings->launch || g_strcmp0(settings->save, "-") == 0;
-    struct stat recording;
-    if (!output_open(&results->output, settings->output,
-                     stdout_taken ? STDERR_FILENO : STDOUT_FILENO, error) ||
-        !output_check_format(&results->output, settings->report.format, error) ||
-        !saver_prepare(&results->saver, settings->save,
+    results->aside = outputs_open_aside();
+    results->outputs = outputs_open(settings, stdout_taken ? STDERR_FILENO : STDOUT_FILENO, error);
+    if (!results->outputs ||
+        !saver_prepare(&results->saver, settings,
                        session->pids ? g_array_index(session->pids, int, 0) : 0, error))
         return false;
-    if (settings->save && fstat(results->saver.file.fd, &recording) == 0 &&
-        output_is_file(&results->output, &recording))
-        return FAIL(error, ERROR_USAGE, "-o and --save name the same file; give two");
+    FOR_EACH_VALUE (const Output, output, results->outputs) {
+        if (settings->save && output_is_same_file(output, &results->saver.file))
+            return FAIL(error, ERROR_USAGE,
+                        "the result and --save %s would go to the same file; give two",
+                        settings->save);
+    }
     if (settings->every_ns)
         results->windows =
-            windows_new(&results->output, session->catalog, &settings->report, settings->every_ns);
+            windows_new(results->outputs, session->catalog, &settings->report, settings->every_ns);
     ReportOptions options = results->windows ? options_so_far(results) : settings->report;
     ProfileOptions folding = report_profile_options(&options);
     results->profile = profile_new(session->catalog, &folding);
@@ -82,22 +87,21 @@ static bool start(Results *results, Session *session, GError **error)
     if (started)
         saver_begin(&results->saver, session->catalog);
     /* Windows are printed by the worker, at any moment, and show the progress themselves. */
-    session->progress.enabled &= !results->windows || !isatty(results->output.fd);
+    session->progress.enabled &= !results->windows || !outputs_have_terminal(results->outputs);
     g_mutex_unlock(&session->mutex);
     return started;
 }
 
-/* Where it would break up the output, it goes to standard error as a listing. */
 static void write_so_far(Results *results)
 {
     ReportOptions options = options_so_far(results);
-    if (!results->last_pause_ns && options.format == report_formats) {
+    bool aside = results->windows || !outputs_take_result_so_far(results->outputs);
+    if (!results->last_pause_ns && (aside || options.format == report_formats)) {
         output_message("there is no result yet, since no pause has been made");
         return;
     }
-    bool aside = results->windows || options.format != results->settings->report.format;
-    output_write_report(aside ? &(Output){.fd = STDERR_FILENO} : &results->output, results->profile,
-                        &options);
+    outputs_write_report(aside ? results->aside : results->outputs, results->profile, &options,
+                         DELIVERY_SO_FAR);
 }
 
 /* False if there is nobody left to sample for. It never waits for the worker, which may be loading
@@ -107,6 +111,8 @@ static bool tend(Results *results, Session *session)
     if (!g_mutex_trylock(&session->mutex))
         return true;
     saver_tick(&results->saver);
+    outputs_flush(results->outputs, false);
+    outputs_flush(results->aside, false);
     if (results->windows && session->off && clock_now() - results->last_pause_ns > DRAIN_NS)
         windows_end(results->windows);
     if (results->asked) {
@@ -114,9 +120,26 @@ static bool tend(Results *results, Session *session)
         write_so_far(results);
     }
     results->asked = false;
-    bool wanted = !results->windows || !results->output.abandoned || results->settings->save;
+    bool wanted =
+        !results->windows || !outputs_are_abandoned(results->outputs) || results->settings->save;
     g_mutex_unlock(&session->mutex);
     return wanted;
+}
+
+/* What was being written all along does not outlast -d or Ctrl-C, if its reader has stalled. */
+static bool finish(Results *results, const Session *session)
+{
+    const Settings *settings = results->settings;
+    int hurry = settings->sampling.duration_ns || session->was_interrupted;
+    stream_hurry(hurry);
+    bool written = saver_finish(&results->saver);
+    outputs_flush(results->aside, true);
+    if (results->windows)
+        return windows_finish(results->windows) && written;
+    stream_hurry(written ? -hurry : 0);
+    return outputs_write_report(results->outputs, results->profile, &settings->report,
+                                DELIVERY_FINAL) &&
+           written;
 }
 
 int command_sample(Settings *settings, GError **error)
@@ -134,10 +157,7 @@ int command_sample(Settings *settings, GError **error)
     session_finish(&session);
     if (settings->sampling.paused && !sampler_pauses(session.sampler))
         output_message("sampling was off throughout; with --paused, SIGUSR1 switches it on");
-    bool written = saver_finish(&results.saver);
-    written &= results.windows
-                   ? windows_finish(results.windows)
-                   : output_write_report(&results.output, results.profile, &settings->report);
+    bool written = finish(&results, &session);
     int status = session_await_command(&session);
     return status || written ? status : settings->launch ? EXIT_LAUNCH_FAILED : EXIT_FAILURE;
 }

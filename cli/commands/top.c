@@ -3,7 +3,7 @@
 #include "cli/front.h"
 #include "cli/options/options.h"
 #include "cli/options/values.h"
-#include "cli/output.h"
+#include "cli/outputs.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "report/live/live.h"
@@ -69,11 +69,11 @@ static bool run(Session *session, Live *live, GError **error)
 
 int command_top(Settings *settings, GError **error)
 {
-    g_auto(Output) output = {0};
+    g_autoptr(Outputs) outputs = NULL;
     g_auto(Session) session;
     settings->sampling.max_pauses = 0;
     if (!session_prepare(&session, settings, error) ||
-        !output_open(&output, NULL, STDOUT_FILENO, error) ||
+        !(outputs = outputs_open(settings, STDOUT_FILENO, error)) ||
         !terminal_open(front_is_in_foreground, error))
         return EXIT_FAILURE;
     g_autoptr(Live) live = live_new(&(LiveOptions){
@@ -90,6 +90,7 @@ int command_top(Settings *settings, GError **error)
     /* After a hang-up it is no terminal any more, and nobody is reading. */
     if (!isatty(STDOUT_FILENO))
         return EXIT_SUCCESS;
-    return output_write_report(&output, live_profile(live), &settings->report) ? EXIT_SUCCESS
-                                                                               : EXIT_FAILURE;
+    return outputs_write_report(outputs, live_profile(live), &settings->report, DELIVERY_FINAL)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }

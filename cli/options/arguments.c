@@ -3,7 +3,6 @@
 #include "cli/commands/commands.h"
 #include "cli/options/options.h"
 #include "cli/options/values.h"
-#include "cli/windows.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -51,7 +50,9 @@ void settings_clear(Settings *settings)
     g_free(settings->command_line);
     g_array_unref(settings->pids);
     g_ptr_array_unref(settings->inputs);
-    g_strv_builder_unref(settings->rules_files);
+    g_ptr_array_unref(settings->remarks);
+    g_array_unref(settings->destinations);
+    g_ptr_array_unref(settings->rules_files);
     g_strv_builder_unref(settings->debug_directories);
     report_options_clear(&settings->report);
 }
@@ -239,41 +240,17 @@ static bool check_target(const Settings *settings, GError **error)
 
 static bool check_streams(const Settings *settings, GError **error)
 {
-    if (g_strcmp0(settings->save, "-") == 0 &&
-        (settings->launch || g_strcmp0(settings->output, "-") == 0))
+    const char *taker = settings->launch ? "the command" : NULL;
+    FOR_EACH_VALUE (const Destination, to, settings->destinations)
+        taker = g_strcmp0(to->path, "-") == 0 ? "-o" : taker;
+    if (taker && g_strcmp0(settings->save, "-") == 0)
         return FAIL(error, ERROR_USAGE, "--save -: standard output is taken by %s; give a file",
-                    settings->launch ? "the command" : "-o");
-    return !settings->every_ns || windows_check(&settings->report, error);
-}
-
-static const Format *format_for_file(const char *path)
-{
-    g_autofree char *lower = g_ascii_strdown(path ? path : "", -1);
-    const Format *found = report_formats;
-    size_t longest = 0;
-    for (const Format *format = report_formats; format->name; format++) {
-        for (const char *const *each = format->extensions; *each; each++) {
-            if (g_str_has_suffix(lower, *each) && strlen(*each) > longest) {
-                found = format;
-                longest = strlen(*each);
-            }
-        }
-    }
-    return found;
-}
-
-/* Any other unknown extension gets text, but these promise something else. */
-static bool check_extension(const Settings *settings, GError **error)
-{
-    static const char *const foreign[] = {".svg", ".png", ".pdf", ".csv", ".xml", NULL};
-    const char *dot = settings->output ? strrchr(settings->output, '.') : NULL;
-    g_autofree char *extension = g_ascii_strdown(dot ? dot : "", -1);
-    if (!settings->report.format && g_strv_contains(foreign, extension))
-        return FAIL(
-            error, ERROR_USAGE,
-            "-o: there is no %s format; use .html for a flame graph, .json for data, or give -f",
-            extension);
-    return true;
+                    taker);
+    const char *export = output_options_find_export(settings);
+    return !settings->every_ns || !export ||
+           FAIL(error, ERROR_USAGE,
+                "--every writes text or json; for %s, use --save and then report --from T --to T",
+                export);
 }
 
 static void fill_defaults(Settings *settings)
@@ -285,8 +262,6 @@ static void fill_defaults(Settings *settings)
     if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns &&
         !settings->every_ns && !sampling->paused)
         sampling->max_pauses = DEFAULT_PAUSES;
-    if (!settings->report.format)
-        settings->report.format = format_for_file(settings->output);
 }
 
 bool arguments_parse(char **arguments, Settings *settings, GError **error)
@@ -297,7 +272,9 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .pids = g_array_new(false, false, sizeof(int)),
         .inputs = g_ptr_array_new(),
         .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
-        .rules_files = g_strv_builder_new(),
+        .remarks = g_ptr_array_new_with_free_func(g_free),
+        .destinations = g_array_new(false, false, sizeof(Destination)),
+        .rules_files = g_ptr_array_new(),
         .debug_directories = g_strv_builder_new(),
         .report.view = report_views,
     };
@@ -306,7 +283,7 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
             settings->command = &commands[i];
     }
     if (!parse_options(arguments + (settings->command != commands), settings, error) ||
-        !check_extension(settings, error))
+        !output_options_resolve(settings, error))
         return false;
     fill_defaults(settings);
     if (settings->help || settings->version)

@@ -20,6 +20,12 @@ extern const Option selecting_options[];
 extern const Option viewing_options[];
 extern const Option output_options[];
 
+/* Gives each output its format. */
+bool output_options_resolve(Settings *settings, GError **error);
+
+/* The name of an output's format that is neither text nor JSON, or NULL. */
+const char *output_options_find_export(const Settings *settings);
+
 /* These refuse combinations that make no sense, once the defaults are filled in. */
 bool selecting_options_check(const Settings *settings, GError **error);
 bool viewing_options_check(const Settings *settings, GError **error);

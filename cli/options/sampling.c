@@ -29,11 +29,27 @@ static bool set_delay(Settings *settings, const char *value, GError **error)
     return value_duration(value, 0, &settings->sampling.delay_ns, error);
 }
 
+/* Other profilers count this in milliseconds, so "10" and "10m" are probably slips. */
+static void remark_on_interval(Settings *settings, const char *value)
+{
+    int64_t interval_ns = settings->sampling.schedule.interval_ns;
+    g_autofree char *text = g_strstrip(g_ascii_strdown(value, -1));
+    int digits = (int)strspn(text, G_CSET_DIGITS ".");
+    if (interval_ns >= NS_PER_SECOND && (!text[digits] || g_str_has_suffix(text, "m")))
+        g_ptr_array_add(settings->remarks,
+                        g_strdup_printf("-i %s is one pause every %.*s %s%s; for milliseconds, "
+                                        "write -i %.*sms",
+                                        text, digits, text, text[digits] ? "minute" : "second",
+                                        digits == 1 && *text == '1' ? "" : "s", digits, text));
+}
+
 static bool set_interval(Settings *settings, const char *value, GError **error)
 {
     settings->has_interval = true;
-    return value_duration(value, LEAST_INTERVAL_NS, &settings->sampling.schedule.interval_ns,
-                          error);
+    if (!value_duration(value, LEAST_INTERVAL_NS, &settings->sampling.schedule.interval_ns, error))
+        return false;
+    remark_on_interval(settings, value);
+    return true;
 }
 
 static bool set_freeze(Settings *settings, const char *value, GError **error)
@@ -45,7 +61,7 @@ static bool set_freeze(Settings *settings, const char *value, GError **error)
 
 static bool add_rules(Settings *settings, const char *value, GError **error)
 {
-    g_strv_builder_add(settings->rules_files, value);
+    g_ptr_array_add(settings->rules_files, (char *)value);
     return access(value, R_OK) == 0 ||
            FAIL(error, ERROR_USAGE, "cannot read %s: %s; check the path", value, g_strerror(errno));
 }

@@ -83,7 +83,7 @@ bool viewing_options_check(const Settings *settings, GError **error)
 {
     const ReportOptions *report = &settings->report;
     const View *view = report->view;
-    const char *format = report->format->name;
+    const char *format = output_options_find_export(settings);
     if (report->step_ns && !view->needs_timeline)
         return FAIL(error, ERROR_USAGE, "--step is the row length of --by time; add that");
     if (report->top && report->step_ns)
@@ -91,7 +91,7 @@ bool viewing_options_check(const Settings *settings, GError **error)
                     "--top and --step both set the rows of --by time; give one");
     if (report->top && (report->raw || report->charges))
         return FAIL(error, ERROR_USAGE, "--top does not apply to --%s; leave it out", view->name);
-    if (view != report_views && !g_str_equal(format, "text") && !g_str_equal(format, "json"))
+    if (view != report_views && format)
         return FAIL(error, ERROR_USAGE, "%s%s comes as text or json, not as %s; leave one out",
                     option_prefix(view), view->name, format);
     return true;

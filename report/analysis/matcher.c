@@ -1,5 +1,6 @@
 #include "report/analysis/matcher.h"
 
+#include "report/analysis/pattern.h"
 #include "report/analysis/symbols.h"
 
 #include <string.h>
@@ -25,27 +26,19 @@ Matcher *matcher_new(const Catalog *catalog, const GPtrArray *patterns)
     return matcher;
 }
 
-static bool matches_whole(const GRegex *pattern, const char *text)
-{
-    g_autoptr(GMatchInfo) longest = NULL;
-    int end = 0;
-    return g_regex_match_all(pattern, text, G_REGEX_MATCH_ANCHORED, &longest) &&
-           g_match_info_fetch_pos(longest, 0, NULL, &end) && !text[end];
-}
-
 static bool matches(const GRegex *pattern, const Catalog *catalog, const Frame *frame)
 {
     g_autofree char *function = symbol_of_frame(catalog, frame);
     const char *module = catalog_module(catalog, frame->module)->name;
-    if (g_regex_match(pattern, function, 0, NULL) ||
-        (module && strstr(module, ".so") &&
-         g_regex_match(pattern, module, G_REGEX_MATCH_ANCHORED, NULL)))
+    if (pattern_matches(pattern, function, PATTERN_ANYWHERE) ||
+        (module && strstr(module, ".so") && pattern_matches(pattern, module, PATTERN_AT_START)))
         return true;
     if (!frame->file)
         return false;
     g_autofree char *file = g_path_get_basename(frame->file);
     g_autofree char *line = g_strdup_printf("%s:%u", file, frame->line);
-    return matches_whole(pattern, file) || matches_whole(pattern, line);
+    return pattern_matches(pattern, file, PATTERN_WHOLE) ||
+           pattern_matches(pattern, line, PATTERN_WHOLE);
 }
 
 static int ask(const Matcher *matcher, uint32_t frame)

@@ -1,6 +1,7 @@
 #include "report/analysis/selection.h"
 
 #include "report/analysis/matcher.h"
+#include "report/analysis/pattern.h"
 
 static bool has_number(const GArray *numbers, int number)
 {
@@ -15,7 +16,7 @@ static bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint
 {
     const ThreadInfo *info = catalog_thread(catalog, thread);
     for (guint i = 0; filter->thread_names && i < filter->thread_names->len; i++) {
-        if (g_regex_match(filter->thread_names->pdata[i], info->name, 0, NULL))
+        if (pattern_matches(filter->thread_names->pdata[i], info->name, PATTERN_ANYWHERE))
             return true;
     }
     return (!filter->thread_names && !filter->tids) || has_number(filter->tids, info->tid) ||

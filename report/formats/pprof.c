@@ -1,11 +1,10 @@
 /* pprof's format: a gzipped protocol buffer of wall time and sample counts, with labels. */
 #include "profile/key.h"
+#include "report/formats/gzip.h"
 #include "report/formats/numbering.h"
 #include "report/formats/pprof.pb-c.h"
 #include "report/formats/writers.h"
 #include "report/text/names.h"
-
-#include <zlib.h>
 
 /* One machine frame: a function's frame and those inlined into it, innermost first. */
 typedef struct {
@@ -187,7 +186,8 @@ static Pprof__Function *new_function(Builder *builder, guint number)
     const Function *key = numbering_key(builder->functions, number);
     Pprof__Function *function = new_message(builder, &pprof__function__descriptor);
     function->id = number + 1;
-    function->name = function->system_name = key->name;
+    /* Given the same system_name, pprof drops all within <> and (), and so merges functions. */
+    function->name = key->name;
     function->filename = key->file;
     return function;
 }
@@ -242,25 +242,6 @@ static void add_heading(Builder *builder, Pprof__Profile *profile, const Report 
         profile->time_nanos = (int64_t)((uint64_t)start_ns + report->profile->start_ns);
 }
 
-static void append_gzipped(GString *text, uint8_t *bytes, size_t size)
-{
-    enum {
-        WITH_GZIP_HEADER = 16,
-        USUAL_MEMORY_LEVEL = 8
-    };
-    z_stream stream = {.next_in = bytes, .avail_in = size};
-    if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + WITH_GZIP_HEADER,
-                     USUAL_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
-    size_t before = text->len;
-    stream.avail_out = deflateBound(&stream, size);
-    g_string_set_size(text, before + stream.avail_out);
-    stream.next_out = (uint8_t *)text->str + before;
-    deflate(&stream, Z_FINISH);
-    g_string_truncate(text, before + stream.total_out);
-    deflateEnd(&stream);
-}
-
 void pprof_write(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) blocks = g_ptr_array_new_with_free_func(g_free);
@@ -277,6 +258,7 @@ void pprof_write(Page *page, const Report *report)
     add_main_module(&builder);
     add_samples(&builder, &profile, report->selection);
     add_tables(&builder, &profile);
-    uint8_t *packed = NEW_ARRAY(&builder, uint8_t, pprof__profile__get_packed_size(&profile));
-    append_gzipped(page->text, packed, pprof__profile__pack(&profile, packed));
+    g_string_set_size(page->text, pprof__profile__get_packed_size(&profile));
+    pprof__profile__pack(&profile, (uint8_t *)page->text->str);
+    gzip_compress(page->text);
 }

@@ -1,12 +1,15 @@
 #include "report/text/sources.h"
 
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     MAX_FILE_BYTES = 32 << 20, /* SQLite as one file has 9 MB */
-    MAX_LINE_BYTES = 400
+    MAX_LINE_BYTES = 400,
+    NOBODY = 65534
 };
 
 typedef struct {
@@ -19,6 +22,7 @@ struct Sources {
     const Catalog *catalog;
     GHashTable *files; /* path -> Source */
     const char *newer_file;
+    unsigned owner;
 };
 
 static void source_free(Source *source)
@@ -28,10 +32,19 @@ static void source_free(Source *source)
     g_free(source);
 }
 
-Sources *sources_new(const Catalog *catalog)
+unsigned sources_join_owners(unsigned one, unsigned other)
+{
+    return !one || one == other ? other : !other ? one : NOBODY;
+}
+
+Sources *sources_new(const Report *report)
 {
     Sources *sources = g_new0(Sources, 1);
-    sources->catalog = catalog;
+    sources->catalog = report->catalog;
+    sources->owner = report->options->owner;
+    for (uint32_t id = 1; id <= catalog_count(report->catalog, TABLE_PROCESSES); id++)
+        sources->owner =
+            sources_join_owners(sources->owner, catalog_process(report->catalog, id)->uid);
     sources->files = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)source_free);
     return sources;
 }
@@ -52,12 +65,44 @@ static int64_t built_at(const Catalog *catalog, const Frame *frame)
     return path && stat(path, &module) == 0 ? MIN(module.st_mtime, seconds) : seconds;
 }
 
-/* The target or a recording chose the path. So no pipe or device is opened, and root quotes only
- * what anyone may read. */
+/* No pipe or device is opened. Root in a container is not root here, and the owner's groups are
+ * unknown, so root quotes only what both a group and others may read. */
 static bool may_quote(const struct stat *file)
 {
     return S_ISREG(file->st_mode) && file->st_size > 0 && file->st_size <= MAX_FILE_BYTES &&
-           (geteuid() != 0 || file->st_mode & S_IROTH);
+           (geteuid() != 0 || (file->st_mode & S_IROTH && file->st_mode & S_IRGRP));
+}
+
+/* By its real path, since our own folder or a link in /proc can lie behind a closed one. */
+static char *read_source(const char *path, struct stat *file)
+{
+    g_autofree char *real = realpath(path, NULL);
+    char *text = NULL;
+    if (real && stat(real, file) == 0 && may_quote(file))
+        g_file_get_contents(real, &text, NULL, NULL);
+    return text;
+}
+
+/* The kernel judges folders and access lists. These calls change the calling thread alone, which
+ * libc's setgroups() would not. */
+static char *read_as(unsigned owner, const char *path, struct stat *file)
+{
+    if (geteuid() != 0 || owner == 0)
+        return read_source(path, file);
+    int count = getgroups(0, NULL);
+    g_autofree gid_t *groups = g_new(gid_t, count);
+    if (count && (getgroups(count, groups) != count || syscall(SYS_setgroups, 0, NULL) != 0))
+        return NULL;
+    setfsgid(NOBODY);
+    setfsuid(owner);
+    /* They tell of a failure only by what the next call gives. */
+    bool is_owner = setfsgid(NOBODY) == NOBODY && (unsigned)setfsuid(owner) == owner;
+    char *text = is_owner ? read_source(path, file) : NULL;
+    setfsuid(0);
+    setfsgid(getegid());
+    if (count)
+        syscall(SYS_setgroups, count, groups);
+    return text;
 }
 
 static const Source *load(Sources *sources, const Frame *frame)
@@ -69,8 +114,7 @@ static const Source *load(Sources *sources, const Frame *frame)
     source->starts = g_ptr_array_new();
     g_hash_table_insert(sources->files, (void *)frame->file, source);
     struct stat file;
-    if (!frame->file || stat(frame->file, &file) != 0 || !may_quote(&file) ||
-        !g_file_get_contents(frame->file, &source->text, NULL, NULL))
+    if (!frame->file || !(source->text = read_as(sources->owner, frame->file, &file)))
         return source;
     source->is_newer = file.st_mtime > built_at(sources->catalog, frame);
     /* A compiler takes LF, CRLF and CR alike for a line's end. */

@@ -1,13 +1,18 @@
-/* The text of source lines, where the files are at hand. */
+/* The text of source lines, where the files are at hand.
+ *
+ * The target or a recording chose the paths. So root reads them as the user who owns those. */
 #pragma once
 
 #include "report/text/text.h"
 
-#include "profile/catalog.h"
+#include "report/report.h"
 
 typedef struct Sources Sources;
 
-Sources *sources_new(const Catalog *catalog);
+/* A uid that has no more right than either. */
+unsigned sources_join_owners(unsigned one, unsigned other);
+
+Sources *sources_new(const Report *report);
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 

@@ -93,7 +93,7 @@ static void write_meaning(Page *page, const Selection *selection)
 void lines_write_text(Page *page, const Report *report)
 {
     g_autoptr(Groups) lines = rank_lines(report->selection);
-    g_autoptr(Sources) sources = sources_new(report->catalog);
+    g_autoptr(Sources) sources = sources_new(report);
     unsigned top = report->options->top;
     page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # on stack    speed-up",
               page->width - CLASS_WIDTH + 2 - WHERE, "line", "spent in");
@@ -124,7 +124,7 @@ void lines_write_text(Page *page, const Report *report)
 void lines_add_json(json_t *root, const Report *report)
 {
     g_autoptr(Groups) lines = rank_lines(report->selection);
-    g_autoptr(Sources) sources = sources_new(report->catalog);
+    g_autoptr(Sources) sources = sources_new(report);
     json_t *rows = json_array();
     FOR_EACH (const Group, line, lines->all) {
         const Frame *frame = group_example(line);

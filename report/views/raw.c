@@ -34,7 +34,7 @@ static GPtrArray *draw_samples(const Report *report)
 void raw_write_text(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) drawn = draw_samples(report);
-    g_autoptr(Sources) sources = sources_new(report->catalog);
+    g_autoptr(Sources) sources = sources_new(report);
     for (guint i = 0; i < drawn->len; i++) {
         const Entry *entry = drawn->pdata[i];
         const ThreadInfo *thread = catalog_thread(report->catalog, entry->cell->thread);

@@ -1,6 +1,7 @@
 #include "sampler/linux/access.h"
 
 #include "profile/error.h"
+#include "sampler/linux/memory.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -78,18 +78,50 @@ static bool is_refused(Task task)
     return !procfs_read_syscall(task, NULL, &call) && (errno == EACCES || errno == EPERM);
 }
 
+/* In another PID namespace's /proc, our pids stand for unrelated processes. */
+static bool check_proc(const char *command_line, GError **error)
+{
+    ProcStatus status;
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    if (!self && access("/proc/sys", F_OK) != 0 && access("/proc/1", F_OK) != 0)
+        return FAIL(error, ERROR_FAILED, "/proc is not mounted; run: mount -t proc proc /proc");
+    if (!self || strtol(self, NULL, 10) != getpid() ||
+        (procfs_read_status((Task){getpid(), getpid()}, NULL, &status) && status.is_nested))
+        return FAIL(error, ERROR_FAILED,
+                    "/proc belongs to another PID namespace, so its pids are other processes'; "
+                    "mount this one's: unshare --mount-proc %s",
+                    command_line);
+    return true;
+}
+
+/* All is tried on ourselves, so only a filter or a lack in the kernel can object. */
+static bool check_kernel(GError **error)
+{
+    char path[PROC_PATH_MAX];
+    procfs_path(path, (Task){getpid(), getpid()}, "syscall");
+    if (access(path, F_OK) != 0)
+        return FAIL(error, ERROR_FAILED,
+                    "this kernel has no /proc/PID/syscall, which shows what a thread waits for; "
+                    "gVisor and WSL 1 lack it, so run the program on Linux itself (runc, WSL 2)");
+    if (ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH)
+        return errno == ENOSYS
+                   ? FAIL(error, ERROR_FAILED,
+                          "ptrace is not implemented here, as under an emulator or in a sandbox; "
+                          "run stackpause and the program outside it")
+                   : FAIL(error, ERROR_FAILED,
+                          "a seccomp filter denies ptrace here; start the container with --cap-add "
+                          "SYS_PTRACE");
+    return memory_choose_way() ||
+           FAIL(error, ERROR_FAILED,
+                "no memory can be read here: process_vm_readv fails (%s), and so does "
+                "/proc/PID/mem; allow one in the sandbox, or run stackpause outside it",
+                g_strerror(errno));
+}
+
 bool access_check_system(const char *command_line, GError **error)
 {
-    if (access("/proc/self", F_OK) != 0)
-        return FAIL(error, ERROR_FAILED, "/proc is not mounted; run: mount -t proc proc /proc");
-    /* Both are tried on ourselves, so only a filter can object. */
-    char byte = 0;
-    struct iovec own = {&byte, 1};
-    if (process_vm_readv(getpid(), &own, 1, &own, 1, 0) != 1 ||
-        (ptrace(PTRACE_INTERRUPT, getpid(), NULL, NULL) != 0 && errno != ESRCH))
-        return FAIL(error, ERROR_FAILED,
-                    "a seccomp filter denies ptrace here; start the container with --cap-add "
-                    "SYS_PTRACE");
+    if (!check_proc(command_line, error) || !check_kernel(error))
+        return false;
     AccessFacts facts = gather_own_facts();
     if (facts.yama_scope < (facts.has_ptrace_capability ? YAMA_NOBODY : YAMA_ADMIN))
         return true;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -30,24 +31,40 @@ typedef struct {
     uint8_t bytes[];
 } Reply;
 
-/* Slower than process_vm_readv for many ranges, but it does not wait for a userfaultfd's pages. */
-static void *read_through_proc(const void *arguments)
+/* A sandbox, or a kernel without CONFIG_CROSS_MEMORY_ATTACH, may lack process_vm_readv. */
+static atomic_bool has_only_proc;
+
+static int open_memory(Task task, int mode)
 {
-    const Request *request = arguments;
     char path[PROC_PATH_MAX];
-    procfs_path(path, request->task, "mem");
-    Reply *reply = g_malloc(sizeof *reply + request->size);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    *reply = (Reply){.error = fd < 0 ? ESRCH : EFAULT};
+    procfs_path(path, task, "mem");
+    return open(path, mode | O_CLOEXEC);
+}
+
+/* Slower than process_vm_readv for many ranges, but it does not wait for a userfaultfd's pages. */
+static size_t copy_through_proc(const Request *request, uint8_t *bytes)
+{
+    size_t done = 0;
+    int fd = open_memory(request->task, O_RDONLY);
     for (size_t i = 0; fd >= 0 && i < request->count; i++) {
         const MemoryRange *range = &request->ranges[i];
-        ssize_t length = pread(fd, reply->bytes + reply->size, range->size, (off_t)range->address);
-        reply->size += MAX(length, 0);
+        ssize_t length = pread(fd, bytes + done, range->size, (off_t)range->address);
+        done += MAX(length, 0);
         if (length != (ssize_t)range->size)
             break;
     }
     if (fd >= 0)
         close(fd);
+    errno = fd >= 0 ? EFAULT : errno == EACCES ? EPERM : ESRCH;
+    return done;
+}
+
+static void *read_through_proc(const void *arguments)
+{
+    const Request *request = arguments;
+    Reply *reply = g_malloc(sizeof *reply + request->size);
+    reply->size = copy_through_proc(request, reply->bytes);
+    reply->error = errno;
     return reply;
 }
 
@@ -72,7 +89,9 @@ static size_t read_directly(const Request *request, void *buffer)
     if (!guard_enter(GUARD_MEMORY, request->task.pid))
         return 0;
     /* By tid, since a leader that has exited has no memory. */
-    ssize_t length = process_vm_readv(request->task.tid, &local, 1, remote, request->count, 0);
+    ssize_t length =
+        has_only_proc ? (ssize_t)copy_through_proc(request, buffer)
+                      : process_vm_readv(request->task.tid, &local, 1, remote, request->count, 0);
     guard_leave();
     if (clock_now() - began_ns > SLOW_NS + (int64_t)request->size)
         errand_note_slow(request->task.pid);
@@ -168,5 +187,23 @@ char *memory_read_file(Task task, const char *name)
 bool memory_write(Task task, uint64_t address, const void *bytes, size_t size)
 {
     struct iovec local = {(void *)bytes, size}, remote = {GSIZE_TO_POINTER(address), size};
-    return process_vm_writev(task.tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    if (!has_only_proc)
+        return process_vm_writev(task.tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+    int fd = open_memory(task, O_WRONLY);
+    bool is_written = fd >= 0 && pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size;
+    if (fd >= 0)
+        close(fd);
+    return is_written;
+}
+
+bool memory_choose_way(void)
+{
+    uint8_t byte = 0;
+    struct iovec own = {&byte, 1};
+    has_only_proc = process_vm_readv(getpid(), &own, 1, &own, 1, 0) != 1;
+    int cause = errno;
+    Request request = {{getpid(), getpid()}, 1, 1, {{(uintptr_t)&byte, 1}}};
+    bool works = !has_only_proc || copy_through_proc(&request, &byte) == 1;
+    errno = cause;
+    return works;
 }

@@ -4,6 +4,10 @@
 #include "sampler/linux/procfs.h"
 #include "sampler/snapshot/mappings.h"
 
+/* Tries process_vm_readv on ourselves, and else /proc/PID/mem. False, with the errno of the first,
+ * if neither works. */
+bool memory_choose_way(void);
+
 /* The bytes read, which end early at an unmapped page. `buffer` must be one that only this thread
  * can reach: see guard.h. */
 size_t memory_read(Task task, uint64_t address, void *buffer, size_t size);

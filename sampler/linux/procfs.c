@@ -66,6 +66,7 @@ void procfs_path(char path[PROC_PATH_MAX], Task task, const char *name)
 bool procfs_read(Task task, const char *name, ProcFile *file, char *text, size_t size)
 {
     int kept = file ? file->fd_plus_one - 1 : -1;
+    text[0] = '\0';
     if (!guard_enter(GUARD_PROC, task.pid))
         return false;
     int fd = kept;

@@ -29,7 +29,7 @@ enum {
 };
 void procfs_path(char path[PROC_PATH_MAX], Task task, const char *name);
 
-/* The start of a file, NUL-terminated. */
+/* The start of a file, NUL-terminated; empty on failure. */
 bool procfs_read(Task task, const char *name, ProcFile *file, char *text, size_t size);
 
 /* All of a file of any length, or NULL. */

@@ -74,7 +74,8 @@ static ProcessMemory *process_of(const Resolver *resolver, uint32_t thread)
 
 static void add_process(Resolver *resolver, const ProcessNews *news)
 {
-    catalog_add_process(resolver->catalog, &(ProcessInfo){news->command, news->pid, resolver->run});
+    catalog_add_process(resolver->catalog,
+                        &(ProcessInfo){news->command, news->pid, resolver->run, news->uid});
     g_autofree char *path =
         g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", news->pid, news->inner_pid);
     ProcessMemory process = {.jit = jit_map_new(path, news->started_at - 1, news->uid)};

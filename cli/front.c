@@ -1,5 +1,6 @@
 #include "cli/front.h"
 
+#include "cli/crash.h"
 #include "profile/error.h"
 #include "sampler/linux/procfs.h"
 
@@ -109,6 +110,7 @@ static Order await_end(int link, int sampler)
     /* Waiting for it also makes its CPU time count as ours. */
     int status = 0;
     waitpid(sampler, &status, 0);
+    status = crash_outlive(status);
     return WIFSIGNALED(status) ? (Order){ORDER_DIE, WTERMSIG(status)}
                                : (Order){ORDER_EXIT, WEXITSTATUS(status)};
 }
@@ -154,6 +156,7 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     sigprocmask(SIG_BLOCK, &blocked, &inheritance->blocked);
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     list_inherited();
+    prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)is_launch); /* for crash_outlive() */
     int own = getpid();
     job = getpgrp();
     has_job_control = getsid(getppid()) == getsid(0) && getsid(0) != job;
@@ -164,7 +167,8 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     }
     int sampler = witness < 0 ? -1 : fork_linked(&front_link);
     if (sampler < 0)
-        return FAIL(error, ERROR_FAILED, "cannot start the sampler: %s", g_strerror(errno));
+        return FAIL(error, ERROR_FAILED, "cannot start the sampler: %s; raise ulimit -u or -n",
+                    g_strerror(errno));
     if (sampler > 0) {
         close(witness_link);
         be_front(front_link, sampler, witness);

@@ -1,4 +1,5 @@
 #include "cli/commands/commands.h"
+#include "cli/crash.h"
 #include "cli/front.h"
 #include "cli/options/arguments.h"
 #include "cli/options/help.h"
@@ -57,6 +58,7 @@ int main(int argc, char **argv)
     if (argc < 1)
         _exit(EXIT_USAGE);
     stream_reserve_standard();
+    crash_prepare();
     argv = front_copy_arguments(argv);
     bool parsed = arguments_parse(argv, &settings, &error);
     int status = parsed ? run(&settings, &error) : EXIT_USAGE;

@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "cli/commands/commands.h"
+#include "cli/crash.h"
 #include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
@@ -82,10 +83,12 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (settings->launch) {
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
+        crash_note_launch(&session->launch);
         add_number(&session->pids, session->launch.pid);
         session->command = g_path_get_basename(settings->launch[0]);
     }
     front_leave_job(settings->command->bit == COMMAND_TOP);
+    crash_fit_limits();
     SamplerOptions *options = &settings->sampling;
     options->pids = (const int *)session->pids->data;
     options->pid_count = session->pids->len;
@@ -159,8 +162,10 @@ static void follow_job(Session *session)
 
 static bool reap_command(Session *session)
 {
-    if (session->launch.pid && launch_reap(&session->launch))
+    if (session->launch.pid && launch_reap(&session->launch)) {
         signals_forget_command();
+        crash_note_launch(&session->launch);
+    }
     return session->launch.ended;
 }
 
@@ -180,6 +185,18 @@ SessionState session_step(Session *session, int fd)
     return state;
 }
 
+static void note_unused_rules(Session *session)
+{
+    g_autofree char *places = rules_list_unused(session->rules);
+    if (!places || !sampler_pauses(session->sampler))
+        return;
+    g_autofree char *text =
+        g_strdup_printf("These rules never matched: %s. 'stackpause dump -f json' shows each "
+                        "frame's function, module and file, as rules must spell them.",
+                        places);
+    catalog_add_note(session->catalog, "unused-rules", text);
+}
+
 void session_finish(Session *session)
 {
     /* A command that is already dying is worth this wait, for its times. */
@@ -193,6 +210,7 @@ void session_finish(Session *session)
         reap_command(session);
     }
     sampler_finish(session->sampler);
+    note_unused_rules(session);
     if (launch->ended)
         catalog_end_run(session->catalog, 1, launch->real_ns, launch->user_ns, launch->system_ns);
     else if (!launch->pid && sampler_target_ended(session->sampler) &&

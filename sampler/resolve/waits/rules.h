@@ -19,12 +19,15 @@ typedef struct {
     Kind kind;            /* for a note, its topic */
     char *text;           /* a note's; or the object's name, where an address would say nothing */
     GPtrArray *functions; /* of GPatternSpec; NULL matches anything */
-    GPtrArray *modules;
+    GPtrArray *modules;   /* their names */
+    GPtrArray *module_paths; /* the patterns that have a slash */
     GPtrArray *files;
     GPtrArray *calls;
     bool direct;    /* only with nothing but skipped frames below it */
     bool ownerless; /* the lock does not record its owner as glibc's do */
     bool is_users;
+    bool has_matched;
+    char *place;    /* FILE:LINE */
     unsigned order; /* the lowest wins */
 } Rule;
 
@@ -35,10 +38,15 @@ Rules *rules_load(const char *const *paths, GError **error);
 void rules_free(Rules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_free)
 
-/* Appends the rules that match a frame, as `const Rule *`. Any name may be NULL. */
+/* Appends the rules that match a frame, as `const Rule *`. `module` is its path. Any name may be
+ * NULL. */
 void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
                  GPtrArray *matches);
 
+/* The places of the user's rules that have applied to nothing so far, or NULL. */
+char *rules_list_unused(const Rules *rules);
+
+/* The last test of a rule that judges waits: if it passes, the rule counts as used. */
 bool rule_allows_call(const Rule *rule, const char *call);
 
 /* Whether it is about a wait under the frame, and not about the frame itself. */

@@ -8,11 +8,15 @@
 #include "cli/stream.h"
 #include "profile/error.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static int print(const char *text)
 {
-    return stream_write_all(STDOUT_FILENO, text, strlen(text)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (stream_write_all(STDOUT_FILENO, text, strlen(text)))
+        return EXIT_SUCCESS;
+    output_tell_failure(&(Output){.fd = STDOUT_FILENO, .failure = errno}, "");
+    return EXIT_FAILURE;
 }
 
 static int run(Settings *settings, GError **error)

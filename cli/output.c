@@ -36,14 +36,17 @@ void output_tell_harm(const Catalog *catalog)
 
 static char *describe_failure(const Output *output)
 {
+    bool has_tilde = output->to.path && output->to.path[0] == '~';
     const struct {
         int failure;
         const char *cause;
         const char *cure;
     } known[] = {
-        {ENOENT, NULL, "create its folder first"},
+        {ENOENT, NULL,
+         has_tilde ? "the shell left ~ as it is, so write $HOME" : "create its folder first"},
         {EISDIR, NULL, "add a file's name"},
         {EACCES, NULL, "give a place that you may write to"},
+        {EROFS, NULL, "give a place that you may write to"},
         {ENOSPC, NULL, "free some space, or give another disk"},
         {EDQUOT, NULL, "free some space, or give another disk"},
         {EFBIG, NULL, "raise ulimit -f"},

@@ -21,6 +21,7 @@ needs no rebuilding; debug information adds files and lines to function names.
 With *-p* it attaches to a running process. That needs the same permission as a
 debugger does, so often *sudo*(8). With a _COMMAND_ it runs it, and samples it
 and its descendants until it exits. The listing then goes to standard error.
+Under *sudo* the command runs as root; see *EXAMPLES* for running it as yourself.
 
 # COMMANDS
 
@@ -33,6 +34,19 @@ a bare number is seconds. A _REGEX_ is Perl-compatible, and matches anywhere in
 a name.
 
 @MAN_OPTIONS@
+# OUTPUT FILES
+
+Each *-o* is written in the format that its extension names, and _.gz_ after
+that compresses it. An extension that promises another format, such as _.svg_,
+is refused; any other gets the listing.
+
+A file is replaced only by a whole result, and keeps its links, owner and mode.
+An input of the run is never replaced. Devices, FIFOs, recordings and the
+windows of *--every* are written in place.
+
+A reader of *--save -* or *--every* that stalls does not hold sampling up. After
+*-d* or a signal has ended the run, it is given 3 seconds.
+
 # THE LISTING
 
 A _sample_ is one thread at one pause. A _site_ is a source line where threads
@@ -111,6 +125,12 @@ See why a program hangs:
 
 ```
 sudo stackpause dump -p 1234
+```
+
+Sample as root a command that runs as yourself:
+
+```
+sudo stackpause -- runuser -u "$USER" -- ./prog
 ```
 
 Record a build, and then look at its lock waits, and make a page of it all:

@@ -114,7 +114,8 @@ static bool apply_option(Settings *settings, const Option *options, int code, ch
     if (code == ':' && option->letter != 'p')
         return FAIL(error, ERROR_USAGE, "%s needs a value: %s %s", name, name, option->value);
     if (!(option->commands & settings->command->bit))
-        return FAIL(error, ERROR_USAGE, "%s does not apply to this command; leave it out", name);
+        return FAIL(error, ERROR_USAGE, "%s does not apply to %s; leave it out", name,
+                    settings->command->name ?: "sampling");
     const char *value = code == ':' ? "" : optarg;
     /* getopt leaves the = of -n=200 in the value. */
     if (value && value[0] == '=' && value == arguments[optind - 1] + strlen("-n"))
@@ -184,6 +185,16 @@ static bool parse_options(char **arguments, Settings *settings, GError **error)
     return true;
 }
 
+/* Sampling, if the word names no other. */
+static const Command *find_command(const char *word)
+{
+    for (const Command *command = commands + 1; command->run; command++) {
+        if (g_strcmp0(word, command->name) == 0)
+            return command;
+    }
+    return commands;
+}
+
 /* For a word that was taken for a command, and is none. */
 static bool check_stray_word(const Settings *settings, GError **error)
 {
@@ -196,6 +207,9 @@ static bool check_stray_word(const Settings *settings, GError **error)
         return true;
     if (g_str_has_prefix(word, "–") || g_str_has_prefix(word, "—") || g_str_has_prefix(word, "−"))
         return FAIL(error, ERROR_USAGE, "'%s' starts with a typographic dash; type - or -- instead",
+                    word);
+    if (find_command(word) != commands)
+        return FAIL(error, ERROR_USAGE, "'%s' must come before the options: stackpause %s …", word,
                     word);
     if (settings->pids->len)
         return FAIL(error, ERROR_USAGE,
@@ -215,7 +229,7 @@ static bool check_target(const Settings *settings, GError **error)
 {
     if (settings->launch && !check_stray_word(settings, error))
         return false;
-    if (settings->launch && settings->command->name)
+    if (settings->command->name && (settings->launch || !settings->pids->len))
         return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
                     settings->command->name, settings->command->name);
     if (settings->launch && settings->pids->len)
@@ -267,7 +281,7 @@ static void fill_defaults(Settings *settings)
 bool arguments_parse(char **arguments, Settings *settings, GError **error)
 {
     *settings = (Settings){
-        .command = commands,
+        .command = find_command(arguments[1]),
         .command_line = quote_command_line(arguments),
         .pids = g_array_new(false, false, sizeof(int)),
         .inputs = g_ptr_array_new(),
@@ -278,10 +292,6 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .debug_directories = g_strv_builder_new(),
         .report.view = report_views,
     };
-    for (size_t i = 1; commands[i].run; i++) {
-        if (g_strcmp0(arguments[1], commands[i].name) == 0)
-            settings->command = &commands[i];
-    }
     if (!parse_options(arguments + (settings->command != commands), settings, error) ||
         !output_options_resolve(settings, error))
         return false;

@@ -60,7 +60,7 @@ static const char *help_for(const Option *option, const Command *command)
     if (command->bit == COMMAND_DUMP && g_str_equal(option->name, "idle"))
         return "changes nothing, since a dump includes idle threads";
     if (command->bit == COMMAND_TOP && option->letter == 'i')
-        return "pause once in each T (10ms)";
+        return "pause once in each T (10ms). A bare number is seconds";
     return option->help;
 }
 

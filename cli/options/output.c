@@ -93,6 +93,18 @@ static bool choose_format(const Settings *settings, Destination *to, GError **er
     return true;
 }
 
+/* It is not refused, since report reads a recording under any name. */
+static void remark_on_save(Settings *settings)
+{
+    g_autofree char *name = g_ascii_strdown(settings->save ?: "", -1);
+    const Format *format = find_format(name);
+    if (format)
+        g_ptr_array_add(settings->remarks,
+                        g_strdup_printf("--save %s will hold a recording for stackpause report; "
+                                        "for %s, write -o %s",
+                                        settings->save, format->name, settings->save));
+}
+
 bool output_options_resolve(Settings *settings, GError **error)
 {
     const Format *given = settings->report.format;
@@ -112,6 +124,7 @@ bool output_options_resolve(Settings *settings, GError **error)
                                         "add -o - to print that too",
                                         given->name));
     settings->report.format = neediest;
+    remark_on_save(settings);
     return true;
 }
 

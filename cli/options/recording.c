@@ -5,6 +5,11 @@
 
 static bool set_save(Settings *settings, const char *value, GError **error)
 {
+    if (settings->save && !g_str_equal(settings->save, value))
+        g_ptr_array_add(settings->remarks,
+                        g_strdup_printf("--save %s is not written, since a run makes one "
+                                        "recording; copy %s afterwards",
+                                        settings->save, value));
     settings->save = value;
     if (!*value)
         return FAIL(error, ERROR_USAGE, "the name is empty; give a file, such as run.sp");

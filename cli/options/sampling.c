@@ -97,7 +97,7 @@ const Option sampling_options[] = {
     {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},
     {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
     {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
-    {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first)"},
+    {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first). A bare number is seconds"},
     {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
     {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
     {"rules", 0, "FILE", LIVE, add_rules, "more rules that say which functions are locks, idle waits or wrappers"},

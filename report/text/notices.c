@@ -32,7 +32,8 @@ static char *describe(const Notice *notice)
     case NOTICE_STUCK:
         return g_strdup_printf(
             "A read of process %d hung in the kernel, which holds its memory or "
-            "its files. That cost 200 ms of pauses, and any stack that needed it.",
+            "its files. That cost 200 ms of pauses, and any stack that needed it. Look for "
+            "its threads in state D.",
             notice->id);
     case NOTICE_BRIEF_THREADS:
         return g_strdup_printf(
@@ -40,11 +41,14 @@ static char *describe(const Notice *notice)
             "%ld%% of a core, is missing, and waits for them rank too high. perf can see it.",
             notice->id, notice->number);
     case NOTICE_TOO_MANY_THREADS:
-        return g_strdup_printf("Only the first %s threads were sampled.",
+        return g_strdup_printf("Only the first %s threads were sampled, which is the limit. Sample "
+                               "fewer processes at a time.",
                                text_count(notice->number).text);
     case NOTICE_OTHER_BUILD:
-        return g_strdup_printf("%s was not used: it belongs to another build of %s.", notice->path,
-                               notice->name);
+        return g_strdup_printf(
+            "%s was not used: it belongs to another build of %s. Give --debug-dir "
+            "the debug file of the build that is running.",
+            notice->path, notice->name);
     default:
         return g_strdup_printf("Child processes were left out; %s samples them too.",
                                notice->kind == NOTICE_CHILDREN ? "-c"

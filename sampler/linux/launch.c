@@ -44,7 +44,8 @@ bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritan
     prctl(PR_SET_CHILD_SUBREAPER, 1UL);
     *launch = (Launch){.started_ns = clock_now(), .exit_fd = -1};
     if (pipe2(failure, O_CLOEXEC) != 0 || (launch->pid = fork()) < 0)
-        return FAIL(error, ERROR_FAILED, "cannot start %s: %s", arguments[0], g_strerror(errno));
+        return FAIL(error, ERROR_FAILED, "cannot start %s: %s; raise ulimit -u or -n", arguments[0],
+                    g_strerror(errno));
     if (launch->pid == 0)
         become(arguments, inheritance, failure[1]);
     close(failure[1]);
@@ -59,8 +60,9 @@ bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritan
     if (cause == ENOENT)
         return FAIL(error, ERROR_NOT_FOUND, "cannot run '%s': not found; %s", arguments[0],
                     cure_for_missing(arguments[0]));
-    return FAIL(error, ERROR_NOT_EXECUTABLE, "cannot run '%s': %s; it must be an executable file",
-                arguments[0], g_strerror(cause));
+    return FAIL(error, ERROR_NOT_EXECUTABLE,
+                "cannot run '%s': %s; it must be an executable file (chmod +x)", arguments[0],
+                g_strerror(cause));
 }
 
 static int64_t nanoseconds(struct timeval time)

@@ -20,6 +20,7 @@ TARGETS = REPOSITORY / "tests/targets"
 BUILD = REPOSITORY / os.environ.get("STACKPAUSE_BUILD", "build")
 STACKPAUSE = BUILD / "stackpause"
 WITHOUT_PERF = (BUILD / "tools/deny", "perf")
+WITHOUT_COPYING = (BUILD / "tools/deny", "vm_read", BUILD / "tools/deny", "vm_write")
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
 # How often a test tries what goes wrong only by chance. scripts/soak raises it.

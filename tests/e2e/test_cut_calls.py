@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from harness import (REPEATS, STACKPAUSE, WITHOUT_PERF, build, need_root, notes, run, stackpause,
-                     wait_until)
+from harness import (REPEATS, STACKPAUSE, WITHOUT_COPYING, WITHOUT_PERF, build, need_root, notes,
+                     run, stackpause, wait_until)
 from kills import kill_in_remainders
 from terminal import Terminal
 
@@ -19,9 +19,9 @@ both_sizes = pytest.mark.parametrize("flags", [(), ("-m32",)], ids=["64-bit", "3
 
 @pytest.fixture
 def attach(start):
-    def attach_to(target, *options):
-        sampler = start(*WITHOUT_PERF, STACKPAUSE, "-p", target.pid, "-i", "300us", "-f", "json",
-                        *(options or ("-d", "1h")), ready=False, stderr=subprocess.PIPE)
+    def attach_to(target, *options, under=()):
+        sampler = start(*under, *WITHOUT_PERF, STACKPAUSE, "-p", target.pid, "-i", "300us", "-f",
+                        "json", *(options or ("-d", "1h")), ready=False, stderr=subprocess.PIPE)
         sampler.await_sampling()
         return sampler
     return attach_to
@@ -42,6 +42,13 @@ def finish(sampler):
 def test_a_transfer_is_whole(start, attach, call, channel, flags):
     target = start(build(CUT, *flags), call, channel)
     sampler = attach(target)
+    assert [target.ask("traced") for _ in range(REPEATS)] == [WHOLE] * REPEATS
+    finish(sampler)
+
+
+def test_a_vector_is_whole_without_process_vm_writev(start, attach):
+    target = start(build(CUT), "writev", "pipe")
+    sampler = attach(target, under=WITHOUT_COPYING)
     assert [target.ask("traced") for _ in range(REPEATS)] == [WHOLE] * REPEATS
     finish(sampler)
 

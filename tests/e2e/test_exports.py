@@ -82,6 +82,17 @@ def test_pprof_keeps_stacks_lines_inlining_and_cuts(shop):
         "flush_log /src/shop.c:30": (0, 1000), "price /src/shop.c:50": (0, 1000)}
 
 
+def test_pprof_keeps_apart_functions_that_differ_within_brackets(folder):
+    names = ["<shop::Cart as shop::Price>::total", "<shop::Gift as shop::Price>::total",
+             "shop::pay<u8>", "shop::pay<u64>", "shop::pay(int)", "shop::pay(long)"]
+    made = scene.Scene()
+    thread = made.thread("main")
+    for name in names:
+        made.pause({thread: made.sample("running", (name, 1))})
+    path = export(made.save(folder / "a.sp"), "pprof")
+    assert pprof_top(path, "-sample_index=samples") == dict.fromkeys(names, (1, 1))
+
+
 def test_pprof_names_the_program_and_its_build_id(shop):
     heading = pprof(export(shop, "pprof"), "-top")
     for fact in ("File: shop", f"Build ID: {scene.BUILD_ID}", "Type: wall", "2024", "Duration: 2s"):

@@ -1,6 +1,7 @@
 """Each judgement of a report, on made-up recordings that fall on either side of it."""
 
 import json
+import os
 
 import pytest
 
@@ -83,6 +84,42 @@ def test_root_quotes_only_what_anyone_may_read(folder, mode, quoted):
     made = one_thread((1, "running", "f", 1, {}))
     next(each for each in made.records if "file" in each)["file"] = str(source)
     assert report(folder, made, options=("--by", "line"))["rows"][0]["source"] == quoted
+
+
+@pytest.mark.parametrize("folder_owner, process_owner, recording_owner, quoted", [
+    (0, 0, 0, True), (0, 1234, 0, False), (0, 0, 1234, False), (1234, 1234, 0, True),
+    (1234, 1234, 1234, True), (1234, 1234, 5678, False)])
+def test_root_reads_sources_as_whoever_chose_their_paths(folder, folder_owner, process_owner,
+                                                         recording_owner, quoted):
+    need_root("whom the rule is for")
+    (folder / "closed").mkdir(0o700)
+    os.chown(folder / "closed", folder_owner, 0)
+    (folder / "closed/a.c").write_text("work();\n")
+    (folder / "closed/a.c").chmod(0o644)
+    made = one_thread((1, "running", "f", 1, {}))
+    next(each for each in made.records if "file" in each)["file"] = str(folder / "closed/a.c")
+    next(each for each in made.records if each.get("type") == "process")["uid"] = process_owner
+    os.chown(made.save(folder / "a.sp"), recording_owner, 0)
+    for view in ("--by", "line"), ("--raw", 1):
+        assert ("work();" in stackpause("report", *view, folder / "a.sp").stdout) == quoted
+
+
+COSTLY = "a" * 40 + "!" + "ab"
+
+
+@pytest.mark.parametrize("option", ["--focus", "-t"])
+def test_a_pattern_beyond_the_limit_of_backtracking_still_matches(folder, option):
+    made = Scene()
+    made.pause({made.thread(name): made.sample("running", (name, 1))
+                for name in (COSTLY, COSTLY[:-1])})
+    sites = report(folder, made, options=(option, "(a+)+b$"))["sites"]
+    assert [site["function"] for site in sites] == [COSTLY]
+
+
+def test_a_pattern_that_no_engine_can_answer_is_named(folder):
+    recording = one_thread((1, "running", COSTLY, 1, {})).save(folder / "a.sp")
+    errors = stackpause("report", "--focus", r"(a+)+\1b$", recording, status=1).stderr
+    assert r"'(a+)+\1b$' reached the limit" in errors and "without a back reference" in errors
 
 
 def test_diff_pairs_lines_that_changed_places_by_their_calls(folder):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import STACKPAUSE, build, need_root, notes, profile, run, stackpause, wait_until
+from harness import STACKPAUSE, build, need, need_root, notes, profile, run, stackpause, wait_until
 from servers import unprivileged
 from terminal import Terminal
 
@@ -139,3 +139,18 @@ def test_a_setuid_program_keeps_its_privilege_or_the_user_is_told(folder):
                f"for i in $(seq 200); do {privileged} -u; done", **user).stdout.split()
     told = notes(json.loads((folder / "out.json").read_text()), "harm")
     assert len(uids) == 200 and (set(uids) == {"0"} or told)
+
+
+@pytest.mark.parametrize("mode, quoted", [(0o755, True), (0o700, False)])
+def test_root_runs_a_command_as_a_user_and_quotes_only_what_that_user_can_read(folder, mode,
+                                                                               quoted):
+    need_root("to be two users")
+    source = folder / "sources/nap.c"
+    source.parent.mkdir()
+    source.write_text("#include <unistd.h>\nint main(void) { return usleep(200000) + !getuid(); }")
+    source.chmod(0o644)
+    source.parent.chmod(mode)
+    run("gcc", "-g", source, "-o", folder / "nap")
+    result = profile("--by", "line", "--", need("runuser"), "-u", "nobody", "--", folder / "nap")
+    row = next(row for row in result["rows"] if row["file"] == str(source))
+    assert bool(row["source"]) == quoted

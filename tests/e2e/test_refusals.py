@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,9 @@ def test_wrong_usage(target, options, words):
 @pytest.mark.parametrize("arguments, status, cure", [
     ("help", 2, "--help"), ("record -p 1", 2, "leave it out"), ("-- A=/b true", 127, "env"),
     ("-- saved_on_windows", 127, "./"), ("-- ./saved_on_windows", 127, "CRLF"),
+    ("-f json report a.sp", 2, "before the options"),
+    ("dump", 2, "dump -p PID"), ("top -o a.txt", 2, "not apply to top"),
+    ("--output=~/a.txt -- true", 125, "$HOME"), ("-- /dev/null", 126, "chmod +x"),
 ])
 def test_words_that_are_no_command(folder, arguments, status, cure):
     script = folder / "saved_on_windows"
@@ -55,6 +59,18 @@ def test_wrong_usage_starts_no_command(folder):
 @pytest.mark.parametrize("text", ["2ms", "2MS", "2 ms", "0.002", "0.002s", "2000us", "2000µs"])
 def test_durations_as_people_type_them(target, text):
     assert profile("-p", target.pid, "-n", 1, "-i", text)["interval_seconds"] == 0.002
+
+
+@pytest.mark.parametrize("text, meaning", [("10", "10 seconds"), ("10m", "10 minutes")])
+def test_an_interval_that_was_probably_meant_in_ms_is_explained_at_once(start, target, text,
+                                                                        meaning):
+    sampler = start(STACKPAUSE, "-p", target.pid, "-i", text, ready=False, stderr=subprocess.STDOUT)
+    assert f"every {meaning}; for milliseconds, write -i 10ms" in sampler.read_line()
+
+
+@pytest.mark.parametrize("text", ["10s", "10min", "0.01"])
+def test_an_interval_that_is_plainly_meant_gets_no_remark(text):
+    assert "milliseconds" not in stackpause("-i", text, "--", "true").stderr
 
 
 @pytest.mark.parametrize("form", ["{},{}", "{} {}", "{}\n{}\n", "{}, {}", "{}\r\n{}"])

@@ -1,8 +1,10 @@
 """--rules FILE."""
 
+import json
+
 import pytest
 
-from harness import TARGETS, build, profile, stackpause, wait_until
+from harness import TARGETS, build, notes, profile, stackpause, wait_until
 from waiting import by_name, check_waits, dump, settle, site_at
 
 FRAMEWORK = "waits/framework.c"
@@ -46,6 +48,33 @@ def test_a_file_as_windows_saves_it_reads_the_same(framework, folder):
                                                                   "LOCK:Latch\tFunction")
     (folder / "rules").write_bytes(text.rstrip().encode("utf-8-sig"))
     check_waits(by_name(dump("-p", framework.pid, "--rules", folder / "rules")), FRAMEWORK, WAITS)
+
+
+def test_a_file_pasted_from_a_web_page_reads_the_same(framework, folder):
+    text = RULES.read_text().replace(" function=", "\u00a0function=\u200b")
+    (folder / "rules").write_bytes(text.replace("\n", "\u00a0\n\u2003").encode())
+    check_waits(by_name(dump("-p", framework.pid, "--rules", folder / "rules")), FRAMEWORK, WAITS)
+
+
+@pytest.mark.parametrize("condition", ["module=PATH", "module=./link", "module=*/framework",
+                                       "file=waits/framework.c"])
+def test_a_path_matches_as_people_write_it(framework, folder, condition):
+    (folder / "link").symlink_to(framework.args[0])
+    (folder / "rules").write_text(
+        f"lock:latch function=fw_latch_acquire {condition.replace('PATH', framework.args[0])}")
+    result = json.loads(stackpause("dump", "-p", framework.pid, "-f", "json", "--rules", "rules",
+                                   cwd=folder).stdout)
+    assert by_name(result)["latcher"]["kind"] == "latch" and not notes(result, "unused-rules")
+
+
+def test_rules_that_never_matched_are_named(framework, folder):
+    (folder / "rules").write_text("skip function=fw_*\nskip function=fw_typo\n"
+                                  "lock function=fw_latch_acquire call=futex\n"
+                                  "lock function=fw_latch_acquire call=read\n"
+                                  "skip module=/elsewhere/framework\n")
+    result = profile("-p", framework.pid, "-n", 2, "--rules", "rules", cwd=folder)
+    note, = notes(result, "unused-rules")
+    assert "never matched: rules:2, rules:4, rules:5. " in note
 
 
 def test_an_active_rule_ranks_a_wait_that_never_ends(framework, folder):

@@ -1,7 +1,6 @@
 /* Runs a command with one system call denied, as a container's seccomp filter denies it.
  *
- * Usage: deny perf|ptrace|readv|writev COMMAND [ARGUMENT...]
- * The last two are process_vm_readv and its twin. They fail as if the kernel lacked them. */
+ * Usage: deny CALL COMMAND [ARGUMENT...], with a name from the table. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,19 +11,30 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* ENOSYS is as if the kernel lacked the call. */
+static const struct {
+    const char *name;
+    unsigned number, cause;
+} calls[] = {
+    {"perf", SYS_perf_event_open, EPERM},
+    {"ptrace", SYS_ptrace, EPERM},
+    {"vm_read", SYS_process_vm_readv, ENOSYS},
+    {"vm_write", SYS_process_vm_writev, ENOSYS},
+};
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
         return 2;
-    unsigned denied = strcmp(argv[1], "perf") == 0     ? SYS_perf_event_open
-                      : strcmp(argv[1], "ptrace") == 0 ? SYS_ptrace
-                      : strcmp(argv[1], "readv") == 0  ? SYS_process_vm_readv
-                                                       : SYS_process_vm_writev;
-    unsigned cause = argv[1][0] == 'p' ? EPERM : ENOSYS;
+    size_t i = 0;
+    while (strcmp(argv[1], calls[i].name) != 0) {
+        if (++i == sizeof calls / sizeof *calls)
+            return 2;
+    }
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, denied, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | cause),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, calls[i].number, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | calls[i].cause),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};

@@ -142,9 +142,10 @@ static void grow_catalog(const Maker *maker)
                                           .flags = below(maker, 256),
                                           .state = "RSDTt"[below(maker, 5)]});
     catalog_add_note(catalog, any_text(maker), any_text(maker));
-    catalog_add_process(
-        catalog,
-        &(ProcessInfo){.command = any_text(maker), .pid = (int)below(maker, G_MAXINT), .run = 1});
+    catalog_add_process(catalog, &(ProcessInfo){.command = any_text(maker),
+                                                .pid = (int)below(maker, G_MAXINT),
+                                                .run = 1,
+                                                .uid = (uint32_t)any_bits(maker)});
     catalog_add_thread(catalog, &(ThreadInfo){.name = any_text(maker),
                                               .started_ns = (int64_t)any_bits(maker) / 16,
                                               .process = any_id(maker, TABLE_PROCESSES),

@@ -1,6 +1,9 @@
 #include "sampler/linux/procfs.h"
 
+#include "sampler/linux/guard.h"
+
 #include <criterion/criterion.h>
+#include <unistd.h>
 
 Test(procfs, a_name_cannot_pass_for_the_fields_after_it)
 {
@@ -24,4 +27,16 @@ Test(procfs, a_field_starts_its_line)
     const char *status = "Name:\tPid: 1\nTracerPid:\t2\nPid:\t3\n";
     cr_assert_eq(procfs_field(status, "Pid:", 10, 0), 3);
     cr_assert_eq(procfs_field(status, "Uid:", 10, 9), 9);
+}
+
+Test(procfs, a_read_that_is_refused_leaves_empty_text)
+{
+    static jmp_buf leave;
+    int pid = getpid();
+    Guard *stuck = guard_new();
+    guard_install(stuck, &leave);
+    cr_assert(guard_enter(GUARD_PROC, pid) && guard_abandon_if_stuck(stuck, 0, &pid));
+    char text[] = "stale";
+    cr_assert_not(procfs_read((Task){pid, pid}, "stat", NULL, text, sizeof text));
+    cr_assert_str_empty(text);
 }

@@ -21,7 +21,8 @@ enum {
 /* The front sees what the sampler writes here. */
 static struct {
     Launch launch;
-    bool has_given_up;
+    bool has_given_up; /* and has said why */
+    bool has_finished;
 } unshared, *shared = &unshared;
 
 static rlim_t memory_limit(void)
@@ -85,6 +86,11 @@ void crash_note_launch(const Launch *launch)
     shared->launch = *launch;
 }
 
+void crash_note_finish(void)
+{
+    shared->has_finished = true;
+}
+
 static const char *explain(int number)
 {
     if (number == SIGKILL)
@@ -118,10 +124,14 @@ static int await_command(int pid)
 int crash_outlive(int status)
 {
     const Launch *launch = &shared->launch;
-    if (WIFSIGNALED(status))
-        output_message("the sampler has died (%s): %s", g_strsignal(WTERMSIG(status)),
-                       explain(WTERMSIG(status)));
-    if (launch->pid <= 0 || !(WIFSIGNALED(status) || shared->has_given_up))
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (shared->has_finished && !number)
+        return status;
+    /* libdw exits when it lacks memory. */
+    if (!shared->has_given_up)
+        output_message("the sampler has died (%s): %s",
+                       number ? g_strsignal(number) : "a library made it exit", explain(number));
+    if (launch->pid <= 0)
         return status;
     int commands_status = launch->ended ? launch->status : await_command(launch->pid);
     return W_EXITCODE(commands_status ?: EXIT_LAUNCH_FAILED, 0);

@@ -13,5 +13,8 @@ void crash_fit_limits(void);
 /* For the sampler, whenever the command's state has changed. */
 void crash_note_launch(const Launch *launch);
 
+/* For the sampler, when its exit status is one that it means. */
+void crash_note_finish(void);
+
 /* For the front, with the sampler's status from waitpid(). Gives the one to end with. */
 int crash_outlive(int status);

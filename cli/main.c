@@ -70,6 +70,7 @@ int main(int argc, char **argv)
         output_message("%s", error->message);
         status = status_for(error, is_launch(argv, &settings, parsed));
     }
+    crash_note_finish();
     signals_end(status);
     return status;
 }

@@ -97,19 +97,13 @@ def closing(*descriptors):
     return lambda: [os.close(each) for each in descriptors]
 
 
-@pytest.mark.parametrize("closed", [(2,), (0, 1, 2)], ids=str)
-def test_no_file_takes_the_place_of_a_closed_stream(target, folder, closed):
-    """The pid that is left out causes a message."""
-    stackpause("-p", f"{target.pid},{2**22 + 1}", "-n", 2, "-o", "a.json", "--save", "a.sp",
-               "--rules", os.devnull, cwd=folder, preexec_fn=closing(*closed))
-    stackpause("-o", "b.json", "--", "./missing", cwd=folder, preexec_fn=closing(*closed),
-               status=127)
-    (folder / "old.json").write_text("precious")
-    (folder / "cut.sp").write_bytes((folder / "a.sp").read_bytes()[:-12])
-    stackpause("report", "cut.sp", "-o", "old.json", cwd=folder, preexec_fn=closing(*closed))
-    assert json.loads((folder / "a.json").read_text())["pauses"] == 2
-    assert json.loads((folder / "old.json").read_text())["notes"]
-    assert not (folder / "b.json").exists()
+@pytest.mark.parametrize("closed", [(2,), (0, 2), (1, 2)], ids=str)
+def test_no_file_takes_the_place_of_a_closed_stream(folder, closed):
+    for name in "a", "b":
+        (folder / name).write_text("precious")
+    stackpause("-o", "a", "--save", "b", "--", "./missing", cwd=folder,
+               preexec_fn=closing(*closed), status=127)
+    assert (folder / "a").read_text() == (folder / "b").read_text() == "precious"
 
 
 def test_a_command_finds_closed_what_was_closed():

@@ -106,7 +106,7 @@ Test(rules, a_mistake_gets_its_line_and_cause)
         {"lock function=“f”", "curly"},
         {"lock function=f call=futx", "no system call"},
         {"skip function=f call=futex", "only with a class"},
-        {"note function=f", "needs text="},
+        {"note function=f", "add text="},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++) {
         g_autoptr(GError) error = NULL;

@@ -1,6 +1,5 @@
 #include "cli/front.h"
 
-#include "cli/crash.h"
 #include "profile/error.h"
 #include "sampler/linux/procfs.h"
 
@@ -24,6 +23,7 @@ typedef struct {
 
 static char *title;
 static size_t title_size;
+static int (*outlive_sampler)(int status);
 
 /* The sampler's. */
 static int front;
@@ -110,7 +110,7 @@ static Order await_end(int link, int sampler)
     /* Waiting for it also makes its CPU time count as ours. */
     int status = 0;
     waitpid(sampler, &status, 0);
-    status = crash_outlive(status);
+    status = outlive_sampler(status);
     return WIFSIGNALED(status) ? (Order){ORDER_DIE, WTERMSIG(status)}
                                : (Order){ORDER_EXIT, WEXITSTATUS(status)};
 }
@@ -148,7 +148,8 @@ static void list_inherited(void)
     }
 }
 
-bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
+bool front_split(bool is_launch, int (*outlive)(int status), Inheritance *inheritance,
+                 GError **error)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked;
@@ -156,7 +157,9 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     sigprocmask(SIG_BLOCK, &blocked, &inheritance->blocked);
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     list_inherited();
-    prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)is_launch); /* for crash_outlive() */
+    outlive_sampler = outlive;
+    /* The command becomes the front's child if the sampler dies. */
+    prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)is_launch);
     int own = getpid();
     job = getpgrp();
     has_job_control = getsid(getppid()) == getsid(0) && getsid(0) != job;

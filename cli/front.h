@@ -18,8 +18,10 @@ typedef struct {
 /* Gives a copy of the arguments, since the other processes put their titles in their place. */
 char **front_copy_arguments(char **arguments);
 
-/* Returns in the sampler only, with signals blocked. Must come before any thread is started. */
-bool front_split(bool is_launch, Inheritance *inheritance, GError **error);
+/* Returns in the sampler only, with signals blocked. Must come before any thread is started. The
+ * front gives the sampler's wait status to `outlive`, and ends with the one that it gets back. */
+bool front_split(bool is_launch, int (*outlive)(int status), Inheritance *inheritance,
+                 GError **error);
 
 /* Comes after the launch. */
 void front_leave_job(bool reads_terminal);

@@ -78,7 +78,7 @@ bool session_start(Session *session, Listener listener, GError **error)
 {
     Settings *settings = session->settings;
     Inheritance inheritance;
-    if (!front_split(settings->launch, &inheritance, error))
+    if (!front_split(settings->launch, crash_outlive, &inheritance, error))
         return false;
     if (settings->launch) {
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
@@ -104,8 +104,8 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (session->off)
         tell_switch(session);
     sampler_resume(session->sampler);
-    session->signal_fd =
-        signals_begin(&(SignalOptions){session->launch.pid, options->paused, session->before_stop});
+    session->signal_fd = signals_begin(
+        &(SignalOptions){session->launch.pid, options->paused, session->before_dying});
     return true;
 }
 

@@ -19,8 +19,9 @@ typedef struct {
     int signal_fd;
     bool is_suspended; /* by job control */
     bool was_interrupted;
-    bool off;                  /* by --paused or SIGUSR1 */
-    void (*before_stop)(void); /* called before a signal stops or kills us; may be NULL */
+    bool off;                   /* by --paused or SIGUSR1 */
+    void (*before_stop)(void);  /* called before a signal stops us; may be NULL */
+    void (*before_dying)(void); /* likewise before one kills us, but on another thread */
 } Session;
 
 /* Finds whatever could go wrong before there is a target. Starts nothing. */

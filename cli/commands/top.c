@@ -23,12 +23,29 @@ static bool parse_filter(const char *name, const char *text, Filter *filter, GEr
     return valid;
 }
 
+static GMutex drawing;
+
+static LiveRequest step(Live *live, LiveStatus status)
+{
+    g_mutex_lock(&drawing);
+    LiveRequest request = live_step(live, status);
+    g_mutex_unlock(&drawing);
+    return request;
+}
+
+/* The next step would take the screen again. */
+static void release_for_good(void)
+{
+    g_mutex_lock(&drawing);
+    terminal_release();
+}
+
 /* True if it ended because the target did. */
 static bool show_sampling(Session *session, Live *live)
 {
     do {
         LiveRequest request =
-            live_step(live, sampler_is_on(session->sampler) ? LIVE_SAMPLING : LIVE_PAUSED);
+            step(live, sampler_is_on(session->sampler) ? LIVE_SAMPLING : LIVE_PAUSED);
         if (request == LIVE_QUITS)
             return false;
         if (request == LIVE_ASKS_TOGGLE)
@@ -40,7 +57,7 @@ static bool show_sampling(Session *session, Live *live)
 /* A target's last seconds are often the ones that matter, so they stay open to every key. */
 static void show_last_seconds(const Session *session, Live *live)
 {
-    while (live_step(live, LIVE_EXITED) != LIVE_QUITS) {
+    while (step(live, LIVE_EXITED) != LIVE_QUITS) {
         struct pollfd events[] = {{.fd = session->signal_fd, .events = POLLIN},
                                   {.fd = live_key_fd(live), .events = POLLIN}};
         poll(events, G_N_ELEMENTS(events), SAMPLER_SUPERVISE_MS);
@@ -57,6 +74,7 @@ static void show_last_seconds(const Session *session, Live *live)
 static bool run(Session *session, Live *live, GError **error)
 {
     session->before_stop = terminal_release;
+    session->before_dying = release_for_good;
     if (!session_start(session, (Listener){.on_pause = live_add_pause, .data = live}, error))
         return false;
     session->progress.enabled = false;

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+import scene
 from harness import PATIENCE, STACKPAUSE, build, stackpause, wait_until
 
 STREAMS = {"save": ("--save", "-"), "every": ("--every", "10ms", "-f", "json")}
@@ -99,11 +100,14 @@ def closing(*descriptors):
 
 @pytest.mark.parametrize("closed", [(2,), (0, 2), (1, 2)], ids=str)
 def test_no_file_takes_the_place_of_a_closed_stream(folder, closed):
-    for name in "a", "b":
+    """The first recording gets a warning while -o is open, and the second ends the run."""
+    whole = scene.shop().save(folder / "cut.sp").read_text()
+    (folder / "cut.sp").write_text(whole[:len(whole) // 2])
+    for name in "bad.sp", "a.txt":
         (folder / name).write_text("precious")
-    stackpause("-o", "a", "--save", "b", "--", "./missing", cwd=folder,
-               preexec_fn=closing(*closed), status=127)
-    assert (folder / "a").read_text() == (folder / "b").read_text() == "precious"
+    stackpause("report", "cut.sp", "bad.sp", "-o", "a.txt", cwd=folder,
+               preexec_fn=closing(*closed), status=1)
+    assert (folder / "a.txt").read_text() == "precious"
 
 
 def test_a_command_finds_closed_what_was_closed():

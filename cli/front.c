@@ -23,6 +23,7 @@ typedef struct {
 
 static char *title;
 static size_t title_size;
+static int (*outlive_sampler)(int status);
 
 /* The sampler's. */
 static int front;
@@ -109,6 +110,7 @@ static Order await_end(int link, int sampler)
     /* Waiting for it also makes its CPU time count as ours. */
     int status = 0;
     waitpid(sampler, &status, 0);
+    status = outlive_sampler(status);
     return WIFSIGNALED(status) ? (Order){ORDER_DIE, WTERMSIG(status)}
                                : (Order){ORDER_EXIT, WEXITSTATUS(status)};
 }
@@ -146,7 +148,8 @@ static void list_inherited(void)
     }
 }
 
-bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
+bool front_split(bool is_launch, int (*outlive)(int status), Inheritance *inheritance,
+                 GError **error)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
     sigset_t blocked;
@@ -154,6 +157,9 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     sigprocmask(SIG_BLOCK, &blocked, &inheritance->blocked);
     inheritance->ignores_children = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     list_inherited();
+    outlive_sampler = outlive;
+    /* The command becomes the front's child if the sampler dies. */
+    prctl(PR_SET_CHILD_SUBREAPER, (unsigned long)is_launch);
     int own = getpid();
     job = getpgrp();
     has_job_control = getsid(getppid()) == getsid(0) && getsid(0) != job;
@@ -164,7 +170,8 @@ bool front_split(bool is_launch, Inheritance *inheritance, GError **error)
     }
     int sampler = witness < 0 ? -1 : fork_linked(&front_link);
     if (sampler < 0)
-        return FAIL(error, ERROR_FAILED, "cannot start the sampler: %s", g_strerror(errno));
+        return FAIL(error, ERROR_FAILED, "cannot start the sampler: %s; raise ulimit -u or -n",
+                    g_strerror(errno));
     if (sampler > 0) {
         close(witness_link);
         be_front(front_link, sampler, witness);

@@ -1,16 +1,22 @@
 #include "cli/commands/commands.h"
+#include "cli/crash.h"
 #include "cli/front.h"
 #include "cli/options/arguments.h"
 #include "cli/options/help.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 #include "profile/error.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static int print(const char *text)
 {
-    return output_write_all(STDOUT_FILENO, text, strlen(text)) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (stream_write_all(STDOUT_FILENO, text, strlen(text)))
+        return EXIT_SUCCESS;
+    output_tell_failure(&(Output){.fd = STDOUT_FILENO, .failure = errno}, "");
+    return EXIT_FAILURE;
 }
 
 static int run(Settings *settings, GError **error)
@@ -21,6 +27,8 @@ static int run(Settings *settings, GError **error)
     }
     if (settings->version)
         return print("stackpause " STACKPAUSE_VERSION "\n");
+    FOR_EACH (const char, remark, settings->remarks)
+        output_message("%s", remark);
     return settings->command->run(settings, error);
 }
 
@@ -53,6 +61,8 @@ int main(int argc, char **argv)
     g_auto(Settings) settings;
     if (argc < 1)
         _exit(EXIT_USAGE);
+    stream_reserve_standard();
+    crash_prepare();
     argv = front_copy_arguments(argv);
     bool parsed = arguments_parse(argv, &settings, &error);
     int status = parsed ? run(&settings, &error) : EXIT_USAGE;
@@ -60,6 +70,7 @@ int main(int argc, char **argv)
         output_message("%s", error->message);
         status = status_for(error, is_launch(argv, &settings, parsed));
     }
+    crash_note_finish();
     signals_end(status);
     return status;
 }

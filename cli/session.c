@@ -1,9 +1,11 @@
 #include "cli/session.h"
 
 #include "cli/commands/commands.h"
+#include "cli/crash.h"
 #include "cli/front.h"
 #include "cli/output.h"
 #include "cli/signals.h"
+#include "cli/stream.h"
 #include "report/text/notices.h"
 #include "sampler/linux/access.h"
 #include "sampler/linux/clock.h"
@@ -56,9 +58,10 @@ bool session_prepare(Session *session, Settings *settings, GError **error)
 {
     *session = (Session){
         .settings = settings, .catalog = catalog_new(), .signal_fd = -1, .launch.exit_fd = -1};
-    g_auto(GStrv) rules_files = g_strv_builder_end(settings->rules_files);
+    g_autoptr(GPtrArray) rules_files = g_ptr_array_copy(settings->rules_files, NULL, NULL);
+    g_ptr_array_add(rules_files, NULL);
     session->debug_directories = g_strv_builder_end(settings->debug_directories);
-    session->rules = rules_load((const char *const *)rules_files, error);
+    session->rules = rules_load((const char *const *)rules_files->pdata, error);
     return session->rules && access_check_system(settings->command_line, error) &&
            (settings->launch || check_pids(session, error));
 }
@@ -75,15 +78,17 @@ bool session_start(Session *session, Listener listener, GError **error)
 {
     Settings *settings = session->settings;
     Inheritance inheritance;
-    if (!front_split(settings->launch, &inheritance, error))
+    if (!front_split(settings->launch, crash_outlive, &inheritance, error))
         return false;
     if (settings->launch) {
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
+        crash_note_launch(&session->launch);
         add_number(&session->pids, session->launch.pid);
         session->command = g_path_get_basename(settings->launch[0]);
     }
     front_leave_job(settings->command->bit == COMMAND_TOP);
+    crash_fit_limits();
     SamplerOptions *options = &settings->sampling;
     options->pids = (const int *)session->pids->data;
     options->pid_count = session->pids->len;
@@ -99,8 +104,8 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (session->off)
         tell_switch(session);
     sampler_resume(session->sampler);
-    session->signal_fd =
-        signals_begin(&(SignalOptions){session->launch.pid, options->paused, session->before_stop});
+    session->signal_fd = signals_begin(
+        &(SignalOptions){session->launch.pid, options->paused, session->before_dying});
     return true;
 }
 
@@ -134,6 +139,12 @@ static SessionState handle_signal(Session *session, int number)
         return SESSION_SAMPLING;
     case SIGUSR2:
         return SESSION_ASKS_REPORT;
+    case SIGINT:
+        /* The first asks for the result, which a pager may take as slowly as it likes. */
+        if (!session->was_interrupted)
+            stream_hurry(-1);
+        session->was_interrupted = true;
+        return SESSION_ENDED;
     default:
         return SESSION_ENDED;
     }
@@ -151,8 +162,10 @@ static void follow_job(Session *session)
 
 static bool reap_command(Session *session)
 {
-    if (session->launch.pid && launch_reap(&session->launch))
+    if (session->launch.pid && launch_reap(&session->launch)) {
         signals_forget_command();
+        crash_note_launch(&session->launch);
+    }
     return session->launch.ended;
 }
 
@@ -172,6 +185,18 @@ SessionState session_step(Session *session, int fd)
     return state;
 }
 
+static void note_unused_rules(Session *session)
+{
+    g_autofree char *places = rules_list_unused(session->rules);
+    if (!places || !sampler_pauses(session->sampler))
+        return;
+    g_autofree char *text =
+        g_strdup_printf("These rules never matched: %s. 'stackpause dump -f json' shows each "
+                        "frame's function, module and file, as rules must spell them.",
+                        places);
+    catalog_add_note(session->catalog, "unused-rules", text);
+}
+
 void session_finish(Session *session)
 {
     /* A command that is already dying is worth this wait, for its times. */
@@ -185,6 +210,7 @@ void session_finish(Session *session)
         reap_command(session);
     }
     sampler_finish(session->sampler);
+    note_unused_rules(session);
     if (launch->ended)
         catalog_end_run(session->catalog, 1, launch->real_ns, launch->user_ns, launch->system_ns);
     else if (!launch->pid && sampler_target_ended(session->sampler) &&

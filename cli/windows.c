@@ -1,22 +1,13 @@
 #include "cli/windows.h"
 
-bool windows_check(const ReportOptions *options, GError **error)
-{
-    const char *format = options->format->name;
-    return g_str_equal(format, "text") || g_str_equal(format, "json") ||
-           FAIL(error, ERROR_USAGE,
-                "--every writes text or json; for %s, use --save and then report --from T --to T",
-                format);
-}
-
 static void add_weighed_pause(const Pause *pause, const Weight *weights, void *data);
 
-Windows *windows_new(Output *output, Catalog *catalog, const ReportOptions *options,
+Windows *windows_new(Outputs *outputs, Catalog *catalog, const ReportOptions *options,
                      int64_t length_ns, bool is_live)
 {
     ProfileOptions folding = report_profile_options(options);
     Windows *windows = g_new(Windows, 1);
-    *windows = (Windows){output, *options, .length_ns = length_ns};
+    *windows = (Windows){outputs, *options, .length_ns = length_ns};
     windows->options.is_window = true;
     if (!is_live && !folding.unweighted) {
         windows->weigher = weigher_new(catalog, add_weighed_pause, windows);
@@ -35,7 +26,7 @@ void windows_free(Windows *windows)
 
 static void print_window(Windows *windows)
 {
-    output_append_report(windows->output, windows->profile, &windows->options);
+    outputs_write_report(windows->outputs, windows->profile, &windows->options, DELIVERY_WINDOW);
     profile_clear(windows->profile);
     windows->any_printed = true;
 }
@@ -81,5 +72,5 @@ bool windows_finish(Windows *windows)
     /* An empty one at least says why there is nothing. */
     if (!windows->any_printed)
         print_window(windows);
-    return !windows->output->failed;
+    return outputs_flush(windows->outputs, true);
 }

@@ -38,6 +38,7 @@ typedef struct {
     int64_t from_ns;
     int64_t to_ns; /* 0 for no end */
     bool unweighted;
+    unsigned owner; /* of the recordings that are shown: see sources.h */
     bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;
 

@@ -3,7 +3,7 @@
 #include "cli/front.h"
 #include "cli/options/options.h"
 #include "cli/options/values.h"
-#include "cli/output.h"
+#include "cli/outputs.h"
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "report/live/live.h"
@@ -23,12 +23,29 @@ static bool parse_filter(const char *name, const char *text, Filter *filter, GEr
     return valid;
 }
 
+static GMutex drawing;
+
+static LiveRequest step(Live *live, LiveStatus status)
+{
+    g_mutex_lock(&drawing);
+    LiveRequest request = live_step(live, status);
+    g_mutex_unlock(&drawing);
+    return request;
+}
+
+/* The next step would take the screen again. */
+static void release_for_good(void)
+{
+    g_mutex_lock(&drawing);
+    terminal_release();
+}
+
 /* True if it ended because the target did. */
 static bool show_sampling(Session *session, Live *live)
 {
     do {
         LiveRequest request =
-            live_step(live, sampler_is_on(session->sampler) ? LIVE_SAMPLING : LIVE_PAUSED);
+            step(live, sampler_is_on(session->sampler) ? LIVE_SAMPLING : LIVE_PAUSED);
         if (request == LIVE_QUITS)
             return false;
         if (request == LIVE_ASKS_TOGGLE)
@@ -40,7 +57,7 @@ static bool show_sampling(Session *session, Live *live)
 /* A target's last seconds are often the ones that matter, so they stay open to every key. */
 static void show_last_seconds(const Session *session, Live *live)
 {
-    while (live_step(live, LIVE_EXITED) != LIVE_QUITS) {
+    while (step(live, LIVE_EXITED) != LIVE_QUITS) {
         struct pollfd events[] = {{.fd = session->signal_fd, .events = POLLIN},
                                   {.fd = live_key_fd(live), .events = POLLIN}};
         poll(events, G_N_ELEMENTS(events), SAMPLER_SUPERVISE_MS);
@@ -57,6 +74,7 @@ static void show_last_seconds(const Session *session, Live *live)
 static bool run(Session *session, Live *live, GError **error)
 {
     session->before_stop = terminal_release;
+    session->before_dying = release_for_good;
     if (!session_start(session, (Listener){.on_pause = live_add_pause, .data = live}, error))
         return false;
     session->progress.enabled = false;
@@ -69,11 +87,11 @@ static bool run(Session *session, Live *live, GError **error)
 
 int command_top(Settings *settings, GError **error)
 {
-    g_auto(Output) output = {0};
+    g_autoptr(Outputs) outputs = NULL;
     g_auto(Session) session;
     settings->sampling.max_pauses = 0;
     if (!session_prepare(&session, settings, error) ||
-        !output_open(&output, NULL, STDOUT_FILENO, error) ||
+        !(outputs = outputs_open(settings, STDOUT_FILENO, error)) ||
         !terminal_open(front_is_in_foreground, error))
         return EXIT_FAILURE;
     g_autoptr(Live) live = live_new(&(LiveOptions){
@@ -90,6 +108,7 @@ int command_top(Settings *settings, GError **error)
     /* After a hang-up it is no terminal any more, and nobody is reading. */
     if (!isatty(STDOUT_FILENO))
         return EXIT_SUCCESS;
-    return output_write_report(&output, live_profile(live), &settings->report) ? EXIT_SUCCESS
-                                                                               : EXIT_FAILURE;
+    return outputs_write_report(outputs, live_profile(live), &settings->report, DELIVERY_FINAL)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
 }

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import STACKPAUSE, build, need_root, notes, profile, run, stackpause, wait_until
+from harness import STACKPAUSE, build, need, need_root, notes, profile, run, stackpause, wait_until
 from servers import unprivileged
 from terminal import Terminal
 
@@ -147,3 +147,18 @@ def test_a_launch_by_exec_counts_nothing_of_the_shell_that_it_replaces(folder):
     result = json.loads((folder / "out.json").read_text())
     assert {thread["name"] for thread in result["threads"]} == {"sleep"}
     assert result["user_seconds"] + result["system_seconds"] < 0.1
+
+
+@pytest.mark.parametrize("mode, quoted", [(0o755, True), (0o700, False)])
+def test_root_runs_a_command_as_a_user_and_quotes_only_what_that_user_can_read(folder, mode,
+                                                                               quoted):
+    need_root("to be two users")
+    source = folder / "sources/nap.c"
+    source.parent.mkdir()
+    source.write_text("#include <unistd.h>\nint main(void) { return usleep(200000) + !getuid(); }")
+    source.chmod(0o644)
+    source.parent.chmod(mode)
+    run("gcc", "-g", source, "-o", folder / "nap")
+    result = profile("--by", "line", "--", need("runuser"), "-u", "nobody", "--", folder / "nap")
+    row = next(row for row in result["rows"] if row["file"] == str(source))
+    assert bool(row["source"]) == quoted

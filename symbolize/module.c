@@ -104,6 +104,21 @@ static void read_unwind_index(const Module *module, UnwindIndex *index)
 #define HOLDS(cursor, text)                                                                        \
     ((cursor).data && memmem((cursor).data, (cursor).left, text, sizeof(text) - 1))
 
+/* musl's library has no soname, and names `ptrace` because it defines it. */
+static bool imports(const Module *module, Cursor names, const char *name)
+{
+    size_t size = module->is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+    size_t section =
+        module->is_32_bit ? offsetof(Elf32_Sym, st_shndx) : offsetof(Elf64_Sym, st_shndx);
+    Cursor symbols = module_cursor(module, module_dynamic_address(module, DT_SYMTAB));
+    while (symbols.left) {
+        Cursor symbol = cursor_split(&symbols, size);
+        if (g_strcmp0(cursor_string_at(names, cursor_uint32_at(symbol, 0)), name) == 0)
+            return cursor_take(&symbol, section) && cursor_read(&symbol, 2) == SHN_UNDEF;
+    }
+    return false;
+}
+
 /* A sanitizer starts from .preinit_array, which is rare. Linked in, it may export nothing. */
 static void find_tracers(Module *module)
 {
@@ -111,7 +126,7 @@ static void find_tracers(Module *module)
         return;
     Cursor names = module_cursor(module, module_dynamic_address(module, DT_STRTAB));
     names.left = MIN(names.left, module_dynamic_address(module, DT_STRSZ));
-    module->calls_ptrace = HOLDS(names, "\0ptrace\0");
+    module->calls_ptrace = HOLDS(names, "ptrace\0") && imports(module, names, "ptrace");
     module->checks_leaks =
         HOLDS(names, "__asan_init") || HOLDS(names, "__lsan_init") || HOLDS(names, "liblsan.so");
     if (!module_dynamic_address(module, DT_PREINIT_ARRAY))

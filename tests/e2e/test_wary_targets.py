@@ -56,10 +56,18 @@ def test_a_child_that_asks_to_be_traced_gets_its_tracer():
     stackpause("-i", "100us", "--", build(WARY), "self-trace", 100 * REPEATS)
 
 
-def test_a_program_that_keeps_debuggers_out_runs():
-    program = build("safety/no_debuggers.c")
+@pytest.mark.parametrize("toolchain", ["gcc", "gcc -m32", "musl-gcc"])
+def test_a_program_that_keeps_debuggers_out_runs(toolchain):
+    compiler, *flags = toolchain.split()
+    program = build("safety/no_debuggers.c", *flags, compiler=compiler)
     stackpause("-i", "100us", "--", "sh", "-c",
                f"for i in $(seq {50 * REPEATS}); do {program} || exit; done")
+
+
+def test_a_library_that_only_offers_ptrace_does_not_keep_us_out():
+    result = profile("-i", "1ms", "--", "sh", "-c", "sleep 0.5 | $0 >/dev/null",
+                     build("stacks/chain.c", compiler="musl-gcc"), under=WITHOUT_PERF)
+    assert any(site["function"] == "spin" for site in result["sites"])
 
 
 def threads_in(result, function):

@@ -2,12 +2,14 @@
 
 VERSION := 0.1.0
 BUILD ?= build
+OLDEST_GLIB := 2.68
 PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zlib liblzma libzstd \
 	libdeflate ncursesw libprotobuf-c
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_FLAGS := -std=gnu11 -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
+	$(foreach limit,MIN_REQUIRED MAX_ALLOWED,-DGLIB_VERSION_$(limit)=GLIB_VERSION_$(subst .,_,$(OLDEST_GLIB))) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
@@ -72,7 +74,7 @@ unit-sanitized test-programs-sanitized:
 		LDFLAGS='$(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)' $(@:-sanitized=)
 
 libraries:
-	@CC='$(CC)' scripts/check-libraries $(PACKAGES)
+	@CC='$(CC)' scripts/check-libraries $(OLDEST_GLIB) $(PACKAGES)
 
 print-flags:
 	@echo $(PROJECT_FLAGS) $(WARNINGS) | sed 's/"/\\"/g'

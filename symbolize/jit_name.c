@@ -2,10 +2,11 @@
 
 #include <glib.h>
 
-/* V8: "JS:*name /dir/file.js:12:3", where the mark tells which compiler made the code. The line
- * is where the function begins, so it serves only to tell anonymous functions apart. */
+/* V8: "JS:*name /dir/file.js:12:3", where the mark tells which compiler made the code, with an
+ * "o" if it is entered from within a loop. The line is where the function begins, so it serves only
+ * to tell anonymous functions apart. */
 static const char V8_ENTRY[] =
-    "^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'?"
+    "^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):(?:o?[+*]|[~^])?'?"
     "(.*?) (?:file://)?((?:/|node:|\\[).*?|\\S*?):(\\d+)(?::\\d+)?$";
 
 /* HotSpot: "void pkg.Class.method(int, long)". */

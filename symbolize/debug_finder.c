@@ -44,9 +44,44 @@ void debug_finder_free(DebugFinder *finder)
     g_free(finder);
 }
 
+/* Names a file that holds what several debug files share. */
+typedef struct {
+    char *path;
+    char *id;
+    bool is_own; /* this is that file */
+} SharedLink;
+
+static void shared_link_clear(SharedLink *link)
+{
+    g_free(link->path);
+    g_free(link->id);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SharedLink, shared_link_clear)
+
+/* GNU's section has a path and a build id. DWARF 5's has a checksum, and both files have it. */
+static SharedLink read_shared_link(const ElfFile *file)
+{
+    g_autoptr(GBytes) standard = elf_file_read_section(file, ".debug_sup");
+    g_autoptr(GBytes) gnu = standard ? NULL : elf_file_read_section(file, ".gnu_debugaltlink");
+    Cursor rest = standard ? cursor_at(standard, sizeof(uint16_t)) : cursor_at(gnu, 0);
+    bool is_own = standard && cursor_read(&rest, 1);
+    const char *path = cursor_read_string(&rest);
+    Cursor id = cursor_split(&rest, standard ? cursor_read_varint(&rest) : rest.left);
+    if (!path || !id.left)
+        return (SharedLink){0};
+    return (SharedLink){g_strdup(path), build_id_format(id.data, id.left), is_own};
+}
+
+/* The build id, or what stands for it in a shared file; or NULL. */
+static char *identify(const ElfFile *file)
+{
+    g_auto(SharedLink) link = read_shared_link(file);
+    return link.is_own ? g_steal_pointer(&link.id) : elf_file_build_id(file);
+}
+
 static bool is_same_build(const Search *search, const ElfFile *file)
 {
-    g_autofree char *build_id = elf_file_build_id(file);
+    g_autofree char *build_id = identify(file);
     if (build_id && search->build_id)
         return g_str_equal(build_id, search->build_id);
     size_t size;
@@ -82,7 +117,7 @@ static GPtrArray *list_loose_files(char **directories)
         for (const char *name; listing && (name = g_dir_read_name(listing));) {
             char *path = g_build_filename(*directory, name, NULL);
             g_autoptr(ElfFile) file = elf_file_open(NULL, path);
-            g_ptr_array_add(files, file ? elf_file_build_id(file) : NULL);
+            g_ptr_array_add(files, file ? identify(file) : NULL);
             g_ptr_array_add(files, path);
         }
     }
@@ -178,14 +213,12 @@ static void add_relative_paths(Search *search, const char *debug_path, const cha
 ElfFile *debug_finder_find_shared(DebugFinder *finder, const Module *module,
                                   const ElfFile *debug_file, char **rejected)
 {
-    g_autoptr(GBytes) section = elf_file_read_section(debug_file, ".gnu_debugaltlink");
-    Cursor rest = cursor_at(section, 0);
-    const char *link = cursor_read_string(&rest);
-    if (!link || !rest.left)
+    g_auto(SharedLink) shared = read_shared_link(debug_file);
+    const char *link = shared.path;
+    if (!link || shared.is_own)
         return NULL;
-    g_autofree char *build_id = build_id_format(rest.data, rest.left);
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
-    Search search = {.build_id = build_id, .paths = paths, .rejected = rejected};
+    Search search = {.build_id = shared.id, .paths = paths, .rejected = rejected};
     add_build_id_paths(finder, &search);
     if (g_path_is_absolute(link))
         g_ptr_array_add(paths, g_strdup(link));

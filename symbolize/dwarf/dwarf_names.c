@@ -11,13 +11,49 @@ enum {
     SCOPES_MAX = 32,
 };
 
-static const char *find_mangled_name(Dwarf_Die *function)
+bool dwarf_names_follow(Dwarf_Die *entry, unsigned name, Dwarf_Die *referenced)
 {
     Dwarf_Attribute attribute;
-    if (!dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute) &&
-        !dwarf_attr_integrate(function, DW_AT_MIPS_linkage_name, &attribute))
-        return NULL;
-    const char *name = dwarf_formstring(&attribute);
+    if (!dwarf_attr(entry, name, &attribute))
+        return false;
+    /* libdw 0.188 looks for these in the file that refers, and finds some other entry. */
+    Dwarf_Word offset;
+    if (attribute.form == DW_FORM_ref_sup4)
+        attribute.form = DW_FORM_data4;
+    else if (attribute.form == DW_FORM_ref_sup8)
+        attribute.form = DW_FORM_data8;
+    else
+        return dwarf_formref_die(&attribute, referenced);
+    return dwarf_formudata(&attribute, &offset) == 0 &&
+           dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(entry->cu)), offset, referenced);
+}
+
+static bool step_to_declaration(Dwarf_Die *entry)
+{
+    Dwarf_Die referenced;
+    if (!dwarf_names_follow(entry, DW_AT_abstract_origin, &referenced) &&
+        !dwarf_names_follow(entry, DW_AT_specification, &referenced))
+        return false;
+    *entry = referenced;
+    return true;
+}
+
+/* The entry's own, or that of one which it completes. */
+static const char *find_string(Dwarf_Die entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    for (int i = 0; !dwarf_attr(&entry, name, &attribute); i++) {
+        if (i == REFERENCES_MAX || !step_to_declaration(&entry))
+            return NULL;
+    }
+    return dwarf_formstring(&attribute);
+}
+
+static const char *find_mangled_name(Dwarf_Die *function)
+{
+    const char *name = find_string(*function, DW_AT_linkage_name);
+    if (!name)
+        name = find_string(*function, DW_AT_MIPS_linkage_name);
     /* In C this is an assembler label, such as glibc's __GI_ aliases. */
     return name && symbol_is_mangled(name) ? name : NULL;
 }
@@ -25,14 +61,7 @@ static const char *find_mangled_name(Dwarf_Die *function)
 /* Only the declaration lies inside its namespace or class. */
 static Dwarf_Die find_declaration(Dwarf_Die entry)
 {
-    for (int i = 0; i < REFERENCES_MAX; i++) {
-        Dwarf_Attribute attribute;
-        Dwarf_Die referenced;
-        if ((!dwarf_attr(&entry, DW_AT_abstract_origin, &attribute) &&
-             !dwarf_attr(&entry, DW_AT_specification, &attribute)) ||
-            !dwarf_formref_die(&attribute, &referenced))
-            break;
-        entry = referenced;
+    for (int i = 0; i < REFERENCES_MAX && step_to_declaration(&entry); i++) {
     }
     return entry;
 }
@@ -57,7 +86,7 @@ static size_t find_scopes(Dwarf_Die *entry, Dwarf_Die scopes[SCOPES_MAX])
 
 static const char *name_scope(Dwarf_Die *scope, bool holds_call_operator)
 {
-    const char *name = dwarf_diename(scope);
+    const char *name = find_string(*scope, DW_AT_name);
     switch (dwarf_tag(scope)) {
     case DW_TAG_namespace:
         return name ? name : "(anonymous namespace)";
@@ -78,7 +107,7 @@ static char *describe(Dwarf_Die *function, int depth)
     const char *mangled = find_mangled_name(function);
     if (mangled)
         return symbol_demangle(mangled);
-    const char *name = dwarf_diename(function);
+    const char *name = find_string(*function, DW_AT_name);
     if (!name)
         return NULL;
 

@@ -145,9 +145,8 @@ void dwarf_unit_free(DwarfUnit *unit)
 static const char *name_function(DwarfUnit *unit, Dwarf_Die *entry)
 {
     /* All inlined copies of a function share its name. */
-    Dwarf_Attribute attribute;
     Dwarf_Die origin;
-    if (dwarf_formref_die(dwarf_attr(entry, DW_AT_abstract_origin, &attribute), &origin))
+    if (dwarf_names_follow(entry, DW_AT_abstract_origin, &origin))
         entry = &origin;
     void *name;
     if (!g_hash_table_lookup_extended(unit->names, entry->addr, NULL, &name)) {

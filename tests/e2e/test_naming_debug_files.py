@@ -119,12 +119,14 @@ def test_split_dwarf_moved_missing_or_not_a_file(tmp_path):
     assert frames_at(moved / "sample", address)[0] == lines_only
 
 
-def test_dwz_shared_file_is_used_only_if_it_matches(tmp_path):
+@pytest.mark.parametrize("form", [[], ["--dwarf-5"]], ids=["debugaltlink", "debug_sup"])
+def test_dwz_shared_file_is_used_only_if_it_matches(tmp_path, form):
     binary = build(tmp_path / "containers", compiler="g++", source="containers.cpp")
     addresses = random_addresses(binary, 300)
     expected, _ = locate(binary, addresses)
     shared = tmp_path / "shared.debug"
-    run(need("dwz"), "-m", shared, "-M", shared.name, binary, place(binary, tmp_path / "twin"))
+    run(need("dwz"), *form, "-m", shared, "-M", shared.name, binary,
+        place(binary, tmp_path / "twin"))
     assert locate(binary, addresses)[0] == expected
 
     shutil.copy(build(tmp_path / "other"), shared)

@@ -11,7 +11,8 @@
 
 enum {
     COMPRESSED_WITH_ZSTD = 2,        /* ELFCOMPRESS_ZSTD, which <elf.h> has from glibc 2.37 */
-    DEFLATE_RATIO_MAX = 1032,        /* the format's limit: a larger claimed size is garbage */
+    RATIO_MAX = 1032,                /* deflate's limit; zstd's would let 1 MB ask for 32 GB */
+    HARMLESS_SIZE = 16 << 20,        /* a table that repeats for every unit can beat that ratio */
     MINI_DEBUG_INFO_MAX = 256 << 20, /* far above the symbols of any real program */
 };
 
@@ -107,6 +108,29 @@ Elf_Data *elf_file_read_table(const ElfFile *file, const char *name, GElf_Shdr *
     return elf_getdata(elf_file_find_section(file, name, header), NULL);
 }
 
+static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
+{
+    if (data->d_type == ELF_T_RELA)
+        return gelf_getrela(data, index, relocation);
+    GElf_Rel plain;
+    if (!gelf_getrel(data, index, &plain))
+        return false;
+    *relocation = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
+    return true;
+}
+
+bool elf_file_find_relocation(const ElfFile *file, uint64_t slot, GElf_Rela *relocation)
+{
+    static const char *const SECTIONS[] = {".rela.plt", ".rel.plt", ".rela.dyn", ".rel.dyn"};
+    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
+        Elf_Data *data = elf_file_read_table(file, SECTIONS[i], &(GElf_Shdr){0});
+        for (int j = 0; data && read_relocation(data, j, relocation); j++)
+            if (relocation->r_offset == slot)
+                return true;
+    }
+    return false;
+}
+
 static bool inflate_into(Cursor packed, uint8_t *data, size_t *size)
 {
     struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
@@ -119,10 +143,11 @@ static bool inflate_into(Cursor packed, uint8_t *data, size_t *size)
 static GBytes *unpack(Cursor packed, unsigned method, size_t size)
 {
     bool is_zstd = method == COMPRESSED_WITH_ZSTD;
-    bool is_zlib = method == ELFCOMPRESS_ZLIB && size / DEFLATE_RATIO_MAX <= packed.left;
+    if (packed.failed || !(is_zstd || method == ELFCOMPRESS_ZLIB) ||
+        (size > HARMLESS_SIZE && size / RATIO_MAX > packed.left))
+        return NULL;
     /* One more byte, to end a string that the section leaves open. */
-    g_autofree uint8_t *data =
-        !packed.failed && (is_zstd || is_zlib) ? g_try_malloc0(size + 1) : NULL;
+    g_autofree uint8_t *data = g_try_malloc0(size + 1);
     if (!data || !(is_zstd ? ZSTD_decompress(data, size, packed.data, packed.left) == size
                            : inflate_into(packed, data, &size)))
         return NULL;

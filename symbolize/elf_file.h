@@ -29,6 +29,9 @@ bool elf_file_has_section(const ElfFile *file, const char *name);
 /* Symbols or relocations, for the gelf_get functions; or NULL, upon which those fail. */
 Elf_Data *elf_file_read_table(const ElfFile *file, const char *name, GElf_Shdr *header);
 
+/* What the loader does to the word at the address `slot`. */
+bool elf_file_find_relocation(const ElfFile *file, uint64_t slot, GElf_Rela *relocation);
+
 /* The contents, inflated if need be; or NULL. ".debug_x" also finds the older ".zdebug_x". */
 GBytes *elf_file_read_section(const ElfFile *file, const char *name);
 

@@ -2,12 +2,13 @@
 
 #include "symbolize/arch/arch.h"
 
-/* The layout is that of pcHeader, functab and _func in Go's runtime. */
+/* The layout is that of pcHeader, moduledata, functab and _func in Go's runtime. */
 #define MAGIC_GO_1_18 0xfffffff0U
 #define MAGIC_GO_1_20 0xfffffff1U
 
 enum {
     HEADER_FIXED_SIZE = 8,
+    MODULE_TEXT_WORD = 22,
     INDEX_ENTRY_SIZE = 8, /* a function's start, and the offset of its record */
     RECORD_NAME = 4,
     RECORD_FILES = 20,
@@ -41,7 +42,7 @@ static bool is_header(Cursor cursor, size_t word)
 }
 
 /* In a position-independent program the table may be merged into .data.rel.ro. */
-static Cursor find_header(const Module *module, const ElfFile *file, size_t word)
+static uint64_t find_header(const Module *module, const ElfFile *file, size_t word)
 {
     static const char *const SECTIONS[] = {".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"};
     for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
@@ -50,22 +51,46 @@ static Cursor find_header(const Module *module, const ElfFile *file, size_t word
             continue;
         Cursor cursor = module_cursor(module, section.sh_addr);
         cursor.left = MIN(cursor.left, section.sh_size);
-        for (; cursor.left; cursor_take(&cursor, word))
+        for (const uint8_t *first = cursor.data; cursor.left; cursor_take(&cursor, word))
             if (is_header(cursor, word))
-                return cursor;
+                return section.sh_addr + (cursor.data - first);
     }
-    return (Cursor){.failed = true};
+    return 0;
+}
+
+/* lld leaves a pointer of a position-independent file to the loader. */
+static uint64_t read_pointer(const Module *module, const ElfFile *file, uint64_t address)
+{
+    Cursor cursor = module_cursor(module, address);
+    uint64_t value = cursor_read(&cursor, module_word_size(module));
+    GElf_Rela relocation;
+    return !value && elf_file_find_relocation(file, address, &relocation) ? relocation.r_addend
+                                                                          : value;
+}
+
+/* From Go 1.26 on the header leaves it out, and the module's record has a section of its own. */
+static uint64_t find_text_start(const Module *module, const ElfFile *file, uint64_t header)
+{
+    uint64_t word = module_word_size(module);
+    GElf_Shdr record;
+    if (elf_file_find_section(file, ".go.module", &record) &&
+        read_pointer(module, file, record.sh_addr) == header)
+        return read_pointer(module, file, record.sh_addr + MODULE_TEXT_WORD * word);
+    return read_pointer(module, file, header + HEADER_FIXED_SIZE + 2 * word);
 }
 
 GoTable *go_table_new(const Module *module, const ElfFile *file)
 {
     size_t word = module_word_size(module);
-    Cursor start = find_header(module, file, word);
+    uint64_t address = find_header(module, file, word);
+    if (!address)
+        return NULL;
+    Cursor start = module_cursor(module, address);
     Cursor header = cursor_after(start, HEADER_FIXED_SIZE);
     GoTable table;
     table.function_count = cursor_read(&header, word);
-    cursor_take(&header, word); /* the number of files */
-    table.text_start = cursor_read(&header, word);
+    cursor_take(&header, 2 * word); /* the number of files, and the start of the code */
+    table.text_start = find_text_start(module, file, address);
     table.names = cursor_after(start, cursor_read(&header, word));
     table.unit_files = cursor_after(start, cursor_read(&header, word));
     table.file_names = cursor_after(start, cursor_read(&header, word));
@@ -73,12 +98,6 @@ GoTable *go_table_new(const Module *module, const ElfFile *file)
     table.functions = cursor_after(start, cursor_read(&header, word));
     if (header.failed || table.function_count >= table.functions.left / INDEX_ENTRY_SIZE)
         return NULL;
-
-    /* Where the header leaves the start out, it is that of .text, unless C code comes first. */
-    GElf_Shdr text;
-    if (!table.text_start && !elf_file_has_section(file, ".eh_frame") &&
-        elf_file_find_section(file, ".text", &text))
-        table.text_start = text.sh_addr;
     return table.text_start ? g_memdup2(&table, sizeof table) : NULL;
 }
 

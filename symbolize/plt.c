@@ -18,29 +18,6 @@ bool plt_contains(const ElfFile *file, uint64_t address)
     return find_stub_section(file, address, &(GElf_Shdr){0});
 }
 
-static bool read_relocation(Elf_Data *data, int index, GElf_Rela *relocation)
-{
-    if (data->d_type == ELF_T_RELA)
-        return gelf_getrela(data, index, relocation);
-    GElf_Rel plain;
-    if (!gelf_getrel(data, index, &plain))
-        return false;
-    *relocation = (GElf_Rela){.r_offset = plain.r_offset, .r_info = plain.r_info};
-    return true;
-}
-
-static bool find_relocation(const ElfFile *file, uint64_t slot, GElf_Rela *relocation)
-{
-    static const char *const SECTIONS[] = {".rela.plt", ".rel.plt", ".rela.dyn", ".rel.dyn"};
-    for (size_t i = 0; i < G_N_ELEMENTS(SECTIONS); i++) {
-        Elf_Data *data = elf_file_read_table(file, SECTIONS[i], &(GElf_Shdr){0});
-        for (int j = 0; data && read_relocation(data, j, relocation); j++)
-            if (relocation->r_offset == slot)
-                return true;
-    }
-    return false;
-}
-
 static const char *name_target(const ElfFile *file, const SymbolTable *functions,
                                const GElf_Rela *relocation)
 {
@@ -70,7 +47,7 @@ bool plt_find_stub(const Module *module, const ElfFile *file, const SymbolTable 
         stub_find_slot(cursor_split(&code, size), start, module_dynamic_address(module, DT_PLTGOT),
                        module_is_32_bit(module));
     GElf_Rela relocation;
-    const char *name = slot && find_relocation(file, slot, &relocation)
+    const char *name = slot && elf_file_find_relocation(file, slot, &relocation)
                            ? name_target(file, functions, &relocation)
                            : NULL;
     if (!name || !*name)

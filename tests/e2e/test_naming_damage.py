@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import struct
 import subprocess
 
 import pytest
 
+from harness import need, run
 from naming_support import (LOCATE, MARKER_FRAMES, as_input, build, garble, marker_address,
                             random_addresses, sections)
 
@@ -37,6 +39,22 @@ def test_garbled_file(tmp_path, command, victim):
             assert result.stdout.count("\n") == len(addresses) + 1, f"seed {seed}"
         else:
             assert "is not ELF for" in result.stderr, f"seed {seed}: {result.returncode}"
+
+
+def test_a_small_section_cannot_unpack_to_fill_the_memory(tmp_path):
+    binary, size = build(tmp_path / "sample", "-gz"), 1 << 30
+    packed = run("sh", "-c", f"head -c {size} /dev/zero | zstd -1", text=False).stdout
+    zstd_header = struct.pack("<IIQQ", 2, 0, size, 1)
+    # The section is moved to the file's end, by its entry in the table of sections.
+    data = binary.read_bytes()
+    _, offset, _ = sections(binary)[".debug_info"]
+    entry = data.rindex(struct.pack("<QQ", 0, offset)) + 8
+    binary.write_bytes(data[:entry] + struct.pack("<QQ", len(data), len(zstd_header + packed))
+                       + data[entry + 16:] + zstd_header + packed)
+    result = run(need("time"), "-f", "%M", LOCATE, binary,
+                 input=as_input([marker_address(build(tmp_path / "whole"))]))
+    assert json.loads(result.stdout.splitlines()[0])["frames"] == [["hidden_function", None, 0]]
+    assert int(result.stderr) < 200_000, "kilobytes"
 
 
 @pytest.mark.parametrize("victim", ["sample", "sample.dwo"])

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import (TARGETS, WITHOUT_PERF, build, line_of, need, need_root, profile, run,
-                     stackpause)
+                     scratch_folder, stackpause)
 from stack_checks import THREAD_START, VDSO, check_chain, sample_process, stack_of, step_through
 
 SOURCES = TARGETS / "stacks"
@@ -50,9 +50,14 @@ def is_in_go_scheduler(stack):
     return re.match(r"runtime\.(?!goexit)|gogo;|.*;runtime\.morestack", stack.frames)
 
 
+@pytest.fixture(scope="module")
+def go_cache():
+    return str(scratch_folder())
+
+
 @pytest.fixture(params=[[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
-def go_chain(request, start, folder):
-    environment = {**os.environ, "GOCACHE": str(folder / "cache"), "CGO_ENABLED": "0"}
+def go_chain(request, start, folder, go_cache):
+    environment = {**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "0"}
     run(need("go"), "build", *request.param, "-o", "chain", SOURCES / "chain.go", env=environment,
         cwd=folder)
     # A preempted goroutine's thread is in the scheduler, and not in the chain.
@@ -75,6 +80,16 @@ def test_go(go_chain):
     text = listing(target, "-t", "blocked")
     assert f"main.outer chain.go:{line_of('stacks/chain.go', 'stay')}" in text
     assert "Parked goroutines" in text
+
+
+@pytest.mark.parametrize("mode, linker", [("exe", "bfd"), ("pie", "lld")])
+def test_go_that_is_stripped_and_linked_with_c(start, folder, go_cache, mode, linker):
+    """Then Go's code does not begin where .text does."""
+    run(need("go"), "build", f"-buildmode={mode}", "-o", "chain",
+        f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}", SOURCES / "chain.go",
+        env={**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "1"}, cwd=folder)
+    threads = sample_process(start(folder / "chain"), pauses=20)
+    check_chain(threads["blocked"], GO_OUTER + r"main\.block;" + ANY, whole=0.5)
 
 
 @contextlib.contextmanager

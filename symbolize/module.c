@@ -239,18 +239,30 @@ bool module_calls_ptrace(const Module *module)
     return module->calls_ptrace;
 }
 
-bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)
+bool module_mapped_address(const Module *module, uint64_t offset, bool is_code, uint64_t *address)
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
         const GElf_Phdr *segment = segment_at(module, i);
         uint64_t first_page = segment->p_offset - segment->p_offset % getpagesize();
-        if (segment->p_flags & PF_X && offset >= first_page &&
+        if (!!(segment->p_flags & PF_X) == is_code && offset >= first_page &&
             offset < segment->p_offset + segment->p_filesz) {
             *address = segment->p_vaddr + offset - segment->p_offset;
             return true;
         }
     }
     return false;
+}
+
+Range module_code_within(const Module *module, Range range)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const GElf_Phdr *segment = segment_at(module, i);
+        Range both = {MAX(range.start, segment->p_vaddr),
+                      MIN(range.end, segment->p_vaddr + segment->p_filesz)};
+        if (segment->p_flags & PF_X && both.start < both.end)
+            return both;
+    }
+    return (Range){0};
 }
 
 bool module_has_code_at(const Module *module, uint64_t address)

@@ -36,9 +36,12 @@ bool module_has_go_note(const Module *module);
 bool module_checks_leaks(const Module *module);
 bool module_calls_ptrace(const Module *module);
 
-/* The address of the executable segment's byte at `offset`. A mapping's offset is rounded down
- * to a page, so it may lie just before the segment. */
-bool module_code_address(const Module *module, uint64_t offset, uint64_t *address);
+/* The address of the byte at `offset`, in the first segment that has it and is executable or not.
+ * A mapping's offset is rounded down to a page, so it may lie just before the segment. */
+bool module_mapped_address(const Module *module, uint64_t offset, bool is_code, uint64_t *address);
+
+/* The part of `range` that an executable segment fills from the file; or an empty range. */
+Range module_code_within(const Module *module, Range range);
 
 /* The loaded bytes from `address` to the end of its segment. */
 Cursor module_cursor(const Module *module, uint64_t address);

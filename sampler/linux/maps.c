@@ -4,6 +4,7 @@
 #include "sampler/linux/errand.h"
 #include "sampler/linux/guard.h"
 #include "sampler/linux/memory.h"
+#include "sampler/linux/moved_code.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -69,28 +70,35 @@ static bool has_leak_check_off(Task task)
     return false;
 }
 
+static CodeRegion identify_code(Task task, ModuleStore *modules, const GArray *lines,
+                                const MapsLine *line)
+{
+    CodeRegion region = {.range = {line->start, line->end}};
+    bool is_file = line->inode ? !g_str_has_prefix(line->path, "/dev/zero") &&
+                                     !g_str_has_prefix(line->path, "/anon_hugepage")
+                               : strcmp(line->path, "[vdso]") == 0;
+    const Module *module = is_file ? module_store_open(modules, task, lines, line) : NULL;
+    if (module && maps_line_find_bias(line, module, &region.bias))
+        region.module = module;
+    else
+        region.module = moved_code_find(modules, task, lines, line, &region.bias);
+    /* Some runtimes map generated code twice, through a memfd. */
+    if (region.module || (is_file && !g_str_has_prefix(line->path, "/memfd:")))
+        region.path = g_strdup(line->path);
+    return region;
+}
+
 static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const GArray *lines,
                      const MapsLine *line)
 {
-    CodeRegion region = {.range = {line->start, line->end}};
-    bool is_file = line->inode && !g_str_has_prefix(line->path, "/dev/zero") &&
-                   !g_str_has_prefix(line->path, "/anon_hugepage");
-    if (is_file || strcmp(line->path, "[vdso]") == 0) {
-        uint64_t address;
-        unsigned refusals = guard_count_refusals();
-        const Module *module = module_store_open(modules, task, lines, line);
-        mappings->is_partial |= !module && guard_count_refusals() != refusals;
-        if (module && module_code_address(module, line->offset, &address)) {
-            region.module = module;
-            region.bias = line->start - address;
-            mappings->is_32_bit = module_is_32_bit(module);
-            mappings->has_go |= module_has_go_note(module);
-            mappings->checks_leaks |= module_checks_leaks(module);
-            mappings->calls_ptrace |= module_calls_ptrace(module);
-        }
-        /* Some runtimes map generated code twice, through a memfd. */
-        if (region.module || !g_str_has_prefix(line->path, "/memfd:"))
-            region.path = g_strdup(line->path);
+    unsigned refusals = guard_count_refusals();
+    CodeRegion region = identify_code(task, modules, lines, line);
+    mappings->is_partial |= !region.module && guard_count_refusals() != refusals;
+    if (region.module) {
+        mappings->is_32_bit = module_is_32_bit(region.module);
+        mappings->has_go |= module_has_go_note(region.module);
+        mappings->checks_leaks |= module_checks_leaks(region.module);
+        mappings->calls_ptrace |= module_calls_ptrace(region.module);
     }
     g_array_append_val(mappings->code, region);
 }
@@ -158,7 +166,7 @@ static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
  * was unloaded in between would be missing, yet counted, and its return would go unnoticed. */
 static uint64_t counted_code_kb(const MapsLine *line)
 {
-    bool is_counted = line->permissions[2] == 'x' && line->permissions[1] != 'w' &&
+    bool is_counted = maps_line_is_code(line) && line->permissions[1] != 'w' &&
                       strcmp(line->path, "[vsyscall]") != 0;
     return is_counted ? (line->end - line->start) / 1024 : 0;
 }
@@ -181,7 +189,7 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
         if (is_stack(line, i ? line - 1 : NULL))
             g_array_append_vals(mappings->stacks, &(Range){line->start, line->end}, 1);
         /* Generated code has guard pages too. */
-        if (line->permissions[2] == 'x' && strcmp(line->path, "[stack]") != 0)
+        if (maps_line_is_code(line) && strcmp(line->path, "[stack]") != 0)
             add_code(mappings, task, modules, lines, line);
     }
     add_fingerprints(mappings, task, lines);

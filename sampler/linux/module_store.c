@@ -34,15 +34,24 @@ void module_store_free(ModuleStore *store)
     g_free(store);
 }
 
+bool maps_line_find_bias(const MapsLine *line, const Module *module, uint64_t *bias)
+{
+    uint64_t address;
+    if (!module_mapped_address(module, line->offset, maps_line_is_code(line), &address))
+        return false;
+    *bias = line->start - address;
+    return true;
+}
+
 static bool is_loaded_at(const Module *module, Task task, const MapsLine *line)
 {
-    uint64_t code;
+    uint64_t bias;
     uint64_t address;
     size_t size;
     uint8_t loaded[MODULE_FINGERPRINT_MAX];
     const uint8_t *expected = module_fingerprint(module, &address, &size);
-    return expected && module_code_address(module, line->offset, &code) &&
-           memory_read(task, line->start - code + address, loaded, size) == size &&
+    return expected && maps_line_find_bias(line, module, &bias) &&
+           memory_read(task, bias + address, loaded, size) == size &&
            memcmp(loaded, expected, size) == 0;
 }
 
@@ -73,21 +82,16 @@ static Module *open_file(const char *file, const char *path, const char *root, T
     return module;
 }
 
-static bool is_same_file(const MapsLine *a, const MapsLine *b)
-{
-    return a->inode == b->inode && a->device == b->device && (a->inode || a == b);
-}
-
 static Module *copy_from_memory(const char *path, const char *root, Task task, const GArray *lines,
                                 const MapsLine *line)
 {
     const MapsLine *first = line;
     const MapsLine *end = line;
     const MapsLine *all = (const MapsLine *)lines->data;
-    while (first > all && is_same_file(first - 1, line))
+    while (first > all && maps_lines_share_file(first - 1, line))
         first--;
     uint64_t size = 0;
-    for (end = first; end < all + lines->len && is_same_file(end, line); end++) {
+    for (end = first; end < all + lines->len && maps_lines_share_file(end, line); end++) {
         if (end->permissions[0] == 'r')
             size = MAX(size, end->offset + end->end - end->start);
     }

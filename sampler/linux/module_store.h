@@ -18,6 +18,19 @@ typedef struct {
     const char *path; /* "" if anonymous */
 } MapsLine;
 
+static inline bool maps_line_is_code(const MapsLine *line)
+{
+    return line->permissions[2] == 'x';
+}
+
+static inline bool maps_lines_share_file(const MapsLine *a, const MapsLine *b)
+{
+    return a->inode == b->inode && a->device == b->device && (a->inode || a == b);
+}
+
+/* The load bias, if `line` maps a part of the module. */
+bool maps_line_find_bias(const MapsLine *line, const Module *module, uint64_t *bias);
+
 typedef struct ModuleStore ModuleStore;
 
 ModuleStore *module_store_new(void);

@@ -9,10 +9,9 @@ import pytest
 
 from harness import STACKPAUSE, build, need, need_root, run, wait_until
 from servers import unprivileged
-from stack_checks import THREAD_START, check_chain, sample_process, sample_stacks
+from stack_checks import PAUSE, THREAD_START, check_chain, only_stack, sample_process, sample_stacks
 
-PAUSE = r"under_first;(?:_*(?:libc_)?pause;)+"
-IN_FIRST = THREAD_START + "visit;enter;in_first;" + PAUSE
+IN_FIRST = THREAD_START + "visit;enter;in_first;under_first;" + PAUSE
 WITHOUT_MAP_FILES = ["setpriv", "--bounding-set=-sys_admin,-checkpoint_restore"]
 
 
@@ -88,6 +87,23 @@ def test_libraries_that_take_turns_within_the_first_pauses(start):
               for stack in sample_process(target, "--freeze", "all", pauses=4)["visitor"]]
     pairs = {pair for frames in stacks for pair in re.findall(r"in_\w+;under_\w+", frames)}
     assert pairs and pairs <= {"in_first;under_first", "in_other;under_second"}
+
+
+@pytest.mark.parametrize("memory, flags", [
+    ("anonymous", ""), ("memfd", ""), ("part", ""), ("anonymous", "-fuse-ld=lld"),
+    ("anonymous", "-no-pie -Wl,-z,noseparate-code"), ("anonymous", "-Wl,--build-id=none"),
+])
+def test_code_that_was_moved_to_other_memory_keeps_its_names(start, memory, flags):
+    target = start(build("stacks/moved_code.c", *flags.split()), memory)
+    target.await_sleepers(2)
+    check_chain(sample_process(target)["dozer"], THREAD_START + "outer;doze;" + PAUSE, whole=1)
+
+
+def test_other_code_in_a_files_place_does_not_get_its_names(start):
+    target = start(build("stacks/moved_code.c"), "altered")
+    target.await_sleepers(2)
+    frames = only_stack(sample_process(target)["dozer"]).frames
+    assert re.search(r"\[jit\];" + PAUSE + "$", frames) and "doze;" not in frames
 
 
 def test_exec_of_another_program_at_the_same_addresses(folder):

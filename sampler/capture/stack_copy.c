@@ -20,15 +20,37 @@ static const Range *find_stack(const Mappings *mappings, uint64_t sp)
     return sp < highest->start && highest->end - sp <= STACK_COPY_LIMIT ? highest : NULL;
 }
 
-static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
+/* A stack may have no guard that `maps` shows: glibc 2.42 uses MADV_GUARD_INSTALL, and a program
+ * can bring its own memory. Either way, glibc puts its record of the thread just above. */
+static uint64_t find_descriptor(const Snapshot *snapshot)
+{
+    Task task = snapshot->task;
+    if (!snapshot->hints->descriptor && task.tid != task.pid && !snapshot->is_32_bit &&
+        !snapshot->mappings->has_go)
+        snapshot->hints->descriptor = memory_find_robust_list(task);
+    return snapshot->hints->descriptor;
+}
+
+/* 0 if it is unknown. */
+static uint64_t find_stack_end(const Snapshot *snapshot, uint64_t sp)
 {
     const Range *stack = find_stack(snapshot->mappings, sp);
+    uint64_t end = stack ? stack->end : 0;
+    if (end - sp <= STACK_COPY_LIMIT)
+        return end;
+    uint64_t descriptor = find_descriptor(snapshot);
+    return descriptor - sp <= STACK_COPY_LIMIT ? descriptor : end;
+}
+
+static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
+{
+    uint64_t stack_end = find_stack_end(snapshot, sp);
     uint64_t top = snapshot->hints->top;
     uint64_t end = sp + MAX(snapshot->hints->size, STACK_COPY_FIRST_SIZE);
-    if (stack && top > sp && top <= stack->end)
+    if (top > sp && top <= stack_end)
         end = top;
-    else if (stack && stack->end - sp <= STACK_COPY_LIMIT)
-        end = MAX(stack->end, sp + snapshot->hints->size);
+    else if (stack_end && stack_end - sp <= STACK_COPY_LIMIT)
+        end = MAX(stack_end, sp + snapshot->hints->size);
     end = sp + MIN(end - sp, STACK_COPY_LIMIT);
 
     StackCopy copy = {.start = sp - RED_ZONE, .bytes = g_malloc(end - sp + RED_ZONE)};
@@ -38,6 +60,10 @@ static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
         copy.size = memory_read(snapshot->task, copy.start, copy.bytes, end - copy.start);
     }
     copy.is_whole = copy.start + copy.size < end;
+    /* A guard lay between, so this is a coroutine's stack, and each try would copy its neighbours.
+     */
+    if (copy.size && copy.is_whole && end == snapshot->hints->descriptor)
+        snapshot->hints->descriptor = UINT64_MAX;
     return copy;
 }
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -163,6 +164,26 @@ char *memory_read_file(Task task, const char *name)
     char *text = read_file(path);
     guard_leave();
     return text;
+}
+
+static void *ask_for_robust_list(const void *task)
+{
+    uint64_t head = 0;
+    syscall(SYS_get_robust_list, ((const Task *)task)->tid, &head, &(size_t){0});
+    return g_memdup2(&head, sizeof head);
+}
+
+/* The kernel may wait for an exec to end. */
+uint64_t memory_find_robust_list(Task task)
+{
+    g_autofree uint64_t *head = NULL;
+    if (errand_is_needed(task.pid)) {
+        head = errand_run(task.pid, SYS_get_robust_list, ask_for_robust_list, &task, sizeof task);
+    } else if (guard_enter(GUARD_MEMORY, task.pid)) {
+        head = ask_for_robust_list(&task);
+        guard_leave();
+    }
+    return head ? *head : 0;
 }
 
 bool memory_write(Task task, uint64_t address, const void *bytes, size_t size)

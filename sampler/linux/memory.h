@@ -24,5 +24,8 @@ void memory_probe(Task task);
 /* All of a file of /proc for which the kernel takes the address space's lock, or NULL. */
 char *memory_read_file(Task task, const char *name);
 
+/* The address of the thread's list of robust futexes, or 0. */
+uint64_t memory_find_robust_list(Task task);
+
 /* It has no deadline: a write that was given up could land after the thread has moved on. */
 bool memory_write(Task task, uint64_t address, const void *bytes, size_t size);

@@ -32,6 +32,7 @@ typedef struct {
     _Atomic uint64_t top;         /* where the last whole walk ended */
     _Atomic uint64_t size;        /* how much to copy of a stack whose end is unknown */
     _Atomic uint64_t other_stack; /* where Go left the goroutine's stack */
+    _Atomic uint64_t descriptor;  /* libc's record of the thread, once that has been found */
     atomic_bool read_again;       /* the last copy fell short, and a new one would not */
     atomic_bool unknown_code;     /* the walk met an address that is not in the mappings */
 } StackHints;

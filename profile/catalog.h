@@ -17,6 +17,9 @@ typedef enum {
     FRAME_RUNTIME = 1 << 2,  /* libc, a language's runtime, or a thin wrapper */
 } FrameFlag;
 
+/* The function of the frame between a handler and the code that it interrupted. */
+#define SIGNAL_FRAME "[signal handler called]"
+
 typedef struct {
     const char *function; /* the full name; NULL in stripped code */
     const char *file;
@@ -26,6 +29,11 @@ typedef struct {
     uint32_t line;
     uint32_t flags; /* FrameFlag */
 } Frame;
+
+static inline bool frame_is_signal(const Frame *frame)
+{
+    return g_strcmp0(frame->function, SIGNAL_FRAME) == 0;
+}
 
 typedef struct {
     uint32_t parent; /* the caller's stack; 0 for the outermost frame */

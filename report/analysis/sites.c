@@ -139,12 +139,34 @@ uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runt
     bool any_named = symbol_find_named(catalog, stack);
     for (; stack; stack = catalog_stack(catalog, stack)->parent) {
         const Frame *frame = catalog_innermost_frame(catalog, stack);
+        if (frame_is_signal(frame))
+            break;
         if (frame->flags & FRAME_RUNTIME
                 ? keep_runtime && frame->function && frame->function[0] != '_'
                 : frame->function || !any_named)
             break;
     }
     return stack;
+}
+
+uint32_t site_find_interrupted(const Catalog *catalog, uint32_t stack)
+{
+    uint32_t outermost = 0;
+    if (!frame_is_signal(catalog_innermost_frame(catalog, stack)))
+        return 0;
+    while ((stack = catalog_stack(catalog, stack)->parent)) {
+        const Frame *frame = catalog_innermost_frame(catalog, stack);
+        if (!(frame->flags & FRAME_RUNTIME) || frame_is_signal(frame))
+            return outermost;
+        outermost = stack;
+    }
+    return 0;
+}
+
+uint32_t site_caller_after(const Catalog *catalog, uint32_t shown, bool keep_runtime)
+{
+    return site_find_interrupted(catalog, shown)
+               ?: site_next_caller(catalog, catalog_stack(catalog, shown)->parent, keep_runtime);
 }
 
 uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned depth, double *share,
@@ -161,7 +183,7 @@ uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned de
             const Frame *frame = catalog_innermost_frame(catalog, at);
             uint64_t step[] = {path, (uintptr_t)frame->function, frame->line, frame->offset};
             path = (path << 32) + key_hash(step, sizeof step);
-            at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime);
+            at = site_caller_after(catalog, at, keep_runtime);
         }
         sums_add(paths, GSIZE_TO_POINTER(path), GUINT_TO_POINTER(callers), entry->cell->ns);
     }

@@ -54,3 +54,8 @@ uint32_t site_find_callers(const Site *site, const Catalog *catalog, unsigned de
 
 /* The next frame worth showing as a caller, from `stack` outward; or 0. */
 uint32_t site_next_caller(const Catalog *catalog, uint32_t stack, bool keep_runtime);
+uint32_t site_caller_after(const Catalog *catalog, uint32_t shown, bool keep_runtime);
+
+/* If `stack` ends in a signal's frame, the program's call of the runtime that it interrupted; or 0.
+ * That call may hold the lock for which the handler waits. */
+uint32_t site_find_interrupted(const Catalog *catalog, uint32_t stack);

@@ -115,7 +115,7 @@ static unsigned add_chain(GString *text, const Catalog *catalog, uint32_t caller
 {
     unsigned shown = 0;
     for (uint32_t at = site_next_caller(catalog, callers, keep_runtime); at && shown < depth;
-         at = site_next_caller(catalog, catalog_stack(catalog, at)->parent, keep_runtime)) {
+         at = site_caller_after(catalog, at, keep_runtime)) {
         g_autofree char *frame =
             name_location(catalog, catalog_innermost_frame(catalog, at), width - 2);
         if (shown && text_width(text->str) + text_width(frame) + 3 > width)

@@ -42,21 +42,33 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tree, tree_clear)
 /* Stands for the unknown callers of a cut stack. */
 static const Frame cut_frame = {.function = "[cut]"};
 
-/* `brief` keeps of the runtime only the function that the site called. */
+/* Innermost first. `brief` keeps of the runtime only the function that the site called, a signal's
+ * frame, and the call that the signal interrupted. */
+static GPtrArray *list_frames(const Catalog *catalog, const Sample *sample, bool brief)
+{
+    GPtrArray *frames = g_ptr_array_new();
+    uint32_t interrupted = 0;
+    brief &= !(catalog_innermost_frame(catalog, sample->site)->flags & FRAME_RUNTIME);
+    for (uint32_t at = sample->stack; at; at = catalog_stack(catalog, at)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, at);
+        if (frame_is_signal(frame))
+            interrupted = site_find_interrupted(catalog, at);
+        if (!brief || !(frame->flags & FRAME_RUNTIME) || frame_is_signal(frame) ||
+            at == interrupted || catalog_stack(catalog, at)->parent == sample->site)
+            g_ptr_array_add(frames, (void *)frame);
+    }
+    return frames;
+}
+
 static void add_entry(Groups *calls, const Catalog *catalog, const Entry *entry, bool brief)
 {
     const Sample *sample = entry->sample;
-    g_autoptr(GPtrArray) frames = catalog_frames(catalog, sample->stack);
-    g_autoptr(GPtrArray) own = catalog_frames(catalog, sample->site);
-    brief &= !(catalog_innermost_frame(catalog, sample->site)->flags & FRAME_RUNTIME);
+    g_autoptr(GPtrArray) frames = list_frames(catalog, sample, brief);
     const Group *call = NULL;
     if (sample->end != STACK_COMPLETE || !sample->stack)
         call = groups_add(calls, group_key_call(NULL, &cut_frame), entry, &cut_frame);
-    for (guint depth = 0; depth < frames->len; depth++) {
-        const Frame *frame = frames->pdata[depth];
-        if (!brief || !(frame->flags & FRAME_RUNTIME) || depth == own->len)
-            call = groups_add(calls, group_key_call(call, frame), entry, frame);
-    }
+    for (guint i = frames->len; i-- > 0;)
+        call = groups_add(calls, group_key_call(call, frames->pdata[i]), entry, frames->pdata[i]);
 }
 
 static Node *node_of(const Tree *tree, const Group *group)

@@ -113,7 +113,7 @@ static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferre
             .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),
         };
         if (facts->role == ROLE_SIGNAL_RETURN) {
-            frame.function = "[signal handler called]";
+            frame.function = SIGNAL_FRAME;
         } else if (!frame.function) {
             frame.offset = facts->address;
             frame.entry = facts->extent.end ? facts->extent.start : facts->address;

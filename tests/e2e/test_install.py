@@ -129,3 +129,11 @@ def test_the_static_file_shows_top_without_terminfo_or_locales(jailed, folder, t
         terminal.expect("running +#+", "R running +morning", "^ live - by site")
         terminal.press("c", "Right")
         terminal.expect("> morning")
+
+
+def test_a_glib_that_is_too_old_is_named_before_anything_is_compiled(folder):
+    (folder / "glib-2.0.pc").write_text("Name: GLib\nDescription:\nVersion: 2.66.8\n")
+    result = run("make", "-C", REPOSITORY, f"BUILD={folder}/build", status=2,
+                 env={"PATH": os.environ["PATH"], "PKG_CONFIG_PATH": folder})
+    assert "GLib is 2.66.8 here, and stackpause needs 2.68" in result.stderr
+    assert not list(folder.rglob("*.o"))

@@ -314,6 +314,18 @@ def test_a_deadlock_comes_first(page, folder):
     assert "2 threads wait for each other" in page.find("header + #deadlocks").text
 
 
+def test_the_call_that_a_signal_interrupted_is_shown(page, folder):
+    made = scene.Scene()
+    runtime = [(name, 1, scene.RUNTIME) for name in ("free", "trim", "[signal handler called]")]
+    made.pause({made.thread("shop"): made.sample("running", ("main", 7), *runtime, ("tick", 3))})
+    page.open(folder / "a.html", "report", made.save(folder / "a.sp"))
+    assert page.texts(".callers") == [
+        "← [signal handler called] libc.c:1 ← free libc.c:1 ← main shop.c:7"]
+    page.click("#runtime")
+    assert [box[0] for box in page.boxes()[2:-1]] == [
+        "main", "free", "[signal handler called]", "tick"]
+
+
 def test_a_very_deep_stack_is_drawn_whole(page, folder):
     made = scene.Scene()
     made.pause({made.thread("deep"): made.sample("running", *[("descend", 1)] * 5000)})

@@ -1,10 +1,12 @@
 """Frames that are hard to walk through give the true chain, or a cut one."""
 
+import re
+
 import pytest
 
-from harness import build, wait_until
-from stack_checks import (LIBC, READ, THREAD_START, VDSO, Stack, check_chain, matches, only_stack,
-                          sample_process, sample_stacks)
+from harness import build, line_of, stackpause, wait_until
+from stack_checks import (LIBC, PAUSE, READ, THREAD_START, VDSO, Stack, check_chain, matches,
+                          only_stack, sample_process, sample_stacks)
 
 OUTER = THREAD_START + "outer;"
 HANDLER = r"interrupted;\[signal handler called\];handler;"
@@ -71,6 +73,30 @@ def test_prologues_epilogues_and_stubs(start, toolchain):
     threads = sample_process(start_frames(start, toolchain, "spin", "short_calls"), pauses=300)
     callee = rf"(?:(?:\w*strlen\w*(?:@plt)?|{LIBC}|__x86\.get_pc_thunk\.\w+);)?"
     check_chain(threads["short_calls"], OUTER + f"with_short_calls;(?:short_function;{callee})?")
+
+
+def test_a_deep_stack_is_whole_at_once_without_a_visible_guard(start):
+    target = start(build("stacks/unguarded.c"))
+    wait_until(lambda: sum(call.startswith("34 ") for call in target.threads("syscall").values())
+               == 3, "all are in pause")
+    threads = sample_process(target, pauses=1)
+    for name in ("lower", "upper", "usual"):
+        check_chain(threads[name], OUTER + "(?:descend;){200}" + PAUSE, whole=1)
+
+
+def test_brief_views_keep_the_call_that_a_signal_interrupted(start):
+    source = "stacks/reentered.c"
+    target = start(build(source))
+    target.await_sleepers(1)
+    check_chain(sample_process(target)["reentered"],
+                r".*;main;_*malloc_stats;.*write;.*\[signal handler called\];handler;malloc;.*", 1)
+    listing, tree = (stackpause("-p", target.pid, "-n", 2, "--idle", *view,
+                                env={"COLUMNS": "160", "LC_ALL": "C.UTF-8"}).stdout
+                     for view in ([], ["--by", "tree"]))
+    assert f"handler reentered.c:{line_of(source, 'wait')}" in listing
+    assert re.search(r"← \[signal handler called\] ← _*malloc_stats [^←]*"
+                     rf"← main reentered.c:{line_of(source, 'hold')}\n", listing)
+    assert re.search(r"main → _*malloc_stats → \[signal handler called\] → handler → malloc", tree)
 
 
 def check_first_instruction(name, first_frame, *command):

@@ -1,5 +1,5 @@
 // The tree behind the flame graph. A node's children are worked out only when it is drawn.
-import { framesOf, listPools, sampleOf } from "./profile.js";
+import { framesOf, isNotable, listPools, sampleOf } from "./profile.js";
 import { describeSource } from "./site_details.js";
 import { sumBy } from "./totals.js";
 
@@ -42,7 +42,7 @@ export function createPaths(profile, { inverted, lines, runtime }) {
     const path = [
       markStep(`[${name}] ${name === "running" ? "" : sample.object}`.trim(), ""),
       ...frames
-        .filter((frame, depth) => runtime || !frame.runtime || depth === own)
+        .filter((_, depth) => runtime || isNotable(frames, depth) || depth === own)
         .map(frame => /** @type {Step} */ (steps.get(frame))),
       ...(sample.cut ? [markStep("[cut]", sample.cut)] : []),
       pools[profile.groups[group].pool],

@@ -46,6 +46,21 @@ export function framesOf(profile, stack) {
 }
 
 /**
+ * Whether a brief stack shows this frame: it is the program's own, a signal's, or the call of the
+ * runtime that a signal interrupted.
+ * @param {Frame[]} frames innermost first
+ * @param {number} depth
+ */
+export function isNotable(frames, depth) {
+  const isSignal = (/** @type {Frame} */ frame) => frame.name === "[signal handler called]";
+  if (!frames[depth].runtime || isSignal(frames[depth])) return true;
+  const caller = frames[depth + 1];
+  if (!caller || (caller.runtime && !isSignal(caller))) return false;
+  while (depth > 0 && frames[depth].runtime && !isSignal(frames[depth])) depth--;
+  return isSignal(frames[depth]);
+}
+
+/**
  * By pool. One whose threads all have the same name goes by that.
  * @param {Profile} profile
  */

@@ -1,7 +1,7 @@
 // What stands under a site's row: its callers, its holders, and its commonest stack.
 import { element, swatch } from "./dom.js";
 import { formatDuration, formatPercent, formatPlural } from "./format.js";
-import { framesOf, sampleOf } from "./profile.js";
+import { framesOf, isNotable, sampleOf } from "./profile.js";
 import { sumBy } from "./totals.js";
 
 const CALLERS_SHOWN = 4;
@@ -12,7 +12,7 @@ const LEAST_HOLDER_SHARE = 0.1;
 function callerChain(profile, sample, depth) {
   const [own, ...callers] = framesOf(profile, sample.siteStack);
   return callers
-    .filter(frame => own.runtime || !frame.runtime)
+    .filter((_, index) => own.runtime || isNotable(callers, index))
     .slice(0, depth)
     .map(frame => `← ${frame.place}`)
     .join(" ");

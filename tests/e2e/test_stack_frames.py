@@ -75,6 +75,14 @@ def test_prologues_epilogues_and_stubs(start, toolchain):
     check_chain(threads["short_calls"], OUTER + f"with_short_calls;(?:short_function;{callee})?")
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_frame_that_is_made_page_by_page_without_tables(start, compiler):
+    flags = "-fstack-clash-protection -fno-asynchronous-unwind-tables -g0"
+    target = start_frames(start, f"{compiler} {flags}", "block", "large_frame")
+    target.await_sleepers(2)
+    check_chain(sample_process(target)["large_frame"], CHAINS["large_frame"] + "stay;" + READ, 1)
+
+
 def test_a_deep_stack_is_whole_at_once_without_a_visible_guard(start):
     target = start(build("stacks/unguarded.c"))
     wait_until(lambda: sum(call.startswith("34 ") for call in target.threads("syscall").values())

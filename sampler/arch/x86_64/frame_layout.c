@@ -32,6 +32,7 @@ typedef struct {
     GQueue paths;     /* of State */
     GHashTable *seen; /* address -> the stack pointer's offset there */
     bool dynamic;
+    bool loops; /* to make its frame, as -fstack-clash-protection does for a large one */
 } Search;
 
 static void search_clear(Search *search)
@@ -64,7 +65,7 @@ static bool visit(Search *search, const State *state)
     void *before;
     if (!g_hash_table_lookup_extended(search->seen, address, NULL, &before))
         return g_hash_table_insert(search->seen, address, offset);
-    search->dynamic |= before != offset && state->calls == 0;
+    search->loops |= before != offset && state->calls == 0;
     return false;
 }
 
@@ -186,7 +187,8 @@ FrameLayout frame_layout_from_entry(const Module *module, Range function, uint64
     if (!goal.reached || state->least_depth < 0)
         return (FrameLayout){.kind = LAYOUT_UNKNOWN};
     bool has_frame_pointer = state->bp.base == FROM_SP;
-    bool fixed = state->sp.base == FROM_SP && !(search.dynamic && has_frame_pointer);
+    bool fixed =
+        state->sp.base == FROM_SP && !search.loops && !(search.dynamic && has_frame_pointer);
     bool saved = state->saved_bp.base == FROM_SP && -state->saved_bp.offset <= state->least_depth;
     return (FrameLayout){
         .kind = fixed ? LAYOUT_FIXED : LAYOUT_DYNAMIC,

@@ -64,8 +64,9 @@ static uint64_t read_pointer(const Module *module, const ElfFile *file, uint64_t
     Cursor cursor = module_cursor(module, address);
     uint64_t value = cursor_read(&cursor, module_word_size(module));
     GElf_Rela relocation;
-    return !value && elf_file_find_relocation(file, address, &relocation) ? relocation.r_addend
-                                                                          : value;
+    if (!value && elf_file_find_relocation(file, address, &relocation))
+        return relocation.r_addend;
+    return value;
 }
 
 /* From Go 1.26 on the header leaves it out, and the module's record has a section of its own. */

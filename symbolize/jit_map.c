@@ -171,7 +171,7 @@ void jit_map_refresh(JitMap *map)
     if (fstat(fd, &opened) == 0 && opened.st_ino == status.st_ino &&
         opened.st_dev == status.st_dev) {
         if (!was_only_appended_to(map, fd, &opened)) {
-            g_tree_remove_all(map->pieces);
+            g_tree_destroy(g_tree_ref(map->pieces)); /* empties it; GLib 2.70 has a call */
             map->consumed = 0;
         }
         read_whole_lines(map, fd, opened.st_size);

@@ -238,7 +238,7 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     };
     /* The name may hold anything, ")" included, but nothing after it does. */
     const char *open = strchr(text, '(');
-    char *at = strrchr(text, ')');
+    char *at = (char *)strrchr(text, ')');
     if (!open || !at || at < open || !at[1] || !at[2])
         return false;
     g_strlcpy(stat->name, open + 1, MIN((size_t)(at - open), sizeof stat->name));

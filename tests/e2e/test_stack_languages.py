@@ -67,7 +67,8 @@ def go_chain(request, start, folder, go_cache):
 def test_go_at_every_instruction_around_the_vdso(go_chain):
     stacks = Counter(filter(lambda stack: not is_in_go_scheduler(stack),
                             map(stack_of, step_through(go_chain, "spinning", 8000))))
-    check_chain(stacks, GO_OUTER + r"main\.spin;(?:time\.Now;(?:time\.now;" + ANY + ")?)?", whole=1)
+    in_now = rf"time\.Now;(?:time\.runtimeNow;)?(?:time\.now;{ANY})?"
+    check_chain(stacks, GO_OUTER + rf"main\.spin;(?:{in_now})?", whole=1)
 
 
 def test_go(go_chain):
@@ -106,7 +107,8 @@ def start_node(start, folder, *flags):
 
 
 def busy_stacks(target):
-    return sample_process(target, "-t", target.pid, pauses=100)["node"]
+    (stacks,) = sample_process(target, "-t", target.pid, pauses=100).values()
+    return stacks
 
 
 def test_node_is_named_from_its_map(start, folder):

@@ -146,7 +146,7 @@ bool syscall_any_matches(const char *pattern)
 {
     g_autoptr(GPatternSpec) names = g_pattern_spec_new(pattern);
     for (const Syscall *each = syscalls; each < syscalls + G_N_ELEMENTS(syscalls); each++) {
-        if (g_pattern_spec_match_string(names, each->name))
+        if (g_pattern_match_string(names, each->name))
             return true;
     }
     return false;

@@ -190,7 +190,7 @@ static bool matches_any(const GPtrArray *patterns, const char *text)
 {
     size_t length = text ? strlen(text) : 0;
     for (guint i = 0; text && i < patterns->len; i++) {
-        if (g_pattern_spec_match(patterns->pdata[i], length, text, NULL))
+        if (g_pattern_match(patterns->pdata[i], length, text, NULL))
             return true;
     }
     return false;

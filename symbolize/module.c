@@ -104,6 +104,21 @@ static void read_unwind_index(const Module *module, UnwindIndex *index)
 #define HOLDS(cursor, text)                                                                        \
     ((cursor).data && memmem((cursor).data, (cursor).left, text, sizeof(text) - 1))
 
+/* musl's library has no soname, and names `ptrace` because it defines it. */
+static bool imports(const Module *module, Cursor names, const char *name)
+{
+    size_t size = module->is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
+    size_t section =
+        module->is_32_bit ? offsetof(Elf32_Sym, st_shndx) : offsetof(Elf64_Sym, st_shndx);
+    Cursor symbols = module_cursor(module, module_dynamic_address(module, DT_SYMTAB));
+    while (symbols.left) {
+        Cursor symbol = cursor_split(&symbols, size);
+        if (g_strcmp0(cursor_string_at(names, cursor_uint32_at(symbol, 0)), name) == 0)
+            return cursor_take(&symbol, section) && cursor_read(&symbol, 2) == SHN_UNDEF;
+    }
+    return false;
+}
+
 /* A sanitizer starts from .preinit_array, which is rare. Linked in, it may export nothing. */
 static void find_tracers(Module *module)
 {
@@ -111,7 +126,7 @@ static void find_tracers(Module *module)
         return;
     Cursor names = module_cursor(module, module_dynamic_address(module, DT_STRTAB));
     names.left = MIN(names.left, module_dynamic_address(module, DT_STRSZ));
-    module->calls_ptrace = HOLDS(names, "\0ptrace\0");
+    module->calls_ptrace = HOLDS(names, "ptrace\0") && imports(module, names, "ptrace");
     module->checks_leaks =
         HOLDS(names, "__asan_init") || HOLDS(names, "__lsan_init") || HOLDS(names, "liblsan.so");
     if (!module_dynamic_address(module, DT_PREINIT_ARRAY))
@@ -224,18 +239,30 @@ bool module_calls_ptrace(const Module *module)
     return module->calls_ptrace;
 }
 
-bool module_code_address(const Module *module, uint64_t offset, uint64_t *address)
+bool module_mapped_address(const Module *module, uint64_t offset, bool is_code, uint64_t *address)
 {
     for (unsigned i = 0; i < module->segments->len; i++) {
         const GElf_Phdr *segment = segment_at(module, i);
         uint64_t first_page = segment->p_offset - segment->p_offset % getpagesize();
-        if (segment->p_flags & PF_X && offset >= first_page &&
+        if (!!(segment->p_flags & PF_X) == is_code && offset >= first_page &&
             offset < segment->p_offset + segment->p_filesz) {
             *address = segment->p_vaddr + offset - segment->p_offset;
             return true;
         }
     }
     return false;
+}
+
+Range module_code_within(const Module *module, Range range)
+{
+    for (unsigned i = 0; i < module->segments->len; i++) {
+        const GElf_Phdr *segment = segment_at(module, i);
+        Range both = {MAX(range.start, segment->p_vaddr),
+                      MIN(range.end, segment->p_vaddr + segment->p_filesz)};
+        if (segment->p_flags & PF_X && both.start < both.end)
+            return both;
+    }
+    return (Range){0};
 }
 
 bool module_has_code_at(const Module *module, uint64_t address)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import (TARGETS, WITHOUT_PERF, build, line_of, need, need_root, profile, run,
-                     stackpause)
+                     scratch_folder, stackpause)
 from stack_checks import THREAD_START, VDSO, check_chain, sample_process, stack_of, step_through
 
 SOURCES = TARGETS / "stacks"
@@ -50,9 +50,14 @@ def is_in_go_scheduler(stack):
     return re.match(r"runtime\.(?!goexit)|gogo;|.*;runtime\.morestack", stack.frames)
 
 
+@pytest.fixture(scope="module")
+def go_cache():
+    return str(scratch_folder())
+
+
 @pytest.fixture(params=[[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
-def go_chain(request, start, folder):
-    environment = {**os.environ, "GOCACHE": str(folder / "cache"), "CGO_ENABLED": "0"}
+def go_chain(request, start, folder, go_cache):
+    environment = {**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "0"}
     run(need("go"), "build", *request.param, "-o", "chain", SOURCES / "chain.go", env=environment,
         cwd=folder)
     # A preempted goroutine's thread is in the scheduler, and not in the chain.
@@ -62,7 +67,8 @@ def go_chain(request, start, folder):
 def test_go_at_every_instruction_around_the_vdso(go_chain):
     stacks = Counter(filter(lambda stack: not is_in_go_scheduler(stack),
                             map(stack_of, step_through(go_chain, "spinning", 8000))))
-    check_chain(stacks, GO_OUTER + r"main\.spin;(?:time\.Now;(?:time\.now;" + ANY + ")?)?", whole=1)
+    in_now = rf"time\.Now;(?:time\.runtimeNow;)?(?:time\.now;{ANY})?"
+    check_chain(stacks, GO_OUTER + rf"main\.spin;(?:{in_now})?", whole=1)
 
 
 def test_go(go_chain):
@@ -75,6 +81,16 @@ def test_go(go_chain):
     text = listing(target, "-t", "blocked")
     assert f"main.outer chain.go:{line_of('stacks/chain.go', 'stay')}" in text
     assert "Parked goroutines" in text
+
+
+@pytest.mark.parametrize("mode, linker", [("exe", "bfd"), ("pie", "lld")])
+def test_go_that_is_stripped_and_linked_with_c(start, folder, go_cache, mode, linker):
+    """Then Go's code does not begin where .text does."""
+    run(need("go"), "build", f"-buildmode={mode}", "-o", "chain",
+        f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}", SOURCES / "chain.go",
+        env={**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "1"}, cwd=folder)
+    threads = sample_process(start(folder / "chain"), pauses=20)
+    check_chain(threads["blocked"], GO_OUTER + r"main\.block;" + ANY, whole=0.5)
 
 
 @contextlib.contextmanager
@@ -91,7 +107,8 @@ def start_node(start, folder, *flags):
 
 
 def busy_stacks(target):
-    return sample_process(target, "-t", target.pid, pauses=100)["node"]
+    (stacks,) = sample_process(target, "-t", target.pid, pauses=100).values()
+    return stacks
 
 
 def test_node_is_named_from_its_map(start, folder):

@@ -7,9 +7,13 @@ typedef struct {
     Change last;
 } ThreadMemory;
 
+/* The names of generated code are read through one thread, and last as long as that does. A process
+ * can outlive all the threads that are known, and /proc shows no root for a leader that has exited.
+ */
 typedef struct {
+    ProcessNews news;
     JitMap *jit;
-    unsigned threads;
+    uint32_t jit_thread;
 } ProcessMemory;
 
 struct Resolver {
@@ -75,10 +79,20 @@ static ProcessMemory *process_of(const Resolver *resolver, uint32_t thread)
 static void add_process(Resolver *resolver, const ProcessNews *news)
 {
     catalog_add_process(resolver->catalog, &(ProcessInfo){news->command, news->pid, resolver->run});
-    g_autofree char *path =
-        g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", news->pid, news->inner_pid);
-    ProcessMemory process = {.jit = jit_map_new(path, news->started_at - 1, news->uid)};
-    g_array_append_val(resolver->processes, process);
+    g_array_append_vals(resolver->processes, &(ProcessMemory){.news = *news}, 1);
+}
+
+static JitMap *jit_map_of(const Resolver *resolver, const Observation *observation)
+{
+    ProcessMemory *process = process_of(resolver, observation->thread);
+    if (!process->jit) {
+        const ProcessNews *news = &process->news;
+        g_autofree char *path = g_strdup_printf("/proc/%d/root/tmp/perf-%d.map",
+                                                observation->snapshot->task.tid, news->inner_pid);
+        process->jit = jit_map_new(path, news->started_at - 1, news->uid);
+        process->jit_thread = observation->thread;
+    }
+    return process->jit;
 }
 
 void resolver_add_notes(Resolver *resolver, const Batch *batch)
@@ -101,7 +115,6 @@ static void add_news(Resolver *resolver, const Batch *batch)
         catalog_add_thread(catalog,
                            &(ThreadInfo){news->name, news->started_ns, news->process, news->tid});
         g_array_set_size(resolver->threads, news->id + 1);
-        process_of(resolver, news->id)->threads++;
     }
     resolver_add_notes(resolver, batch);
 }
@@ -111,7 +124,7 @@ static void add_news(Resolver *resolver, const Batch *batch)
 static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
-    JitMap *jit = process_of(resolver, observation->thread)->jit;
+    JitMap *jit = jit_map_of(resolver, observation);
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
     uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);
     if (!snapshot->torn) {
@@ -130,7 +143,7 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
     Change change = {.thread = observation->thread, .ran = observation->ran};
     if (observation->gone) {
         ProcessMemory *process = process_of(resolver, observation->thread);
-        if (--process->threads == 0)
+        if (process->jit_thread == observation->thread)
             process_memory_clear(process);
     } else {
         if (observation->snapshot)

@@ -50,6 +50,8 @@ static Verdict for_descriptor(const Snapshot *snapshot, const Descriptor *descri
     case DESCRIPTOR_DEVICE:
     case DESCRIPTOR_ENDLESS:
         return verdict(CLASS_IO, KIND_POLL, descriptor->path, input);
+    case DESCRIPTOR_CLOSED:
+        return verdict(CLASS_IO, snapshot->state == 'D' ? KIND_DISK : KIND_UNKNOWN, NULL, 0);
     default:
         return verdict(CLASS_IO, KIND_DISK, descriptor->path, 0);
     }

@@ -36,6 +36,7 @@ static void open_files_clear(OpenFiles *files)
 DEFINE_STATE(LastBlock, last_block_of, Thread, until_exec, NULL)
 DEFINE_STATE(OpenFiles, files_of, Thread, while_recent, open_files_clear)
 DEFINE_STATE(LargeSets, large_sets_of, Process, until_exec, large_sets_clear)
+DEFINE_STATE(SightedFiles, sighted_of, Process, until_exec, sighted_files_clear)
 
 static Snapshot *new_snapshot(const Thread *thread, char state)
 {
@@ -74,6 +75,16 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
     snapshot->torn = !stayed_blocked(target, thread);
 }
 
+static void read_facts(const Target *target, Thread *thread)
+{
+    Snapshot *snapshot = thread->snapshot;
+    wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
+    /* An epoll set names its members' inodes itself. */
+    if (snapshot->descriptors && call_role(&snapshot->call) != CALL_EPOLL)
+        wait_facts_confirm(snapshot, sighted_of(thread->process),
+                           snapshot->torn || !stayed_blocked(target, thread));
+}
+
 /* A torn reading still counts as the wait that it was. Dropping it, or trying again, would make
  * short waits look rarer than they are. */
 static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call)
@@ -87,7 +98,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
         wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
-    wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
+    read_facts(target, thread);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')

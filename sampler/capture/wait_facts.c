@@ -10,16 +10,18 @@
 #include <string.h>
 #include <sys/select.h>
 
-static void add_descriptor(Snapshot *snapshot, int fd, bool writing)
+/* NULL if there are too many to keep. */
+static Descriptor *add_descriptor(Snapshot *snapshot, int fd, bool writing)
 {
     if (snapshot->descriptor_count++ >= SNAPSHOT_MAX_DESCRIPTORS)
-        return;
+        return NULL;
     Descriptor descriptor = descriptor_read(snapshot->task, fd);
     descriptor.writing = writing;
     descriptor.reading = !writing;
     if (!snapshot->descriptors)
         snapshot->descriptors = descriptors_new();
     g_array_append_val(snapshot->descriptors, descriptor);
+    return &g_array_index(snapshot->descriptors, Descriptor, snapshot->descriptors->len - 1);
 }
 
 static void read_poll_set(Snapshot *snapshot, uint64_t address, uint32_t count)
@@ -63,13 +65,23 @@ void large_sets_clear(LargeSets *sets)
     g_clear_pointer(&sets->next_read_ns, g_hash_table_unref);
 }
 
+static void forget_identity(Descriptor *descriptor)
+{
+    descriptor_clear(descriptor);
+    descriptor->inode = 0;
+}
+
 static void add_epoll_members(Snapshot *snapshot, char *info)
 {
     for (char *at = info; (at = strstr(at, "tfd:"));) {
         int fd = (int)strtol(at + strlen("tfd:"), &at, 10);
         const char *events = strstr(at, "events:");
-        add_descriptor(snapshot, fd,
-                       events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+        const char *inode = strstr(at, "ino:");
+        Descriptor *member = add_descriptor(
+            snapshot, fd, events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+        if (member && member->type == DESCRIPTOR_SOCKET && inode &&
+            member->inode != strtoull(inode + strlen("ino:"), NULL, 16))
+            forget_identity(member);
     }
 }
 
@@ -176,6 +188,28 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
         break;
     default:
         break;
+    }
+}
+
+void sighted_files_clear(SightedFiles *files)
+{
+    g_clear_pointer(&files->inodes, g_hash_table_unref);
+}
+
+/* A number that meant the same file before the call was read, and again after, did so in between.
+ * Any other keeps only its type. */
+void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_on)
+{
+    if (!files->inodes)
+        files->inodes = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < snapshot->descriptors->len; i++) {
+        Descriptor *each = &g_array_index(snapshot->descriptors, Descriptor, i);
+        void *fd = GINT_TO_POINTER(each->fd), *inode = GSIZE_TO_POINTER(each->inode);
+        if (!inode || g_hash_table_lookup(files->inodes, fd) == inode)
+            continue;
+        g_hash_table_insert(files->inodes, fd, inode);
+        if (has_moved_on)
+            forget_identity(each);
     }
 }
 

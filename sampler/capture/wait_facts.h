@@ -23,6 +23,17 @@ typedef struct {
 void large_sets_clear(LargeSets *sets);
 
 void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_sets);
+
+/* What each of a process's descriptors was when it was last read. */
+typedef struct {
+    GHashTable *inodes; /* may be NULL */
+} SightedFiles;
+
+void sighted_files_clear(SightedFiles *files);
+
+/* A thread that has left its wait may have closed a descriptor, and opened another in its place. */
+void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_on);
+
 void wait_facts_read_wchan(Snapshot *snapshot);
 
 /* For a wait that ended before its state letter was read. */

@@ -120,19 +120,26 @@ unsigned descriptor_least_read(Task task, const Descriptor *descriptor, bool *is
     return is_raw ? settings.c_cc[VMIN] : 1;
 }
 
-/* A copy of the descriptor would tell more, but moves the socket to our network class. */
-Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor)
+/* A copy of the descriptor would tell more, but moves the socket to our network class, and keeps it
+ * in the target's epoll sets after the target has closed it. */
+char *descriptor_read_protocol_name(Task task, const Descriptor *descriptor)
 {
     char name[32], path[PROC_PATH_MAX], protocol[32] = "";
-    UnixSocket socket;
     g_snprintf(name, sizeof name, "fd/%d", descriptor->fd);
     procfs_path(path, task, name);
     getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return g_strdup(protocol);
+}
+
+Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor)
+{
+    UnixSocket socket;
+    g_autofree char *protocol = descriptor_read_protocol_name(task, descriptor);
     if (strstr(protocol, "TCP"))
         return PROTOCOL_TCP;
     /* Before Linux 5.15, all Unix sockets have one name. */
     bool is_stream = strcmp(protocol, "UNIX") == 0
-                         ? unix_socket_read(descriptor->inode, &socket) && socket.is_stream
+                         ? unix_socket_read(task, descriptor->inode, &socket) && socket.is_stream
                          : strcmp(protocol, "UNIX-STREAM") == 0;
     return is_stream ? PROTOCOL_UNIX_STREAM : PROTOCOL_OTHER;
 }

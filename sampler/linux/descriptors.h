@@ -22,6 +22,9 @@ typedef enum {
 
 Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor);
 
+/* The kernel's, such as "TCPv6" or "UNIX-STREAM"; "" if the socket has been closed. */
+char *descriptor_read_protocol_name(Task task, const Descriptor *descriptor);
+
 /* The start of /proc/PID/fdinfo/FD. */
 bool descriptor_read_info(Task task, int fd, char *text, size_t size);
 

@@ -158,6 +158,16 @@ uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fa
     return value ? strtoull(value, NULL, base) : fallback;
 }
 
+int procfs_split(char *line, char **fields, int count)
+{
+    int found = 0;
+    while (found < count && line && *(line += strspn(line, " "))) {
+        fields[found] = found + 1 < count ? strsep(&line, " ") : line;
+        found++;
+    }
+    return found;
+}
+
 static void parse_schedstat(char *text, Schedstat *schedstat)
 {
     schedstat->cpu_ns = strtoll(text, &text, 10);

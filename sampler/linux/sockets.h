@@ -8,5 +8,6 @@ typedef struct Sockets Sockets;
 Sockets *sockets_new(void);
 void sockets_free(Sockets *sockets);
 
-/* Fills in the snapshot's `sockets`. One that has been closed since it was seen is unknown. */
-void sockets_describe(Sockets *sockets, Snapshot *snapshot);
+/* Fills in the snapshot's `sockets`. One that has been closed since it was seen is unknown. False
+ * if some were left unknown to save time, and a later call would do better. */
+bool sockets_describe(Sockets *sockets, Snapshot *snapshot);

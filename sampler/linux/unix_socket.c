@@ -1,55 +1,24 @@
 #include "sampler/linux/unix_socket.h"
 
-#include <glib.h>
-#include <linux/netlink.h>
+#include "sampler/linux/procfs.h"
+#include "sampler/linux/socket_query.h"
+
 #include <linux/rtnetlink.h>
-#include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
-typedef struct {
-    struct nlmsghdr header;
-    struct unix_diag_msg message;
-    char attributes[512];
-} Reply;
-
-static ssize_t ask(uint64_t inode, Reply *reply)
+static void parse_socket(const void *answer, size_t size, void *data)
 {
-    struct {
-        struct nlmsghdr header;
-        struct unix_diag_req request;
-    } question = {
-        {.nlmsg_len = sizeof question,
-         .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-         .nlmsg_flags = NLM_F_REQUEST},
-        {.sdiag_family = AF_UNIX,
-         .udiag_ino = inode,
-         .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
-         .udiag_cookie = {~0U, ~0U}},
-    };
-    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    if (fd < 0)
-        return -1;
-    ssize_t length = send(fd, &question, sizeof question, 0) < 0
-                         ? -1
-                         : recv(fd, reply, sizeof *reply, MSG_DONTWAIT);
-    close(fd);
-    return length;
-}
-
-bool unix_socket_read(uint64_t inode, UnixSocket *socket)
-{
-    Reply reply = {0};
-    ssize_t left = ask(inode, &reply) - (ssize_t)offsetof(Reply, attributes);
-    if (left < 0 || reply.header.nlmsg_type != SOCK_DIAG_BY_FAMILY)
-        return false;
-    *socket = (UnixSocket){.is_stream = reply.message.udiag_type == SOCK_STREAM,
-                           .listening = reply.message.udiag_state == TCP_LISTEN,
-                           .connected = reply.message.udiag_state == TCP_ESTABLISHED};
-    for (struct rtattr *each = (struct rtattr *)reply.attributes; RTA_OK(each, left);
+    const struct unix_diag_msg *message = answer;
+    UnixSocket *socket = data;
+    ssize_t left = (ssize_t)(size - sizeof *message);
+    *socket = (UnixSocket){.is_stream = message->udiag_type == SOCK_STREAM,
+                           .listening = message->udiag_state == TCP_LISTEN,
+                           .connected = message->udiag_state == TCP_ESTABLISHED};
+    for (const struct rtattr *each = (const struct rtattr *)(message + 1); RTA_OK(each, left);
          each = RTA_NEXT(each, left)) {
         if (each->rta_type == UNIX_DIAG_PEER)
             socket->peer = *(const uint32_t *)RTA_DATA(each);
@@ -59,5 +28,80 @@ bool unix_socket_read(uint64_t inode, UnixSocket *socket)
                 socket->name[0] = '@';
         }
     }
-    return true;
+}
+
+bool unix_socket_read(Task task, uint64_t inode, UnixSocket *socket)
+{
+    struct unix_diag_req request = {.sdiag_family = AF_UNIX,
+                                    .udiag_ino = inode,
+                                    .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER,
+                                    .udiag_cookie = {~0U, ~0U}};
+    return socket_query_ask(task,
+                            &(SocketQuery){&request, sizeof request, false, parse_socket, socket});
+}
+
+bool unix_socket_read_listed(Task task, uint64_t inode, UnixSocket *socket)
+{
+    enum {
+        FLAGS = 3,
+        CONNECTION = 5,
+        INODE,
+        PATH,
+        FIELDS,
+        CONNECTED = 3
+    };
+    g_autofree char *text = procfs_read_whole(task, "net/unix");
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        char *fields[FIELDS];
+        int found = procfs_split(line, fields, FIELDS);
+        if (found < PATH || strtoull(fields[INODE], NULL, 10) != inode)
+            continue;
+        *socket = (UnixSocket){.listening = strtoul(fields[FLAGS], NULL, 16),
+                               .connected = strtoul(fields[CONNECTION], NULL, 16) == CONNECTED};
+        g_strlcpy(socket->name, found == FIELDS ? fields[PATH] : "", sizeof socket->name);
+        return true;
+    }
+    return false;
+}
+
+/* Sets the name that is wanted to NULL once it is found. */
+static void match_listener(const void *answer, size_t size, void *data)
+{
+    const char **wanted = data;
+    UnixSocket listener;
+    parse_socket(answer, size, &listener);
+    if (g_strcmp0(listener.name, *wanted) == 0)
+        *wanted = NULL;
+}
+
+static bool has_listener(Task task, const char *name)
+{
+    struct unix_diag_req request = {
+        .sdiag_family = AF_UNIX, .udiag_states = 1U << TCP_LISTEN, .udiag_show = UDIAG_SHOW_NAME};
+    socket_query_ask(task, &(SocketQuery){&request, sizeof request, true, match_listener, &name});
+    return !name;
+}
+
+/* The kernel gives five hexadecimal digits as a name to a socket that sets SO_PASSCRED. */
+static bool has_telling_name(Task task, const UnixSocket *socket)
+{
+    const char *name = socket ? socket->name : "";
+    bool is_automatic =
+        name[0] == '@' && strspn(name + 1, "0123456789abcdef") == 5 && strlen(name + 1) == 5;
+    return name[0] && (!is_automatic || has_listener(task, name));
+}
+
+SocketInfo unix_socket_describe(Task task, const UnixSocket *own, const UnixSocket *peer)
+{
+    bool is_named = has_telling_name(task, own);
+    bool is_peer_named = has_telling_name(task, peer);
+    if (own->listening || (is_named && !own->connected && !peer))
+        return (SocketInfo){SOCKET_LISTENING, g_strconcat("listening on ", own->name, NULL)};
+    /* An accepted socket has its listener's name, but a client may bind one of its own too. */
+    if (is_named && (!is_peer_named || has_listener(task, own->name)))
+        return (SocketInfo){SOCKET_ACCEPTED, g_strconcat("client of ", own->name, NULL)};
+    if (is_peer_named)
+        return (SocketInfo){SOCKET_OPENED, g_strconcat("unix to ", peer->name, NULL)};
+    return peer ? (SocketInfo){SOCKET_PAIR, g_strdup("socket pair")}
+                : (SocketInfo){SOCKET_OPENED, g_strdup("unix socket")};
 }

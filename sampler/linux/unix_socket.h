@@ -1,8 +1,8 @@
-/* Asks the kernel about one Unix socket in our network namespace. /proc does not show peers. */
+/* Asks the kernel about a thread's Unix sockets. /proc does not show peers. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "sampler/snapshot/descriptor.h"
+#include "sampler/snapshot/task.h"
 
 typedef struct {
     uint64_t peer; /* the inode of the other end, or 0 */
@@ -12,4 +12,10 @@ typedef struct {
     char name[110]; /* "" if it has none; "@…" if it is abstract */
 } UnixSocket;
 
-bool unix_socket_read(uint64_t inode, UnixSocket *socket);
+bool unix_socket_read(Task task, uint64_t inode, UnixSocket *socket);
+
+/* `peer` is NULL where that is not known. The name is the caller's to free. */
+SocketInfo unix_socket_describe(Task task, const UnixSocket *own, const UnixSocket *peer);
+
+/* From /proc, for a namespace in which the kernel cannot be asked. */
+bool unix_socket_read_listed(Task task, uint64_t inode, UnixSocket *socket);

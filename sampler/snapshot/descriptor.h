@@ -20,10 +20,10 @@ typedef struct {
     int fd;
     DescriptorType type;
     uint64_t device;
-    uint64_t inode;
-    uint64_t size; /* of a file */
-    char *path;    /* as the link in /proc has it */
-    bool writing;  /* in a wait: for room to write. In a table: opened for writing. */
+    uint64_t inode; /* 0, with no path, if the number may have come to mean another file */
+    uint64_t size;  /* of a file */
+    char *path;     /* as the link in /proc has it */
+    bool writing;   /* in a wait: for room to write. In a table: opened for writing. */
     bool reading;
     bool blocking;   /* in a table only */
     bool knows_peer; /* this and the next are the pause thread's alone; see peers.c */

@@ -70,13 +70,13 @@ static Blocker blocker_from_youngest(const Target *target, const GPtrArray *peer
 }
 
 /* The inode of its other end, or 0. A socket keeps its peer, so the kernel is asked once. */
-static uint64_t other_end_of(Descriptor *end)
+static uint64_t other_end_of(Task task, Descriptor *end)
 {
     UnixSocket socket;
     if (end->type != DESCRIPTOR_SOCKET)
         return end->inode;
     if (!end->knows_peer) {
-        bool is_unix = unix_socket_read(end->inode, &socket);
+        bool is_unix = unix_socket_read(task, end->inode, &socket);
         end->peer = is_unix ? socket.peer : 0;
         /* A connection has none until it is accepted. */
         end->knows_peer = !is_unix || socket.listening || socket.peer;
@@ -93,7 +93,7 @@ Blocker peers_resolve(Target *target, const Wait *wait, bool *only_itself)
         Descriptor *end = &g_array_index(set, Descriptor, i);
         if (end->type == DESCRIPTOR_EVENT)
             continue;
-        uint64_t other_end = other_end_of(end);
+        uint64_t other_end = other_end_of(wait->thread->task, end);
         if (!other_end)
             return (Blocker){0};
         /* Processes that share both ends, like make's jobs, do not wait for each other by it. */

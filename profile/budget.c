@@ -48,7 +48,7 @@ static Rank rank_thread(const Profile *profile, const ThreadState *thread)
     if (link == LINK_THREAD || link == LINK_PROCESS || link == LINK_CHILDREN)
         return RANK_PASSES;
     if (sample->flags & SAMPLE_IDLE_RULE)
-        return awaited ? RANK_AWAITED_SYNC : RANK_NONE;
+        return sample->wait_class == CLASS_IO ? RANK_PARKED : RANK_NONE;
     if (sample->wait_class == CLASS_LOCK || sample->flags & SAMPLE_ACTIVE_RULE ||
         (sample->wait_class == CLASS_IO && !(sample->flags & SAMPLE_AWAITS_INPUT)))
         return RANK_OWED;

@@ -53,12 +53,6 @@ Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit);
 void registers_get_arguments(const Registers *registers, bool is_32_bit,
                              uint64_t arguments[CALL_ARGUMENTS]);
 
-/* The target's memory, as this folder reads it. `read` gives the bytes that it got. */
-typedef struct {
-    size_t (*read)(const void *data, uint64_t address, void *buffer, size_t size);
-    const void *data;
-} MemoryReader;
-
 /* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
 const Syscall *syscall_find(long number, bool is_32_bit);
 
@@ -68,7 +62,7 @@ bool syscall_any_matches(const char *pattern);
 /* Sees through socketcall, for which it reads the target's memory. */
 Call call_decode(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory);
 
-/* Sees through restart_syscall too. */
+/* Sees through restart_syscall too, and gives every futex wait futex()'s arguments. */
 Call call_decode_wait(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory);
 
 /* A thread that ptrace has stopped, and the call that it was in or leaving. */

@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The target's memory, as this folder reads it. `read` gives the bytes that it got. */
+typedef struct {
+    size_t (*read)(const void *data, uint64_t address, void *buffer, size_t size);
+    const void *data;
+} MemoryReader;
+
 /* What /proc shows of a blocked thread's registers. */
 enum {
     CALL_ARGUMENTS = 6
@@ -117,3 +123,22 @@ int call_written_descriptor(const Call *call);
 
 /* Interrupted, such a wait returns what it has submitted or collected so far. */
 bool call_can_end_early(const Call *call);
+
+/* The number of the call that restart_syscall resumes, from what its arguments point to. */
+long call_infer_resumed(const Call *call, bool is_32_bit, MemoryReader memory);
+
+/* Gives futex_wait and futex_waitv the arguments of the futex() that would wait alike. A wait on
+ * several words has no such operation, so it gets FUTEX_WAIT_SEVERAL, and keeps their number. */
+void call_rewrite_futex(Call *call, MemoryReader memory);
+
+enum {
+    FUTEX_WAIT_SEVERAL = 0x7f
+};
+
+/* One of futex_waitv's words. */
+typedef struct {
+    uint64_t value;
+    uint64_t address;
+    uint32_t flags;
+    uint32_t reserved;
+} FutexWaiter;

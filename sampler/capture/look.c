@@ -130,6 +130,30 @@ static void read_without_access(Target *target, Thread *thread, int cause)
     thread->settled_arrivals = thread->counters.arrivals;
 }
 
+/* The kernel runs it on the process's behalf. Its registers are a copy of its creator's, and a stop
+ * would show nothing more. */
+static bool is_kernel_worker(const Thread *thread)
+{
+    return thread->stat.flags & (TASK_IO_WORKER | TASK_USER_WORKER) &&
+           thread->task.tid != thread->task.pid;
+}
+
+static void read_kernel_worker(Target *target, Thread *thread, bool running)
+{
+    Snapshot *snapshot = new_snapshot(thread, 'R');
+    thread_touch(thread, snapshot);
+    snapshot->kernel_role =
+        thread->stat.flags & TASK_IO_WORKER ? "[io_uring worker]" : "[kernel worker]";
+    if (running)
+        return;
+    wait_facts_read_wchan(snapshot);
+    if (!thread_read_stat(target, thread))
+        return;
+    snapshot->state = thread->stat.state;
+    thread->settled = snapshot->state != 'R' && stayed_blocked(target, thread);
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
 static bool seems_unchanged(const Thread *thread)
 {
     return thread->settled && thread->counters.arrivals <= thread->settled_arrivals &&
@@ -213,6 +237,11 @@ int64_t look_at_thread(Target *target, Thread *thread)
         int cause = errno;
         note_activity(target, thread, false);
         read_without_access(target, thread, cause);
+    } else if (is_kernel_worker(thread)) {
+        if (unchanged && !call.running)
+            return 0;
+        note_activity(target, thread, call.running);
+        read_kernel_worker(target, thread, call.running);
     } else if (call.running) {
         int64_t seen_ns = clock_now();
         note_activity(target, thread, true);
@@ -245,7 +274,7 @@ bool look_at_late_sleeper(Target *target, Thread *thread)
 bool look_again_at_sleeper(Target *target, Thread *thread)
 {
     ProcSyscall call;
-    if (!is_blocked(target, thread, &call) || !seems_unchanged(thread))
+    if (is_kernel_worker(thread) || !is_blocked(target, thread, &call) || !seems_unchanged(thread))
         return false;
     /* It will not be stopped again, and what its one stop read is better than this would be. */
     const Syscall *syscall =

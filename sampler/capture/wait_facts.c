@@ -141,6 +141,14 @@ static void read_path(Snapshot *snapshot, uint64_t address)
         snapshot->path = g_strndup(path, length);
 }
 
+static void read_futex_words(Snapshot *snapshot, uint64_t address, uint64_t count)
+{
+    FutexWaiter words[SNAPSHOT_MAX_FUTEXES] = {0};
+    memory_read(snapshot->task, address, words, MIN(count, G_N_ELEMENTS(words)) * sizeof *words);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        snapshot->futex_words[i] = words[i].address;
+}
+
 static bool is_vfork(const Snapshot *snapshot)
 {
     uint64_t flags = snapshot->call.arguments[0];
@@ -182,6 +190,10 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
         break;
     case CALL_PATH_AT:
         read_path(snapshot, arguments[1]);
+        break;
+    case CALL_FUTEX:
+        if (arguments[1] == FUTEX_WAIT_SEVERAL)
+            read_futex_words(snapshot, arguments[0], arguments[2]);
         break;
     case CALL_FORK:
         snapshot->is_vfork = is_vfork(snapshot);

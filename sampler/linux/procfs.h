@@ -68,6 +68,7 @@ enum {
     TASK_EXITING = 0x4,
     TASK_IO_WORKER = 0x10,
     TASK_FORKED_WITHOUT_EXEC = 0x40,
+    TASK_USER_WORKER = 0x4000, /* io_uring's, vhost's and KVM's, from Linux 6.4 */
     TASK_KERNEL_THREAD = 0x200000,
 };
 typedef struct {

@@ -189,6 +189,18 @@ uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit)
     return stack;
 }
 
+uint32_t namer_add_kernel_stack(Namer *namer, const char *role)
+{
+    ModuleInfo kernel = {.name = "[kernel]", .path = "[kernel]"};
+    Frame frame = {.function = role, .module = catalog_add_module(namer->catalog, &kernel)};
+    void *id = g_hash_table_lookup(namer->unplaced, role);
+    if (!id) {
+        id = GUINT_TO_POINTER(namer_add_frame(namer, &frame, false));
+        g_hash_table_insert(namer->unplaced, g_strdup(role), id);
+    }
+    return catalog_add_stack(namer->catalog, 0, GPOINTER_TO_UINT(id));
+}
+
 char *namer_name_address(Namer *namer, const Mappings *mappings, uint64_t address, bool start_only)
 {
     Symbol variable;

@@ -16,6 +16,9 @@ void namer_free(Namer *namer);
 /* `walk` holds WalkFrame. `jit` names the process's generated code. */
 uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit);
 
+/* One frame, for a thread that never leaves the kernel. */
+uint32_t namer_add_kernel_stack(Namer *namer, const char *role);
+
 /* Adds a frame that is already named, and marks it if rules skip it. */
 uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return);
 

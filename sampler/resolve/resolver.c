@@ -124,6 +124,10 @@ static void add_news(Resolver *resolver, const Batch *batch)
 static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
+    if (snapshot->kernel_role)
+        return classify_snapshot(resolver->classifier, snapshot,
+                                 namer_add_kernel_stack(resolver->namer, snapshot->kernel_role),
+                                 STACK_COMPLETE);
     JitMap *jit = jit_map_of(resolver, observation);
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
     uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);

@@ -62,10 +62,21 @@ uint64_t futex_lock_address(const Call *call, bool is_32_bit)
     return call->arguments[0] - (may_be_musl ? call->arguments[0] % sizeof(uint64_t) : 0);
 }
 
+bool futex_may_await_join_state(const Call *call)
+{
+    enum {
+        EXITING = 1,
+        JOINABLE = 2
+    };
+    return operation(call) == FUTEX_WAIT_BITSET && !futex_is_private(call) &&
+           (awaited_value(call) == EXITING || awaited_value(call) == JOINABLE);
+}
+
 bool futex_may_be_lock(const Call *call)
 {
     uint32_t value = awaited_value(call);
     return futex_is_priority_inheriting(call) || awaits_owned_word(call) ||
+           futex_may_await_join_state(call) ||
            (is_plain_wait(call) && (value == CONTENDED || value == WRITE_PHASE));
 }
 

@@ -22,6 +22,9 @@ bool futex_may_be_lock(const Call *call);
 /* The thread that the call would be joining, or 0. */
 int futex_joined_tid(const Call *call);
 
+/* From 2.43 on, glibc's join waits on a state in the thread's descriptor, and not on its id. */
+bool futex_may_await_join_state(const Call *call);
+
 /* Where the lock starts, and so where `words` are read from. */
 uint64_t futex_lock_address(const Call *call, bool is_32_bit);
 

@@ -47,7 +47,8 @@ typedef enum {
 
 enum {
     SNAPSHOT_COPIES = 2,
-    SNAPSHOT_MAX_DESCRIPTORS = 16
+    SNAPSHOT_MAX_DESCRIPTORS = 16,
+    SNAPSHOT_MAX_FUTEXES = 4
 };
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
     bool is_32_bit;
     char state;
     char *wchan;
+    const char *kernel_role; /* for a thread that never leaves the kernel; a constant */
 
     StackEnd absence; /* why there is no stack; STACK_COMPLETE if there is one */
     Registers registers;
@@ -75,6 +77,7 @@ typedef struct {
     bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */
     bool is_vfork;             /* the call waits for its child to exec or exit */
     FutexShape futex;
+    uint64_t futex_words[SNAPSHOT_MAX_FUTEXES]; /* the first addresses, of a wait on several */
 } Snapshot;
 
 Snapshot *snapshot_new(Task task, Mappings *mappings, StackHints *hints, char state);

@@ -1,6 +1,5 @@
 #include "sampler/arch/arch.h"
 
-#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -9,6 +8,8 @@
 static const Syscall syscalls[] = {
     {"futex", 202, 240, CALL_FUTEX, 0, 0, 0},
     {"futex", -1, 422, CALL_FUTEX, 0, 0, 0},
+    {"futex_wait", 455, 455, CALL_FUTEX, 0, 0, 0},
+    {"futex_waitv", 449, 449, CALL_FUTEX, 0, 0, 0},
     {"epoll_wait", 232, 256, CALL_EPOLL, AGAIN, 0, 0},
     {"epoll_pwait", 281, 319, CALL_EPOLL, AGAIN, 0, 0},
     {"epoll_pwait2", 441, 441, CALL_EPOLL, AGAIN, 0, 0},
@@ -67,7 +68,6 @@ static const Syscall syscalls[] = {
     {"semop", 65, -1, CALL_SEMAPHORE, AGAIN, 0, 0},
     {"semtimedop", 220, 420, CALL_SEMAPHORE, AGAIN, 0, 0},
     {"ipc", -1, 117, CALL_SEMAPHORE, AGAIN, 0, 0},
-    {"futex_waitv", 449, 449, CALL_SEMAPHORE, 0, 0, 0},
     {"msgsnd", 69, 400, CALL_QUEUE, 0, 0, 0},
     {"msgrcv", 70, 401, CALL_QUEUE, 0, 0, 0},
     {"mq_timedsend", 242, 279, CALL_QUEUE, 0, 0, 0},
@@ -170,35 +170,22 @@ static void decode_socketcall(MemoryReader memory, Call *call)
         call->arguments[i] = words[i];
 }
 
-/* Any stop turns a timed sleep, poll or futex wait into restart_syscall, with its arguments
- * intact. The number that the code loaded says which it was; failing that, their shapes do. */
-static void decode_restart(MemoryReader memory, const ProcSyscall *raw, bool is_32_bit, Call *call)
+/* The call whose number the code loads just before, if it is one that restart_syscall resumes. */
+static const Syscall *find_loaded_call(MemoryReader memory, uint64_t pc)
 {
     enum {
-        MOVE_TO_EAX = 0xb8,
-        LOWEST_ADDRESS = 4096
+        MOVE_TO_EAX = 0xb8
     };
     uint8_t code[24] = {0};
-    memory.read(memory.data, raw->pc - sizeof code, code, is_32_bit ? 0 : sizeof code);
+    memory.read(memory.data, pc - sizeof code, code, sizeof code);
     for (size_t at = sizeof code - 1 - sizeof(int32_t); at-- > 0;) {
-        if (code[at] != MOVE_TO_EAX)
-            continue;
         int32_t number;
         memcpy(&number, code + at + 1, sizeof number);
-        const Syscall *loaded = syscall_find(number, false);
-        if (loaded->role == CALL_SLEEP || loaded->role == CALL_POLL || loaded->role == CALL_FUTEX) {
-            call->syscall = loaded;
-            return;
-        }
+        if (code[at] == MOVE_TO_EAX && (number == SYS_nanosleep || number == SYS_clock_nanosleep ||
+                                        number == SYS_poll || number == SYS_futex))
+            return syscall_find(number, false);
     }
-    uint64_t second = raw->arguments[1];
-    uint64_t operation = second & FUTEX_CMD_MASK;
-    if (raw->arguments[0] < LOWEST_ADDRESS || second >= LOWEST_ADDRESS)
-        call->syscall = syscall_find(SYS_clock_nanosleep, false);
-    else if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
-        call->syscall = syscall_find(SYS_futex, false);
-    else
-        call->syscall = syscall_find(SYS_poll, false);
+    return NULL;
 }
 
 Call call_decode(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory)
@@ -216,7 +203,12 @@ Call call_decode(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory)
 Call call_decode_wait(const ProcSyscall *raw, bool is_32_bit, MemoryReader memory)
 {
     Call call = call_decode(raw, is_32_bit, memory);
-    if (call_role(&call) == CALL_RESTART)
-        decode_restart(memory, raw, is_32_bit, &call);
+    /* Any stop turns a timed sleep, poll or futex wait into this, with its arguments intact. */
+    if (call_role(&call) == CALL_RESTART) {
+        const Syscall *loaded = is_32_bit ? NULL : find_loaded_call(memory, raw->pc);
+        call.syscall =
+            loaded ? loaded : syscall_find(call_infer_resumed(&call, is_32_bit, memory), false);
+    }
+    call_rewrite_futex(&call, memory);
     return call;
 }

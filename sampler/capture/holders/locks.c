@@ -3,6 +3,8 @@
 #include "sampler/linux/memory.h"
 #include "sampler/snapshot/futex_layout.h"
 
+#include <string.h>
+
 enum {
     MAX_WATCHED = 32,        /* each adds about a microsecond to every stop */
     REMEMBERED_PAUSES = 200, /* after its last waiter */
@@ -79,27 +81,53 @@ static Thread *find_owner(const Target *target, const Process *process, const Ca
     return found;
 }
 
-/* Where a C library's descriptor of a thread has its own address and its id, on x86-64. Neither
- * layout is public, so a descriptor counts only if it points to itself and the thread is live. */
+/* Where a C library's descriptor of a thread has its own address and its id, on x86. No layout is
+ * public, so a descriptor counts only if it points to itself and the thread is live. */
 typedef struct {
     size_t self;
     size_t tid;
+    size_t pointer_size;
 } ThreadLayout;
 
-static const ThreadLayout glibc_thread = {0x10, 0x2d0};
-static const ThreadLayout musl_thread = {0, 0x30};
+static const ThreadLayout glibc_thread = {0x10, 0x2d0, 8};
+static const ThreadLayout glibc_32_bit_thread = {0x8, 0x68, 4};
+static const ThreadLayout musl_thread = {0, 0x30, 8};
 
 static int read_thread_id(const Process *process, uint64_t address, ThreadLayout layout)
 {
     struct __attribute__((packed)) {
-        uint64_t self;
         int tid;
+        uint64_t self;
     } fields = {0};
-    MemoryRange ranges[] = {{address + layout.self, sizeof fields.self},
-                            {address + layout.tid, sizeof fields.tid}};
+    MemoryRange ranges[] = {{address + layout.tid, sizeof fields.tid},
+                            {address + layout.self, layout.pointer_size}};
     if (address)
         memory_read_ranges(process_task(process), ranges, G_N_ELEMENTS(ranges), &fields);
     return fields.self == address && process_find_thread(process, fields.tid) ? fields.tid : 0;
+}
+
+/* The state's place in the descriptor moves with glibc's version, so its start is searched for. */
+static int find_glibc_joined(const Process *process, uint64_t state)
+{
+    enum {
+        ALIGNMENT = 64,
+        REACH = 0x900 /* its size, and twice that of a 32-bit one */
+    };
+    ThreadLayout layout = is_32_bit(process) ? glibc_32_bit_thread : glibc_thread;
+    uint64_t last = (state - layout.tid - sizeof(int)) / ALIGNMENT * ALIGNMENT;
+    uint64_t count = (REACH / sizeof(uint64_t) * layout.pointer_size - layout.tid) / ALIGNMENT;
+    MemoryRange ranges[REACH / ALIGNMENT];
+    uint8_t selves[G_N_ELEMENTS(ranges) * sizeof(uint64_t)];
+    for (uint64_t i = 0; i < count; i++)
+        ranges[i] = (MemoryRange){last - i * ALIGNMENT + layout.self, layout.pointer_size};
+    count = memory_read_ranges(process_task(process), ranges, count, selves) / layout.pointer_size;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t self = 0;
+        memcpy(&self, selves + i * layout.pointer_size, layout.pointer_size);
+        if (self == last - i * ALIGNMENT)
+            return read_thread_id(process, self, layout);
+    }
+    return 0;
 }
 
 static FutexOwner find_recorded_owner(const Process *process, const Call *call,
@@ -110,7 +138,11 @@ static FutexOwner find_recorded_owner(const Process *process, const Call *call,
     if (tid)
         return (FutexOwner){FUTEX_STREAM, tid};
     FutexOwner found = futex_find_owner(call, words, narrow);
-    tid = found.owner ? 0 : read_thread_id(process, futex_musl_joined(call, narrow), musl_thread);
+    if (found.owner)
+        return found;
+    tid = futex_may_await_join_state(call)
+              ? find_glibc_joined(process, call->arguments[0])
+              : read_thread_id(process, futex_musl_joined(call, narrow), musl_thread);
     return tid ? (FutexOwner){FUTEX_JOIN, tid} : found;
 }
 

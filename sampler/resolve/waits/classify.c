@@ -84,6 +84,7 @@ static bool is_wrapper(const Classifier *classifier, uint32_t stack, bool runnin
 static uint32_t find_rule(const Classifier *classifier, Reading *reading)
 {
     const char *call = reading->syscall ? reading->syscall->name : NULL;
+    bool is_futex = reading->syscall && reading->syscall->role == CALL_FUTEX;
     uint32_t found_at = 0;
     bool direct = true;
     for (uint32_t at = reading->stack; at; at = parent_of(classifier, at)) {
@@ -94,7 +95,7 @@ static uint32_t find_rule(const Classifier *classifier, Reading *reading)
             const Rule *rule = frame->matches->pdata[i];
             bool is_for_running = rule->action == RULE_CLASS && rule->wait_class == CLASS_RUNNING;
             if (is_for_running != reading->running || (rule->direct && !direct) ||
-                !rule_allows_call(rule, call))
+                !(rule_allows_call(rule, call) || (is_futex && rule_allows_call(rule, "futex"))))
                 continue;
             if (!reading->idle_at && !reading->is_active) {
                 reading->idle_at = rule->action == RULE_IDLE ? at : 0;
@@ -266,12 +267,30 @@ static const Rule *choose_rule(const Classifier *classifier, const Snapshot *sna
     return signature ? signature : rule;
 }
 
+static char *name_futex_words(Classifier *classifier, const Snapshot *snapshot)
+{
+    GString *names = g_string_new(NULL);
+    uint64_t count = 0, total = snapshot->call.arguments[2];
+    for (; count < SNAPSHOT_MAX_FUTEXES && snapshot->futex_words[count]; count++) {
+        g_autofree char *name = namer_name_address(classifier->namer, snapshot->mappings,
+                                                   snapshot->futex_words[count], false);
+        g_string_append_printf(names, count ? ", %s" : "%s", name);
+    }
+    if (count && count < total)
+        g_string_append_printf(names, " and %u more", (unsigned)(total - count));
+    return g_string_free(names, false);
+}
+
 /* Gives the rule that the name implies, if there is one. */
 static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, Verdict *verdict)
 {
     if (call_role(&snapshot->call) != CALL_FUTEX || verdict->object ||
         (verdict->wait_class != CLASS_LOCK && verdict->wait_class != CLASS_SYNC))
         return NULL;
+    if (snapshot->call.arguments[1] == FUTEX_WAIT_SEVERAL) {
+        verdict->object = name_futex_words(classifier, snapshot);
+        return NULL;
+    }
     bool is_mutex = verdict->kind == KIND_MUTEX;
     uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
                                 : snapshot->call.arguments[0];
@@ -295,7 +314,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     g_autofree char *object = verdict.object;
     Sample sample = {
         .kind = verdict.kind,
-        .object = object ? bound_objects(classifier, reading->site, object) : NULL,
+        .object = object && *object ? bound_objects(classifier, reading->site, object) : NULL,
         .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
         .stack = stack,

@@ -36,6 +36,9 @@ static const Signature signatures[] = {
     {"ld-musl*", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, UINT32_MAX, 3, &once},
     {"libc.so", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 3U << 30, MUSL_FILE_WAITERS, &internal},
     {"ld-musl*", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 3U << 30, MUSL_FILE_WAITERS, &internal},
+    /* malloc and musl's other parts count a lock's users below its top bit. */
+    {"libc.so", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 0xffff0000, 1U << 31, &internal},
+    {"ld-musl*", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, 0xffff0000, 1U << 31, &internal},
     /* A critical section or an omp_lock_t. Barriers wait for their generation. */
     {"libgomp*", FUTEX_WAIT | FUTEX_PRIVATE_FLAG, UINT32_MAX, UINT32_MAX, &openmp},
 };

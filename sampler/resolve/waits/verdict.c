@@ -146,14 +146,15 @@ static bool waits_for_address_space(const Snapshot *snapshot)
         if (strstr(snapshot->wchan, takers[i]))
             return true;
     }
-    return strstr(snapshot->wchan, "rwsem") && (!call->syscall || call_role(call) == CALL_MEMORY);
+    return strstr(snapshot->wchan, "rwsem") && !snapshot->kernel_role &&
+           (!call->syscall || call_role(call) == CALL_MEMORY);
 }
 
 static Verdict for_uninterruptible(const Snapshot *snapshot)
 {
     if (waits_for_address_space(snapshot))
         return verdict(CLASS_LOCK, KIND_MEMORY, "the address space", 0);
-    if (!snapshot->call.syscall)
+    if (!snapshot->call.syscall && !snapshot->kernel_role)
         return verdict(CLASS_IO, KIND_FAULT, NULL, 0);
     const char *wchan = snapshot->wchan ? snapshot->wchan : "";
     static const char *const disk_words[] = {"io_sched", "folio", "page", "buffer", "jbd2", "blk",
@@ -163,6 +164,18 @@ static Verdict for_uninterruptible(const Snapshot *snapshot)
             return verdict(CLASS_IO, KIND_DISK, NULL, 0);
     }
     return verdict(CLASS_OTHER, KIND_KERNEL, NULL, 0);
+}
+
+/* Between jobs it sleeps in its own main function, which a kernel without symbols cannot tell. */
+static Verdict for_kernel_worker(const Snapshot *snapshot)
+{
+    static const char *const loops[] = {"io_wq_worker", "io_wqe_worker", "io_sq_thread",
+                                        "vhost_task_fn", NULL};
+    if (snapshot->state == 'D')
+        return for_uninterruptible(snapshot);
+    bool is_idle = !snapshot->wchan || g_strv_contains(loops, snapshot->wchan);
+    return is_idle ? verdict(CLASS_SYNC, KIND_KERNEL, "work", SAMPLE_IDLE_RULE)
+                   : verdict(CLASS_IO, KIND_POLL, snapshot->wchan, 0);
 }
 
 static Verdict for_call(const Snapshot *snapshot)
@@ -217,6 +230,8 @@ Verdict verdict_from_call(const Snapshot *snapshot)
     if (snapshot->state == 'T' || snapshot->state == 't')
         return verdict(CLASS_STOPPED, snapshot->state == 'T' ? KIND_SIGNAL : KIND_DEBUGGER, NULL,
                        0);
+    if (snapshot->kernel_role)
+        return for_kernel_worker(snapshot);
     if (!snapshot->registers.values[REGISTER_PC])
         return verdict(CLASS_OTHER, KIND_UNKNOWN, NULL, 0);
     if (snapshot->is_vfork)

@@ -34,6 +34,7 @@ typedef enum {
     ROW(KIND_TIMER, "timer", 0)                                                                    \
     ROW(KIND_SIGNAL, "signal", 0)                                                                  \
     ROW(KIND_DEBUGGER, "debugger", 0)                                                              \
+    ROW(KIND_FROZEN, "frozen", 0)                                                                  \
     ROW(KIND_KERNEL, "kernel", 0)                                                                  \
     ROW(KIND_UNKNOWN, "unknown", 0)
 

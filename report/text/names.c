@@ -74,7 +74,8 @@ char *name_object(const Sample *sample)
                                        : sample->kind == KIND_CHILD ? "a child"
                                                                     : "a thread");
     case CLASS_STOPPED:
-        return join_words("by a", kind_name(sample->kind));
+        return join_words("by a",
+                          sample->kind == KIND_FROZEN ? "frozen cgroup" : kind_name(sample->kind));
     default:
         return join_words(sample->kind == KIND_FAULT ? "page fault" : sample->call, sample->object);
     }
@@ -111,7 +112,8 @@ const char *name_unknown_holder(Link link, const Sample *waiter)
     case LINK_EXITED:
         return "its holder has exited, or was left behind by fork";
     case LINK_OUTSIDE:
-        return "its holder is not sampled: add its pid to -p";
+        return waiter->wait_class == CLASS_IO ? "its other end is not sampled: add its pid to -p"
+                                              : "its holder is not sampled: add its pid to -p";
     case LINK_CHILDREN:
         return waiter->wait_class == CLASS_IO ? "several sampled processes have its other end"
                                               : NULL;

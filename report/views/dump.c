@@ -24,8 +24,9 @@ static GPtrArray *select_threads(const Report *report)
 static bool has_unknown_holders(const Catalog *catalog, const GPtrArray *threads)
 {
     FOR_EACH (const Change, thread, threads) {
+        const Sample *sample = catalog_sample(catalog, thread->sample);
         if ((thread->link == LINK_UNKNOWN || thread->link == LINK_OUTSIDE) &&
-            !kind_has(catalog_sample(catalog, thread->sample)->kind, KIND_NEVER_DEADLOCKS))
+            sample->wait_class == CLASS_LOCK && !kind_has(sample->kind, KIND_NEVER_DEADLOCKS))
             return true;
     }
     return false;

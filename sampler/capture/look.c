@@ -40,7 +40,10 @@ DEFINE_STATE(SightedFiles, sighted_of, Process, until_exec, sighted_files_clear)
 
 static Snapshot *new_snapshot(const Thread *thread, char state)
 {
-    return snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+    Snapshot *snapshot =
+        snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+    snapshot->is_frozen = thread->process->is_frozen;
+    return snapshot;
 }
 
 static bool read_syscall(Thread *thread, ProcSyscall *call)

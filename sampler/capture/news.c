@@ -108,6 +108,10 @@ void news_announce(Target *target, Process *process)
         Thread *thread = process->touched->pdata[i];
         if (thread->snapshot || thread->id)
             announce(target, thread);
+        if (thread->snapshot && !sockets_describe(sockets_of(target), thread->snapshot)) {
+            thread->settled = false;
+            thread_set_recent(thread, true);
+        }
     }
 }
 
@@ -119,10 +123,6 @@ void news_hand_over(Target *target, Process *process)
             if (thread->hints->unknown_code && atomic_exchange(&thread->hints->unknown_code, false))
                 process->wants_mappings = true;
             report_usage(target, thread);
-            if (thread->snapshot && !sockets_describe(sockets_of(target), thread->snapshot)) {
-                thread->settled = false;
-                thread_set_recent(thread, true);
-            }
             batch_observe(target->batch, &(Observation){.thread = thread->id,
                                                         .ran = thread->ran,
                                                         .snapshot = thread->snapshot,

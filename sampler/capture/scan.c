@@ -1,6 +1,7 @@
 #include "sampler/capture/scan.h"
 
 #include "sampler/capture/code.h"
+#include "sampler/capture/frozen.h"
 #include "sampler/capture/look.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
@@ -105,6 +106,11 @@ static void look_at(Target *target, GPtrArray *threads)
 
 void scan_process(Target *target, Process *process, bool every_thread)
 {
+    if (frozen_update(target, process)) {
+        for (guint i = 0; i < process->threads->len; i++)
+            ((Thread *)process->threads->pdata[i])->hints->read_again = true;
+        every_thread = true;
+    }
     if (process->threads->len) {
         code_refresh(target, process);
         bool skip = !every_thread && can_skip_sleepers(target, process);

@@ -45,6 +45,7 @@ struct Process {
     bool is_nested;
     bool ended;
     bool denied;
+    bool is_frozen; /* by its cgroup */
     GPtrArray *threads;
     GPtrArray *recent;
     Mappings *mappings;

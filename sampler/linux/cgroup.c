@@ -1,111 +1,123 @@
 #include "sampler/linux/cgroup.h"
 
+#include "sampler/linux/cgroup_folders.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/procfs.h"
 
 #include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* A launched command may move into a group, and a container's limit can be changed. */
 #define LIMIT_EXPIRES_NS (250 * NS_PER_MS)
 
 struct Cgroup {
-    int pid;
+    Task task;
+    char *groups; /* the text from which `folders` were found */
+    GArray *folders;
     int64_t found_ns;
     double cpus;
     double quota;
-    char *limited; /* the folder of the group with the tightest quota, or NULL */
+    const CgroupFolder *limited; /* the group with the tightest quota, or NULL */
     bool limits_us_too;
     int64_t throttled_ns;
 };
 
-static char *read_in(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
-}
-
 /* In CPUs; 0 for none. */
-static double read_quota(const char *folder)
+static double read_quota(const CgroupFolder *folder)
 {
-    g_autofree char *both = read_in(folder, "cpu.max");
-    g_autofree char *quota = both ? NULL : read_in(folder, "cpu.cfs_quota_us");
-    g_autofree char *period = quota ? read_in(folder, "cpu.cfs_period_us") : NULL;
-    char *rest = NULL;
-    double allowed = both || period ? g_ascii_strtod(both ? both : quota, &rest) : 0;
-    return allowed > 0 ? allowed / MAX(g_ascii_strtod(both ? rest : period, NULL), 1) : 0;
-}
-
-/* A container sees its own group at the mount point, so a missing folder is passed over. */
-static void find_tightest(Cgroup *cgroup, const char *mount, const char *path)
-{
-    g_autofree char *folder = g_strconcat(mount, path, NULL);
-    for (char *end = folder + strlen(folder); end && end >= folder + strlen(mount);
-         end = strrchr(folder, '/')) {
-        *end = '\0';
-        double quota = read_quota(folder);
-        if (quota > 0 && (!cgroup->limited || quota < cgroup->quota)) {
-            g_free(cgroup->limited);
-            cgroup->limited = g_strdup(folder);
-            cgroup->quota = quota;
-        }
-    }
+    char quota[64], period[64] = "", *rest;
+    if (!cgroup_folder_read(folder, "cpu.max", quota, sizeof quota) &&
+        cgroup_folder_read(folder, "cpu.cfs_quota_us", quota, sizeof quota))
+        cgroup_folder_read(folder, "cpu.cfs_period_us", period, sizeof period);
+    double allowed = g_ascii_strtod(quota, &rest);
+    return allowed > 0 ? allowed / MAX(g_ascii_strtod(*period ? period : rest, NULL), 1) : 0;
 }
 
 static int64_t read_throttled(const Cgroup *cgroup)
 {
-    g_autofree char *text = cgroup->limited ? read_in(cgroup->limited, "cpu.stat") : NULL;
-    if (!text)
+    char text[1024];
+    if (!cgroup->limited || !cgroup_folder_read(cgroup->limited, "cpu.stat", text, sizeof text))
         return 0;
     return (int64_t)(procfs_field(text, "throttled_time ", 10, 0) +
                      procfs_field(text, "throttled_usec ", 10, 0) * NS_PER_US);
 }
 
+/* A leader that has exited is in no group, and has no mounts. */
+static Task find_live_thread(int pid)
+{
+    char path[PROC_PATH_MAX];
+    ProcStat leader;
+    g_snprintf(path, sizeof path, "/proc/%d/task", pid);
+    bool has_exited = procfs_read_stat((Task){pid, pid}, NULL, &leader) && leader.state == 'Z';
+    g_autoptr(GArray) tids = has_exited ? procfs_list_numbers(pid, path, 2) : NULL;
+    return (Task){pid, tids && tids->len == 2 ? g_array_index(tids, int, 1) : pid};
+}
+
+static void find_folders(Cgroup *cgroup)
+{
+    Task task = find_live_thread(cgroup->task.pid);
+    g_autofree char *groups = procfs_read_whole(task, "cgroup");
+    if (cgroup->folders && task.tid == cgroup->task.tid && g_strcmp0(groups, cgroup->groups) == 0)
+        return;
+    g_clear_pointer(&cgroup->folders, g_array_unref);
+    g_free(cgroup->groups);
+    cgroup->task = task;
+    cgroup->folders = cgroup_folders_find(task, groups, "cpu");
+    cgroup->groups = g_steal_pointer(&groups);
+}
+
+static const char *limited_path(const Cgroup *cgroup)
+{
+    return cgroup->limited ? cgroup->limited->path : NULL;
+}
+
 static void find_limit(Cgroup *cgroup)
 {
-    g_autofree char *groups = procfs_read_whole((Task){cgroup->pid, cgroup->pid}, "cgroup");
-    g_autofree char *before = g_steal_pointer(&cgroup->limited);
+    g_autofree char *before = g_strdup(limited_path(cgroup));
     cgroup->found_ns = clock_now();
-    for (char *rest = groups, *line; (line = strsep(&rest, "\n"));) {
-        g_auto(GStrv) fields = g_strsplit(line, ":", 3);
-        if (g_strv_length(fields) < 3)
-            continue;
-        g_auto(GStrv) controllers = g_strsplit(fields[1], ",", -1);
-        if (!fields[1][0])
-            find_tightest(cgroup, "/sys/fs/cgroup", fields[2]);
-        else if (g_strv_contains((const char *const *)controllers, "cpu"))
-            find_tightest(cgroup, "/sys/fs/cgroup/cpu", fields[2]);
+    cgroup->limited = NULL;
+    find_folders(cgroup);
+    for (guint i = 0; i < cgroup->folders->len; i++) {
+        const CgroupFolder *folder = &g_array_index(cgroup->folders, CgroupFolder, i);
+        double quota = read_quota(folder);
+        if (quota > 0 && (!cgroup->limited || quota < cgroup->quota)) {
+            cgroup->limited = folder;
+            cgroup->quota = quota;
+        }
     }
-    if (g_strcmp0(before, cgroup->limited) != 0)
+    if (g_strcmp0(before, limited_path(cgroup)) != 0)
         cgroup->throttled_ns = read_throttled(cgroup);
+}
+
+static Cgroup *find_cgroup(int pid)
+{
+    Cgroup *cgroup = g_new0(Cgroup, 1);
+    cgroup->task.pid = pid;
+    find_limit(cgroup);
+    return cgroup;
 }
 
 Cgroup *cgroup_new(int pid)
 {
-    Cgroup *cgroup = g_new0(Cgroup, 1);
-    cgroup->pid = pid;
-    find_limit(cgroup);
+    Cgroup *cgroup = find_cgroup(pid);
     cpu_set_t allowed[8]; /* 8,192 CPUs */
     cgroup->cpus = sched_getaffinity(pid, sizeof allowed, allowed) == 0
                        ? CPU_COUNT_S(sizeof allowed, allowed)
                        : (int)g_get_num_processors();
     if (cgroup->limited) {
         cgroup->cpus = MIN(cgroup->cpus, cgroup->quota);
-        Cgroup own = {.pid = getpid()};
-        find_limit(&own);
-        cgroup->limits_us_too = g_strcmp0(own.limited, cgroup->limited) == 0;
-        g_free(own.limited);
+        Cgroup *own = find_cgroup(getpid());
+        cgroup->limits_us_too =
+            !cgroup->limited->root && g_strcmp0(limited_path(own), limited_path(cgroup)) == 0;
+        cgroup_free(own);
     }
     return cgroup;
 }
 
 void cgroup_free(Cgroup *cgroup)
 {
-    g_free(cgroup->limited);
+    g_array_unref(cgroup->folders);
+    g_free(cgroup->groups);
     g_free(cgroup);
 }
 

@@ -3,6 +3,7 @@
 #include "sampler/linux/clock.h"
 #include "sampler/linux/guard.h"
 #include "sampler/linux/unix_socket.h"
+#include "symbolize/file_mapping.h"
 
 #include <fcntl.h>
 #include <linux/major.h>
@@ -118,6 +119,28 @@ unsigned descriptor_least_read(Task task, const Descriptor *descriptor, bool *is
     guard_leave();
     *is_timed = is_raw && settings.c_cc[VTIME];
     return is_raw ? settings.c_cc[VMIN] : 1;
+}
+
+/* Through an opening of our own. Only a write lease would feel that, and /proc shows those. The
+ * alternative, /proc/locks, holds up every file lock on the machine for milliseconds. */
+int descriptor_find_locker(Task task, const Descriptor *file, short type, int64_t first,
+                           int64_t length)
+{
+    char name[32], path[PROC_PATH_MAX], info[1024];
+    g_auto(Descriptor) now = descriptor_read(task, file->fd);
+    if (now.inode != file->inode || now.device != file->device ||
+        !descriptor_read_info(task, file->fd, info, sizeof info) || strstr(info, "LEASE") ||
+        !guard_enter(GUARD_FILES, task.pid))
+        return -1;
+    g_snprintf(name, sizeof name, "fd/%d", file->fd);
+    procfs_path(path, task, name);
+    struct flock lock = {.l_type = type, .l_start = first, .l_len = length};
+    int fd = file_open_regular(NULL, path);
+    bool is_held = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    if (fd >= 0)
+        close(fd);
+    guard_leave();
+    return is_held ? MAX(lock.l_pid, 0) : -1;
 }
 
 /* A copy of the descriptor would tell more, but moves the socket to our network class, and keeps it

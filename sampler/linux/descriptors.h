@@ -13,6 +13,11 @@ void descriptor_read_mode(Task task, Descriptor *descriptor);
  * `is_timed`, and ends sooner if they are slow to come. */
 unsigned descriptor_least_read(Task task, const Descriptor *descriptor, bool *is_timed);
 
+/* The process whose lock on a file would keep out one of `type`, F_RDLCK or F_WRLCK, on that range.
+ * -1 if there is none, and 0 if it has no pid that we can see. */
+int descriptor_find_locker(Task task, const Descriptor *file, short type, int64_t first,
+                           int64_t length);
+
 typedef enum {
     PROTOCOL_NONE, /* not a socket */
     PROTOCOL_TCP,

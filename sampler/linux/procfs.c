@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -156,6 +157,13 @@ uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fa
 {
     const char *value = find_field(text, label);
     return value ? strtoull(value, NULL, base) : fallback;
+}
+
+uint64_t procfs_parse_device(const char *text, int base)
+{
+    char *colon;
+    unsigned major = strtoul(text, &colon, base);
+    return *colon == ':' ? makedev(major, strtoul(colon + 1, NULL, base)) : 0;
 }
 
 int procfs_split(char *line, char **fields, int count)

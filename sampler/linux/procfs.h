@@ -47,6 +47,9 @@ unsigned procfs_count_threads(int pid, ProcFile *file);
 /* The number after `label` at the start of a line, or `fallback`. */
 uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fallback);
 
+/* From "MAJOR:MINOR". */
+uint64_t procfs_parse_device(const char *text, int base);
+
 /* Splits a line at its spaces, in place; the last field takes the rest. Gives how many it found. */
 int procfs_split(char *line, char **fields, int count);
 

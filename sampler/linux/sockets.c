@@ -60,6 +60,7 @@ static bool search_unix(Task task, uint64_t inode, SocketInfo *info)
         return false;
     bool has_peer = own.peer && unix_socket_read(task, own.peer, &peer);
     *info = unix_socket_describe(task, &own, has_peer ? &peer : NULL);
+    info->peer = own.peer;
     /* A client has no peer until it is accepted. */
     return has_peer || !is_asked || info->role == SOCKET_LISTENING;
 }
@@ -129,9 +130,9 @@ bool sockets_describe(Sockets *sockets, Snapshot *snapshot)
             snapshot->sockets = g_new0(SocketInfo, set->len);
         const SocketInfo *info = each->inode ? find(sockets, snapshot->task, each) : NULL;
         is_whole &= info || !each->inode;
-        snapshot->sockets[i] = info && info->name
-                                   ? (SocketInfo){info->role, g_strdup(info->name)}
-                                   : (SocketInfo){SOCKET_UNKNOWN, g_strdup("socket")};
+        SocketInfo *copy = &snapshot->sockets[i];
+        *copy = info ? *info : (SocketInfo){0};
+        copy->name = g_strdup(copy->name ? copy->name : "socket");
     }
     return is_whole;
 }

@@ -96,12 +96,13 @@ SocketInfo unix_socket_describe(Task task, const UnixSocket *own, const UnixSock
     bool is_named = has_telling_name(task, own);
     bool is_peer_named = has_telling_name(task, peer);
     if (own->listening || (is_named && !own->connected && !peer))
-        return (SocketInfo){SOCKET_LISTENING, g_strconcat("listening on ", own->name, NULL)};
+        return (SocketInfo){SOCKET_LISTENING,
+                            .name = g_strconcat("listening on ", own->name, NULL)};
     /* An accepted socket has its listener's name, but a client may bind one of its own too. */
     if (is_named && (!is_peer_named || has_listener(task, own->name)))
-        return (SocketInfo){SOCKET_ACCEPTED, g_strconcat("client of ", own->name, NULL)};
+        return (SocketInfo){SOCKET_ACCEPTED, .name = g_strconcat("client of ", own->name, NULL)};
     if (is_peer_named)
-        return (SocketInfo){SOCKET_OPENED, g_strconcat("unix to ", peer->name, NULL)};
-    return peer ? (SocketInfo){SOCKET_PAIR, g_strdup("socket pair")}
-                : (SocketInfo){SOCKET_OPENED, g_strdup("unix socket")};
+        return (SocketInfo){SOCKET_OPENED, .name = g_strconcat("unix to ", peer->name, NULL)};
+    return peer ? (SocketInfo){SOCKET_PAIR, .name = g_strdup("socket pair")}
+                : (SocketInfo){SOCKET_OPENED, .name = g_strdup("unix socket")};
 }

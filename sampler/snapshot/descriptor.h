@@ -26,7 +26,8 @@ typedef struct {
     bool writing;   /* in a wait: for room to write. In a table: opened for writing. */
     bool reading;
     bool blocking;   /* in a table only */
-    bool knows_peer; /* this and the next are the pause thread's alone; see peers.c */
+    bool knows_peer; /* this and the next two are the pause thread's alone; see peers.c */
+    bool is_pair;
     uint64_t peer;
 } Descriptor;
 
@@ -53,4 +54,5 @@ typedef enum {
 typedef struct {
     SocketRole role;
     char *name;
+    uint64_t peer; /* the inode of a Unix socket's other end, or 0 */
 } SocketInfo;

@@ -34,6 +34,7 @@ typedef struct {
     _Atomic uint64_t other_stack; /* where Go left the goroutine's stack */
     atomic_bool read_again;       /* the last copy fell short, and a new one would not */
     atomic_bool unknown_code;     /* the walk met an address that is not in the mappings */
+    atomic_bool polls_for_lock;   /* a sleep of its has proved to be a wait for a file lock */
 } StackHints;
 
 /* What the bytes around a futex word look like. */
@@ -56,6 +57,7 @@ typedef struct {
     Mappings *mappings; /* NULL if they cannot be read */
     StackHints *hints;
     bool is_32_bit;
+    bool is_frozen; /* by its cgroup */
     char state;
     char *wchan;
     const char *kernel_role; /* for a thread that never leaves the kernel; a constant */
@@ -73,7 +75,7 @@ typedef struct {
     GArray *descriptors;       /* that it waits on, or NULL */
     SocketInfo *sockets;       /* beside them, for those that are sockets */
     unsigned descriptor_count; /* may be more than were read; UINT_MAX for "many" */
-    char *path;                /* a call's argument */
+    char *path;                /* a call's argument, or the database that a sleep may be for */
     bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */
     bool is_vfork;             /* the call waits for its child to exec or exit */
     FutexShape futex;

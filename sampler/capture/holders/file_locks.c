@@ -2,6 +2,7 @@
 
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
+#include "sampler/linux/mounts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -17,6 +18,7 @@ typedef struct {
     bool exclusive;
     bool is_posix; /* belongs to a process, and not to an open file */
     int pid;
+    uint64_t device; /* these two as /proc/locks has them */
     uint64_t inode;
     int64_t first;
     int64_t last;
@@ -77,6 +79,7 @@ static bool parse_lock(const char *line, FileLock *lock)
         .is_posix = strcmp(fields[TYPE], "POSIX") == 0,
         .exclusive = strcmp(fields[ACCESS], "WRITE") == 0,
         .pid = (int)strtol(fields[PID], NULL, 10),
+        .device = procfs_parse_device(fields[FILE_ID], 16),
         .inode = inode ? strtoull(inode + 1, NULL, 10) : 0,
         .first = strtoll(fields[FIRST], NULL, 10),
         .last = strcmp(fields[LAST], "EOF") == 0 ? INT64_MAX : strtoll(fields[LAST], NULL, 10),
@@ -96,7 +99,6 @@ static bool read_request(const Wait *wait, FileLock *request)
     const Call *call = &wait->call;
     *request = (FileLock){.is_flock = call_role(call) == CALL_FLOCK,
                           .exclusive = call->arguments[1] & LOCK_EX,
-                          .inode = file->inode,
                           .last = INT64_MAX};
     if (request->is_flock)
         return true;
@@ -150,18 +152,48 @@ static bool holds_conflict(Process *process, const Wait *wait, const FileLock *r
     return false;
 }
 
+/* /proc/locks has the file system's own device and inode, which stat() does not give on overlayfs
+ * or btrfs. */
+static void identify_as_listed(const Wait *wait, FileLock *request)
+{
+    const Descriptor *file = awaited_file(wait);
+    char info[256] = "";
+    descriptor_read_info(wait->thread->task, file->fd, info, sizeof info);
+    request->inode = procfs_field(info, "ino:", 10, file->inode);
+    request->device = file->device;
+    g_autoptr(GArray) mounts = mounts_read(wait->thread->task);
+    int mount_id = (int)procfs_field(info, "mnt_id:", 10, -1);
+    for (guint i = 0; i < mounts->len; i++) {
+        if (g_array_index(mounts, Mount, i).id == mount_id)
+            request->device = g_array_index(mounts, Mount, i).device;
+    }
+}
+
+/* Subvolumes of btrfs share a device, and reuse inodes. But the kernel lists each waiter, with an
+ * arrow, after the lock that it waits for. An open file's request has no pid, and a network file
+ * system's may not be listed: then the lock has to be the only one that fits. */
 static int find_outside_pid(char **lines, const Wait *wait)
 {
-    FileLock request;
-    FileLock held;
+    FileLock request, held = {0}, waiting;
     if (!read_request(wait, &request))
         return 0;
+    identify_as_listed(wait, &request);
+    int own_pid = wait->thread->task.pid, found = 0;
+    bool is_candidate = false;
     for (; *lines; lines++) {
-        if (parse_lock(*lines, &held) && held.inode == request.inode &&
-            conflicts(&held, &request) && held.pid != wait->thread->task.pid)
+        const char *arrow = strstr(*lines, "->");
+        if (!arrow) {
+            is_candidate = parse_lock(*lines, &held) && held.inode == request.inode &&
+                           held.device == request.device && conflicts(&held, &request) &&
+                           held.pid != own_pid;
+            if (is_candidate)
+                found = !found || found == held.pid ? held.pid : -1;
+        } else if (is_candidate && parse_lock(arrow, &waiting) &&
+                   waiting.pid == (request.is_flock || request.is_posix ? own_pid : -1)) {
             return held.pid;
+        }
     }
-    return 0;
+    return found;
 }
 
 /* Reading /proc/locks holds up every file lock on the machine for a moment. So it is read once in
@@ -216,7 +248,7 @@ static Process *find_holder(const Target *target, const Wait *wait, const FileLo
 Blocker file_locks_resolve(Target *target, const Wait *wait)
 {
     FileLock request;
-    if (!read_request(wait, &request))
+    if (!awaited_file(wait)->inode || !read_request(wait, &request))
         return (Blocker){.link = LINK_UNKNOWN};
     Findings *found = findings_of(wait->thread);
     if (found->since_ns != wait->since_ns)

@@ -1,7 +1,9 @@
 #include "sampler/capture/holders/holders.h"
 
+#include "sampler/capture/holders/databases.h"
 #include "sampler/capture/holders/file_locks.h"
 #include "sampler/capture/holders/locks.h"
+#include "sampler/capture/holders/outsiders.h"
 #include "sampler/capture/holders/peers.h"
 
 #include <sys/wait.h>
@@ -70,13 +72,13 @@ static bool waits_for_children(const Call *call)
 static bool can_have_holder(const Target *target, const Snapshot *snapshot)
 {
     const Call *call = &snapshot->call;
-    if (snapshot->state != 'S' && snapshot->state != 'D')
+    if ((snapshot->state != 'S' && snapshot->state != 'D') || snapshot->is_frozen)
         return false;
     if (call_role(call) == CALL_FUTEX)
         return locks_may_have_owner(call);
     if (file_locks_is_wait(call) || waits_for_children(call))
         return call_role(call) != CALL_FORK || snapshot->is_vfork;
-    return (target->options.children || target->processes->len > 1) && peers_may_exist(snapshot);
+    return databases_may_be_awaited(snapshot) || peers_may_exist(target, snapshot);
 }
 
 static void begin_wait(Target *target, Thread *thread)
@@ -103,6 +105,10 @@ static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
         *blocker = file_locks_resolve(target, wait);
         return true;
     }
+    if (call_role(&wait->call) == CALL_SLEEP) {
+        *blocker = databases_resolve(target, wait);
+        return true;
+    }
     bool holder_lost = blocker->holder && target->thread_lost_at == target->serial;
     if (waiter->resolved_ns && waiter->resolved_generation == target->generation && !holder_lost &&
         blocker->link != LINK_CHANGING && target->now_ns - waiter->resolved_ns < PEER_EXPIRES_NS)
@@ -123,26 +129,18 @@ static bool blocker_equal(const Blocker *a, const Blocker *b)
     return a->link == b->link && a->holder == b->holder && a->outside_pid == b->outside_pid;
 }
 
-void holders_update(Target *target)
+static void resolve_all(Target *target, bool only_unlinked_peers)
 {
-    if (!*waiters_of(target))
-        *waiters_of(target) = g_hash_table_new(NULL, NULL);
-    for (guint p = 0; p < target->processes->len; p++) {
-        const Process *process = target->processes->pdata[p];
-        for (guint i = 0; i < process->touched->len; i++) {
-            Thread *thread = process->touched->pdata[i];
-            if (thread->snapshot)
-                begin_wait(target, thread);
-        }
-    }
     GHashTableIter waiters;
     void *each;
     g_hash_table_iter_init(&waiters, *waiters_of(target));
     while (g_hash_table_iter_next(&waiters, &each, NULL)) {
         Waiter *waiter = each;
         Thread *thread = waiter->wait.thread;
-        if (thread->gone)
+        if (thread->gone || (only_unlinked_peers && (!waiter->resolved_ns || waiter->blocker.link)))
             continue;
+        if (only_unlinked_peers)
+            waiter->resolved_ns = 0;
         Blocker blocker = waiter->blocker;
         if (!resolve(target, waiter, &blocker))
             g_hash_table_iter_remove(&waiters);
@@ -155,5 +153,22 @@ void holders_update(Target *target)
         thread_touch(thread, NULL);
         waiter->blocker = blocker;
     }
+}
+
+void holders_update(Target *target)
+{
+    if (!*waiters_of(target))
+        *waiters_of(target) = g_hash_table_new(NULL, NULL);
+    for (guint p = 0; p < target->processes->len; p++) {
+        const Process *process = target->processes->pdata[p];
+        for (guint i = 0; i < process->touched->len; i++) {
+            Thread *thread = process->touched->pdata[i];
+            if (thread->snapshot)
+                begin_wait(target, thread);
+        }
+    }
+    resolve_all(target, false);
+    if (outsiders_search(target))
+        resolve_all(target, true);
     locks_end_pause(target);
 }

@@ -1,5 +1,6 @@
 #include "sampler/capture/holders/peers.h"
 
+#include "sampler/capture/holders/outsiders.h"
 #include "sampler/linux/unix_socket.h"
 
 static bool is_pidfd(const Descriptor *descriptor)
@@ -7,16 +8,21 @@ static bool is_pidfd(const Descriptor *descriptor)
     return descriptor->type == DESCRIPTOR_EVENT && strstr(descriptor->path, "pidfd");
 }
 
-bool peers_may_exist(const Snapshot *snapshot)
+bool peers_may_exist(const Target *target, const Snapshot *snapshot)
 {
     const GArray *set = snapshot->descriptors;
     if (!set || set->len < snapshot->descriptor_count || call_role(&snapshot->call) == CALL_ACCEPT)
         return false;
-    bool any = false;
+    bool any = false, has_company = target->options.children || target->processes->len > 1;
     for (guint i = 0; i < set->len; i++) {
-        const Descriptor *each = &g_array_index(set, Descriptor, i);
-        bool has_peer =
-            each->type == DESCRIPTOR_PIPE || each->type == DESCRIPTOR_SOCKET || is_pidfd(each);
+        Descriptor *each = &g_array_index(set, Descriptor, i);
+        if (each->type == DESCRIPTOR_SOCKET && snapshot->sockets[i].peer) {
+            each->peer = snapshot->sockets[i].peer;
+            each->knows_peer = true;
+            each->is_pair = snapshot->sockets[i].role == SOCKET_PAIR;
+        }
+        bool has_peer = each->type == DESCRIPTOR_PIPE || each->is_pair ||
+                        (has_company && (each->type == DESCRIPTOR_SOCKET || is_pidfd(each)));
         if (!has_peer && each->type != DESCRIPTOR_EVENT)
             return false;
         any |= has_peer;
@@ -73,7 +79,7 @@ static Blocker blocker_from_youngest(const Target *target, const GPtrArray *peer
 static uint64_t other_end_of(Task task, Descriptor *end)
 {
     UnixSocket socket;
-    if (end->type != DESCRIPTOR_SOCKET)
+    if (end->type != DESCRIPTOR_SOCKET || !end->inode)
         return end->inode;
     if (!end->knows_peer) {
         bool is_unix = unix_socket_read(task, end->inode, &socket);
@@ -84,11 +90,43 @@ static uint64_t other_end_of(Task task, Descriptor *end)
     return end->peer;
 }
 
+/* Among other descriptors, a pipe from its parent is there to tell of that one's end. */
+static bool is_lifeline(const Wait *wait, bool is_from_ancestor)
+{
+    return wait->descriptors->len > 1 && is_from_ancestor;
+}
+
+/* False if no sampled process has that end. */
+static bool add_peers(const Target *target, const Wait *wait, const Descriptor *end,
+                      uint64_t other_end, GPtrArray *peers)
+{
+    const Process *own = wait->thread->process;
+    bool found = false;
+    for (guint p = 0; p < target->processes->len; p++) {
+        Process *process = target->processes->pdata[p];
+        if (process == own || !process->id || !has_other_end(process, end, other_end))
+            continue;
+        found = true;
+        if (!is_lifeline(wait, is_ancestor(target, process, own)) &&
+            !g_ptr_array_find(peers, process, NULL))
+            g_ptr_array_add(peers, process);
+    }
+    return found;
+}
+
+/* A socket with a name says whom it leads to already. */
+static int find_outsider(Target *target, const Wait *wait, const Descriptor *end, uint64_t inode)
+{
+    int pid = end->type == DESCRIPTOR_PIPE || end->is_pair ? outsiders_find(target, end, inode) : 0;
+    return is_lifeline(wait, pid == wait->thread->process->parent) ? 0 : pid;
+}
+
 Blocker peers_resolve(Target *target, const Wait *wait, bool *only_itself)
 {
     const GArray *set = wait->descriptors;
     g_autoptr(GPtrArray) peers = g_ptr_array_new();
-    bool any_other = false;
+    bool any_other = false, any_unknown = false;
+    int outsider = 0;
     for (guint i = 0; i < set->len; i++) {
         Descriptor *end = &g_array_index(set, Descriptor, i);
         if (end->type == DESCRIPTOR_EVENT)
@@ -99,22 +137,17 @@ Blocker peers_resolve(Target *target, const Wait *wait, bool *only_itself)
         /* Processes that share both ends, like make's jobs, do not wait for each other by it. */
         if (has_other_end(wait->thread->process, end, other_end))
             continue;
-        bool found = false;
-        for (guint p = 0; p < target->processes->len; p++) {
-            Process *process = target->processes->pdata[p];
-            if (process == wait->thread->process || !process->id ||
-                !has_other_end(process, end, other_end))
-                continue;
-            found = any_other = true;
-            /* Among other descriptors, a pipe from its parent is there to tell of that one's end.
-             */
-            bool is_lifeline = set->len > 1 && is_ancestor(target, process, wait->thread->process);
-            if (!is_lifeline && !g_ptr_array_find(peers, process, NULL))
-                g_ptr_array_add(peers, process);
-        }
-        if (!found)
-            return (Blocker){0};
+        any_other = true;
+        if (add_peers(target, wait, end, other_end, peers))
+            continue;
+        int pid = find_outsider(target, wait, end, other_end);
+        any_unknown |= !pid || (outsider && pid != outsider);
+        outsider = pid;
     }
+    if (any_unknown || (outsider && peers->len))
+        return (Blocker){0};
+    if (outsider)
+        return (Blocker){.link = LINK_OUTSIDE, .outside_pid = outsider};
     *only_itself = !any_other && wait->thread->task.tid == wait->thread->task.pid;
     return blocker_from_youngest(target, peers);
 }

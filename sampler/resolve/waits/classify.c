@@ -237,6 +237,10 @@ static void apply_rule(const Rule *rule, Verdict *verdict)
 
 static bool takes_blocker(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
 {
+    if (sample->wait_class == CLASS_STOPPED)
+        return false;
+    if (call_role(&snapshot->call) == CALL_SLEEP)
+        return sample->wait_class == CLASS_LOCK && sample->kind == KIND_FILE;
     if (call_role(&snapshot->call) != CALL_FUTEX)
         return sample->wait_class != CLASS_LOCK || sample->kind == KIND_FILE;
     if (sample->wait_class == CLASS_JOIN)
@@ -298,6 +302,17 @@ static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, 
     return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
 }
 
+/* A sleep that a rule knows as a wait for a file lock is a pause between two tries. */
+static void name_polled_file(const Snapshot *snapshot, Verdict *verdict)
+{
+    if (call_role(&snapshot->call) != CALL_SLEEP || verdict->wait_class != CLASS_LOCK ||
+        verdict->kind != KIND_FILE)
+        return;
+    verdict->flags |= SAMPLE_TIMED;
+    verdict->object = verdict->object ? verdict->object : g_strdup(snapshot->path);
+    snapshot->hints->polls_for_lock = true;
+}
+
 Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
                              StackEnd end)
 {
@@ -311,6 +326,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
         rule = implied;
         apply_rule(rule, &verdict);
     }
+    name_polled_file(snapshot, &verdict);
     g_autofree char *object = verdict.object;
     Sample sample = {
         .kind = verdict.kind,
@@ -345,12 +361,13 @@ static char *describe_awaited(const Catalog *catalog, const Blocker *blocker)
     return g_strdup_printf("%s (%d)", thread->name, thread->tid);
 }
 
-static char *describe_outsider(const char *object, const Blocker *blocker)
+static char *describe_outsider(const Sample *sample, const Blocker *blocker)
 {
     if (!blocker->outside_name[0])
-        return g_strdup_printf("%s, taken by pid %d", object, blocker->outside_pid);
-    return g_strdup_printf("%s, held by %s (pid %d)", object, blocker->outside_name,
-                           blocker->outside_pid);
+        return g_strdup_printf("%s, taken by pid %d", sample->object, blocker->outside_pid);
+    return g_strdup_printf("%s, %s by %s (pid %d)", sample->object,
+                           sample->wait_class == CLASS_IO ? "kept open" : "held",
+                           blocker->outside_name, blocker->outside_pid);
 }
 
 void classify_blocker(Classifier *classifier, Classified classified, const Blocker *blocker,
@@ -375,8 +392,8 @@ void classify_blocker(Classifier *classifier, Classified classified, const Block
         if (blocker->is_child && g_strcmp0(sample.call, "wait4") != 0 &&
             g_strcmp0(sample.call, "waitid") != 0)
             sample.flags |= SAMPLE_TIMED;
-    } else if (blocker->outside_pid) {
-        object = describe_outsider(sample.object, blocker);
+    } else if (blocker->outside_pid && sample.object) {
+        object = describe_outsider(&sample, blocker);
     } else {
         return;
     }

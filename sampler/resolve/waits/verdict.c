@@ -230,6 +230,8 @@ Verdict verdict_from_call(const Snapshot *snapshot)
     if (snapshot->state == 'T' || snapshot->state == 't')
         return verdict(CLASS_STOPPED, snapshot->state == 'T' ? KIND_SIGNAL : KIND_DEBUGGER, NULL,
                        0);
+    if (snapshot->is_frozen)
+        return verdict(CLASS_STOPPED, KIND_FROZEN, NULL, 0);
     if (snapshot->kernel_role)
         return for_kernel_worker(snapshot);
     if (!snapshot->registers.values[REGISTER_PC])

@@ -89,7 +89,11 @@ static bool has_activity(const Selection *selection)
 static void rank_entries(Selection *selection, bool idle, bool joins)
 {
     FOR_EACH_VALUE (Entry, entry, selection->entries) {
-        if (entry->standing == STANDING_JOIN ? joins : idle && entry->idle)
+        /* A worker that is known to be parked is never what hangs. */
+        bool is_parked =
+            entry->standing == STANDING_KNOWN_IDLE && entry->sample->wait_class == CLASS_SYNC;
+        bool is_wanted = idle || (selection->nothing_active && !is_parked);
+        if (entry->standing == STANDING_JOIN ? joins : is_wanted && entry->idle)
             entry->standing = STANDING_RANKED;
         if (entry->standing != STANDING_RANKED)
             continue;
@@ -133,8 +137,7 @@ Selection *selection_new(const Profile *profile, const Filter *filter)
         selection->has_thread[thread] = filter_has_thread(filter, profile->catalog, thread);
     select_entries(selection);
     selection->nothing_active = !has_activity(selection);
-    rank_entries(selection, filter->idle || selection->nothing_active,
-                 filter->idle || filter->classes & 1U << CLASS_JOIN);
+    rank_entries(selection, filter->idle, filter->idle || filter->classes & 1U << CLASS_JOIN);
     if (!selection->ranked.samples)
         rank_entries(selection, true, true);
     measure_whole(selection);

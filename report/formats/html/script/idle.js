@@ -48,8 +48,14 @@ export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected)
   const joins =
     rule.ranksJoins || [...filter.classes].some(each => profile.classes[each].name === "join");
   /** @param {number} group */
+  const isParked = group =>
+    profile.groups[group].idleTest === IdleTest.BY_RULE &&
+    profile.classes[sampleOf(profile, group).waitClass].name === "sync";
+  /** @param {number} group */
   const counts = group =>
-    profile.groups[group].idleTest === IdleTest.AS_JOIN ? joins : noWork || isActive(group);
+    profile.groups[group].idleTest === IdleTest.AS_JOIN
+      ? joins
+      : (noWork && !isParked(group)) || isActive(group);
   const ranksAll = filter.idle || rule.ranksAll || !selected.some(counts);
   return {
     isRanked: (/** @type {number} */ group) => ranksAll || counts(group),

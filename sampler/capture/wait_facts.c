@@ -203,24 +203,52 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
     }
 }
 
+typedef struct {
+    uint64_t inode;
+    DescriptorType type;
+    bool is_confirmed; /* a thread has been seen to wait on it throughout a reading */
+    bool was_reused;   /* the number has meant another file */
+    bool was_retyped;  /* of another type */
+} Sighting;
+
 void sighted_files_clear(SightedFiles *files)
 {
-    g_clear_pointer(&files->inodes, g_hash_table_unref);
+    g_clear_pointer(&files->by_number, g_hash_table_unref);
 }
 
-/* A number that meant the same file before the call was read, and again after, did so in between.
- * Any other keeps only its type. */
+static Sighting *find_sighting(SightedFiles *files, const Descriptor *descriptor, bool *is_new)
+{
+    if (!files->by_number)
+        files->by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Sighting *last = g_hash_table_lookup(files->by_number, GINT_TO_POINTER(descriptor->fd));
+    *is_new = !last || last->inode != descriptor->inode || last->type != descriptor->type;
+    if (!*is_new)
+        return last;
+    Sighting now = {descriptor->inode, descriptor->type, .was_reused = last,
+                    .was_retyped = last && (last->was_retyped || last->type != descriptor->type)};
+    last = g_memdup2(&now, sizeof now);
+    g_hash_table_insert(files->by_number, GINT_TO_POINTER(descriptor->fd), last);
+    return last;
+}
+
+/* A number that meant the same socket or pipe before the call was read, and again after, did so in
+ * between. A file can be closed and opened again, so its number must never have meant another. */
 void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_on)
 {
-    if (!files->inodes)
-        files->inodes = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < snapshot->descriptors->len; i++) {
         Descriptor *each = &g_array_index(snapshot->descriptors, Descriptor, i);
-        void *fd = GINT_TO_POINTER(each->fd), *inode = GSIZE_TO_POINTER(each->inode);
-        if (!inode || g_hash_table_lookup(files->inodes, fd) == inode)
+        if (each->type == DESCRIPTOR_CLOSED)
             continue;
-        g_hash_table_insert(files->inodes, fd, inode);
-        if (has_moved_on)
+        bool is_new;
+        Sighting *sighting = find_sighting(files, each, &is_new);
+        sighting->is_confirmed |= !has_moved_on;
+        bool is_unique = each->type == DESCRIPTOR_SOCKET || each->type == DESCRIPTOR_PIPE;
+        if (!has_moved_on ||
+            (is_unique ? !is_new : sighting->is_confirmed && !sighting->was_reused))
+            continue;
+        if (sighting->was_retyped)
+            each->type = DESCRIPTOR_CLOSED;
+        if (each->type != DESCRIPTOR_EVENT) /* whose name is only its type */
             forget_identity(each);
     }
 }

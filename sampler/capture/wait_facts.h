@@ -26,7 +26,7 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
 
 /* What each of a process's descriptors was when it was last read. */
 typedef struct {
-    GHashTable *inodes; /* may be NULL */
+    GHashTable *by_number; /* may be NULL */
 } SightedFiles;
 
 void sighted_files_clear(SightedFiles *files);

@@ -97,14 +97,6 @@ bool access_check_system(const char *command_line, GError **error)
     return FAIL(error, ERROR_FAILED, "%s", explanation);
 }
 
-static Task find_live_thread(Task task)
-{
-    char path[PROC_PATH_MAX];
-    g_snprintf(path, sizeof path, "/proc/%d/task", task.pid);
-    g_autoptr(GArray) tids = procfs_list_numbers(task.pid, path, 2);
-    return (Task){task.pid, tids && tids->len == 2 ? g_array_index(tids, int, 1) : 0};
-}
-
 bool access_check(int id, const char *command_line, Task *task, char name[THREAD_NAME_MAX],
                   GError **error)
 {
@@ -124,8 +116,8 @@ bool access_check(int id, const char *command_line, Task *task, char name[THREAD
     if (stat.flags & TASK_KERNEL_THREAD)
         return FAIL(error, ERROR_FAILED,
                     "%s (pid %d) is a kernel thread, which has no user stack; use perf", name, id);
-    Task live = stat.state == 'Z' ? find_live_thread(*task) : *task;
-    if (!live.tid)
+    Task live = stat.state == 'Z' ? procfs_find_live_thread(status.pid) : *task;
+    if (stat.state == 'Z' && live.tid == live.pid)
         return FAIL(error, ERROR_FAILED,
                     "%s (pid %d) is a zombie: it has exited; sample its parent, pid %d, to see why "
                     "that does not wait for it",

@@ -42,20 +42,9 @@ static int64_t read_throttled(const Cgroup *cgroup)
                      procfs_field(text, "throttled_usec ", 10, 0) * NS_PER_US);
 }
 
-/* A leader that has exited is in no group, and has no mounts. */
-static Task find_live_thread(int pid)
-{
-    char path[PROC_PATH_MAX];
-    ProcStat leader;
-    g_snprintf(path, sizeof path, "/proc/%d/task", pid);
-    bool has_exited = procfs_read_stat((Task){pid, pid}, NULL, &leader) && leader.state == 'Z';
-    g_autoptr(GArray) tids = has_exited ? procfs_list_numbers(pid, path, 2) : NULL;
-    return (Task){pid, tids && tids->len == 2 ? g_array_index(tids, int, 1) : pid};
-}
-
 static void find_folders(Cgroup *cgroup)
 {
-    Task task = find_live_thread(cgroup->task.pid);
+    Task task = procfs_find_live_thread(cgroup->task.pid);
     g_autofree char *groups = procfs_read_whole(task, "cgroup");
     if (cgroup->folders && task.tid == cgroup->task.tid && g_strcmp0(groups, cgroup->groups) == 0)
         return;

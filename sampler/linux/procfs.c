@@ -332,6 +332,16 @@ bool procfs_ignores_signal(Task task, int number)
     return procfs_read_signals(task, &signals) && signals.ignored & PROC_SIGNAL_BIT(number);
 }
 
+Task procfs_find_live_thread(int pid)
+{
+    char path[PROC_PATH_MAX];
+    ProcStat leader;
+    g_snprintf(path, sizeof path, "/proc/%d/task", pid);
+    bool has_exited = procfs_read_stat((Task){pid, pid}, NULL, &leader) && leader.state == 'Z';
+    g_autoptr(GArray) tids = has_exited ? procfs_list_numbers(pid, path, 2) : NULL;
+    return (Task){pid, tids && tids->len == 2 ? g_array_index(tids, int, 1) : pid};
+}
+
 bool procfs_has_seccomp(Task task)
 {
     char text[STATUS_MAX];

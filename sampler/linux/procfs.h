@@ -114,5 +114,8 @@ typedef struct {
 bool procfs_read_signals(Task task, ProcSignals *signals);
 bool procfs_ignores_signal(Task task, int number);
 
+/* The leader, or another thread if that has exited: it then has no memory, mounts or cgroup. */
+Task procfs_find_live_thread(int pid);
+
 /* Also true if that cannot be read. */
 bool procfs_has_seccomp(Task task);

@@ -138,7 +138,9 @@ static Classified classify(Resolver *resolver, const Observation *observation, b
         stack = namer_add_stack(resolver->namer, resolver->walk, jit);
         end = STACK_MOVED;
     }
-    return classify_snapshot(resolver->classifier, snapshot, stack, end);
+    Classified classified = classify_snapshot(resolver->classifier, snapshot, stack, end);
+    *hinted |= snapshot->hints->read_again;
+    return classified;
 }
 
 static void observe(Resolver *resolver, const Observation *observation, bool *hinted)

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import glob
 import json
 import math
 import os
@@ -36,6 +37,11 @@ def need(*programs):
         if not path:
             pytest.skip(f"{program} is not installed")
     return path
+
+
+def need_file(pattern):
+    """Gives the last that matches."""
+    return max(glob.glob(pattern), default=None) or pytest.skip(f"{pattern} is not installed")
 
 
 def need_root(reason):

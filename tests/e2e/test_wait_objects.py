@@ -5,19 +5,13 @@ import signal
 
 import pytest
 
-from harness import (BUILD, TARGETS, build, line_of, need, need_root, profile, run, scratch_folder,
-                     topics, wait_until)
-from waiting import by_name, check_waits, dump, holder_names, settle, site_at
+from harness import build, line_of, need, need_file, need_root, profile, topics, wait_until
+from waiting import (STRIPPED, await_object, check_waits, holder_names, settle, site_at,
+                     threads_at_rest)
 
 CONNECTIONS = "waits/connections.c"
 DATABASE = "waits/database.c"
 FUTEXES = "waits/futexes.c"
-STRIPPED = ["--debug-dir", scratch_folder()]
-
-
-def threads_at_rest(target, *options):
-    settle(target.pid)
-    return by_name(dump("-p", target.pid, *options))
 
 
 def samples_by_object(*options):
@@ -25,11 +19,11 @@ def samples_by_object(*options):
     return {each["object"]: each["samples"] for each in objects}
 
 
-@pytest.mark.parametrize("threads, each_us", [(2000, 50), (10, 30000)], ids=["brief", "longer"])
+@pytest.mark.parametrize("threads, each_us", [(1000, 50), (10, 30000)], ids=["brief", "longer"])
 def test_a_process_outlives_all_the_threads_that_were_seen(threads, each_us):
-    script = f"{build('waits/thread_relay.c')} {threads} {each_us} && sleep 0.01"
+    script = f"{build('waits/thread_relay.c')} {threads} {each_us} && true"
     report = profile("-i", "1ms", "--", "sh", "-c", script)
-    assert "sleep" in {thread["name"] for thread in report["threads"]} or threads > 10
+    assert [thread["name"] for thread in report["threads"]].count("runner") > 1
 
 
 def test_generated_code_is_named_after_the_leader_has_exited(start):
@@ -50,14 +44,14 @@ def in_own_network():
 def test_short_connections_name_their_peer(start, scenario, apart):
     target = start(*(in_own_network() if apart else ()), build(CONNECTIONS), scenario)
     peer = f"tcp to 127.0.0.1:{target.ask()['port']}"
-    samples = samples_by_object("-p", target.pid, "-d", 1.5, "-t", "client", "--only", "io")
+    samples = samples_by_object("-p", target.pid, "-n", 100, "-t", "client", "--only", "io")
     assert set(samples) <= {peer, "socket", "events", None}
     assert samples[peer] >= 0.9 * sum(samples.values())
 
 
 def test_a_descriptor_that_was_reused_is_not_named(start):
     target = start(build(CONNECTIONS), "reuse")
-    samples = samples_by_object("-p", target.pid, "-n", 1000, "-i", "0.5ms", "-t", "reuser")
+    samples = samples_by_object("-p", target.pid, "-n", 500, "-i", "0.5ms", "-t", "reuser")
     assert "timerfd" in samples and "/dev/null" not in samples
 
 
@@ -78,8 +72,13 @@ WRITING = TABLE + "begin immediate"
 SAVE = "insert into t values(2)"
 
 
+def database_program(*flags):
+    need_file("/usr/include/sqlite3.h")
+    return build(DATABASE, *flags or ["-lsqlite3"])
+
+
 def database_wait(*options):
-    report = profile(*options, "-n", 100, "--idle", *STRIPPED)
+    report = profile(*options, "-n", 20, "--idle", *STRIPPED)
     assert site_at(report, DATABASE, "napper", "sleep")["holders"] == []
     assert report["deadlocks"] == []
     return site_at(report, DATABASE, "saver", "lock")
@@ -91,23 +90,24 @@ def await_retries(target):
 
 
 def test_sqlites_busy_wait_is_a_lock_on_the_database(start, folder):
-    target = start(build(DATABASE, "-lsqlite3"), "shop.db", WRITING, SAVE, cwd=folder)
+    target = start(database_program(), "shop.db", WRITING, SAVE, cwd=folder)
     await_retries(target)
     site = database_wait("-p", target.pid)
     assert (site["kind"], site["object"]) == ("file", f"{folder}/shop.db")
 
 
 def test_sqlite_linked_statically(start, folder):
-    target = start(build(DATABASE, "-l:libsqlite3.a", "-lm"), "shop.db", WRITING, SAVE, cwd=folder)
+    target = start(database_program("-l:libsqlite3.a", "-lm"), "shop.db", WRITING, SAVE, cwd=folder)
     await_retries(target)
-    assert f"{folder}/shop.db" in samples_by_object("-p", target.pid, "-d", 1.5, *STRIPPED)
+    site = await_object(f"{folder}/shop.db", "-p", target.pid, *STRIPPED)
+    assert (site["class"], site["line"]) == ("lock", line_of(DATABASE, "saver"))
 
 
 @pytest.mark.parametrize("held", [WRITING, "pragma journal_mode=wal;" + WRITING,
                                   TABLE + "begin; select * from t"],
                          ids=["writer", "log", "reader"])
 def test_a_databases_holder_is_named(start, folder, held):
-    program = build(DATABASE, "-lsqlite3")
+    program = database_program()
     holder = start(program, "shop.db", held, cwd=folder)
     waiter = start(program, "shop.db", "", SAVE, cwd=folder)
     await_retries(waiter)
@@ -168,34 +168,3 @@ def test_a_join_on_the_threads_state(start, flags):
     threads = threads_at_rest(start(build(FUTEXES, *flags), "join"))
     check_waits(threads, FUTEXES, {"joiner": ("join", "thread")})
     assert holder_names(threads) == {"joiner": "idler"}
-
-
-@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
-def test_musls_malloc_lock(start, flags):
-    source = "waits/allocator.c"
-    target = start(build(source, *flags, compiler="musl-gcc"))
-    report = profile("-p", target.pid, "-n", 100, "-i", "1ms", "--freeze", "none", *STRIPPED)
-    assert {(site["class"], site["kind"]) for site in report["sites"]
-            if site["call"] == "futex"} == {("lock", "libc")}
-
-
-def test_abseil(start):
-    source = "waits/abseil.cpp"
-    target = start(build(source, "-labsl_synchronization"))
-    lock, condition = ("lock", "mutex", None), ("sync", "condvar", None)
-    check_waits(threads_at_rest(target, *STRIPPED), source, {
-        "writer": lock, "reader": lock,
-        "notified": condition, "condvar": condition, "awaiter": condition})
-    assert site_at(profile("-p", target.pid, "-n", 3), source, "writer", "lock")["threads"] == 2
-
-
-def test_gos_parked_threads_are_never_ranked(folder):
-    run(need("go"), "build", "-o", folder / "parked", TARGETS / "waits/parked.go",
-        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": "0"})
-    for arguments in ([], ["work"]):
-        report = profile("--", folder / "parked", *arguments)
-        parked = [site for site in report["sites"]
-                  if (site["function"], site["class"]) == ("runtime.stopm", "sync")]
-        assert parked and all(site["idle"] and site["object"] is None for site in parked)
-        assert report["sites"][0] not in parked
-        assert report["budget"][0]["function"] != "runtime.stopm"

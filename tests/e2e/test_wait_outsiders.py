@@ -1,26 +1,23 @@
 """Waits whose cause lies outside the sample: another process, or a cgroup."""
 
 import contextlib
+import gzip
 import os
+import re
 import socket
 import sys
 from pathlib import Path
 
 import pytest
 
-from harness import (STACKPAUSE, Process, need, need_root, profile, run, stackpause,
-                     wait_until)
-from waiting import ask_so_far, by_name, dump, flowing, settle
+from harness import STACKPAUSE, Process, need, need_root, run, stackpause, wait_until
+from waiting import ask_so_far, await_object, by_name, dump, flowing, settle
 
 
 def wait_of(pid):
     """The search for an outsider is spread over many pauses on a machine with many descriptors."""
     settle(pid)
-    with Process(STACKPAUSE, "-p", pid, "-f", "json", ready=False) as sampler:
-        sampler.await_sampling()
-        return wait_until(lambda: next((site for site in ask_so_far(sampler)["sites"]
-                                        if "(pid" in (site["object"] or "")), None),
-                          "the outsider is found")
+    return await_object("(pid", "-p", pid)
 
 
 @pytest.mark.parametrize("channel", ["pipe", "fifo", "socket"])
@@ -180,6 +177,11 @@ def contained(group, top, remount=True):
             need("unshare"), "-Cm", "sh", "-c", mount + 'exec "$@"', "-")
 
 
+def allowed_cpus(pid, under):
+    recording = stackpause("-p", pid, "-n", 1, "--save", "-", under=under, text=False).stdout
+    return float(re.search(rb'"cpus": ?([\d.]+)', gzip.decompress(recording))[1])
+
+
 def test_a_cgroups_limit_is_found_from_any_namespace():
     top = hierarchy("cpu") or hierarchy(None)
     with cgroup(top, "target") as theirs, cgroup(top, "sampler") as ours:
@@ -190,5 +192,5 @@ def test_a_cgroups_limit_is_found_from_any_namespace():
                       "sibling with the host's mounts": contained(ours, top, remount=False),
                       "inside": contained(theirs, top),
                       "inside with the host's mounts": contained(theirs, top, remount=False)}
-            assert {place: profile("-p", target.pid, "-n", 1, under=under)["runs"][0]["cpus"]
+            assert {place: allowed_cpus(target.pid, under)
                     for place, under in places.items()} == dict.fromkeys(places, 0.5)

@@ -1,11 +1,13 @@
 """The built-in rules, each on its real runtime."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TARGETS, build, need, profile, run, scratch_folder, topics
-from waiting import by_name, check_waits, dump, holder_names, settle, site_at
+from harness import BUILD, TARGETS, build, need, need_file, profile, run, topics
+from waiting import STRIPPED, check_waits, holder_names, settle, site_at, threads_at_rest
 
 PTHREADS = "waits/pthreads.c"
 MUTEXES = {name: ("lock", "mutex", f"{name}_mu") for name in (
@@ -25,15 +27,8 @@ PRIMITIVES = {
     "joiner": ("join", "thread"),
 }
 
-# Most machines have no debug files, and having them hides mistakes in the rules.
-STRIPPED = ["--debug-dir", scratch_folder()]
 with_and_without_debug_files = pytest.mark.parametrize("names", [[], STRIPPED],
                                                        ids=["installed", "stripped"])
-
-
-def threads_at_rest(target, *options):
-    settle(target.pid)
-    return by_name(dump("-p", target.pid, *options))
 
 
 @pytest.mark.parametrize("flags, names", [((), []), ((), STRIPPED), (("-static",), STRIPPED),
@@ -71,6 +66,15 @@ def test_musl(start, flags):
     assert {threads[name]["holder_status"] for name in ("plain", "shared", "reader")} == {"unknown"}
 
 
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=["dynamic", "static"])
+def test_musls_malloc_lock(start, flags):
+    source = "waits/allocator.c"
+    target = start(build(source, *flags, compiler="musl-gcc"))
+    report = profile("-p", target.pid, "-n", 100, "-i", "1ms", "--freeze", "none", *STRIPPED)
+    assert {(site["class"], site["kind"]) for site in report["sites"]
+            if site["call"] == "futex"} == {("lock", "libc")}
+
+
 @with_and_without_debug_files
 def test_libstdcxx(start, names):
     source = "waits/standard.cpp"
@@ -85,6 +89,17 @@ def test_libstdcxx(start, names):
         "joiner": ("join", "thread"),
     })
     assert holder_names(threads) == {"mutex": "standard", "shared": "standard", "joiner": "mutex"}
+
+
+def test_abseil(start):
+    source = "waits/abseil.cpp"
+    need_file("/usr/include/absl")
+    target = start(build(source, "-labsl_synchronization"))
+    lock, condition = ("lock", "mutex", None), ("sync", "condvar", None)
+    check_waits(threads_at_rest(target, *STRIPPED), source, {
+        "writer": lock, "reader": lock,
+        "notified": condition, "condvar": condition, "awaiter": condition})
+    assert site_at(profile("-p", target.pid, "-n", 3), source, "writer", "lock")["threads"] == 2
 
 
 def test_rust(start, folder):
@@ -103,6 +118,33 @@ def test_rust(start, folder):
         "joiner": ("join", "thread"),
     })
     assert holder_names(threads) == {"joiner": "mutex"}
+
+
+def build_with_crates(source, folder, *crates):
+    """From Debian's sources. Each crate may use those before it."""
+    rustc = [need("rustc"), "-O", "-g", "--cap-lints=allow", "-L", folder, "--out-dir", folder]
+    for crate in crates:
+        root = Path(need_file(f"/usr/share/cargo/registry/{crate}-[0-9]*"))
+        edition = re.findall(r'(?m)^edition = "(\d+)"', (root / "Cargo.toml").read_text()) or [2015]
+        name = crate.replace("-", "_")
+        run(*rustc, "--crate-type=lib", "--crate-name", name, "--edition", edition[0],
+            root / "src/lib.rs")
+        rustc += ["--extern", f"{name}={folder}/lib{name}.rlib"]
+    run(*rustc, "--edition=2021", TARGETS / source)
+
+
+def test_rusts_parking_lot(start, folder):
+    source = "waits/parking.rs"
+    build_with_crates(source, folder, "cfg-if", "libc", "smallvec", "scopeguard", "lock_api",
+                      "parking_lot_core", "parking_lot")
+    target = start(folder / "parking")
+    rwlock = ("lock", "rwlock", None)
+    check_waits(threads_at_rest(target, *STRIPPED), source, {
+        "mutex": ("lock", "mutex", None), "reader": rwlock, "writer": rwlock,
+        "behind_reader": rwlock, "once": ("lock", "once", None),
+        "condvar": ("sync", "condvar", None)})
+    top = profile("-p", target.pid, "-n", 3, *STRIPPED)["sites"][0]
+    assert (top["kind"], top["threads"], top["object"]) == ("mutex", 3, None)
 
 
 OPENMP = "waits/openmp.c"
@@ -166,12 +208,35 @@ def test_libuv(start):
     assert (threads["pool"]["class"], threads["pool"]["function"]) == ("sync", "uv_cond_wait")
 
 
+def test_nodes_parked_workers_are_never_ranked(start):
+    target = start(need("node"), "-e", "setInterval(() => {}, 1e6); console.log('ready')")
+    settle(target.pid)
+    sites = profile("-p", target.pid, "-n", 3)["sites"]
+    assert sum(site["threads"] for site in sites if site["kind"] == "condvar") >= 4
+    assert [site["class"] for site in sites if site["percent"] and site["class"] == "sync"] == []
+
+
+def build_go(source, folder):
+    # The cache is kept between runs: filling it takes the compiler many seconds.
+    run(need("go"), "build", "-o", folder / "program", TARGETS / source,
+        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": "0"})
+    return folder / "program"
+
+
+def test_gos_parked_threads_are_never_ranked(folder):
+    program = build_go("waits/parked.go", folder)
+    for arguments in ([], ["work"]):
+        report = profile("--", program, *arguments)
+        parked = [site for site in report["sites"]
+                  if (site["function"], site["class"]) == ("runtime.stopm", "sync")]
+        assert parked and all(site["idle"] and site["object"] is None for site in parked)
+        assert report["sites"][0] not in parked
+        assert report["budget"][0]["function"] != "runtime.stopm"
+
+
 def test_go(start, folder):
     source = "waits/goroutines.go"
-    # The cache is kept between runs: filling it takes the compiler many seconds.
-    run(need("go"), "build", "-o", folder / "goroutines", TARGETS / source,
-        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": "0"})
-    target = start(folder / "goroutines")
+    target = start(build_go(source, folder))
     settle(target.pid)
     report = profile("-p", target.pid, "-n", 10)
     read = site_at(report, source, "read", "io")

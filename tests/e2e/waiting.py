@@ -4,7 +4,11 @@ import json
 import signal
 from pathlib import Path
 
-from harness import children_of, line_of, stackpause, wait_until
+from harness import (STACKPAUSE, Process, children_of, line_of, scratch_folder, stackpause,
+                     wait_until)
+
+# Most machines have no debug files, and having them hides mistakes in the rules.
+STRIPPED = ["--debug-dir", scratch_folder()]
 
 
 def settle(*pids):
@@ -48,8 +52,22 @@ def ask_so_far(sampler):
     return read_report(sampler)
 
 
+def await_object(text, *options):
+    """Samples until some site's object has that text, and gives the site."""
+    with Process(STACKPAUSE, "-f", "json", *options, ready=False) as sampler:
+        sampler.await_sampling()
+        return wait_until(lambda: next((site for site in ask_so_far(sampler)["sites"]
+                                        if text in (site["object"] or "")), None),
+                          f"an object has '{text}'")
+
+
 def by_name(report):
     return {thread["name"]: thread for thread in report["dump"]}
+
+
+def threads_at_rest(target, *options):
+    settle(target.pid)
+    return by_name(dump("-p", target.pid, *options))
 
 
 def flowing(text):

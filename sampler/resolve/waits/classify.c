@@ -310,7 +310,8 @@ static void name_polled_file(const Snapshot *snapshot, Verdict *verdict)
         return;
     verdict->flags |= SAMPLE_TIMED;
     verdict->object = verdict->object ? verdict->object : g_strdup(snapshot->path);
-    snapshot->hints->polls_for_lock = true;
+    if (!atomic_exchange(&snapshot->hints->polls_for_lock, true) && !verdict->object)
+        snapshot->hints->read_again = true;
 }
 
 Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,

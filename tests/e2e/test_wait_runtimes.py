@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, TARGETS, build, need, need_file, profile, run, topics
-from waiting import STRIPPED, check_waits, holder_names, settle, site_at, threads_at_rest
+from waiting import (STRIPPED, await_sites, check_waits, holder_names, settle, site_at,
+                     threads_at_rest)
 
 PTHREADS = "waits/pthreads.c"
 MUTEXES = {name: ("lock", "mutex", f"{name}_mu") for name in (
@@ -70,9 +71,9 @@ def test_musl(start, flags):
 def test_musls_malloc_lock(start, flags):
     source = "waits/allocator.c"
     target = start(build(source, *flags, compiler="musl-gcc"))
-    report = profile("-p", target.pid, "-n", 100, "-i", "1ms", "--freeze", "none", *STRIPPED)
-    assert {(site["class"], site["kind"]) for site in report["sites"]
-            if site["call"] == "futex"} == {("lock", "libc")}
+    waits = await_sites(lambda site: site["call"] == "futex", "-p", target.pid, "-i", "1ms",
+                        "--freeze", "none", *STRIPPED)
+    assert {(site["class"], site["kind"]) for site in waits} == {("lock", "libc")}
 
 
 @with_and_without_debug_files

@@ -52,13 +52,16 @@ def ask_so_far(sampler):
     return read_report(sampler)
 
 
-def await_object(text, *options):
-    """Samples until some site's object has that text, and gives the site."""
+def await_sites(is_wanted, *options):
+    """Samples until there are some such sites, and gives them."""
     with Process(STACKPAUSE, "-f", "json", *options, ready=False) as sampler:
         sampler.await_sampling()
-        return wait_until(lambda: next((site for site in ask_so_far(sampler)["sites"]
-                                        if text in (site["object"] or "")), None),
-                          f"an object has '{text}'")
+        return wait_until(lambda: list(filter(is_wanted, ask_so_far(sampler)["sites"])),
+                          "the site is seen")
+
+
+def await_object(text, *options):
+    return await_sites(lambda site: text in (site["object"] or ""), *options)[0]
 
 
 def by_name(report):

@@ -91,7 +91,7 @@ static void interrupt(Target *target, Thread *thread, Pace pace)
 
 static bool is_readable(const Thread *thread)
 {
-    return thread->process->mappings;
+    return thread->process->mappings && !(thread->stat.flags & TASK_IO_WORKER);
 }
 
 /* Its stack stays as the stop found it until the call ends. */

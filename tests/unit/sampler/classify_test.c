@@ -224,11 +224,11 @@ Test(classify, a_socket_is_what_the_pause_found_it_to_be)
     snapshot.descriptors =
         g_array_append_vals(descriptors, &(Descriptor){.type = DESCRIPTOR_SOCKET}, 1);
     snapshot.descriptor_count = 1;
-    snapshot.sockets = &(SocketInfo){SOCKET_OPENED, "tcp to 192.0.2.1:5432"};
+    snapshot.sockets = &(SocketInfo){SOCKET_OPENED, .name = "tcp to 192.0.2.1:5432"};
     const Sample *query = check(snapshot, LIBC "read app:f", "io:net f");
     cr_expect_str_eq(query->object, "tcp to 192.0.2.1:5432");
     cr_expect_not(query->flags & SAMPLE_AWAITS_INPUT);
-    snapshot.sockets = &(SocketInfo){SOCKET_ACCEPTED, "tcp from 192.0.2.1:40000"};
+    snapshot.sockets = &(SocketInfo){SOCKET_ACCEPTED, .name = "tcp from 192.0.2.1:40000"};
     cr_expect(check(snapshot, LIBC "read app:f", "io:net f")->flags & SAMPLE_AWAITS_INPUT);
 }
 

@@ -36,10 +36,14 @@ static void open_files_clear(OpenFiles *files)
 DEFINE_STATE(LastBlock, last_block_of, Thread, until_exec, NULL)
 DEFINE_STATE(OpenFiles, files_of, Thread, while_recent, open_files_clear)
 DEFINE_STATE(LargeSets, large_sets_of, Process, until_exec, large_sets_clear)
+DEFINE_STATE(SightedFiles, sighted_of, Process, until_exec, sighted_files_clear)
 
 static Snapshot *new_snapshot(const Thread *thread, char state)
 {
-    return snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+    Snapshot *snapshot =
+        snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
+    snapshot->is_frozen = thread->process->is_frozen;
+    return snapshot;
 }
 
 static bool read_syscall(Thread *thread, ProcSyscall *call)
@@ -74,6 +78,16 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
     snapshot->torn = !stayed_blocked(target, thread);
 }
 
+static void read_facts(const Target *target, Thread *thread)
+{
+    Snapshot *snapshot = thread->snapshot;
+    wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
+    /* An epoll set names its members' inodes itself. */
+    if (snapshot->descriptors && call_role(&snapshot->call) != CALL_EPOLL)
+        wait_facts_confirm(snapshot, sighted_of(thread->process),
+                           snapshot->torn || !stayed_blocked(target, thread));
+}
+
 /* A torn reading still counts as the wait that it was. Dropping it, or trying again, would make
  * short waits look rarer than they are. */
 static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call)
@@ -87,7 +101,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
         wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
-    wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
+    read_facts(target, thread);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')
@@ -116,6 +130,30 @@ static void read_without_access(Target *target, Thread *thread, int cause)
     }
     thread_touch(thread, new_snapshot(thread, thread->stat.state));
     thread->settled = denied && thread->stat.state != 'R';
+    thread->settled_arrivals = thread->counters.arrivals;
+}
+
+/* The kernel runs it on the process's behalf. Its registers are a copy of its creator's, and a stop
+ * would show nothing more. */
+static bool is_kernel_worker(const Thread *thread)
+{
+    return thread->stat.flags & (TASK_IO_WORKER | TASK_USER_WORKER) &&
+           thread->task.tid != thread->task.pid;
+}
+
+static void read_kernel_worker(Target *target, Thread *thread, bool running)
+{
+    Snapshot *snapshot = new_snapshot(thread, 'R');
+    thread_touch(thread, snapshot);
+    snapshot->kernel_role =
+        thread->stat.flags & TASK_IO_WORKER ? "[io_uring worker]" : "[kernel worker]";
+    if (running)
+        return;
+    wait_facts_read_wchan(snapshot);
+    if (!thread_read_stat(target, thread))
+        return;
+    snapshot->state = thread->stat.state;
+    thread->settled = snapshot->state != 'R' && stayed_blocked(target, thread);
     thread->settled_arrivals = thread->counters.arrivals;
 }
 
@@ -205,6 +243,11 @@ int64_t look_at_thread(Target *target, Thread *thread)
         int cause = errno;
         note_activity(target, thread, false);
         read_without_access(target, thread, cause);
+    } else if (is_kernel_worker(thread)) {
+        if (unchanged && !call.running)
+            return 0;
+        note_activity(target, thread, call.running);
+        read_kernel_worker(target, thread, call.running);
     } else if (call.running) {
         seen_ns = clock_now();
         note_activity(target, thread, true);
@@ -251,7 +294,7 @@ bool look_at_late_sleeper(Target *target, Thread *thread)
 bool look_again_at_sleeper(Target *target, Thread *thread)
 {
     ProcSyscall call;
-    if (!is_blocked(target, thread, &call) || !seems_unchanged(thread))
+    if (is_kernel_worker(thread) || !is_blocked(target, thread, &call) || !seems_unchanged(thread))
         return false;
     /* It will not be stopped again, and what its one stop read is better than this would be. */
     const Syscall *syscall =

@@ -10,16 +10,18 @@
 #include <string.h>
 #include <sys/select.h>
 
-static void add_descriptor(Snapshot *snapshot, int fd, bool writing)
+/* NULL if there are too many to keep. */
+static Descriptor *add_descriptor(Snapshot *snapshot, int fd, bool writing)
 {
     if (snapshot->descriptor_count++ >= SNAPSHOT_MAX_DESCRIPTORS)
-        return;
+        return NULL;
     Descriptor descriptor = descriptor_read(snapshot->task, fd);
     descriptor.writing = writing;
     descriptor.reading = !writing;
     if (!snapshot->descriptors)
         snapshot->descriptors = descriptors_new();
     g_array_append_val(snapshot->descriptors, descriptor);
+    return &g_array_index(snapshot->descriptors, Descriptor, snapshot->descriptors->len - 1);
 }
 
 static void read_poll_set(Snapshot *snapshot, uint64_t address, uint32_t count)
@@ -63,13 +65,23 @@ void large_sets_clear(LargeSets *sets)
     g_clear_pointer(&sets->next_read_ns, g_hash_table_unref);
 }
 
+static void forget_identity(Descriptor *descriptor)
+{
+    descriptor_clear(descriptor);
+    descriptor->inode = 0;
+}
+
 static void add_epoll_members(Snapshot *snapshot, char *info)
 {
     for (char *at = info; (at = strstr(at, "tfd:"));) {
         int fd = (int)strtol(at + strlen("tfd:"), &at, 10);
         const char *events = strstr(at, "events:");
-        add_descriptor(snapshot, fd,
-                       events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+        const char *inode = strstr(at, "ino:");
+        Descriptor *member = add_descriptor(
+            snapshot, fd, events && strtoul(events + strlen("events:"), NULL, 16) & POLLOUT);
+        if (member && member->type == DESCRIPTOR_SOCKET && inode &&
+            member->inode != strtoull(inode + strlen("ino:"), NULL, 16))
+            forget_identity(member);
     }
 }
 
@@ -129,6 +141,14 @@ static void read_path(Snapshot *snapshot, uint64_t address)
         snapshot->path = g_strndup(path, length);
 }
 
+static void read_futex_words(Snapshot *snapshot, uint64_t address, uint64_t count)
+{
+    FutexWaiter words[SNAPSHOT_MAX_FUTEXES] = {0};
+    memory_read(snapshot->task, address, words, MIN(count, G_N_ELEMENTS(words)) * sizeof *words);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        snapshot->futex_words[i] = words[i].address;
+}
+
 static bool is_vfork(const Snapshot *snapshot)
 {
     uint64_t flags = snapshot->call.arguments[0];
@@ -171,11 +191,65 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
     case CALL_PATH_AT:
         read_path(snapshot, arguments[1]);
         break;
+    case CALL_FUTEX:
+        if (arguments[1] == FUTEX_WAIT_SEVERAL)
+            read_futex_words(snapshot, arguments[0], arguments[2]);
+        break;
     case CALL_FORK:
         snapshot->is_vfork = is_vfork(snapshot);
         break;
     default:
         break;
+    }
+}
+
+typedef struct {
+    uint64_t inode;
+    DescriptorType type;
+    bool is_confirmed; /* a thread has been seen to wait on it throughout a reading */
+    bool was_reused;   /* the number has meant another file */
+    bool was_retyped;  /* of another type */
+} Sighting;
+
+void sighted_files_clear(SightedFiles *files)
+{
+    g_clear_pointer(&files->by_number, g_hash_table_unref);
+}
+
+static Sighting *find_sighting(SightedFiles *files, const Descriptor *descriptor, bool *is_new)
+{
+    if (!files->by_number)
+        files->by_number = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    Sighting *last = g_hash_table_lookup(files->by_number, GINT_TO_POINTER(descriptor->fd));
+    *is_new = !last || last->inode != descriptor->inode || last->type != descriptor->type;
+    if (!*is_new)
+        return last;
+    Sighting now = {descriptor->inode, descriptor->type, .was_reused = last,
+                    .was_retyped = last && (last->was_retyped || last->type != descriptor->type)};
+    last = g_memdup2(&now, sizeof now);
+    g_hash_table_insert(files->by_number, GINT_TO_POINTER(descriptor->fd), last);
+    return last;
+}
+
+/* A number that meant the same socket or pipe before the call was read, and again after, did so in
+ * between. A file can be closed and opened again, so its number must never have meant another. */
+void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_on)
+{
+    for (guint i = 0; i < snapshot->descriptors->len; i++) {
+        Descriptor *each = &g_array_index(snapshot->descriptors, Descriptor, i);
+        if (each->type == DESCRIPTOR_CLOSED)
+            continue;
+        bool is_new;
+        Sighting *sighting = find_sighting(files, each, &is_new);
+        sighting->is_confirmed |= !has_moved_on;
+        bool is_unique = each->type == DESCRIPTOR_SOCKET || each->type == DESCRIPTOR_PIPE;
+        if (!has_moved_on ||
+            (is_unique ? !is_new : sighting->is_confirmed && !sighting->was_reused))
+            continue;
+        if (sighting->was_retyped)
+            each->type = DESCRIPTOR_CLOSED;
+        if (each->type != DESCRIPTOR_EVENT) /* whose name is only its type */
+            forget_identity(each);
     }
 }
 

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -157,6 +158,23 @@ uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fa
 {
     const char *value = find_field(text, label);
     return value ? strtoull(value, NULL, base) : fallback;
+}
+
+uint64_t procfs_parse_device(const char *text, int base)
+{
+    char *colon;
+    unsigned major = strtoul(text, &colon, base);
+    return *colon == ':' ? makedev(major, strtoul(colon + 1, NULL, base)) : 0;
+}
+
+int procfs_split(char *line, char **fields, int count)
+{
+    int found = 0;
+    while (found < count && line && *(line += strspn(line, " "))) {
+        fields[found] = found + 1 < count ? strsep(&line, " ") : line;
+        found++;
+    }
+    return found;
 }
 
 static void parse_schedstat(char *text, Schedstat *schedstat)
@@ -317,6 +335,16 @@ bool procfs_ignores_signal(Task task, int number)
 {
     ProcSignals signals;
     return procfs_read_signals(task, &signals) && signals.ignored & PROC_SIGNAL_BIT(number);
+}
+
+Task procfs_find_live_thread(int pid)
+{
+    char path[PROC_PATH_MAX];
+    ProcStat leader;
+    g_snprintf(path, sizeof path, "/proc/%d/task", pid);
+    bool has_exited = procfs_read_stat((Task){pid, pid}, NULL, &leader) && leader.state == 'Z';
+    g_autoptr(GArray) tids = has_exited ? procfs_list_numbers(pid, path, 2) : NULL;
+    return (Task){pid, tids && tids->len == 2 ? g_array_index(tids, int, 1) : pid};
 }
 
 bool procfs_has_seccomp(Task task)

@@ -47,6 +47,12 @@ unsigned procfs_count_threads(int pid, ProcFile *file);
 /* The number after `label` at the start of a line, or `fallback`. */
 uint64_t procfs_field(const char *text, const char *label, int base, uint64_t fallback);
 
+/* From "MAJOR:MINOR". */
+uint64_t procfs_parse_device(const char *text, int base);
+
+/* Splits a line at its spaces, in place; the last field takes the rest. Gives how many it found. */
+int procfs_split(char *line, char **fields, int count);
+
 typedef struct {
     int64_t cpu_ns;
     int64_t queued_ns;
@@ -65,6 +71,7 @@ enum {
     TASK_EXITING = 0x4,
     TASK_IO_WORKER = 0x10,
     TASK_FORKED_WITHOUT_EXEC = 0x40,
+    TASK_USER_WORKER = 0x4000, /* io_uring's, vhost's and KVM's, from Linux 6.4 */
     TASK_KERNEL_THREAD = 0x200000,
 };
 typedef struct {
@@ -108,6 +115,9 @@ typedef struct {
 
 bool procfs_read_signals(Task task, ProcSignals *signals);
 bool procfs_ignores_signal(Task task, int number);
+
+/* The leader, or another thread if that has exited: it then has no memory, mounts or cgroup. */
+Task procfs_find_live_thread(int pid);
 
 /* Also true if that cannot be read. */
 bool procfs_has_seccomp(Task task);

@@ -9,9 +9,13 @@ typedef struct {
     Sightings *sightings;
 } ThreadMemory;
 
+/* The names of generated code are read through one thread, and last as long as that does. A process
+ * can outlive all the threads that are known, and /proc shows no root for a leader that has exited.
+ */
 typedef struct {
+    ProcessNews news;
     JitMap *jit;
-    unsigned threads;
+    uint32_t jit_thread;
 } ProcessMemory;
 
 struct Resolver {
@@ -84,10 +88,20 @@ static void add_process(Resolver *resolver, const ProcessNews *news)
 {
     catalog_add_process(resolver->catalog,
                         &(ProcessInfo){news->command, news->pid, resolver->run, news->uid});
-    g_autofree char *path =
-        g_strdup_printf("/proc/%d/root/tmp/perf-%d.map", news->pid, news->inner_pid);
-    ProcessMemory process = {.jit = jit_map_new(path, news->started_at - 1, news->uid)};
-    g_array_append_val(resolver->processes, process);
+    g_array_append_vals(resolver->processes, &(ProcessMemory){.news = *news}, 1);
+}
+
+static JitMap *jit_map_of(const Resolver *resolver, const Observation *observation)
+{
+    ProcessMemory *process = process_of(resolver, observation->thread);
+    if (!process->jit) {
+        const ProcessNews *news = &process->news;
+        g_autofree char *path = g_strdup_printf("/proc/%d/root/tmp/perf-%d.map",
+                                                observation->snapshot->task.tid, news->inner_pid);
+        process->jit = jit_map_new(path, news->started_at - 1, news->uid);
+        process->jit_thread = observation->thread;
+    }
+    return process->jit;
 }
 
 void resolver_add_notes(Resolver *resolver, const Batch *batch)
@@ -119,8 +133,12 @@ static void add_news(Resolver *resolver, const Batch *batch)
 static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
+    if (snapshot->kernel_role)
+        return classify_snapshot(resolver->classifier, snapshot,
+                                 namer_add_kernel_stack(resolver->namer, snapshot->kernel_role),
+                                 STACK_COMPLETE);
     ThreadMemory *thread = &g_array_index(resolver->threads, ThreadMemory, observation->thread);
-    JitMap *jit = process_of(resolver, observation->thread)->jit;
+    JitMap *jit = jit_map_of(resolver, observation);
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
     uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);
     /* Most threads are read only once. */
@@ -136,7 +154,9 @@ static Classified classify(Resolver *resolver, const Observation *observation, b
         g_array_set_size(resolver->walk, 1);
         stack = stack ?: namer_add_stack(resolver->namer, resolver->walk, jit);
     }
-    return classify_snapshot(resolver->classifier, snapshot, stack, end);
+    Classified classified = classify_snapshot(resolver->classifier, snapshot, stack, end);
+    *hinted |= snapshot->hints->read_again;
+    return classified;
 }
 
 static void observe(Resolver *resolver, const Observation *observation, bool *hinted)
@@ -145,11 +165,10 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
     Change change = {.thread = observation->thread, .ran = observation->ran};
     if (observation->gone) {
         ProcessMemory *process = process_of(resolver, observation->thread);
-        if (thread->last.sample && --process->threads == 0)
+        if (process->jit_thread == observation->thread)
             process_memory_clear(process);
         thread_memory_clear(thread);
     } else {
-        process_of(resolver, observation->thread)->threads += !thread->last.sample;
         change.is_near = observation->snapshot && observation->snapshot->is_near;
         if (observation->snapshot)
             thread->classified = classify(resolver, observation, hinted);

@@ -4,7 +4,11 @@ import json
 import signal
 from pathlib import Path
 
-from harness import children_of, line_of, stackpause, wait_until
+from harness import (STACKPAUSE, Process, children_of, line_of, scratch_folder, stackpause,
+                     wait_until)
+
+# Most machines have no debug files, and having them hides mistakes in the rules.
+STRIPPED = ["--debug-dir", scratch_folder()]
 
 
 def settle(*pids):
@@ -48,8 +52,25 @@ def ask_so_far(sampler):
     return read_report(sampler)
 
 
+def await_sites(is_wanted, *options):
+    """Samples until there are some such sites, and gives them."""
+    with Process(STACKPAUSE, "-f", "json", *options, ready=False) as sampler:
+        sampler.await_sampling()
+        return wait_until(lambda: list(filter(is_wanted, ask_so_far(sampler)["sites"])),
+                          "the site is seen")
+
+
+def await_object(text, *options):
+    return await_sites(lambda site: text in (site["object"] or ""), *options)[0]
+
+
 def by_name(report):
     return {thread["name"]: thread for thread in report["dump"]}
+
+
+def threads_at_rest(target, *options):
+    settle(target.pid)
+    return by_name(dump("-p", target.pid, *options))
 
 
 def flowing(text):

@@ -84,6 +84,7 @@ static bool is_wrapper(const Classifier *classifier, uint32_t stack, bool runnin
 static uint32_t find_rule(const Classifier *classifier, Reading *reading)
 {
     const char *call = reading->syscall ? reading->syscall->name : NULL;
+    bool is_futex = reading->syscall && reading->syscall->role == CALL_FUTEX;
     uint32_t found_at = 0;
     bool direct = true;
     for (uint32_t at = reading->stack; at; at = parent_of(classifier, at)) {
@@ -94,7 +95,7 @@ static uint32_t find_rule(const Classifier *classifier, Reading *reading)
             const Rule *rule = frame->matches->pdata[i];
             bool is_for_running = rule->action == RULE_CLASS && rule->wait_class == CLASS_RUNNING;
             if (is_for_running != reading->running || (rule->direct && !direct) ||
-                !rule_allows_call(rule, call))
+                !(rule_allows_call(rule, call) || (is_futex && rule_allows_call(rule, "futex"))))
                 continue;
             if (!reading->idle_at && !reading->is_active) {
                 reading->idle_at = rule->action == RULE_IDLE ? at : 0;
@@ -236,6 +237,10 @@ static void apply_rule(const Rule *rule, Verdict *verdict)
 
 static bool takes_blocker(const Snapshot *snapshot, const Rule *rule, const Sample *sample)
 {
+    if (sample->wait_class == CLASS_STOPPED)
+        return false;
+    if (call_role(&snapshot->call) == CALL_SLEEP)
+        return sample->wait_class == CLASS_LOCK && sample->kind == KIND_FILE;
     if (call_role(&snapshot->call) != CALL_FUTEX)
         return sample->wait_class != CLASS_LOCK || sample->kind == KIND_FILE;
     if (sample->wait_class == CLASS_JOIN)
@@ -266,17 +271,47 @@ static const Rule *choose_rule(const Classifier *classifier, const Snapshot *sna
     return signature ? signature : rule;
 }
 
+static char *name_futex_words(Classifier *classifier, const Snapshot *snapshot)
+{
+    GString *names = g_string_new(NULL);
+    uint64_t count = 0, total = snapshot->call.arguments[2];
+    for (; count < SNAPSHOT_MAX_FUTEXES && snapshot->futex_words[count]; count++) {
+        g_autofree char *name = namer_name_address(classifier->namer, snapshot->mappings,
+                                                   snapshot->futex_words[count], false);
+        g_string_append_printf(names, count ? ", %s" : "%s", name);
+    }
+    if (count && count < total)
+        g_string_append_printf(names, " and %u more", (unsigned)(total - count));
+    return g_string_free(names, false);
+}
+
 /* Gives the rule that the name implies, if there is one. */
 static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, Verdict *verdict)
 {
     if (call_role(&snapshot->call) != CALL_FUTEX || verdict->object ||
         (verdict->wait_class != CLASS_LOCK && verdict->wait_class != CLASS_SYNC))
         return NULL;
+    if (snapshot->call.arguments[1] == FUTEX_WAIT_SEVERAL) {
+        verdict->object = name_futex_words(classifier, snapshot);
+        return NULL;
+    }
     bool is_mutex = verdict->kind == KIND_MUTEX;
     uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
                                 : snapshot->call.arguments[0];
     verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
     return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
+}
+
+/* A sleep that a rule knows as a wait for a file lock is a pause between two tries. */
+static void name_polled_file(const Snapshot *snapshot, Verdict *verdict)
+{
+    if (call_role(&snapshot->call) != CALL_SLEEP || verdict->wait_class != CLASS_LOCK ||
+        verdict->kind != KIND_FILE)
+        return;
+    verdict->flags |= SAMPLE_TIMED;
+    verdict->object = verdict->object ? verdict->object : g_strdup(snapshot->path);
+    if (!atomic_exchange(&snapshot->hints->polls_for_lock, true) && !verdict->object)
+        snapshot->hints->read_again = true;
 }
 
 Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
@@ -292,10 +327,11 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
         rule = implied;
         apply_rule(rule, &verdict);
     }
+    name_polled_file(snapshot, &verdict);
     g_autofree char *object = verdict.object;
     Sample sample = {
         .kind = snapshot->stand_in ?: verdict.kind,
-        .object = object ? bound_objects(classifier, reading->site, object) : NULL,
+        .object = object && *object ? bound_objects(classifier, reading->site, object) : NULL,
         .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
         .stack = stack,
@@ -326,12 +362,13 @@ static char *describe_awaited(const Catalog *catalog, const Blocker *blocker)
     return g_strdup_printf("%s (%d)", thread->name, thread->tid);
 }
 
-static char *describe_outsider(const char *object, const Blocker *blocker)
+static char *describe_outsider(const Sample *sample, const Blocker *blocker)
 {
     if (!blocker->outside_name[0])
-        return g_strdup_printf("%s, taken by pid %d", object, blocker->outside_pid);
-    return g_strdup_printf("%s, held by %s (pid %d)", object, blocker->outside_name,
-                           blocker->outside_pid);
+        return g_strdup_printf("%s, taken by pid %d", sample->object, blocker->outside_pid);
+    return g_strdup_printf("%s, %s by %s (pid %d)", sample->object,
+                           sample->wait_class == CLASS_IO ? "kept open" : "held",
+                           blocker->outside_name, blocker->outside_pid);
 }
 
 void classify_blocker(Classifier *classifier, Classified classified, const Blocker *blocker,
@@ -356,8 +393,8 @@ void classify_blocker(Classifier *classifier, Classified classified, const Block
         if (blocker->is_child && g_strcmp0(sample.call, "wait4") != 0 &&
             g_strcmp0(sample.call, "waitid") != 0)
             sample.flags |= SAMPLE_TIMED;
-    } else if (blocker->outside_pid) {
-        object = describe_outsider(sample.object, blocker);
+    } else if (blocker->outside_pid && sample.object) {
+        object = describe_outsider(&sample, blocker);
     } else {
         return;
     }

@@ -13,6 +13,8 @@ struct Catalog {
     GStringChunk *strings;
     Table tables[TABLE_COUNT];
     GArray *renamed;
+    GArray *relabelled;
+    GHashTable *running_names; /* by a file's name */
 };
 
 DEFINE_KEY(module, ModuleInfo, wanted_debug_file)
@@ -32,7 +34,7 @@ static const struct {
     [TABLE_STACKS] = {sizeof(Stack), 0, stack_hash, stack_equal},
     [TABLE_SAMPLES] = {sizeof(Sample), 3, sample_hash, sample_equal},
     [TABLE_NOTES] = {sizeof(Note), 2, note_hash, note_equal},
-    [TABLE_PROCESSES] = {sizeof(ProcessInfo), 1, NULL, NULL},
+    [TABLE_PROCESSES] = {sizeof(ProcessInfo), 3, NULL, NULL},
     [TABLE_THREADS] = {sizeof(ThreadInfo), 1, NULL, NULL},
     [TABLE_RUNS] = {sizeof(RunInfo), 4, NULL, NULL},
 };
@@ -42,6 +44,8 @@ Catalog *catalog_new(void)
     Catalog *catalog = g_new0(Catalog, 1);
     catalog->strings = g_string_chunk_new(1 << 16);
     catalog->renamed = g_array_new(false, false, sizeof(uint32_t));
+    catalog->relabelled = g_array_new(false, false, sizeof(uint32_t));
+    catalog->running_names = g_hash_table_new(g_str_hash, g_str_equal);
     for (CatalogTable each = 0; each < TABLE_COUNT; each++) {
         Table *table = &catalog->tables[each];
         table->entries = g_ptr_array_new_with_free_func(g_free);
@@ -59,6 +63,8 @@ void catalog_free(Catalog *catalog)
         g_ptr_array_unref(catalog->tables[each].entries);
     }
     g_array_unref(catalog->renamed);
+    g_array_unref(catalog->relabelled);
+    g_hash_table_unref(catalog->running_names);
     g_string_chunk_free(catalog->strings);
     g_free(catalog);
 }
@@ -71,6 +77,22 @@ const char *catalog_string(Catalog *catalog, const char *text)
     return g_string_chunk_insert_const(catalog->strings, valid);
 }
 
+static void note_running_name(Catalog *catalog, const ProcessInfo *process)
+{
+    const char *file = process->file ?: process->command;
+    const char *before = file ? g_hash_table_lookup(catalog->running_names, file) : NULL;
+    if (file)
+        g_hash_table_insert(
+            catalog->running_names, (void *)file,
+            (void *)(!before || before == process->command ? process->command : file));
+}
+
+const char *catalog_running_name(const Catalog *catalog, const char *module_name)
+{
+    return module_name ? g_hash_table_lookup(catalog->running_names, module_name) ?: module_name
+                       : NULL;
+}
+
 uint32_t catalog_add(Catalog *catalog, CatalogTable which, const void *entry)
 {
     Table *table = &catalog->tables[which];
@@ -78,6 +100,8 @@ uint32_t catalog_add(Catalog *catalog, CatalogTable which, const void *entry)
     memcpy(&wanted, entry, layouts[which].size);
     for (size_t i = 0; i < layouts[which].strings; i++)
         wanted.strings[i] = catalog_string(catalog, wanted.strings[i]);
+    if (which == TABLE_PROCESSES)
+        note_running_name(catalog, &wanted.process);
     if (which == TABLE_RUNS)
         wanted.run.real_ns = wanted.run.user_ns = wanted.run.system_ns = -1;
     uint32_t id = table->ids ? GPOINTER_TO_UINT(g_hash_table_lookup(table->ids, &wanted)) : 0;
@@ -110,6 +134,18 @@ void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name)
 const GArray *catalog_renamed_threads(const Catalog *catalog)
 {
     return catalog->renamed;
+}
+
+void catalog_relabel_process(Catalog *catalog, uint32_t process, const char *label)
+{
+    ProcessInfo *entry = (ProcessInfo *)catalog_entry(catalog, TABLE_PROCESSES, process);
+    entry->label = catalog_string(catalog, label);
+    g_array_append_val(catalog->relabelled, process);
+}
+
+const GArray *catalog_relabelled_processes(const Catalog *catalog)
+{
+    return catalog->relabelled;
 }
 
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,

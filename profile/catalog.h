@@ -43,10 +43,18 @@ typedef struct {
 /* A process is a new entry after exec, and so are its threads. */
 typedef struct {
     const char *command;
+    const char *label; /* the latest, with its input or role: "cc1 huge.c"; or NULL */
+    const char *file;  /* the name of its program's file, if a link gave it another; or NULL */
     int pid;
+    int parent; /* a pid; 0 if it is unknown */
     uint32_t run;
     uint32_t uid;
 } ProcessInfo;
+
+static inline const char *process_label(const ProcessInfo *process)
+{
+    return process->label ?: process->command;
+}
 
 typedef struct {
     const char *name;   /* the latest */
@@ -144,11 +152,17 @@ CATALOG_ADDER(catalog_add_thread, ThreadInfo, TABLE_THREADS)
 CATALOG_ADDER(catalog_add_run, RunInfo, TABLE_RUNS)
 
 void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name);
+void catalog_relabel_process(Catalog *catalog, uint32_t process, const char *label);
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
                      int64_t system_ns);
 
-/* Of uint32_t: a thread's id for each renaming so far. */
+/* Of uint32_t: a thread's or process's id for each renaming so far. */
 const GArray *catalog_renamed_threads(const Catalog *catalog);
+const GArray *catalog_relabelled_processes(const Catalog *catalog);
+
+/* The name that a module's program runs under, if that is always the same; else the module's own.
+ */
+const char *catalog_running_name(const Catalog *catalog, const char *module_name);
 
 /* The highest id in `table`. */
 uint32_t catalog_count(const Catalog *catalog, CatalogTable table);

@@ -100,6 +100,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
         &(TargetOptions){
             .freeze = options->freeze,
             .children = options->children,
+            .whole_arguments = options->whole_arguments,
             .first_pid = options->pids[0],
             .launched_pid = options->launched ? options->pids[0] : 0,
             .interval_ns = options->schedule.interval_ns,

@@ -10,6 +10,7 @@ typedef struct {
     size_t pid_count;
     bool launched; /* the one pid is our child */
     bool children;
+    bool whole_arguments; /* in labels */
     FreezeMode freeze;
     ScheduleOptions schedule;
     uint64_t max_pauses; /* 0 for no limit */

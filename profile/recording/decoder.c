@@ -208,6 +208,20 @@ static bool read_rename(RecordingDecoder *decoder, const json_t *record, GError 
     return true;
 }
 
+static bool read_relabel(RecordingDecoder *decoder, const json_t *record, GError **error)
+{
+    const char *label = json_string_value(json_object_get(record, "label"));
+    uint32_t process;
+    if (!label)
+        return DAMAGED(error, "\"label\" must be a string");
+    if (!definitions_find(&decoder->definitions, json_object_get(record, "process"), "process",
+                          TABLE_PROCESSES, true, &process, error))
+        return false;
+    hand_over_pause(decoder);
+    catalog_relabel_process(decoder->catalog, process, label);
+    return true;
+}
+
 static bool read_end(RecordingDecoder *decoder, const json_t *record, GError **error)
 {
     int64_t pauses, real_ns, user_ns, system_ns;
@@ -247,10 +261,8 @@ bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GErr
         const char *name;
         bool (*read)(RecordingDecoder *decoder, const json_t *record, GError **error);
     } events[] = {
-        {"pause", read_pause},
-        {"counters", read_counters},
-        {"rename", read_rename},
-        {"end", read_end},
+        {"pause", read_pause},     {"counters", read_counters}, {"rename", read_rename},
+        {"relabel", read_relabel}, {"end", read_end},
     };
     const char *type = json_string_value(json_object_get(record, "type"));
     if (!type)

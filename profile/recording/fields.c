@@ -9,7 +9,7 @@ STORED(Frame, 48);
 STORED(Stack, 8);
 STORED(Sample, 40);
 STORED(Note, 16);
-STORED(ProcessInfo, 24);
+STORED(ProcessInfo, 40);
 STORED(ThreadInfo, 24);
 
 #define AS(key, Type, member) key, offsetof(Type, member), sizeof(((Type *)0)->member)
@@ -84,6 +84,9 @@ static const Field process_fields[] = {
     {OF(ProcessInfo, pid), INTEGER(0, G_MAXINT)},
     {OF(ProcessInfo, command), TEXT, REQUIRED},
     {OF(ProcessInfo, uid), INTEGER(0, UINT32_MAX)},
+    {OF(ProcessInfo, parent), INTEGER(0, G_MAXINT)},
+    {OF(ProcessInfo, label), TEXT},
+    {OF(ProcessInfo, file), TEXT},
     {0},
 };
 

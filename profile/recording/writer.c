@@ -18,6 +18,7 @@ struct RecordingWriter {
     int failure;
     uint32_t written[TABLE_COUNT];
     guint renames_written;
+    guint labels_written;
     uint64_t pauses;
 
     /* Counters that are not written yet. */
@@ -97,6 +98,13 @@ static void write_news(RecordingWriter *writer)
         uint32_t thread = g_array_index(renamed, uint32_t, writer->renames_written++);
         write_record(writer, json_pack("{sssIss}", "type", "rename", "thread", (json_int_t)thread,
                                        "name", catalog_thread(writer->catalog, thread)->name));
+    }
+    const GArray *relabelled = catalog_relabelled_processes(writer->catalog);
+    while (writer->labels_written < relabelled->len) {
+        uint32_t process = g_array_index(relabelled, uint32_t, writer->labels_written++);
+        write_record(writer,
+                     json_pack("{sssIss}", "type", "relabel", "process", (json_int_t)process,
+                               "label", catalog_process(writer->catalog, process)->label));
     }
 }
 

@@ -33,8 +33,9 @@ GPtrArray *budget_rows(const Profile *profile)
         if (!cell->budget_ns)
             continue;
         const Sample *sample = catalog_sample(catalog, cell->sample);
-        BudgetRow wanted = {.command = catalog_process_of(catalog, cell->thread)->command,
-                            .site = site_key(catalog, sample)};
+        const ProcessInfo *process = catalog_process_of(catalog, cell->thread);
+        BudgetRow wanted = {process_label(process), site_key(catalog, sample),
+                            .command = process->command};
         BudgetRow *row = key_find_row(by_key, rows, &wanted, sizeof wanted);
         double ns = scale * (double)cell->budget_ns;
         row->ns += (int64_t)ns;
@@ -68,7 +69,7 @@ GPtrArray *budget_merge_rows(GPtrArray *rows)
                              : row->sample->wait_class == CLASS_RUNNING ? running
                              : budget_waits_for_unseen_child(row)       ? joining
                                                                         : NULL;
-        BudgetRow *first = firsts ? g_hash_table_lookup(firsts, row->command) : NULL;
+        BudgetRow *first = firsts ? g_hash_table_lookup(firsts, row->label) : NULL;
         if (first) {
             first->ns += row->ns;
             first->queued_ns += row->queued_ns;
@@ -77,7 +78,7 @@ GPtrArray *budget_merge_rows(GPtrArray *rows)
         row->sample_ns = row->ns;
         g_ptr_array_add(merged, row);
         if (firsts)
-            g_hash_table_insert(firsts, (void *)row->command, row);
+            g_hash_table_insert(firsts, (void *)row->label, row);
     }
     g_ptr_array_sort(merged, compare_rows);
     return merged;

@@ -4,8 +4,9 @@
 #include "report/analysis/sites.h"
 
 typedef struct {
-    const char *command;
+    const char *label;
     SiteKey site;
+    const char *command;
     const Sample *sample; /* the commonest */
     int64_t ns;
     int64_t queued_ns; /* of a running row: waiting for a CPU */
@@ -14,7 +15,7 @@ typedef struct {
 
 bool budget_exists(const Profile *profile);
 
-/* Of BudgetRow, largest first: by command, class and site. */
+/* Of BudgetRow, largest first: by label, class and site. */
 GPtrArray *budget_rows(const Profile *profile);
 
 /* On one screen, all of a command's running is one row, under its largest site. So are its

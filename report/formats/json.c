@@ -87,8 +87,8 @@ static json_t *json_of_budget(const Report *report)
     json_t *budget = json_array();
     FOR_EACH (const BudgetRow, row, rows)
         json_append_row(budget,
-                        json_pack("{ss so so}", "command", row->command, "seconds",
-                                  json_of_seconds(row->ns), "queued_seconds",
+                        json_pack("{ss ss so so}", "command", row->command, "label", row->label,
+                                  "seconds", json_of_seconds(row->ns), "queued_seconds",
                                   json_of_seconds(row->queued_ns)),
                         json_of_sample(report->catalog, row->sample));
     return budget;

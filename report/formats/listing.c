@@ -2,6 +2,7 @@
 #include "report/analysis/budget.h"
 #include "report/analysis/quality.h"
 #include "report/formats/writers.h"
+#include "report/text/answer.h"
 #include "report/text/names.h"
 #include "report/text/notes.h"
 #include "report/text/rows.h"
@@ -210,15 +211,20 @@ void listing_write(Page *page, const Report *report)
     if (!is_dump) {
         write_heading(page, report);
         deadlocks_write_text(page, report->profile);
-        write_histogram(page, report->selection);
     }
-    view->write_text(page, report);
-    if (view == report_views)
-        runs_write_text(page, report);
-    if (view == report_views && budget_exists(report->profile) &&
-        !filter_narrows(&report->options->filter))
+    bool is_default = view == report_views;
+    bool has_budget =
+        is_default && budget_exists(report->profile) && !filter_narrows(&report->options->filter);
+    if (is_default)
+        answer_write_text(page, report);
+    if (has_budget)
         budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
-    else if (view == report_views)
+    if (!is_dump)
+        write_histogram(page, report->selection);
+    view->write_text(page, report);
+    if (is_default)
+        runs_write_text(page, report);
+    if (is_default && !has_budget)
         commands_write_text(page, report->selection);
     if (!is_dump)
         write_cost(page, report);

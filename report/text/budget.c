@@ -5,10 +5,16 @@
 #include "report/text/sections.h"
 
 enum {
-    COMMAND = 13,
-    CLASS = 26,
-    WHERE = 37
+    LABEL = 13,
+    LEAST_LABEL = 12,
+    MOST_LABEL = 24,
+    CLASS_WIDTH = 11
 };
+
+typedef struct {
+    int decimals;
+    int class_column;
+} Columns;
 
 static double seconds(int64_t ns)
 {
@@ -27,13 +33,13 @@ static void write_heading(Page *page, const Profile *profile, int decimals)
     page_end_line(page);
 }
 
-static void begin_line(Page *page, const char *command, int64_t ns, int decimals)
+static void begin_line(Page *page, const char *label, int64_t ns, Columns columns)
 {
-    g_autofree char *fitted = text_fit(command, CLASS - COMMAND - 1);
-    page_add(page, STYLE_PLAIN, "  %7.*f s", decimals, seconds(ns));
-    page_pad(page, COMMAND);
+    g_autofree char *fitted = text_fit(label, columns.class_column - LABEL - 1);
+    page_add(page, STYLE_PLAIN, "  %7.*f s", columns.decimals, seconds(ns));
+    page_pad(page, LABEL);
     page_add(page, STYLE_PLAIN, "%s", fitted);
-    page_pad(page, CLASS);
+    page_pad(page, columns.class_column);
 }
 
 /* The site, and its object if there is room for that too. */
@@ -63,23 +69,24 @@ static void add_site(Page *page, const Catalog *catalog, const BudgetRow *row)
 }
 
 /* Gives how much of the row's time was worth showing. */
-static int64_t write_row(Page *page, const Selection *selection, const BudgetRow *row, int decimals)
+static int64_t write_row(Page *page, const Selection *selection, const BudgetRow *row,
+                         Columns columns)
 {
     int64_t least_ns = MAX(selection->profile->total.wall_ns / 100, 1);
     int64_t queued_ns = row->queued_ns >= MAX(row->ns / 10, least_ns) ? row->queued_ns : 0;
     int64_t own_ns = row->ns - queued_ns >= least_ns ? row->ns - queued_ns : 0;
     if (own_ns) {
         g_autofree char *state = name_state(row->sample, ' ');
-        begin_line(page, row->command, own_ns, decimals);
+        begin_line(page, row->label, own_ns, columns);
         page_add_class(page, row->sample->wait_class, g_strchug(state));
-        page_pad(page, WHERE);
+        page_pad(page, columns.class_column + CLASS_WIDTH);
         add_site(page, selection->catalog, row);
         page_end_line(page);
     }
     if (queued_ns) {
-        begin_line(page, row->command, queued_ns, decimals);
+        begin_line(page, row->label, queued_ns, columns);
         page_add_class(page, CLASS_RUNNING, "queued");
-        page_pad(page, WHERE);
+        page_pad(page, columns.class_column + CLASS_WIDTH);
         page_line(page, STYLE_PLAIN, "%s",
                   quality_blames_cgroup(selection) ? "held back by its cgroup's CPU limit"
                                                    : "waiting for a CPU");
@@ -94,10 +101,14 @@ void budget_write_text(Page *page, const Selection *selection, unsigned rows)
     g_autoptr(GPtrArray) merged = budget_merge_rows(all);
     int decimals = profile->total.wall_ns < NS_PER_SECOND ? 3 : 2;
     write_heading(page, profile, decimals);
+    int widest = LEAST_LABEL;
+    for (guint i = 0; i < MIN(rows, merged->len); i++)
+        widest = MAX(widest, text_width(((const BudgetRow *)merged->pdata[i])->label) + 1);
+    Columns columns = {decimals, LABEL + MIN(widest, MAX(MOST_LABEL, page->width / 3)) + 1};
     int64_t rest_ns = 0;
     for (guint i = 0; i < merged->len; i++) {
         const BudgetRow *row = merged->pdata[i];
-        rest_ns += row->ns - (i < rows ? write_row(page, selection, row, decimals) : 0);
+        rest_ns += row->ns - (i < rows ? write_row(page, selection, row, columns) : 0);
     }
     if (seconds(rest_ns) >= (decimals == 3 ? 0.0005 : 0.005))
         page_line(page, STYLE_DIM, "  %7.*f s  everything else", decimals, seconds(rest_ns));

@@ -1,5 +1,4 @@
 /* The default view: ranked sites with their callers and holders, then what is not ranked. */
-#include "report/analysis/budget.h"
 #include "report/text/holder_lines.h"
 #include "report/text/names.h"
 #include "report/text/rows.h"
@@ -18,10 +17,9 @@ enum {
     CALLER_DEPTH = 4
 };
 
-/* With the heading, the histogram and the footer, these make a screen of 30 lines. */
+/* With the footer, this makes a screen of 30 lines. */
 enum {
-    TABLE_LINES = 21,
-    BUDGET_LINES = 5
+    LAST_LINE = 28
 };
 
 typedef struct {
@@ -32,7 +30,7 @@ typedef struct {
 
 /* The first that fits is used. */
 static const Layout layouts[] = {{10, 5, 4}, {7, 4, 3}, {6, 3, 3}, {6, 3, 2},
-                                 {5, 3, 2},  {5, 2, 1}, {4, 2, 1}};
+                                 {5, 3, 2},  {5, 2, 1}, {4, 2, 1}, {4, 1, 1}, {3, 1, 1}};
 
 static const Site *site_at(const Report *report, guint index)
 {
@@ -324,7 +322,7 @@ static bool fits_screen(const Page *page, const Report *report, Layout layout)
     g_autoptr(GString) text = g_string_new(NULL);
     Page draft = {.text = text, .width = page->width};
     write_table(&draft, report, layout);
-    return page_lines(&draft) <= TABLE_LINES - (budget_exists(report->profile) ? BUDGET_LINES : 0);
+    return page_lines(page) + page_lines(&draft) <= LAST_LINE;
 }
 
 void site_table_write(Page *page, const Report *report)

@@ -1,8 +1,8 @@
 #include "sampler/capture/news.h"
 
 #include "sampler/capture/holders/holders.h"
+#include "sampler/capture/labels.h"
 #include "sampler/linux/clock.h"
-#include "sampler/linux/memory.h"
 #include "sampler/linux/sockets.h"
 
 /* What the worker last heard of a thread. */
@@ -31,24 +31,6 @@ static Sockets *sockets_of(const Target *target)
     return registry->sockets ? registry->sockets : (registry->sockets = sockets_new());
 }
 
-/* The kernel keeps 15 bytes of a name. The command line may have the rest. */
-static void name_command(const Thread *thread, char command[THREAD_NAME_MAX])
-{
-    enum {
-        KERNEL_NAME_LENGTH = 15
-    };
-    ProcStat leader = thread->stat;
-    if (thread->task.tid != thread->task.pid)
-        procfs_read_stat((Task){thread->task.pid, thread->task.pid}, NULL, &leader);
-    g_strlcpy(command, leader.name, THREAD_NAME_MAX);
-    if (strlen(command) < KERNEL_NAME_LENGTH)
-        return;
-    g_autofree char *program = memory_read_file(thread->task, "cmdline");
-    g_autofree char *name = program ? g_path_get_basename(program) : NULL;
-    if (name && g_str_has_prefix(name, command))
-        g_strlcpy(command, name, THREAD_NAME_MAX);
-}
-
 static Usage usage_of(const Thread *thread)
 {
     return (Usage){thread->id, thread->counters.cpu_ns, thread->counters.queued_ns,
@@ -62,11 +44,12 @@ static void announce(Target *target, Thread *thread)
         ProcStatus status;
         ProcessNews news = {.pid = process->pid,
                             .inner_pid = process->inner_pid,
+                            .parent = process->parent,
                             .uid = procfs_read_status(thread->task, NULL, &status) ? status.uid : 0,
                             .started_at = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
                                            process->started_ns) /
                                           NS_PER_SECOND};
-        name_command(thread, news.command);
+        labels_introduce(target, thread, &news);
         process->id = ++registry_of(target)->processes;
         target->generation++;
         g_array_append_val(target->batch->processes, news);
@@ -122,6 +105,7 @@ void news_announce(Target *target, Process *process)
             thread_set_recent(thread, true);
         }
     }
+    labels_update(target, process);
 }
 
 void news_hand_over(Target *target, Process *process)

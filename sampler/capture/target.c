@@ -215,6 +215,11 @@ bool process_is_alive(Process *process)
            (threads > 1 || (leader.state != 'Z' && leader.state != 'X'));
 }
 
+bool process_has_image(const Process *process, uint64_t image)
+{
+    return !process->execed && image == membership_of(process)->image;
+}
+
 Task process_task(const Process *process)
 {
     for (guint i = 0; i < process->threads->len; i++) {

@@ -63,6 +63,7 @@ struct Process {
 typedef struct {
     FreezeMode freeze;
     bool children;
+    bool whole_arguments;
     int first_pid;
     int launched_pid; /* or 0 */
     int64_t interval_ns;
@@ -111,6 +112,9 @@ bool process_has_unknown_threads(Process *process);
 void process_list_threads(Target *target, Process *process);
 
 bool process_is_alive(Process *process);
+
+/* Whether ProcStat.image is still that of the program which is known. */
+bool process_has_image(const Process *process, uint64_t image);
 
 /* Some live thread, through which the process's memory and descriptors can be read. */
 Task process_task(const Process *process);

@@ -172,17 +172,43 @@ static void *read_file(const void *path)
     return text;
 }
 
-char *memory_read_file(Task task, const char *name)
+/* One block: the pointers, and then the text. */
+static void *read_arguments(const void *path)
+{
+    g_autofree char *text = NULL;
+    gsize size = 0, count = 0;
+    if (!g_file_get_contents(path, &text, &size, NULL) || !size)
+        return NULL;
+    for (gsize at = 0; at < size; at += strlen(text + at) + 1)
+        count++;
+    char **arguments = g_malloc0((count + 1) * sizeof *arguments + size + 1);
+    char *copy = memcpy(arguments + count + 1, text, size);
+    for (gsize i = 0; i < count; copy += strlen(copy) + 1)
+        arguments[i++] = copy;
+    return arguments;
+}
+
+static void *read_under_lock(Task task, const char *name, ErrandFunc read)
 {
     char path[PROC_PATH_MAX];
     procfs_path(path, task, name);
     if (errand_is_needed(task.pid))
-        return errand_run(task.pid, g_str_hash(name), read_file, path, sizeof path);
+        return errand_run(task.pid, g_str_hash(name), read, path, sizeof path);
     if (!guard_enter(GUARD_MEMORY, task.pid))
         return NULL;
-    char *text = read_file(path);
+    void *result = read(path);
     guard_leave();
-    return text;
+    return result;
+}
+
+char *memory_read_file(Task task, const char *name)
+{
+    return read_under_lock(task, name, read_file);
+}
+
+const char **memory_read_arguments(Task task)
+{
+    return read_under_lock(task, "cmdline", read_arguments);
 }
 
 static void *ask_for_robust_list(const void *task)

@@ -28,6 +28,9 @@ void memory_probe(Task task);
 /* All of a file of /proc for which the kernel takes the address space's lock, or NULL. */
 char *memory_read_file(Task task, const char *name);
 
+/* The command line, ended by NULL, for one g_free(). NULL if it is empty or cannot be read. */
+const char **memory_read_arguments(Task task);
+
 /* The address of the thread's list of robust futexes, or 0. */
 uint64_t memory_find_robust_list(Task task);
 

@@ -86,8 +86,13 @@ static ProcessMemory *process_of(const Resolver *resolver, uint32_t thread)
 
 static void add_process(Resolver *resolver, const ProcessNews *news)
 {
-    catalog_add_process(resolver->catalog,
-                        &(ProcessInfo){news->command, news->pid, resolver->run, news->uid});
+    catalog_add_process(resolver->catalog, &(ProcessInfo){.command = news->command,
+                                                          .label = news->label,
+                                                          .file = *news->file ? news->file : NULL,
+                                                          .pid = news->pid,
+                                                          .parent = news->parent,
+                                                          .run = resolver->run,
+                                                          .uid = news->uid});
     g_array_append_vals(resolver->processes, &(ProcessMemory){.news = *news}, 1);
 }
 
@@ -115,6 +120,8 @@ static void add_news(Resolver *resolver, const Batch *batch)
     Catalog *catalog = resolver->catalog;
     for (guint i = 0; i < batch->processes->len; i++)
         add_process(resolver, &g_array_index(batch->processes, ProcessNews, i));
+    FOR_EACH_VALUE (const LabelNews, news, batch->labels)
+        catalog_relabel_process(catalog, news->process, news->label);
     for (guint i = 0; i < batch->threads->len; i++) {
         const ThreadNews *news = &g_array_index(batch->threads, ThreadNews, i);
         if (news->id < resolver->threads->len) {

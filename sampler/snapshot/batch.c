@@ -10,6 +10,16 @@ static void notice_clear(void *notice)
     g_free((char *)((Notice *)notice)->name);
 }
 
+static void process_news_clear(void *news)
+{
+    g_free(((ProcessNews *)news)->label);
+}
+
+static void label_news_clear(void *news)
+{
+    g_free(((LabelNews *)news)->label);
+}
+
 Batch *batch_new(void)
 {
     enum {
@@ -17,6 +27,9 @@ Batch *batch_new(void)
     };
     Batch *batch = g_new0(Batch, 1);
     batch->processes = g_array_new(false, false, sizeof(ProcessNews));
+    g_array_set_clear_func(batch->processes, process_news_clear);
+    batch->labels = g_array_new(false, false, sizeof(LabelNews));
+    g_array_set_clear_func(batch->labels, label_news_clear);
     batch->threads = g_array_new(false, false, sizeof(ThreadNews));
     batch->observations = g_array_new(false, false, sizeof(Observation));
     g_array_set_clear_func(batch->observations, observation_clear);
@@ -31,6 +44,7 @@ Batch *batch_new(void)
 void batch_free(Batch *batch)
 {
     g_array_unref(batch->processes);
+    g_array_unref(batch->labels);
     g_array_unref(batch->threads);
     g_array_unref(batch->observations);
     g_array_unref(batch->usages);

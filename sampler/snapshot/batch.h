@@ -7,11 +7,19 @@
 
 typedef struct {
     char command[THREAD_NAME_MAX];
+    char file[THREAD_NAME_MAX]; /* see ProcessInfo for this and the next; may be empty */
+    char *label;                /* the batch's own */
     int pid;
     int inner_pid;
+    int parent;
     unsigned uid;
     int64_t started_at; /* in Unix time */
 } ProcessNews;
+
+typedef struct {
+    uint32_t process;
+    char *label; /* the batch's own */
+} LabelNews;
 
 /* A new thread, or a new name for an old one. */
 typedef struct {
@@ -42,6 +50,7 @@ typedef struct {
 typedef struct {
     Pause pause; /* its times only */
     GArray *processes;
+    GArray *labels;
     GArray *threads;
     GArray *observations;
     GArray *usages;

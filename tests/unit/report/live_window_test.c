@@ -17,7 +17,7 @@ static void make_catalog(void)
 {
     catalog = catalog_new();
     uint32_t run = catalog_add_run(catalog, &(RunInfo){.command = "test"});
-    uint32_t process = catalog_add_process(catalog, &(ProcessInfo){"test", 1, run, 0});
+    uint32_t process = catalog_add_process(catalog, &(ProcessInfo){"test", .pid = 1, .run = run});
     for (int tid = SLEEPER; tid <= LEAVER; tid++) {
         catalog_add_thread(catalog, &(ThreadInfo){.name = "test", .process = process, .tid = tid});
         samples[tid - 1] = catalog_add_sample(catalog, &(Sample){.wait_class = tid - 1});

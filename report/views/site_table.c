@@ -29,8 +29,8 @@ typedef struct {
 } Layout;
 
 /* The first that fits is used. */
-static const Layout layouts[] = {{10, 5, 4}, {7, 4, 3}, {6, 3, 3}, {6, 3, 2},
-                                 {5, 3, 2},  {5, 2, 1}, {4, 2, 1}, {4, 1, 1}, {3, 1, 1}};
+static const Layout layouts[] = {{10, 5, 4}, {7, 4, 3}, {6, 3, 3}, {6, 3, 2}, {5, 3, 2},
+                                 {5, 2, 1},  {4, 2, 1}, {4, 1, 1}, {3, 1, 1}};
 
 static const Site *site_at(const Report *report, guint index)
 {

@@ -148,6 +148,11 @@ const GArray *catalog_relabelled_processes(const Catalog *catalog)
     return catalog->relabelled;
 }
 
+void catalog_mark_outliving(Catalog *catalog, uint32_t process)
+{
+    ((ProcessInfo *)catalog_entry(catalog, TABLE_PROCESSES, process))->outlived = true;
+}
+
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
                      int64_t system_ns)
 {

@@ -49,6 +49,7 @@ typedef struct {
     int parent; /* a pid; 0 if it is unknown */
     uint32_t run;
     uint32_t uid;
+    bool outlived; /* the launched command: known once that has ended */
 } ProcessInfo;
 
 static inline const char *process_label(const ProcessInfo *process)
@@ -153,6 +154,7 @@ CATALOG_ADDER(catalog_add_run, RunInfo, TABLE_RUNS)
 
 void catalog_rename_thread(Catalog *catalog, uint32_t thread, const char *name);
 void catalog_relabel_process(Catalog *catalog, uint32_t process, const char *label);
+void catalog_mark_outliving(Catalog *catalog, uint32_t process);
 void catalog_end_run(Catalog *catalog, uint32_t run, int64_t real_ns, int64_t user_ns,
                      int64_t system_ns);
 

@@ -27,7 +27,7 @@ static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
         return NULL;
     uint32_t id = thread->now.holder;
     if (thread->now.link == LINK_PROCESS)
-        id = budget_representative(profile, catalog_thread(profile->catalog, id)->process);
+        id = ranks_representative(profile, catalog_thread(profile->catalog, id)->process);
     ThreadState *holder = fold_thread(profile->fold, id);
     return holder->now.sample ? holder : NULL;
 }
@@ -120,12 +120,13 @@ static void find_root(Profile *profile, ThreadState *start)
         thread->root = root;
 }
 
-static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder)
+static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder, int64_t weight_ns)
 {
     Cell *cell = fold_cell(profile, holder);
-    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK)
+    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK || holder->held_at == profile->fold->serial)
         return;
-    cell->held_lock = true;
+    holder->held_at = profile->fold->serial;
+    cell->held_ns += weight_ns;
     fold_stretch(profile, profile->held_stretches, cell, &cell->latest_held);
 }
 
@@ -140,11 +141,11 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
             process->first_holder = holder->now.thread;
         wanted.holder = process->first_holder;
         wanted.holder_sample = holder->now.sample;
-        mark_holder(profile, waiter, holder);
+        mark_holder(profile, waiter, holder, weight_ns);
         if (waiter->root && waiter->root != holder->now.thread) {
             ThreadState *root = fold_thread(profile->fold, waiter->root);
             wanted.root_sample = root->now.sample;
-            mark_holder(profile, waiter, root);
+            mark_holder(profile, waiter, root, weight_ns);
         }
     }
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))

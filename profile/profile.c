@@ -28,7 +28,10 @@ Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
     fold->processes = zeroed_array(sizeof(ProcessState));
     fold->live = zeroed_array(sizeof(uint32_t));
     fold->waiters = g_hash_table_new(NULL, NULL);
-    fold->recipients = zeroed_array(sizeof(Recipient));
+    fold->awaited = zeroed_array(sizeof(uint32_t));
+    fold->live_processes = zeroed_array(sizeof(uint32_t));
+    fold->by_pid = g_hash_table_new(NULL, NULL);
+    fold->paths = zeroed_array(sizeof(Trail *));
     fold->pauses_per_batch = 1;
     fold->run = 1;
 
@@ -74,13 +77,17 @@ void profile_free(Profile *profile)
     Fold *fold = profile->fold;
     g_clear_pointer(&fold->weigher, weigher_free);
     weights_forget(fold);
+    path_forget(fold);
     g_hash_table_unref(fold->cells);
     g_hash_table_unref(fold->holdings);
     g_array_unref(fold->threads);
     g_array_unref(fold->processes);
     g_array_unref(fold->live);
     g_hash_table_unref(fold->waiters);
-    g_array_unref(fold->recipients);
+    g_array_unref(fold->awaited);
+    g_array_unref(fold->live_processes);
+    g_hash_table_unref(fold->by_pid);
+    g_array_unref(fold->paths);
     g_free(fold);
     g_ptr_array_unref(profile->cells);
     g_ptr_array_unref(profile->holdings);
@@ -161,6 +168,8 @@ void profile_settle(Profile *profile)
         weigher_flush(profile->fold->weigher);
     close_spans(profile);
     weights_settle(profile);
+    path_settle(profile);
+    weights_adjust_budget(profile);
 }
 
 static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool live)
@@ -177,6 +186,7 @@ static void set_live(Profile *profile, ThreadState *thread, uint32_t id, bool li
         fold_live_thread(fold, fold->live->len - 1)->live_index = thread->live_index;
         g_array_remove_index_fast(fold->live, thread->live_index);
     }
+    fold_process(fold, thread->process)->threads += live ? 1 : -1;
 }
 
 static void apply_change(Profile *profile, const Change *change, bool counted)
@@ -301,8 +311,13 @@ void profile_add_weighed_pause(const Pause *pause, const Weight *weights, void *
     profile->fold->serial++;
     if (counted && profile->fold->time_ns != pause->time_ns - pause->weight_ns)
         skip_to(profile, pause->time_ns - pause->weight_ns);
+    bool has_path = catalog_run(profile->catalog, profile->fold->run)->launched;
+    if (has_path)
+        path_end_waits(profile, pause);
     for (uint32_t i = 0; i < pause->change_count; i++)
         apply_change(profile, &pause->changes[i], counted);
+    if (has_path)
+        path_apply_changes(profile, pause);
     if (!counted)
         return;
     advance_clock(profile, pause);
@@ -313,8 +328,10 @@ void profile_add_weighed_pause(const Pause *pause, const Weight *weights, void *
     }
     add_counters(profile, pause);
     chains_add_pause(profile, pause);
-    if (catalog_run(profile->catalog, profile->fold->run)->launched)
-        budget_add_pause(profile, pause);
+    if (has_path) {
+        ranks_mark_awaited(profile, pause);
+        path_add_pause(profile, pause);
+    }
 }
 
 void profile_add_pause(Profile *profile, const Pause *pause)
@@ -330,6 +347,7 @@ void profile_begin_run(Profile *profile, uint32_t run)
     Fold *fold = profile->fold;
     if (fold->weigher)
         weigher_flush(fold->weigher);
+    path_end_run(profile);
     while (fold->live->len)
         apply_change(profile, &(Change){.thread = fold_live_thread(fold, 0)->now.thread}, false);
     fit_catalog(profile);
@@ -341,6 +359,7 @@ void profile_clear(Profile *profile)
 {
     Fold *fold = profile->fold;
     weights_forget(fold);
+    path_forget(fold);
     g_hash_table_remove_all(fold->cells);
     g_hash_table_remove_all(fold->holdings);
     g_ptr_array_set_size(profile->holdings, 0);

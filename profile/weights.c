@@ -61,18 +61,31 @@ void weights_apply(Profile *profile, ThreadState *thread, Weight weight, int64_t
         g_array_append_val(profile->spans, span);
 }
 
-void weights_add_budget(Profile *profile, ThreadState *thread, int64_t ns)
+/* A cell's budget, scaled as its time was. */
+static double scale_budget(const Cell *cell)
 {
-    Cell *cell = fold_cell(profile, thread);
-    int64_t scaled_ns = weights_scale(profile->fold, thread, ns);
-    cell->budget_ns += scaled_ns;
-    if (!is_weighed(profile->fold, thread))
-        return;
-    cell->weighed_budget_ns += scaled_ns;
-    if (thread->weight.is_lent)
-        find_unseen_cell(profile, thread)->budget_ns += ns - scaled_ns;
-    else
-        thread->budget_gain_ns += scaled_ns - ns;
+    return cell->raw_ns ? (double)cell->budget_ns * (double)cell->ns / (double)cell->raw_ns : 0;
+}
+
+void weights_adjust_budget(Profile *profile)
+{
+    typedef struct {
+        double raw_ns, scaled_ns, unseen_ns;
+    } Budget;
+    g_autofree Budget *budgets = g_new0(Budget, profile->fold->threads->len);
+    FOR_EACH (const Cell, cell, profile->cells) {
+        budgets[cell->thread].raw_ns += (double)cell->budget_ns;
+        budgets[cell->thread].scaled_ns += scale_budget(cell);
+        budgets[cell->thread].unseen_ns += cell->raw_ns ? 0 : (double)cell->ns;
+    }
+    FOR_EACH (Cell, cell, profile->cells) {
+        const Budget *budget = &budgets[cell->thread];
+        double lent_ns = CLAMP(budget->raw_ns - budget->scaled_ns, 0, budget->unseen_ns);
+        if (!cell->raw_ns && lent_ns > 0)
+            cell->budget_ns = llround(lent_ns * (double)cell->ns / budget->unseen_ns);
+        else if (budget->scaled_ns > 0 || lent_ns > 0)
+            cell->budget_ns = llround(scale_budget(cell) * (budget->raw_ns - lent_ns) / MAX(budget->scaled_ns, 1));
+    }
 }
 
 static double find_scale(const Profile *profile, uint32_t thread)
@@ -101,13 +114,9 @@ static void remove_explained_noise(const Profile *profile, Cell *cell)
     cell->unsettled_ns = 0;
 }
 
-/* The budget takes a thread at some of its pauses only, so there weights never come out even. */
 void weights_settle(Profile *profile)
 {
     Fold *fold = profile->fold;
-    g_autofree double *budgets_ns = g_new0(double, fold->threads->len);
-    FOR_EACH (const Cell, cell, profile->cells)
-        budgets_ns[cell->thread] += (double)cell->weighed_budget_ns;
     FOR_EACH (Holding, holding, profile->holdings) {
         if (fold_thread(fold, holding->cell->thread)->gain_ns)
             holding->ns = llround((double)holding->ns * find_scale(profile, holding->cell->thread));
@@ -118,12 +127,6 @@ void weights_settle(Profile *profile)
             cell->ns = llround((double)cell->ns * find_scale(profile, cell->thread));
         if (cell->unsettled_ns)
             remove_explained_noise(profile, cell);
-        if (!cell->weighed_budget_ns)
-            continue;
-        int64_t excess_ns = llround((double)thread->budget_gain_ns *
-                                    (double)cell->weighed_budget_ns / budgets_ns[cell->thread]);
-        cell->budget_ns -= excess_ns;
-        cell->weighed_budget_ns -= excess_ns;
     }
     weights_forget(fold);
 }
@@ -131,7 +134,7 @@ void weights_settle(Profile *profile)
 void weights_forget(Fold *fold)
 {
     FOR_EACH_VALUE (ThreadState, thread, fold->threads) {
-        thread->gain_ns = thread->budget_gain_ns = 0;
+        thread->gain_ns = 0;
         g_clear_pointer(&thread->weighed, g_free);
     }
 }

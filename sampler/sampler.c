@@ -307,6 +307,19 @@ bool sampler_target_ended(const Sampler *sampler)
     return sampler->target_ended;
 }
 
+/* No pause follows the command's exit. What is still there was not waited for. */
+static void mark_outliving(const Sampler *sampler)
+{
+    const Target *target = sampler->target;
+    Process *command = target_find_process(target, target->options.launched_pid);
+    if (!sampler->options.launched || sampler->any_abandoned || (command && process_is_alive(command)))
+        return;
+    FOR_EACH (Process, process, target->processes) {
+        if (process->id && process->id <= catalog_count(sampler->catalog, TABLE_PROCESSES) && process_is_alive(process))
+            catalog_mark_outliving(sampler->catalog, process->id);
+    }
+}
+
 void sampler_finish(Sampler *sampler)
 {
     sampler_suspend(sampler);
@@ -320,6 +333,7 @@ void sampler_finish(Sampler *sampler)
     freezer_reset(sampler->target->freezer);
     g_mutex_lock(sampler->options.listener.mutex);
     resolver_add_notes(sampler->resolver, sampler->target->batch);
+    mark_outliving(sampler);
     g_mutex_unlock(sampler->options.listener.mutex);
 }
 

@@ -234,6 +234,14 @@ static bool read_end(RecordingDecoder *decoder, const json_t *record, GError **e
         return DAMAGED(error,
                        "it should have %" PRId64 " pauses and has %" PRIu64 ", so lines are lost",
                        pauses, decoder->extent.pauses);
+    const json_t *outlived = json_object_get(record, "outlived");
+    for (size_t i = 0; i < json_array_size(outlived); i++) {
+        uint32_t process;
+        if (!definitions_find(&decoder->definitions, json_array_get(outlived, i), "process",
+                              TABLE_PROCESSES, true, &process, error))
+            return false;
+        catalog_mark_outliving(decoder->catalog, process);
+    }
     hand_over_pause(decoder);
     if (real_ns)
         catalog_end_run(decoder->catalog, decoder->run, real_ns, user_ns, system_ns);

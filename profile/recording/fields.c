@@ -9,7 +9,7 @@ STORED(Frame, 48);
 STORED(Stack, 8);
 STORED(Sample, 40);
 STORED(Note, 16);
-STORED(ProcessInfo, 40);
+STORED(ProcessInfo, 48);
 STORED(ThreadInfo, 24);
 
 #define AS(key, Type, member) key, offsetof(Type, member), sizeof(((Type *)0)->member)

@@ -219,6 +219,16 @@ int recording_writer_flush(RecordingWriter *writer)
     return writer->failure;
 }
 
+static json_t *list_outliving(const Catalog *catalog)
+{
+    json_t *ids = json_array();
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_PROCESSES); id++) {
+        if (catalog_process(catalog, id)->outlived)
+            json_array_append_new(ids, json_integer(id));
+    }
+    return ids;
+}
+
 int recording_writer_finish(RecordingWriter *writer)
 {
     const RunInfo *run = catalog_run(writer->catalog, 1);
@@ -229,6 +239,7 @@ int recording_writer_finish(RecordingWriter *writer)
         set_unless_zero(end, "real_ns", run->real_ns);
         set_unless_zero(end, "user_ns", run->user_ns);
         set_unless_zero(end, "system_ns", run->system_ns);
+        json_object_set_new(end, "outlived", list_outliving(writer->catalog));
     }
     write_record(writer, end);
     note_result(writer, gzclose(writer->file) == Z_OK);

@@ -55,7 +55,7 @@ Standing idle_judge(const Profile *profile, const Cell *cell)
     IdleTest test = idle_test(profile->catalog, cell);
     if (test == IDLE_AS_JOIN)
         return STANDING_JOIN;
-    if (test == IDLE_NEVER || cell->held_lock ||
+    if (test == IDLE_NEVER || cell->held_ns ||
         (double)cell->awaited_ns > IDLE_MOST_AWAITED * (double)cell->ns)
         return STANDING_RANKED;
     if (test == IDLE_BY_RULE)

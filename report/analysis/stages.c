@@ -1,0 +1,209 @@
+#include "report/analysis/stages.h"
+
+#include "profile/key.h"
+#include "report/analysis/roles.h"
+#include "report/analysis/symbols.h"
+
+/* A pool's thread is a stage of its own if it is this much busier than any other. */
+#define STRAGGLING 1.3
+
+typedef struct {
+    const char *label;
+    uint32_t role;
+} StageKey;
+
+DEFINE_KEY(stage, StageKey, role)
+
+typedef struct {
+    int64_t time_ns;
+    int change;
+} Edge;
+
+static int compare_edges(const void *a, const void *b)
+{
+    const Edge *first = a, *second = b;
+    return COMPARE(first->time_ns, second->time_ns) ?: first->change - second->change;
+}
+
+guint members_overlap(const GPtrArray *members, int64_t *present_ns)
+{
+    g_autoptr(GArray) edges = g_array_new(false, false, sizeof(Edge));
+    FOR_EACH (const Member, member, members)
+        g_array_append_vals(edges, (Edge[]){{member->start_ns, 1}, {member->end_ns, -1}}, 2);
+    g_array_sort(edges, compare_edges);
+    int count = 0, most = 0;
+    *present_ns = 0;
+    FOR_EACH_VALUE (const Edge, edge, edges) {
+        *present_ns += count > 0 ? edge->time_ns - edge[-1].time_ns : 0;
+        count += edge->change;
+        most = MAX(most, count);
+    }
+    return most;
+}
+
+static bool is_linked(const Entry *entry)
+{
+    return 2 * entry->cell->linked_ns > entry->cell->raw_ns;
+}
+
+bool entry_is_busy(const Entry *entry)
+{
+    const Sample *sample = entry->sample;
+    if (sample_is_working(sample))
+        return sample->kind != KIND_SPIN;
+    if (sample->wait_class == CLASS_SLEEP)
+        return sample->kind != KIND_SIGNAL && !entry->idle;
+    /* The critical path ends in a wait for input or for an outsider, if nothing else explains it. */
+    if (2 * entry->cell->budget_ns > entry->cell->ns && sample->wait_class != CLASS_SYNC)
+        return true;
+    return sample->wait_class == CLASS_IO && !is_linked(entry) &&
+           !(sample->flags & (SAMPLE_AWAITS_INPUT | SAMPLE_IDLE_RULE));
+}
+
+static void add_entry(Member *member, const Entry *entry)
+{
+    const Sample *sample = entry->sample;
+    int64_t ns = entry->cell->ns;
+    member->path_ns += entry->cell->budget_ns;
+    if (entry_is_busy(entry)) {
+        member->busy_ns += ns;
+        member->cpu_ns += sample->wait_class == CLASS_RUNNING ? ns : 0;
+        member->sleep_ns += sample->wait_class == CLASS_SLEEP ? ns : 0;
+    } else if (sample->wait_class == CLASS_IO && !is_linked(entry)) {
+        member->input_ns += ns;
+    } else if (sample->wait_class != CLASS_JOIN && sample->wait_class != CLASS_SLEEP &&
+               !entry->idle) {
+        member->hindered_ns += ns;
+    }
+}
+
+static void add_to_sum(Member *sum, const Member *member)
+{
+    sum->busy_ns += member->busy_ns;
+    sum->cpu_ns += member->cpu_ns;
+    sum->queued_ns += member->queued_ns;
+    sum->sleep_ns += member->sleep_ns;
+    sum->path_ns += member->path_ns;
+    sum->hindered_ns += member->hindered_ns;
+    sum->input_ns += member->input_ns;
+    sum->wakes += member->wakes;
+}
+
+static void sum_stage(Stage *stage, const Profile *profile)
+{
+    stage->sum = (Member){stage, .start_ns = INT64_MAX};
+    stage->observed_ns = 0;
+    g_autoptr(GPtrArray) real = g_ptr_array_new();
+    FOR_EACH (Member, member, stage->members) {
+        add_to_sum(&stage->sum, member);
+        if (thread_is_stand_in(catalog_thread(profile->catalog, member->thread)))
+            continue;
+        g_ptr_array_add(real, member);
+        stage->sum.thread = stage->sum.thread ?: member->thread;
+        stage->sum.start_ns = MIN(stage->sum.start_ns, member->start_ns);
+        stage->sum.end_ns = MAX(stage->sum.end_ns, member->end_ns);
+        stage->observed_ns += member->end_ns - member->start_ns;
+    }
+    stage->width = members_overlap(real, &stage->present_ns);
+}
+
+static Stage *add_stage(Stages *stages, Stage model)
+{
+    Stage *stage = g_memdup2(&model, sizeof model);
+    stage->members = g_ptr_array_new();
+    g_ptr_array_add(stages->all, stage);
+    return stage;
+}
+
+static void split_straggler(Stages *stages, Stage *pool, const Profile *profile)
+{
+    Member *busiest = pool->members->pdata[0];
+    int64_t second_ns = 0;
+    FOR_EACH (Member, member, pool->members) {
+        if (member == busiest)
+            continue;
+        second_ns = MAX(second_ns, MIN(member->busy_ns, busiest->busy_ns));
+        busiest = member->busy_ns > busiest->busy_ns ? member : busiest;
+    }
+    if (pool->width < 2 || (double)busiest->busy_ns < STRAGGLING * (double)second_ns ||
+        (double)busiest->busy_ns < 0.7 * (double)pool->present_ns ||
+        thread_is_stand_in(catalog_thread(profile->catalog, busiest->thread)))
+        return;
+    const char *name = catalog_thread(profile->catalog, busiest->thread)->name;
+    busiest->stage = add_stage(
+        stages, (Stage){pool->label, pool->name ? name : NULL, pool->entry_frame, .peers = pool});
+    g_ptr_array_remove(pool->members, busiest);
+    g_ptr_array_add(busiest->stage->members, busiest);
+    sum_stage(pool, profile);
+    sum_stage(busiest->stage, profile);
+}
+
+/* A stand-in does its work for the main thread, which waits meanwhile. */
+static void place_member(Stages *stages, GHashTable *by_key, const Catalog *catalog, Member *member,
+                         Role role)
+{
+    const ThreadInfo *thread = catalog_thread(catalog, member->thread);
+    const ProcessInfo *process = catalog_process(catalog, thread->process);
+    bool is_main = thread->tid == process->pid || thread_is_stand_in(thread);
+    StageKey key = {process_label(process), is_main ? 0 : role.number};
+    Stage *stage = g_hash_table_lookup(by_key, &key);
+    if (!stage) {
+        stage = add_stage(stages, (Stage){key.label, is_main ? NULL : thread->name, .entry_frame = role.frame});
+        g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), stage);
+    } else if (stage->name) {
+        stage->name = symbol_of_pool(thread->name);
+    }
+    member->stage = stage;
+    g_ptr_array_add(stage->members, member);
+}
+
+static void finish_member(Member *member, const ThreadTotals *totals)
+{
+    const Usage *usage = &totals->usage;
+    member->end_ns = totals->last_seen_ns;
+    member->start_ns = totals->last_seen_ns - totals->observed_ns;
+    member->wakes = totals->wakes;
+    member->queued_ns = (int64_t)((double)member->cpu_ns *
+                                  ratio(usage->queued_ns, usage->queued_ns + usage->cpu_ns));
+    member->cpu_ns -= member->queued_ns;
+}
+
+static void stage_free(Stage *stage)
+{
+    g_ptr_array_unref(stage->members);
+    g_free(stage);
+}
+
+Stages *stages_new(const Selection *selection)
+{
+    const Profile *profile = selection->profile;
+    uint32_t threads = catalog_count(selection->catalog, TABLE_THREADS) + 1;
+    Stages *stages = g_new(Stages, 1);
+    *stages = (Stages){g_ptr_array_new_with_free_func((GDestroyNotify)stage_free),
+                       g_new0(Member, threads)};
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
+        Member *member = &stages->members[entry->cell->thread];
+        member->thread = entry->cell->thread;
+        add_entry(member, entry);
+    }
+    g_autofree Role *roles = roles_find(selection);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(stage_hash, stage_equal, g_free, NULL);
+    for (Member *member = stages->members; member < stages->members + threads; member++) {
+        if (!member->thread)
+            continue;
+        finish_member(member, profile_thread(profile, member->thread));
+        place_member(stages, by_key, selection->catalog, member, roles[member->thread]);
+    }
+    for (guint i = 0, count = stages->all->len; i < count; i++) {
+        sum_stage(stages->all->pdata[i], profile);
+        split_straggler(stages, stages->all->pdata[i], profile);
+    }
+    return stages;
+}
+
+void stages_free(Stages *stages)
+{
+    g_ptr_array_unref(stages->all);
+    g_free(stages->members);
+    g_free(stages);
+}

@@ -120,10 +120,12 @@ static void find_root(Profile *profile, ThreadState *start)
         thread->root = root;
 }
 
-static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder, int64_t weight_ns)
+static void mark_holder(Profile *profile, const ThreadState *waiter, ThreadState *holder,
+                        int64_t weight_ns)
 {
     Cell *cell = fold_cell(profile, holder);
-    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK || holder->held_at == profile->fold->serial)
+    if (fold_sample(profile, waiter)->wait_class != CLASS_LOCK ||
+        holder->held_at == profile->fold->serial)
         return;
     holder->held_at = profile->fold->serial;
     cell->held_ns += weight_ns;
@@ -134,6 +136,7 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
 {
     Holding wanted = {.cell = fold_cell(profile, waiter), .link = waiter->now.link};
     ThreadState *holder = holder_of(profile, waiter);
+    fold_cell(profile, waiter)->linked_ns += holder || wanted.link == LINK_CHILDREN ? weight_ns : 0;
     if (holder) {
         /* By process, since a pool's pairs of threads grow with the square of its size. */
         ProcessState *process = fold_process(profile->fold, holder->process);

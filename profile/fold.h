@@ -33,8 +33,8 @@ typedef struct {
     int64_t busy_until_ns;
     int64_t born_ns;
     uint32_t wakes;
-    uint32_t nap;  /* its latest sample of class sleep */
-    uint32_t naps; /* how often it has gone back to that */
+    uint32_t nap;    /* its latest sample of class sleep */
+    uint32_t naps;   /* how often it has gone back to that */
     bool has_waited; /* for another thread */
 } Pace;
 
@@ -62,8 +62,8 @@ typedef struct {
     Weight weight; /* of the span's first pause */
     uint64_t weighed_at;
     int64_t span_gain_ns;
-    int64_t shift_ns; /* of its spans */
-    int64_t gain_ns;  /* what weights have added since the totals were last settled */
+    int64_t shift_ns;        /* of its spans */
+    int64_t gain_ns;         /* what weights have added since the totals were last settled */
     WeighedBatches *weighed; /* since then, or NULL */
 
     /* For chains.c and ranks.c. */
@@ -85,16 +85,16 @@ typedef struct {
     uint32_t main_thread;
     uint32_t first_holder;
     uint32_t representative; /* the thread that best tells what the process is doing */
-    uint32_t threads; /* that are alive */
+    uint32_t threads;        /* that are alive */
     uint8_t rank;
 
     /* For path.c and pace.c. */
-    bool is_listed;     /* among the live processes */
-    bool is_heir;       /* by exec, of another's path */
-    bool is_explained;  /* by a child that ended at this pause */
-    bool has_sure_lead; /* which is its main thread, or the one that this joins */
-    uint32_t lead;      /* the thread that sets its pace */
-    uint32_t waiter;    /* a process that has waited for it to end */
+    bool is_listed;       /* among the live processes */
+    bool is_heir;         /* by exec, of another's path */
+    bool is_explained;    /* by a child that ended at this pause */
+    bool has_sure_lead;   /* which is its main thread, or the one that this joins */
+    uint32_t lead;        /* the thread that sets its pace */
+    uint32_t waiter;      /* a process that has waited for it to end */
     uint32_t unexplained; /* pauses of late in which it waited for nobody known */
     uint64_t born_at;
     double lead_score; /* 0 if no thread is busy */
@@ -107,15 +107,15 @@ struct Fold {
     Weigher *weigher; /* NULL for raw shares */
     GHashTable *cells;
     GHashTable *holdings;
-    GArray *threads;     /* of ThreadState, by id */
-    GArray *processes;   /* of ProcessState, by id */
-    GArray *live;        /* thread ids */
-    GHashTable *waiters; /* the ids of those with a link */
-    GArray *awaited; /* the ids of those that a launched command waits on */
+    GArray *threads;        /* of ThreadState, by id */
+    GArray *processes;      /* of ProcessState, by id */
+    GArray *live;           /* thread ids */
+    GHashTable *waiters;    /* the ids of those with a link */
+    GArray *awaited;        /* the ids of those that a launched command waits on */
     GArray *live_processes; /* of a launch: their ids */
-    GHashTable *by_pid; /* and the same by pid */
-    GArray *paths; /* of Trail *: the critical ones of earlier runs */
-    uint32_t root; /* the launched process */
+    GHashTable *by_pid;     /* and the same by pid */
+    GArray *paths;          /* of Trail *: the critical ones of earlier runs */
+    uint32_t root;          /* the launched process */
     uint32_t run;
     uint64_t serial;     /* of the pause being folded, in or out of the window */
     uint64_t changed_at; /* the last serial with a change */

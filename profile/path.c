@@ -81,12 +81,6 @@ static Trail *trail_to_exit(const Fold *fold, const ProcessState *process)
 
 /* ---- Before a pause's changes: the waits that they end ---- */
 
-static bool ends_wait(const ThreadState *thread, const Change *change)
-{
-    return thread->now.sample && (change->ran || !change->sample || change->link != thread->now.link ||
-                                  change->holder != thread->now.holder);
-}
-
 static void end_known_wait(const Fold *fold, ThreadState *thread)
 {
     const ThreadState *holder = holder_of(fold, thread);
@@ -103,7 +97,7 @@ void path_end_waits(Profile *profile, const Pause *pause)
     const Change *end = pause->changes + pause->change_count;
     for (const Change *change = pause->changes; change < end; change++) {
         ThreadState *thread = fold_thread(fold, change->thread);
-        if (thread->stance == STANCE_FOLLOWS && ends_wait(thread, change))
+        if (thread->stance == STANCE_FOLLOWS)
             end_known_wait(fold, thread);
     }
     for (const Change *change = pause->changes; change < end; change++) {
@@ -121,7 +115,8 @@ static ProcessState *find_parent(const Profile *profile, uint32_t process)
 {
     const Fold *fold = profile->fold;
     int pid = catalog_process(profile->catalog, process)->parent;
-    return pid ? find_process(fold, pid) : fold_process(fold, fold_process(fold, process)->waiter ?: fold->root);
+    return pid ? find_process(fold, pid)
+               : fold_process(fold, fold_process(fold, process)->waiter ?: fold->root);
 }
 
 static void end_process(Profile *profile, uint32_t id)
@@ -175,9 +170,9 @@ static void inherit_trail(Profile *profile, uint32_t id)
     ProcessState *process = fold_process(fold, id);
     const ProcessState *parent = find_parent(profile, id) ?: fold_process(fold, fold->root);
     if (!process->is_heir)
-        trail_set(&process->trail, parent->trail);
-    if (!fold->root || catalog_process(profile->catalog, id)->pid ==
-                           catalog_run(profile->catalog, fold->run)->pid)
+        trail_set(&process->trail, trail_of_process(fold, parent, 0));
+    if (!fold->root ||
+        catalog_process(profile->catalog, id)->pid == catalog_run(profile->catalog, fold->run)->pid)
         fold->root = id;
 }
 
@@ -254,11 +249,12 @@ static void update_thread(Profile *profile, ThreadState *thread)
     thread->stance = thread->now.sample ? judge_stance(profile, thread) : STANCE_NONE;
     thread->waits_since = fold->serial;
     if (thread->now.holder && is_child_wait(fold_sample(profile, thread)))
-        fold_process(fold, fold_thread(fold, thread->now.holder)->process)->waiter = thread->process;
+        fold_process(fold, fold_thread(fold, thread->now.holder)->process)->waiter =
+            thread->process;
     if (thread->stance != STANCE_OWN && thread->stance != STANCE_ASKS)
         trail_set(&thread->trail, NULL);
     else if (before == STANCE_NONE || before == STANCE_HIDDEN)
-        trail_set(&thread->trail, process->trail);
+        trail_set(&thread->trail, trail_of_process(fold, process, 0));
 }
 
 void path_apply_changes(Profile *profile, const Pause *pause)
@@ -293,8 +289,8 @@ static void extend_process(Profile *profile, uint32_t id, int64_t ns)
     ProcessState *process = fold_process(fold, id);
     ThreadState *lead = fold_thread(fold, process->lead);
     process->has_sure_lead = lead == ranks_awaited_thread(fold, id);
-    bool passes = lead->stance == STANCE_ASKS ||
-                  (lead->stance == STANCE_FOLLOWS && !process->has_sure_lead);
+    bool passes =
+        lead->stance == STANCE_ASKS || (lead->stance == STANCE_FOLLOWS && !process->has_sure_lead);
     trail_add(&process->trail, passes ? find_cause(profile, lead) : fold_cell(profile, lead), ns,
               waits_for_work(lead, fold_sample(profile, lead)));
     if (is_unexplained(profile, lead))

@@ -84,7 +84,8 @@ void weights_adjust_budget(Profile *profile)
         if (!cell->raw_ns && lent_ns > 0)
             cell->budget_ns = llround(lent_ns * (double)cell->ns / budget->unseen_ns);
         else if (budget->scaled_ns > 0 || lent_ns > 0)
-            cell->budget_ns = llround(scale_budget(cell) * (budget->raw_ns - lent_ns) / MAX(budget->scaled_ns, 1));
+            cell->budget_ns = llround(scale_budget(cell) * (budget->raw_ns - lent_ns) /
+                                      MAX(budget->scaled_ns, 1));
     }
 }
 

@@ -25,6 +25,7 @@ enum {
 
 struct Sampler {
     SamplerOptions options;
+    Catalog *catalog;
     Target *target;
     Resolver *resolver;
     Cgroup *cgroup;
@@ -92,6 +93,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     if (options->duration_ns)
         sampler->options.schedule.interval_ns =
             MIN(options->schedule.interval_ns, options->duration_ns);
+    sampler->catalog = catalog;
     sampler->on = !options->paused;
     sampler->origin_ns = clock_now() + options->delay_ns;
     procfs_reserve_descriptors();
@@ -312,10 +314,12 @@ static void mark_outliving(const Sampler *sampler)
 {
     const Target *target = sampler->target;
     Process *command = target_find_process(target, target->options.launched_pid);
-    if (!sampler->options.launched || sampler->any_abandoned || (command && process_is_alive(command)))
+    if (!sampler->options.launched || sampler->any_abandoned ||
+        (command && process_is_alive(command)))
         return;
     FOR_EACH (Process, process, target->processes) {
-        if (process->id && process->id <= catalog_count(sampler->catalog, TABLE_PROCESSES) && process_is_alive(process))
+        if (process->id && process->id <= catalog_count(sampler->catalog, TABLE_PROCESSES) &&
+            process_is_alive(process))
             catalog_mark_outliving(sampler->catalog, process->id);
     }
 }

@@ -70,7 +70,9 @@ static void select_entries(Selection *selection)
         if (!thread_is_stand_in(thread))
             g_hash_table_add(tids, GSIZE_TO_POINTER(run + thread->tid));
         Standing standing = idle_judge(selection->profile, cell);
-        Entry entry = {cell, sample, standing, standing >= STANDING_NOT_RUN};
+        Entry entry = {cell, sample, standing, .idle = standing >= STANDING_NOT_RUN,
+                       .awaits_work =
+                           idle_is_timer_or_event(sample) && sample->wait_class != CLASS_SLEEP};
         g_array_append_val(selection->entries, entry);
     }
     selection->thread_count = g_hash_table_size(tids);

@@ -18,7 +18,8 @@ typedef struct {
     const Cell *cell;
     const Sample *sample;
     Standing standing;
-    bool idle; /* also when it is ranked all the same */
+    bool idle;        /* also when it is ranked all the same */
+    bool awaits_work; /* it waits to be given something to do, and not within a job */
 } Entry;
 
 typedef struct {

@@ -3,117 +3,177 @@
 #include "profile/key.h"
 #include "report/analysis/budget.h"
 
-/* A function explains the running if this much of it is in there, or in what it calls. */
-#define EXPLAINED_SHARE 0.5
-
 DEFINE_KEY(site, SiteKey, standing)
 
-static const char *label_of(const Catalog *catalog, const Cell *cell)
+static void add_part(GArray *parts, const Entry *entry, int64_t ns)
 {
-    return process_label(catalog_process_of(catalog, cell->thread));
+    if (ns > 0)
+        g_array_append_vals(parts, &(Part){entry->cell, entry->sample, ns}, 1);
+}
+
+static int64_t sum_parts(const GArray *parts)
+{
+    int64_t ns = 0;
+    FOR_EACH_VALUE (const Part, part, parts)
+        ns += part->ns;
+    return ns;
+}
+
+static void scale_parts(Subject *subject, double ns)
+{
+    double scale = ratio(ns, sum_parts(subject->parts));
+    FOR_EACH_VALUE (Part, part, subject->parts)
+        part->ns = (int64_t)(scale * (double)part->ns);
+}
+
+/* What its holders did; or, if they are not known, all that its takers did. */
+static void take_lock(Subject *subject, const Selection *selection)
+{
+    const Limit *limit = subject->limit;
+    double busy_ns = limit->busy_share * (double)limit->stage->present_ns;
+    for (int is_known = 1; is_known >= 0; is_known--) {
+        g_array_set_size(subject->parts, 0);
+        FOR_EACH_VALUE (const Entry, entry, selection->entries) {
+            if (g_hash_table_contains(limit->takers, &limit->stages->members[entry->cell->thread]))
+                add_part(subject->parts, entry,
+                         is_known ? entry->cell->held_ns : entry_is_busy(entry) * entry->cell->ns);
+        }
+        subject->is_holder = is_known;
+        if (is_known && (double)sum_parts(subject->parts) > busy_ns / 3)
+            break;
+    }
+    if (!subject->is_holder)
+        scale_parts(subject, busy_ns);
+}
+
+static void take_stage(Subject *subject, const Selection *selection)
+{
+    const Stage *stage = subject->stage;
+    bool by_path = budget_exists(selection->profile);
+    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
+        if (subject->limit->stages->members[entry->cell->thread].stage == stage)
+            add_part(subject->parts, entry,
+                     by_path ? entry->cell->budget_ns : entry_is_busy(entry) * entry->cell->ns);
+    }
+    if (!by_path)
+        scale_parts(subject, stage_load_ns(stage));
 }
 
 static GArray *list_parts(const Selection *selection)
 {
     GArray *parts = g_array_new(false, false, sizeof(Part));
-    bool by_budget = budget_exists(selection->profile) && !filter_narrows(selection->filter);
-    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
-        bool counts = entry->standing == STANDING_RANKED &&
-                      (selection->nothing_active || !idle_is_timer_or_event(entry->sample));
-        Part part = {entry->cell, entry->sample,
-                     by_budget ? entry->cell->budget_ns
-                     : counts  ? entry->cell->ns
-                               : 0};
-        if (part.ns > 0)
-            g_array_append_val(parts, part);
+    if (budget_exists(selection->profile) && !filter_narrows(selection->filter)) {
+        FOR_EACH_VALUE (const Entry, entry, selection->entries)
+            add_part(parts, entry, entry->cell->budget_ns);
+        return parts;
+    }
+    for (int is_strict = 1; is_strict >= 0 && !parts->len; is_strict--) {
+        FOR_EACH (const Entry, entry, selection->ranked_entries) {
+            if (!is_strict || (!entry->idle && !entry->awaits_work))
+                add_part(parts, entry, entry->cell->ns);
+        }
     }
     return parts;
 }
 
-Subject *subject_find(const Selection *selection)
+static const char *name_of(const Catalog *catalog, const Part *part, bool by_command)
+{
+    const ProcessInfo *process = catalog_process_of(catalog, part->cell->thread);
+    return by_command ? process->command : process_label(process);
+}
+
+static Sum find_largest(const Catalog *catalog, const GArray *parts, bool by_command)
+{
+    g_autoptr(Sums) names = sums_new();
+    FOR_EACH_VALUE (const Part, part, parts)
+        sums_add(names, name_of(catalog, part, by_command), NULL, part->ns);
+    return sums_count(names) ? *sums_largest(names) : (Sum){0};
+}
+
+/* Of a build's many compilers, none may matter by itself. */
+static void take_largest_label(Subject *subject, const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
     g_autoptr(GArray) parts = list_parts(selection);
-    g_autoptr(Sums) labels = sums_new();
-    FOR_EACH_VALUE (const Part, part, parts)
-        sums_add(labels, label_of(catalog, part->cell), NULL, part->ns);
-    const Sum *largest = sums_largest(labels);
-    if (!largest)
-        return NULL;
-    Subject *subject = g_new(Subject, 1);
-    *subject = (Subject){catalog, largest->key, g_array_new(false, false, sizeof(Part)), 0};
-    double scale = MIN(1, ratio(selection->profile->total.wall_ns, largest->ns));
-    FOR_EACH_VALUE (Part, part, parts) {
-        if (label_of(catalog, part->cell) != subject->label)
+    Sum label = find_largest(catalog, parts, false), command = find_largest(catalog, parts, true);
+    bool by_command = command.ns > 2 * label.ns;
+    g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
+    subject->label = by_command ? command.key : label.key;
+    FOR_EACH_VALUE (const Part, part, parts) {
+        if (name_of(catalog, part, by_command) != subject->label)
             continue;
-        part->ns = (int64_t)(scale * (double)part->ns);
-        subject->ns += part->ns;
         g_array_append_vals(subject->parts, part, 1);
+        g_hash_table_add(processes, (void *)catalog_process_of(catalog, part->cell->thread));
     }
-    return subject;
+    subject->runs = by_command ? g_hash_table_size(processes) : 0;
+    if (sum_parts(subject->parts) > selection->profile->total.wall_ns)
+        scale_parts(subject, (double)selection->profile->total.wall_ns);
+}
+
+Subject *subject_find(const Selection *selection)
+{
+    Limit *limit = limit_find(selection);
+    g_autoptr(Subject) subject = g_new(Subject, 1);
+    *subject = (Subject){selection->catalog, .parts = g_array_new(false, false, sizeof(Part)),
+                         .limit = limit};
+    if (limit_is_named(limit) || (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit))) {
+        subject->stage = limit->stage;
+        subject->label = limit->stage->label;
+        (limit->kind == LIMIT_LOCK ? take_lock : take_stage)(subject, selection);
+    } else {
+        take_largest_label(subject, selection);
+    }
+    subject->ns = sum_parts(subject->parts);
+    return subject->parts->len ? g_steal_pointer(&subject) : NULL;
 }
 
 void subject_free(Subject *subject)
 {
     g_array_unref(subject->parts);
+    limit_free(subject->limit);
     g_free(subject);
 }
 
-static bool is_computing(const Sample *sample)
+/* The same way of spending time: running, spinning, or one kind of wait. */
+static const void *way_of(const Sample *sample)
 {
-    return sample->wait_class == CLASS_RUNNING && sample->kind != KIND_SPIN;
+    bool computes = sample->wait_class == CLASS_RUNNING && sample->kind != KIND_SPIN;
+    return GSIZE_TO_POINTER(computes ? 0 : sample->kind * CLASS_COUNT + sample->wait_class + 1);
 }
 
-/* Of those that explain enough, the one with the least is the deepest. */
-static const Frame *find_explaining_function(const Subject *subject, int64_t running_ns,
-                                             int64_t *explained_ns)
+static Focus find_commonest_site(const Catalog *catalog, const GArray *parts)
 {
-    const Catalog *catalog = subject->catalog;
-    g_autoptr(Sums) functions = sums_new();
-    FOR_EACH_VALUE (const Part, part, subject->parts) {
-        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-        for (uint32_t at = is_computing(part->sample) ? part->sample->site : 0; at;
-             at = catalog_stack(catalog, at)->parent) {
-            const Frame *frame = catalog_innermost_frame(catalog, at);
-            if (frame->function && (at == part->sample->site || !(frame->flags & FRAME_RUNTIME)) &&
-                g_hash_table_add(seen, (void *)frame->function))
-                sums_add(functions, frame->function, frame, part->ns);
-        }
-    }
-    const Sum *best = NULL;
-    g_autoptr(GList) sorted = sums_sorted(functions);
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
+    g_autoptr(Sums) sites = sums_new();
+    g_autoptr(Sums) samples = sums_new();
+    FOR_EACH_VALUE (const Part, part, parts)
+        sums_add(samples, part->sample, NULL, part->ns);
+    g_autoptr(GList) sorted = sums_sorted(samples);
     for (const GList *at = sorted; at; at = at->next) {
         const Sum *each = at->data;
-        if ((double)each->ns > EXPLAINED_SHARE * (double)running_ns &&
-            (!best || each->ns < best->ns))
-            best = each;
+        SiteKey key = site_key(catalog, each->key);
+        sums_add(sites, key_intern(keys, &key, sizeof key), each->key, each->ns);
     }
-    *explained_ns = best ? best->ns : running_ns;
-    return best ? best->example : NULL;
+    const Sum *site = sums_largest(sites);
+    const Sample *sample = site->example;
+    return (Focus){sample, sample->site ? catalog_innermost_frame(catalog, sample->site) : NULL,
+                   site->ns, true};
 }
 
 Focus subject_focus(const Subject *subject)
 {
-    g_autoptr(GHashTable) keys = g_hash_table_new_full(site_hash, site_equal, g_free, NULL);
-    g_autoptr(Sums) places = sums_new();
-    g_autofree const void **place_of = g_new(const void *, subject->parts->len);
-    for (guint i = 0; i < subject->parts->len; i++) {
-        const Part *part = &g_array_index(subject->parts, Part, i);
-        SiteKey key = site_key(subject->catalog, part->sample);
-        place_of[i] = is_computing(part->sample) ? NULL : key_intern(keys, &key, sizeof key);
-        sums_add(places, place_of[i], NULL, part->ns);
+    g_autoptr(Sums) ways = sums_new();
+    FOR_EACH_VALUE (const Part, part, subject->parts)
+        sums_add(ways, way_of(part->sample), NULL, part->ns);
+    const Sum *way = sums_largest(ways);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(Part));
+    FOR_EACH_VALUE (const Part, part, subject->parts) {
+        if (way_of(part->sample) == way->key)
+            g_array_append_vals(parts, part, 1);
     }
-    const Sum *place = sums_largest(places);
-    g_autoptr(Sums) samples = sums_new();
-    for (guint i = 0; i < subject->parts->len; i++) {
-        const Part *part = &g_array_index(subject->parts, Part, i);
-        if (place_of[i] == place->key)
-            sums_add(samples, part->sample, NULL, part->ns);
-    }
-    Focus focus = {sums_largest(samples)->key, NULL, place->ns};
-    if (!place->key)
-        focus.frame = find_explaining_function(subject, place->ns, &focus.ns);
-    else if (focus.sample->site)
-        focus.frame = catalog_innermost_frame(subject->catalog, focus.sample->site);
-    return focus;
+    Focus focus = find_commonest_site(subject->catalog, parts);
+    if (way->key && 3 * focus.ns > way->ns)
+        return focus;
+    Rollup rollup = rollup_find(subject->catalog, parts);
+    return (Focus){focus.sample, rollup.frame, rollup.frame ? rollup.ns : way->ns, false};
 }

@@ -6,6 +6,7 @@
 #include "report/analysis/symbols.h"
 #include "report/formats/writers.h"
 #include "report/text/json_fields.h"
+#include "report/text/limit_words.h"
 
 enum {
     JSON_VERSION = 1,
@@ -188,6 +189,7 @@ void json_write_report(Page *page, const Report *report)
              json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile), "budget",
              json_of_budget(report), "quality", json_of_quality(report), "notes",
              json_of_notes(report));
+    limit_add_json(root, report);
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));

@@ -1,10 +1,10 @@
 #include "report/text/answer.h"
 
+#include "report/text/limit_words.h"
 #include "report/text/names.h"
 
 enum {
     INDENT = 2,
-    LABEL_WIDTH = 40,
     PLACE_WIDTH = 48
 };
 
@@ -35,10 +35,10 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
     g_autofree char *place = NULL;
     if (focus.frame && focus.frame->function) {
         Frame frame = *focus.frame;
-        frame.line = computes ? 0 : frame.line;
+        frame.file = focus.is_site ? frame.file : NULL;
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
     }
-    const char *joint = !place ? "" : computes ? " " : ", at ";
+    const char *joint = !place ? "" : focus.is_site ? ", at " : computes ? " in " : ", under ";
     *clause = (Clause){g_strconcat(doing, joint, place, NULL), focus.ns};
     return true;
 }
@@ -56,17 +56,24 @@ static char *name_part(int64_t ns, int64_t whole_ns)
                            decimals, (double)whole_ns / NS_PER_SECOND);
 }
 
+static char *describe_subject(const Report *report, const Subject *subject)
+{
+    Clause clause = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(clauses) && !clauses[i](report, subject, &clause); i++)
+        continue;
+    g_autofree char *words = clause.words;
+    g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
+    return g_strdup_printf("spent %s %s", part, words);
+}
+
 void answer_write_text(Page *page, const Report *report)
 {
     g_autoptr(Subject) subject = subject_find(report->selection);
     if (!subject)
         return;
-    Clause clause = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(clauses) && !clauses[i](report, subject, &clause); i++)
-        continue;
-    g_autofree char *words = clause.words;
-    g_autofree char *label = text_fit(subject->label, LABEL_WIDTH);
-    g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
-    page_paragraph_at(page, INDENT, STYLE_BOLD, "%s spent %s %s.", label, part, words);
+    g_autofree char *doing = describe_subject(report, subject);
+    g_autofree char *cause = limit_words_on_cause(report, subject, doing);
+    g_autofree char *outlook = limit_words_on_outlook(report, subject->limit);
+    page_paragraph_at(page, INDENT, STYLE_BOLD, "%s%s%s", cause, *outlook ? " " : "", outlook);
     page_end_line(page);
 }

@@ -1,14 +1,11 @@
-#include "report/analysis/limit.h"
+#include "report/analysis/limit/limit.h"
 
 #include "report/analysis/budget.h"
-#include "report/analysis/forecast.h"
+#include "report/analysis/limit/forecast.h"
 #include "report/analysis/sums.h"
 
 /* With fewer, a stage's share is not known to a fifth. */
 #define LEAST_PAUSES 40
-
-/* Less than this is within the error of the estimate. */
-#define LEAST_SPEEDUP 1.2
 
 /* A stage or resource with less time to spare than this leaves is always busy. */
 #define SATURATED 0.85
@@ -30,7 +27,8 @@ static const Sample *find_contended_lock(const Selection *selection)
     FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         const Sample *sample = entry->sample;
         if (sample->wait_class == CLASS_LOCK &&
-            entry->cell->longest_ns < selection->profile->total.wall_ns - selection->profile->total.wall_ns / 10)
+            entry->cell->longest_ns <
+                selection->profile->total.wall_ns - selection->profile->total.wall_ns / 10)
             sums_add(objects, sample->object ?: kind_name(sample->kind), sample, entry->cell->ns);
     }
     const Sum *lock = sums_largest(objects);
@@ -55,7 +53,8 @@ static int64_t list_takers(Limit *limit, const Selection *selection, GPtrArray *
         const Cell *cell = entry->cell;
         Member *member = &limit->stages->members[cell->thread];
         bool waits = is_same_lock(entry->sample, limit->wait);
-        bool holds = cell->held_ns && g_hash_table_contains(holding, GUINT_TO_POINTER(cell->sample));
+        bool holds =
+            cell->held_ns && g_hash_table_contains(holding, GUINT_TO_POINTER(cell->sample));
         if ((waits || holds) && g_hash_table_add(limit->takers, member))
             g_ptr_array_add(takers, member);
         if (waits)
@@ -74,7 +73,7 @@ static bool try_lock(Limit *limit, const Selection *selection)
     g_autoptr(GPtrArray) takers = g_ptr_array_new();
     int64_t waited_ns = list_takers(limit, selection, takers);
     int64_t present_ns, busy_ns = 0, path_ns = 0;
-    members_overlap(takers, &present_ns);
+    limit->taker_width = members_overlap(takers, &present_ns);
     FOR_EACH (const Member, member, takers) {
         busy_ns += member->busy_ns;
         path_ns += member->path_ns;
@@ -115,7 +114,8 @@ static bool is_linked_to(const Limit *limit, const Profile *profile, const Stage
     int64_t ns = 0;
     FOR_EACH (const Holding, holding, profile->holdings) {
         if (holding->holder && limit->stages->members[holding->cell->thread].stage == waiter &&
-            process_label(catalog_process_of(profile->catalog, holding->holder)) == limit->stage->label)
+            process_label(catalog_process_of(profile->catalog, holding->holder)) ==
+                limit->stage->label)
             ns += holding->ns;
     }
     return ns > profile->total.wall_ns / 10;
@@ -150,7 +150,10 @@ static LimitKind judge_launch(const Limit *limit, const Profile *profile)
     const Stage *stage = limit->stage;
     double wall_ns = (double)profile->total.wall_ns;
     double share = ratio(stage->sum.path_ns, wall_ns);
-    double lead = share / MAX(ratio(weigh_stage(profile, find_heaviest(limit->stages, profile, stage)), wall_ns), 0.001);
+    double lead =
+        share /
+        MAX(ratio(weigh_stage(profile, find_heaviest(limit->stages, profile, stage)), wall_ns),
+            0.001);
     bool stands_out = (share > 0.38 && lead > 1.15) || (share > 0.2 && lead > 2);
     if (!stands_out || limit_speedup(limit, profile) < LEAST_SPEEDUP)
         return LIMIT_SPREAD;
@@ -208,8 +211,9 @@ static bool lacks_disk(const Limit *limit, const Selection *selection)
     bool by_path = budget_exists(selection->profile);
     FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         const Member *member = &limit->stages->members[entry->cell->thread];
-        int64_t ns = by_path ? entry->cell->budget_ns
-                             : (member->stage == limit->stage && entry_is_busy(entry)) * entry->cell->ns;
+        int64_t ns =
+            by_path ? entry->cell->budget_ns
+                    : (member->stage == limit->stage && entry_is_busy(entry)) * entry->cell->ns;
         busy_ns += ns;
         disk_ns += waits_for_disk(entry->sample) ? ns : 0;
     }
@@ -252,6 +256,7 @@ double limit_speedup(const Limit *limit, const Profile *profile)
 bool limit_has_full_pool(const Limit *limit)
 {
     const Stage *stage = limit->stage;
-    return stage && limit->kind != LIMIT_LOCK && stage->width > 1 && stage_busy_share(stage) > 0.9 &&
+    return stage && limit->kind != LIMIT_LOCK && stage->width > 1 &&
+           stage_busy_share(stage) > 0.9 &&
            (double)stage->observed_ns > SATURATED * stage->width * (double)stage->present_ns;
 }

@@ -13,7 +13,7 @@ typedef struct {
     int64_t start_ns;
     int64_t end_ns;
     int64_t busy_ns;
-    int64_t cpu_ns;    /* these three are parts of that */
+    int64_t cpu_ns; /* these three are parts of that */
     int64_t queued_ns;
     int64_t sleep_ns;
     int64_t path_ns;     /* on a launch's critical path */

@@ -1,4 +1,4 @@
-#include "report/analysis/stages.h"
+#include "report/analysis/limit/stages.h"
 
 #include "profile/key.h"
 #include "report/analysis/roles.h"
@@ -53,7 +53,8 @@ bool entry_is_busy(const Entry *entry)
         return sample->kind != KIND_SPIN;
     if (sample->wait_class == CLASS_SLEEP)
         return sample->kind != KIND_SIGNAL && !entry->idle;
-    /* The critical path ends in a wait for input or for an outsider, if nothing else explains it. */
+    /* The critical path ends in a wait for input or for an outsider, if nothing else explains it.
+     */
     if (2 * entry->cell->budget_ns > entry->cell->ns && sample->wait_class != CLASS_SYNC)
         return true;
     return sample->wait_class == CLASS_IO && !is_linked(entry) &&
@@ -148,7 +149,8 @@ static void place_member(Stages *stages, GHashTable *by_key, const Catalog *cata
     StageKey key = {process_label(process), is_main ? 0 : role.number};
     Stage *stage = g_hash_table_lookup(by_key, &key);
     if (!stage) {
-        stage = add_stage(stages, (Stage){key.label, is_main ? NULL : thread->name, .entry_frame = role.frame});
+        stage = add_stage(
+            stages, (Stage){key.label, is_main ? NULL : thread->name, .entry_frame = role.frame});
         g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), stage);
     } else if (stage->name) {
         stage->name = symbol_of_pool(thread->name);

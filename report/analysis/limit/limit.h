@@ -1,9 +1,13 @@
-/* What limits a run: the stage or lock that the others wait for, and the most that removing it wins.
+/* What limits a run: the stage or lock that the others wait for, and the most that removing it
+ * wins.
  *
  * It is an estimate from how busy each stage was. Where the evidence is weak, nothing is named. */
 #pragma once
 
-#include "report/analysis/stages.h"
+#include "report/analysis/limit/stages.h"
+
+/* Less than this is within the error of the estimate. */
+#define LEAST_SPEEDUP 1.2
 
 typedef enum {
     LIMIT_UNKNOWN, /* or there is only one stage */
@@ -37,6 +41,7 @@ typedef struct {
 
     const Sample *wait; /* for the lock: the commonest */
     GHashTable *takers; /* its Members */
+    guint taker_width;  /* the most of them at once */
     double waiters;     /* how many wait for it, on average */
 
     Shortage shortage;

@@ -5,7 +5,7 @@
  *   - any other stage's work in it,
  *   - all other jobs, in as many slots as were seen, and
  *   - all other running, on the cores that there are. */
-#include "report/analysis/forecast.h"
+#include "report/analysis/limit/forecast.h"
 
 #include "report/analysis/budget.h"
 
@@ -124,9 +124,9 @@ static const Stage *find_next_on_path(const Stages *stages, const Stage *removed
 static double time_on_path(const Profile *profile, const Stage *stage)
 {
     const double always = 0.9;
-    bool is_steady = !budget_exists(profile) || stage_busy_share(stage) > always;
-    double load_ns = MIN(stage_load_ns(stage), is_steady ? G_MAXDOUBLE : 0);
-    return MAX((double)stage->sum.path_ns, stage->width > 1 && !stage->name && budget_exists(profile) ? 0 : load_ns);
+    bool is_steady = stage->members->len <= stage->width && stage_busy_share(stage) > always;
+    return MAX((double)stage->sum.path_ns,
+               is_steady || !budget_exists(profile) ? stage_load_ns(stage) : 0);
 }
 
 Forecast forecast_without_stage(const Limit *limit, const Profile *profile, const Stage *stage)
@@ -139,7 +139,8 @@ Forecast forecast_without_stage(const Limit *limit, const Profile *profile, cons
     const Stage *next_on_path = find_next_on_path(limit->stages, stage);
     /* A straggler's peers work in the same rounds as it does, and not in between. */
     if (stage->peers)
-        raise_to(&forecast, (Forecast){left_ns + load_in_phase(&phase, stage->peers), stage->peers, false});
+        raise_to(&forecast,
+                 (Forecast){left_ns + load_in_phase(&phase, stage->peers), stage->peers, false});
     raise_to(&forecast, (Forecast){left_ns, next_on_path, false});
     if (next_on_path && (double)next_on_path->sum.path_ns > forecast.ns)
         forecast = (Forecast){forecast.ns, next_on_path, false};
@@ -160,6 +161,7 @@ Forecast forecast_without_lock(const Limit *limit, const Profile *profile, const
     Forecast own = {ratio(work_ns, members_overlap(takers, &(int64_t){0})), NULL, false};
     Forecast forecast = bound_phase(&phase, own);
     double wall_ns = (double)profile->total.wall_ns;
-    forecast.ns = MIN(forecast.ns + MAX(wall_ns - (double)(phase.end_ns - phase.start_ns), 0), wall_ns);
+    forecast.ns =
+        MIN(forecast.ns + MAX(wall_ns - (double)(phase.end_ns - phase.start_ns), 0), wall_ns);
     return forecast;
 }

@@ -51,9 +51,10 @@ static void share_running(const Stratum *stratum, double running, double *factor
     double code = sampled[PART_NEAR_CODE] + far_trust * sampled[PART_FAR_CODE];
     double calls = sampled[PART_NEAR_CALL] + far_trust * sampled[PART_FAR_CALL];
     double surplus = code + calls - running * seen / whole;
-    double call_trust = 1;
-    if (calls && surplus > chance(running * seen / whole, seen, seen / stratum->pause))
-        call_trust = MAX(1 - surplus / calls, LEAST_FACTOR);
+    double call_trust = 1, noise = chance(running * seen / whole, seen, seen / stratum->pause);
+    /* Half a standard error stays, so that calls do not lose all that chance gave the code. */
+    if (calls && surplus > noise)
+        call_trust = MAX(1 - (surplus - noise / 4) / calls, LEAST_FACTOR);
     double scale = running / (code + call_trust * calls);
     factors[PART_NEAR_CODE] = scale;
     factors[PART_NEAR_CALL] = scale * call_trust;

@@ -84,12 +84,13 @@ static void credit_thread(const Target *target, Thread *thread)
     bool is_young = target->serial - share->first_serial < WEIGHED_PAUSES;
     /* The wait for a first turn is running time, but the clock does not have it. */
     bool is_on_cpu = thread->was_running && thread->counters.arrivals;
+    share->sampled_ns += is_young && is_on_cpu && !thread->gone ? target->weight_ns : 0;
     int64_t credit_ns = thread->counters.cpu_ns - share->base_ns;
     if (thread->gone)
         credit_ns =
             is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
     else if (is_young)
-        credit_ns = MAX(credit_ns, share->sampled_ns += is_on_cpu ? target->weight_ns : 0);
+        credit_ns = MAX(credit_ns, share->sampled_ns);
     Books *books = books_of(thread->process);
     books->unread_credit_ns += credit_ns - share->credit_ns;
     books->accounted_ns += credit_ns - share->credit_ns;

@@ -269,10 +269,9 @@ void look_at_ambushed(Target *target, Thread *thread)
     note_activity(target, thread, true);
     thread_touch(thread, new_snapshot(thread, 'R'));
     thread->snapshot->absence = STACK_LATE;
+    thread->snapshot->is_near = true;
     freezer_wait_briefly(target->freezer);
-    /* An idle core may have taken it while we had its own. */
-    if (thread_read_stat(target, thread) && thread->snapshot)
-        thread->snapshot->is_near = thread->stat.cpu == target->cpu;
+    thread_read_stat(target, thread);
 }
 
 static bool is_blocked(const Target *target, Thread *thread, ProcSyscall *call)

@@ -247,6 +247,7 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
         return NULL;
     g_usleep(SPELL_NS / NS_PER_US);
     GPtrArray *stacks = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     int64_t theirs_ns = 0;
     FOR_EACH_VALUE (const Event, event, events)
         ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -264,8 +265,11 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
             Snapshot *snapshot = snapshot_new(model->task, model->mappings, model->hints, 'R');
             copy_stack(event, at, &record, SPELL_STACK_BYTES, snapshot);
             g_ptr_array_add(stacks, snapshot);
+            g_hash_table_add(seen, GINT_TO_POINTER(record.tid));
         }
     }
-    *seen_share = (double)(stacks->len * attributes.sample_period) / (double)MAX(theirs_ns, 1);
+    /* On average, a thread lives for half a period after its last sample. */
+    double periods = stacks->len + g_hash_table_size(seen) / 2.0;
+    *seen_share = periods * (double)attributes.sample_period / (double)MAX(theirs_ns, 1);
     return stacks;
 }

@@ -205,11 +205,16 @@ static void remember_copy(Thread *thread, const Snapshot *snapshot)
  * Until it has had another, this sample stands. */
 static void settle_until_next_turn(const Target *target, Thread *thread, const Stop *stop)
 {
+    Snapshot *snapshot = thread->snapshot;
     /* One that stopped at once had a CPU already, and is not held for another reading. */
     Schedstat counters = thread->counters;
-    thread->settled = target->has_schedstat && thread->snapshot->copies[0].size &&
-                      (stop->was_prompt || thread_read_counters(target, thread, &counters));
+    thread->settled = target->has_schedstat && snapshot->copies[0].size &&
+                      ((stop->was_prompt && !snapshot->is_near) ||
+                       thread_read_counters(target, thread, &counters));
     thread->settled_arrivals = counters.arrivals;
+    /* If it needed no new turn, an idle core had taken it while we had its own. Its core after the
+     * stop would not tell, as that depends on where the stop landed. */
+    snapshot->is_near &= !thread->settled || counters.arrivals > thread->counters.arrivals;
 }
 
 static void walk_live(Stop *stop, void *data)

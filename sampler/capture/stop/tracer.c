@@ -209,7 +209,8 @@ static bool await_work(int64_t until_ns, int64_t *late_ns)
     sigaddset(&signals, WAKE_SIGNAL);
     sigaddset(&signals, SIGCHLD);
     tracer.queued_ns = tracer.queued_ns < 0 ? read_own_queueing() : tracer.queued_ns;
-    struct timespec timeout = clock_timespec(MAX(until_ns - clock_now(), 0));
+    int64_t left_ns = until_ns - clock_now();
+    struct timespec timeout = clock_timespec(MAX(left_ns, 0));
     tracer.awaits_signals = true;
     bool is_asked =
         sem_trywait(&tracer.asked) == 0 || sigtimedwait(&signals, NULL, &timeout) == WAKE_SIGNAL;

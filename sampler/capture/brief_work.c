@@ -145,12 +145,18 @@ static void run_spell(Target *target, const Process *process, Books *books)
     int64_t began_ns = clock_now();
     g_autoptr(Snapshot) model =
         snapshot_new(process_task(process), process->mappings, books->hints, 'R');
-    g_clear_pointer(&books->stacks, g_ptr_array_unref);
-    books->stacks = perf_sample_new_threads(creators, model, &books->seen_share);
+    double seen_share;
+    g_autoptr(GPtrArray) stacks = perf_sample_new_threads(creators, model, &seen_share);
     books->next_spell_ns =
-        !books->stacks && errno != ESRCH
+        !stacks && errno != ESRCH
             ? INT64_MAX
             : MAX(began_ns + SPELL_EVERY_NS, clock_ration_to(began_ns, USUAL_RATION / 2));
+    /* A spell can fall in a gap of the work. What is left of the last one is then the best. */
+    if (stacks && stacks->len) {
+        g_clear_pointer(&books->stacks, g_ptr_array_unref);
+        books->stacks = g_steal_pointer(&stacks);
+        books->seen_share = seen_share;
+    }
     target->waited_ns += clock_now() - began_ns;
 }
 

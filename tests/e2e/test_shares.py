@@ -71,7 +71,7 @@ def test_without_perf_brief_threads_get_a_row_that_counts_as_running(start):
     truth = gained(before, target.ask())
     seconds = sum(site["seconds"] for site in result["sites"] if site["class"] == "running" and (
         site["kind"] == "brief-threads" or "piece_of_work" in str(site)))
-    assert seconds / result["wall_seconds"] == pytest.approx(truth["work"] / truth["now"], abs=0.25)
+    assert seconds / result["wall_seconds"] == pytest.approx(truth["work"] / truth["now"], abs=0.18)
     assert not [site for site in result["sites"] if site["class"] == "join" and site["percent"]]
 
 

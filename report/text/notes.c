@@ -24,7 +24,8 @@ static void note_pauses(GArray *notes, const Profile *profile)
         add(notes, "few-pauses",
             "Only %s, so the shares are rough. Sample for longer, or with a shorter -i.",
             text_amount(total->pauses, "pause").text);
-    if (total->missed * 50 > total->pauses)
+    /* Fewer widen the intervals by under an eighth. A busy hypervisor alone can cost a tenth. */
+    if (total->missed * 4 > total->pauses)
         add(notes, "missed",
             "%s of %s pauses were missed; the others stand for their time. A longer -i, or a free "
             "core, avoids that.",

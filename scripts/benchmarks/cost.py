@@ -1,4 +1,7 @@
-"""CPU per pause, start and names included, and how many times as much each peer takes."""
+"""CPU per pause, start and names included, and how many times as much each peer takes.
+
+ONLY=TEXT keeps the rows with that in their titles, and PEERS="eu-stack perf" those columns.
+"""
 
 import contextlib
 import json
@@ -11,7 +14,7 @@ from harness import STACKPAUSE, Process, build
 from loads import under_load
 from measuring import (ROUNDS, cost_of, figure, installed, print_header, print_row, spread,
                        unless_missing)
-from peers import CPU_PER_SAMPLE
+from peers import CPU_PER_SAMPLE, RELEASE, release
 
 PAUSES = 1000
 PYTHON_TARGET = """
@@ -82,16 +85,18 @@ def measure(workload: Workload, peers: list[str]) -> list[str]:
             results["us"].append(ours.cpu_seconds / PAUSES * 1e6)
             results["rate"].append(PAUSES / json.loads(ours.output)["wall_seconds"])
             results["mb"].append(ours.resident_mb)
+            old = cost_of(release(), "-p", *pids, "-n", PAUSES, "-f", "json")
+            results[RELEASE].append(old.cpu_seconds / ours.cpu_seconds)
             for peer in set(peers) & set(workload.peers):
                 results[peer].append(CPU_PER_SAMPLE[peer](pids) * PAUSES / ours.cpu_seconds)
     return [workload.title, spread(results["us"]), figure(min(results["rate"])),
             figure(max(results["mb"])),
-            *(spread(results[peer], "×") if results[peer] else "" for peer in peers)]
+            *(spread(results[peer], "×") if results[peer] else "" for peer in [RELEASE, *peers])]
 
 
 def main() -> None:
-    peers = installed(CPU_PER_SAMPLE)
-    print_header("Target", "µs per pause", "Pauses a second", "MB", *peers)
+    peers = installed(os.environ.get("PEERS", " ".join(CPU_PER_SAMPLE)).split())
+    print_header("Target", "µs per pause", "Pauses a second", "MB", RELEASE, *peers)
     for workload in WORKLOADS:
         if os.environ.get("ONLY", "") in workload.title:
             with unless_missing(workload.title):

@@ -5,16 +5,17 @@ import statistics
 
 from harness import STACKPAUSE, Process, build, run
 from measuring import ROUNDS, installed, print_header, print_row, spread
-from peers import GDB
+from peers import GDB, RELEASE, release
 
 
 def main() -> None:
     # Apart, so that a tool's use of the target's core is not taken for its stop.
     *others, own = map(str, sorted(os.sched_getaffinity(0)))
     tools = {"stackpause": ((STACKPAUSE, "-n", 300, "-p"), 1, 300),
+             RELEASE: ((release(), "-n", 300, "-p"), 1, 300),
              "eu-stack": (("eu-stack", "-q", "-p"), 20, 1),
              "gdb": (GDB, 1, 1)}
-    names = ["stackpause", *installed(["eu-stack", "gdb"])]
+    names = ["stackpause", RELEASE, *installed(["eu-stack", "gdb"])]
     gaps: dict[str, list[float]] = {name: [] for name in names}
     woken = dict.fromkeys(names, 0.0)
     with Process("taskset", "-c", own, build("sampling/crowd.c"), 1, 1000) as target:

@@ -1,12 +1,29 @@
 """Other samplers, each run so that it takes as many samples as it needs to show its cost."""
 
+import functools
+import subprocess
 import tempfile
+from pathlib import Path
 from typing import Callable, Sequence
 
+from harness import BUILD, REPOSITORY
 from measuring import cost_of
 
 # Perf and py-spy stay attached, so their start is spread over this many samples, 10 ms apart.
 SAMPLES = 300
+RELEASE, RELEASE_COMMIT = "0.1.0", "905a284"
+
+
+@functools.cache
+def release() -> Path:
+    """Builds the first release from the repository's history, once."""
+    folder = BUILD / f"release-{RELEASE}"
+    if not (folder / "Makefile").exists():
+        folder.mkdir(exist_ok=True)
+        archive = subprocess.check_output(["git", "-C", REPOSITORY, "archive", RELEASE_COMMIT])
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    subprocess.run(["make", "-sj2", "-C", folder], stdout=subprocess.DEVNULL, check=True)
+    return folder / "build/stackpause"
 
 
 def one_shot(*command: str) -> Callable[[Sequence[int]], float]:

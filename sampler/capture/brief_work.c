@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     int64_t counter_ns; /* at the last reading */
     int64_t owed_ns;
+    int64_t forgotten_ns; /* surplus credit that is no longer in `owed_ns` */
     uint32_t ids[MAX_STAND_INS];
     int running;
 } Debt;
@@ -92,7 +93,11 @@ static void credit_thread(const Target *target, Thread *thread)
     else if (is_young)
         credit_ns = MAX(credit_ns, share->sampled_ns);
     Books *books = books_of(thread->process);
-    books->unread_credit_ns += credit_ns - share->credit_ns;
+    /* Samples of a queued thread overstate its CPU time. What is forgotten is not taken back. */
+    int64_t *forgotten_ns = &books->debts[THREADS].forgotten_ns;
+    int64_t forgiven_ns = CLAMP(share->credit_ns - credit_ns, 0, *forgotten_ns);
+    *forgotten_ns -= forgiven_ns;
+    books->unread_credit_ns += credit_ns - share->credit_ns + forgiven_ns;
     books->accounted_ns += credit_ns - share->credit_ns;
     share->credit_ns = credit_ns;
 }
@@ -130,8 +135,9 @@ static void read_counters(const Target *target, const Process *process, Books *b
         int64_t most_ns = MAX(MEMORY_NS, 4 * MAX(target->weight_ns, rest_ns));
         debt->counter_ns = now_ns[kind];
         books->accounted_ns += is_unsampled ? gained_ns : 0;
-        debt->owed_ns = CLAMP(debt->owed_ns + (is_unsampled ? 0 : gained_ns), -most_ns,
-                              (debt->running + 1) * most_ns);
+        int64_t owed_ns = debt->owed_ns + (is_unsampled ? 0 : gained_ns);
+        debt->owed_ns = CLAMP(owed_ns, -most_ns, (debt->running + 1) * most_ns);
+        debt->forgotten_ns += MAX(debt->owed_ns - owed_ns, 0);
     }
 }
 

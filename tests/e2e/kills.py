@@ -53,7 +53,9 @@ def kill_in_remainders(count):
             pid, = sampler.launched() or [target.pid]
             target.ask("loop")
             if turn % 5:
-                wait_until(lambda: "S" in traced_states(pid), "a remainder is under way")
+                # Once it has seen the call, the sampler may spare it every time.
+                wait_until(lambda: "S" in traced_states(pid) or target.ask()["calls"] > 5,
+                           "a remainder is under way")
             time.sleep(random.uniform(0, 0.002 if turn % 5 else 0.05))
             in_remainder += "S" in traced_states(pid)
             (os.killpg if way == "group" else os.kill)(sampler.pid, signal.SIGKILL)

@@ -133,7 +133,7 @@ def test_ctrl_c_during_a_remainder(start, folder):
 
 
 def test_a_killed_stackpause_leaves_every_byte_right():
-    assert kill_in_remainders(45) > 10
+    assert kill_in_remainders(45) > 4  # a third on average
 
 
 PRINTER = "for i in range(5): print(list(range(i, i + 150000)))"

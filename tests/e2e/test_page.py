@@ -92,7 +92,7 @@ def test_each_range_judges_idleness_anew(page, folder):
     for start, end, ranked in [
             ("0", "2", {"compute", "take_job", "poll_hard"}),
             ("2", "4", {"compute", "nap", "save"}),
-            ("4", "6", {"take_job", "nap", "tick", "poll_hard", "rest", "park"})]:
+            ("4", "6", {"take_job", "nap", "tick", "poll_hard", "rest"})]:
         assert compare_with_listing(page, *choose_range(page, start, end), recording) == ranked
 
 

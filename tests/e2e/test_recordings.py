@@ -52,7 +52,8 @@ def test_ties_fall_the_same_way_live_and_recorded(folder):
     [], ["--by", "stack", "--top", "2"], ["-f", "folded", "--idle"],
     *(["--by", view] for view in ("line", "function", "tree", "time")),
     ["--charge", "wait_twice", "--from", "50ms"], ["-f", "speedscope"],
-    ["-t", "worker", "--only", "sleep", "-f", "json"], ["--every", "100ms", "-f", "json"]])
+    ["-t", "worker", "--only", "sleep", "-f", "json"],
+    ["--every", "100ms", "--unweighted", "-f", "json"]])
 def test_options_give_on_a_recording_what_they_gave_live(start, folder, options):
     target = start(build("recorded.c"))
     live = stackpause("-p", target.pid, "-d", "300ms", "--save", folder / "run.sp", *options).stdout

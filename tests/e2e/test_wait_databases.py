@@ -84,5 +84,5 @@ def test_mariadb_agrees_with_innodb_row_lock_time(mariadb):
     truth = (waited_after - waited_before) / (ended - began)
     assert top["threads"] == pytest.approx(truth, rel=0.2)
     assert {site["idle"] for site in report["sites"]
-            if "wait_for_tasks" in site["function"] and site["class"] == "sync"} == {True}
+            if "wait_for_tasks" in (site["function"] or "") and site["class"] == "sync"} == {True}
     assert report["deadlocks"] == []

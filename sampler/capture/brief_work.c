@@ -26,6 +26,7 @@ enum {
 /* How much of its process's clock a thread's samples account for. */
 typedef struct {
     uint64_t first_serial;
+    bool is_old;     /* than sampling, so it is not among the brief however soon it ends */
     int64_t base_ns; /* its CPU time before sampling */
     int64_t sampled_ns;
     int64_t credit_ns;
@@ -51,6 +52,7 @@ typedef struct {
     int64_t unread_credit_ns; /* since the clock was last read */
     int64_t unreaped_ns;      /* of children that have ended, and were accounted for */
     int64_t accounted_ns;     /* of all that its parent will count */
+    int64_t lag_ns;           /* by which the clock may be ahead of the threads' counters */
     int64_t next_reading_ns;
     bool has_begun;
     StackHints *hints;
@@ -79,17 +81,17 @@ static void credit_thread(const Target *target, Thread *thread)
     Share *share = share_of(thread);
     if (!share->first_serial) {
         share->first_serial = target->serial;
-        if (is_older_than_sampling(target, thread->stat.started_ns))
-            share->base_ns = thread->counters.cpu_ns;
+        share->is_old = is_older_than_sampling(target, thread->stat.started_ns);
+        share->base_ns = share->is_old ? thread->counters.cpu_ns : 0;
     }
-    bool is_young = target->serial - share->first_serial < WEIGHED_PAUSES;
+    bool is_young = !share->is_old && target->serial - share->first_serial < WEIGHED_PAUSES;
     /* The wait for a first turn is running time, but the clock does not have it. */
     bool is_on_cpu = thread->was_running && thread->counters.arrivals;
     share->sampled_ns += is_young && is_on_cpu && !thread->gone ? target->weight_ns : 0;
     int64_t credit_ns = thread->counters.cpu_ns - share->base_ns;
+    int64_t last_ns = share->is_old ? target->weight_ns + TICK_NS : target->weight_ns / 2;
     if (thread->gone)
-        credit_ns =
-            is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
+        credit_ns = is_young ? share->sampled_ns : credit_ns + thread->was_running * last_ns;
     else if (is_young)
         credit_ns = MAX(credit_ns, share->sampled_ns);
     Books *books = books_of(thread->process);
@@ -227,19 +229,23 @@ void brief_work_update(Target *target, Process *process)
     books->process = process->id;
     if (!process->clock || !process->id)
         return;
-    int64_t lag_ns = TICK_NS;
+    int running = 0;
     FOR_EACH (Thread, thread, process->touched) {
         if (!thread->gone)
             credit_thread(target, thread);
-        lag_ns += thread->was_running * TICK_NS;
+        running += thread->was_running;
     }
     if (process->lost_thread)
         credit_lost_threads(target, process);
     if (target->after_gap || !books->has_begun ||
-        (process->touched->len && target->now_ns >= books->next_reading_ns))
+        (process->touched->len && target->now_ns >= books->next_reading_ns)) {
         read_counters(target, process, books);
+        /* Threads have run on since their counters were read, at the start of the pause. */
+        books->lag_ns = running * (TICK_NS + clock_now() - target->now_ns);
+    }
     for (int kind = 0; kind < DEBT_COUNT; kind++)
-        set_running(target, process, kind, count_due(target, books->debts[kind].owed_ns - lag_ns));
+        set_running(target, process, kind,
+                    count_due(target, books->debts[kind].owed_ns - TICK_NS - books->lag_ns));
 }
 
 void brief_work_end_process(Target *target, Process *process)

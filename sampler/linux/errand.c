@@ -113,21 +113,26 @@ static bool would_block_too(int pid, uint64_t address)
     return false;
 }
 
-static bool is_worth_waiting(const Errand *errand)
+static bool is_asleep(const Errand *errand)
 {
     ProcStat stat;
+    return errand->tid && procfs_read_stat((Task){getpid(), errand->tid}, NULL, &stat) &&
+           stat.state != 'R';
+}
+
+static bool is_worth_waiting(const Errand *errand)
+{
     int64_t waited_ns = clock_now() - errand->began_ns;
     if (insisted_limit_ns)
         return waited_ns < insisted_limit_ns;
+    if (!is_asleep(errand))
+        return waited_ns < WORKING_LIMIT_NS;
     static _Thread_local Ration outwaiting;
-    if (waited_ns < OUTWAIT_NS && ration_allows(&outwaiting)) {
-        errand_note_slow(errand->pid);
-        ration_charge(&outwaiting, clock_now() - PATIENCE_US * NS_PER_US, OUTWAIT_RATION);
-        return true;
-    }
-    return waited_ns < WORKING_LIMIT_NS &&
-           (!errand->tid || !procfs_read_stat((Task){getpid(), errand->tid}, NULL, &stat) ||
-            stat.state == 'R');
+    if (waited_ns >= OUTWAIT_NS || !ration_allows(&outwaiting))
+        return false;
+    errand_note_slow(errand->pid);
+    ration_charge(&outwaiting, clock_now() - PATIENCE_US * NS_PER_US, OUTWAIT_RATION);
+    return true;
 }
 
 static bool await(Errand *errand)

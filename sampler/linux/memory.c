@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -80,6 +81,13 @@ static size_t read_by_errand(const Request *request, void *buffer)
     return reply->size;
 }
 
+static long count_own_sleeps(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 static size_t read_directly(const Request *request, void *buffer)
 {
     struct iovec local = {buffer, request->size}, remote[RANGES_PER_CALL];
@@ -87,6 +95,7 @@ static size_t read_directly(const Request *request, void *buffer)
         remote[i] =
             (struct iovec){GSIZE_TO_POINTER(request->ranges[i].address), request->ranges[i].size};
     int64_t began_ns = clock_now();
+    long sleeps = count_own_sleeps();
     if (!guard_enter(GUARD_MEMORY, request->task.pid))
         return 0;
     /* By tid, since a leader that has exited has no memory. */
@@ -94,7 +103,8 @@ static size_t read_directly(const Request *request, void *buffer)
         has_only_proc ? (ssize_t)copy_through_proc(request, buffer)
                       : process_vm_readv(request->task.tid, &local, 1, remote, request->count, 0);
     guard_leave();
-    if (clock_now() - began_ns > SLOW_NS + (int64_t)request->size)
+    /* To lose the CPU says nothing of the target. */
+    if (clock_now() - began_ns > SLOW_NS + (int64_t)request->size && count_own_sleeps() != sleeps)
         errand_note_slow(request->task.pid);
     return MAX(length, 0);
 }

@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* How long memory counts as slow after the last sign of it. */
+/* How long memory counts as slow after the last sign of it, and after a lone one. */
 #define SLOW_NS NS_PER_SECOND
+#define FIRST_SLOW_NS (50 * NS_PER_MS)
 
 /* An errand that is asleep after this long is given up. One that is at work gets longer. */
 #define PATIENCE_US (2 * G_TIME_SPAN_MILLISECOND)
@@ -71,7 +72,7 @@ void errand_note_slow(int pid)
         slow_until = g_hash_table_new(NULL, NULL);
     if (now_ns >= any_slow_until_ns)
         g_hash_table_remove_all(slow_until);
-    any_slow_until_ns = now_ns + SLOW_NS;
+    any_slow_until_ns = now_ns + (now_ns < any_slow_until_ns + SLOW_NS ? SLOW_NS : FIRST_SLOW_NS);
     g_hash_table_insert(slow_until, GINT_TO_POINTER(pid),
                         GSIZE_TO_POINTER(any_slow_until_ns / NS_PER_MS));
     g_mutex_unlock(&mutex);

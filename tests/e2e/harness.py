@@ -194,6 +194,9 @@ class Process(subprocess.Popen):
 
 def stackpause(*arguments, under=(), **options):
     """`under` is the start of the command line, such as WITHOUT_PERF."""
+    if options.get("env") is not None:
+        sanitizers = {name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name}
+        options["env"] = {**sanitizers, **options["env"]}
     return run(*under, STACKPAUSE, *arguments, **options)
 
 

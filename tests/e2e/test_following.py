@@ -61,7 +61,8 @@ def test_windows_survive_a_failed_write(start):
 
 def test_sigusr2_prints_the_result_so_far_and_sampling_goes_on(start, folder):
     target = start(build("recorded.c"))
-    sampler = start_sampler(start, target, "-f", "json", "--unweighted", "--save", folder / "run.sp")
+    sampler = start_sampler(start, target, "-f", "json", "--unweighted",
+                            "--save", folder / "run.sp")
     first = wait_until(lambda: ask_so_far(sampler)["pauses"], "there is a pause")
     wait_until(lambda: ask_so_far(sampler)["pauses"] > first + 20, "there are more")
     sampler.send_signal(signal.SIGINT)

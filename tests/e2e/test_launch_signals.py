@@ -28,7 +28,7 @@ def launch(start, folder):
 
 
 def caught_after(job, send, number):
-    """The mark takes the way of a signal that is passed on, so nothing is still to come after it."""
+    """The mark takes the way of a signal that is passed on, so nothing comes after it."""
     send(job.pid, number)
     os.kill(job.pid, MARK)
     wait_until(lambda: MARK in job.ask(), "the mark has arrived")

@@ -23,7 +23,8 @@ def samples_by_object(*options):
 def test_a_process_outlives_all_the_threads_that_were_seen(threads, each_us):
     script = f"{build('waits/thread_relay.c')} {threads} {each_us} && true"
     report = profile("-i", "1ms", "--", "sh", "-c", script)
-    later = [thread for thread in report["threads"] if thread["name"] in ("runner", "brief threads")]
+    later = [thread for thread in report["threads"]
+             if thread["name"] in ("runner", "brief threads")]
     assert len(later) > 1
 
 

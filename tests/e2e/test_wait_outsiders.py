@@ -114,9 +114,12 @@ def hierarchy(controller):
     """Where version 1 has it mounted; with None, where version 2 is."""
     need_root("to make a cgroup")
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    return next((Path(point) for _, point, kind, options, *_ in mounts if (
-        kind == "cgroup" and controller in options.split(",") if controller else kind == "cgroup2")),
-        None)
+    for _, point, kind, options, *_ in mounts:
+        if kind == "cgroup" and controller in options.split(","):
+            return Path(point)
+        if kind == "cgroup2" and not controller:
+            return Path(point)
+    return None
 
 
 @contextlib.contextmanager
@@ -143,7 +146,8 @@ def test_a_frozen_cgroup_is_named(version):
                            else (outer / "cgroup.freeze", "1", "0"))
         with Process(STACKPAUSE, "-p", target.pid, "-f", "json", ready=False) as sampler:
             def seconds(wait_class):
-                return sum(thread["seconds"][wait_class] for thread in ask_so_far(sampler)["threads"])
+                threads = ask_so_far(sampler)["threads"]
+                return sum(thread["seconds"][wait_class] for thread in threads)
 
             sampler.await_sampling()
             wait_until(lambda: seconds("sleep"), "it is seen asleep")

@@ -174,7 +174,8 @@ static bool end_if_closed(void)
     if (!tracer.is_closed || any_tracee(tracee_needs_tracer))
         return false;
     g_mutex_lock(&tracer.mutex);
-    bool ends = tracer.has_ended = !tracer.request;
+    bool ends = !tracer.request;
+    tracer.has_ended = ends;
     g_mutex_unlock(&tracer.mutex);
     g_cond_broadcast(&tracer.ended);
     return ends;

@@ -189,7 +189,11 @@ static bool transfer(bool awaits_remainder)
     size_t done = 0;
     open_channel();
     memset(received, 0, SIZE);
-    returned = caller = handled = broken_pipes = descriptors = 0;
+    returned = false;
+    caller = 0;
+    handled = 0;
+    broken_pipes = 0;
+    descriptors = 0;
     pthread_t thread = start_thread("caller", run_call, NULL);
     while (!caller)
         sched_yield();

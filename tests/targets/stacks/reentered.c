@@ -6,12 +6,14 @@
 
 static void *volatile kept;
 
+// NOLINTBEGIN(bugprone-signal-handler): that is the fault to be found
 NOINLINE static void handler(int number)
 {
     (void)number;
     MUST(write(STDOUT_FILENO, "ready\n", strlen("ready\n")) > 0);
     kept = malloc(5000); /* line: wait */
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void *nothing(void *unused)
 {

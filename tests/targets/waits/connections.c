@@ -83,7 +83,7 @@ static void *read_forever(void *fd)
 static void add_reader(const char *name, int fd)
 {
     MUST(fd >= 0);
-    start_thread(name, read_forever, (void *)(intptr_t)fd);
+    start_thread(name, read_forever, (void *)(intptr_t)fd); // NOLINT(performance-no-int-to-ptr)
 }
 
 static int unix_socket(int type, const char *name, int passes_credentials)

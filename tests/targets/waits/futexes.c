@@ -52,7 +52,7 @@ WAITER(idler)
 /* As glibc 2.43 joins. Older ones keep nothing there that a thread needs before it ends. */
 WAITER(joiner)
 {
-    int *state = (int *)(joined + JOIN_STATE_OFFSET);
+    int *state = (int *)(joined + JOIN_STATE_OFFSET); // NOLINT(performance-no-int-to-ptr)
     *state = JOINABLE;
     FOREVER(syscall(SYS_futex, state, FUTEX_WAIT_BITSET, JOINABLE, 0L, 0L, -1)); /* line: joiner */
 }

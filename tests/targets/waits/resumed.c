@@ -22,7 +22,7 @@ WAITER(napper)
 
 WAITER(sleeper)
 {
-    FOREVER(sleep(3600)); /* line: sleeper */
+    FOREVER((int)sleep(3600)); /* line: sleeper */
 }
 
 WAITER(clock_sleeper)

@@ -125,7 +125,8 @@ def test_a_large_epoll_set_is_not_listed_again_and_again(start, folder):
     """The event loop waits while the kernel lists its set."""
     target = start("prlimit", "--nofile=4000", sys.executable, "-c", EVENT_LOOP)
     run(need("strace"), "-f", "-y", "-e", "trace=pread64", "-e", "signal=none",
-        "-o", folder / "log", STACKPAUSE, "-p", target.pid, "-n", 200, "-i", "2ms", "--freeze", "none")
+        "-o", folder / "log", STACKPAUSE, "-p", target.pid, "-n", 200, "-i", "2ms",
+        "--freeze", "none")
     assert 1 <= (folder / "log").read_text().count("/fdinfo/") <= 3
 
 

@@ -138,7 +138,7 @@ static bool is_in_remainder(void)
 /* Our side of the transfer. Gives how much it moved. */
 static size_t move_some(size_t done)
 {
-    _Alignas(struct cmsghdr) char control[256];
+    _Alignas(struct cmsghdr) char control[256] = {0};
     struct iovec part = {received + done, CHUNK};
     struct msghdr message = {.msg_iov = &part,
                              .msg_iovlen = 1,
@@ -150,9 +150,10 @@ static size_t move_some(size_t done)
     ssize_t moved = receives()            ? send(ends[0], sent + done, SIZE - done, MSG_DONTWAIT)
                     : is(channel, "unix") ? recvmsg(ends[0], &message, 0)
                                           : read(ends[0], received + done, CHUNK);
-    if (!receives() && is(channel, "unix") && message.msg_controllen) {
+    struct cmsghdr *passed = CMSG_FIRSTHDR(&message);
+    if (passed && passed->cmsg_type == SCM_RIGHTS) {
         descriptors++;
-        close(*(int *)CMSG_DATA(CMSG_FIRSTHDR(&message)));
+        close(*(int *)CMSG_DATA(passed));
     }
     return moved > 0 ? moved : 0;
 }
@@ -208,7 +209,7 @@ static bool transfer(bool awaits_remainder)
     if (is_file)
         done = pread(ends[0], received, SIZE, 0);
     else if (receives() || ends[0] < 0)
-        done = result > 0 && receives() ? result : done;
+        done = result > 0 && receives() ? (size_t)result : done;
     while (!is_file && !receives() && ends[0] >= 0 && (ssize_t)done < result)
         done += move_some(done);
     /* The next call has to find what this one left: a reset is no broken pipe. */

@@ -26,6 +26,7 @@ enum {
 /* How much of its process's clock a thread's samples account for. */
 typedef struct {
     uint64_t first_serial;
+    bool is_old;     /* than sampling, so it is not among the brief however soon it ends */
     int64_t base_ns; /* its CPU time before sampling */
     int64_t sampled_ns;
     int64_t credit_ns;
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     int64_t counter_ns; /* at the last reading */
     int64_t owed_ns;
+    int64_t forgotten_ns; /* surplus credit that is no longer in `owed_ns` */
     uint32_t ids[MAX_STAND_INS];
     int running;
 } Debt;
@@ -50,6 +52,7 @@ typedef struct {
     int64_t unread_credit_ns; /* since the clock was last read */
     int64_t unreaped_ns;      /* of children that have ended, and were accounted for */
     int64_t accounted_ns;     /* of all that its parent will count */
+    int64_t lag_ns;           /* by which the clock may be ahead of the threads' counters */
     int64_t next_reading_ns;
     bool has_begun;
     StackHints *hints;
@@ -78,20 +81,25 @@ static void credit_thread(const Target *target, Thread *thread)
     Share *share = share_of(thread);
     if (!share->first_serial) {
         share->first_serial = target->serial;
-        if (is_older_than_sampling(target, thread->stat.started_ns))
-            share->base_ns = thread->counters.cpu_ns;
+        share->is_old = is_older_than_sampling(target, thread->stat.started_ns);
+        share->base_ns = share->is_old ? thread->counters.cpu_ns : 0;
     }
-    bool is_young = target->serial - share->first_serial < WEIGHED_PAUSES;
+    bool is_young = !share->is_old && target->serial - share->first_serial < WEIGHED_PAUSES;
     /* The wait for a first turn is running time, but the clock does not have it. */
     bool is_on_cpu = thread->was_running && thread->counters.arrivals;
+    share->sampled_ns += is_young && is_on_cpu && !thread->gone ? target->weight_ns : 0;
     int64_t credit_ns = thread->counters.cpu_ns - share->base_ns;
+    int64_t last_ns = share->is_old ? target->weight_ns + TICK_NS : target->weight_ns / 2;
     if (thread->gone)
-        credit_ns =
-            is_young ? share->sampled_ns : credit_ns + thread->was_running * target->weight_ns / 2;
+        credit_ns = is_young ? share->sampled_ns : credit_ns + thread->was_running * last_ns;
     else if (is_young)
-        credit_ns = MAX(credit_ns, share->sampled_ns += is_on_cpu ? target->weight_ns : 0);
+        credit_ns = MAX(credit_ns, share->sampled_ns);
     Books *books = books_of(thread->process);
-    books->unread_credit_ns += credit_ns - share->credit_ns;
+    /* Samples of a queued thread overstate its CPU time. What is forgotten is not taken back. */
+    int64_t *forgotten_ns = &books->debts[THREADS].forgotten_ns;
+    int64_t forgiven_ns = CLAMP(share->credit_ns - credit_ns, 0, *forgotten_ns);
+    *forgotten_ns -= forgiven_ns;
+    books->unread_credit_ns += credit_ns - share->credit_ns + forgiven_ns;
     books->accounted_ns += credit_ns - share->credit_ns;
     share->credit_ns = credit_ns;
 }
@@ -129,8 +137,9 @@ static void read_counters(const Target *target, const Process *process, Books *b
         int64_t most_ns = MAX(MEMORY_NS, 4 * MAX(target->weight_ns, rest_ns));
         debt->counter_ns = now_ns[kind];
         books->accounted_ns += is_unsampled ? gained_ns : 0;
-        debt->owed_ns = CLAMP(debt->owed_ns + (is_unsampled ? 0 : gained_ns), -most_ns,
-                              (debt->running + 1) * most_ns);
+        int64_t owed_ns = debt->owed_ns + (is_unsampled ? 0 : gained_ns);
+        debt->owed_ns = CLAMP(owed_ns, -most_ns, (debt->running + 1) * most_ns);
+        debt->forgotten_ns += MAX(debt->owed_ns - owed_ns, 0);
     }
 }
 
@@ -144,12 +153,18 @@ static void run_spell(Target *target, const Process *process, Books *books)
     int64_t began_ns = clock_now();
     g_autoptr(Snapshot) model =
         snapshot_new(process_task(process), process->mappings, books->hints, 'R');
-    g_clear_pointer(&books->stacks, g_ptr_array_unref);
-    books->stacks = perf_sample_new_threads(creators, model, &books->seen_share);
+    double seen_share;
+    g_autoptr(GPtrArray) stacks = perf_sample_new_threads(creators, model, &seen_share);
     books->next_spell_ns =
-        !books->stacks && errno != ESRCH
+        !stacks && errno != ESRCH
             ? INT64_MAX
             : MAX(began_ns + SPELL_EVERY_NS, clock_ration_to(began_ns, USUAL_RATION / 2));
+    /* A spell can fall in a gap of the work. What is left of the last one is then the best. */
+    if (stacks && stacks->len) {
+        g_clear_pointer(&books->stacks, g_ptr_array_unref);
+        books->stacks = g_steal_pointer(&stacks);
+        books->seen_share = seen_share;
+    }
     target->waited_ns += clock_now() - began_ns;
 }
 
@@ -214,19 +229,23 @@ void brief_work_update(Target *target, Process *process)
     books->process = process->id;
     if (!process->clock || !process->id)
         return;
-    int64_t lag_ns = TICK_NS;
+    int running = 0;
     FOR_EACH (Thread, thread, process->touched) {
         if (!thread->gone)
             credit_thread(target, thread);
-        lag_ns += thread->was_running * TICK_NS;
+        running += thread->was_running;
     }
     if (process->lost_thread)
         credit_lost_threads(target, process);
     if (target->after_gap || !books->has_begun ||
-        (process->touched->len && target->now_ns >= books->next_reading_ns))
+        (process->touched->len && target->now_ns >= books->next_reading_ns)) {
         read_counters(target, process, books);
+        /* Threads have run on since their counters were read, at the start of the pause. */
+        books->lag_ns = running * (TICK_NS + clock_now() - target->now_ns);
+    }
     for (int kind = 0; kind < DEBT_COUNT; kind++)
-        set_running(target, process, kind, count_due(target, books->debts[kind].owed_ns - lag_ns));
+        set_running(target, process, kind,
+                    count_due(target, books->debts[kind].owed_ns - TICK_NS - books->lag_ns));
 }
 
 void brief_work_end_process(Target *target, Process *process)

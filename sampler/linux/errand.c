@@ -8,8 +8,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* How long memory counts as slow after the last sign of it. */
+/* How long memory counts as slow after the last sign of it, and after a lone one. */
 #define SLOW_NS NS_PER_SECOND
+#define FIRST_SLOW_NS (50 * NS_PER_MS)
 
 /* An errand that is asleep after this long is given up. One that is at work gets longer. */
 #define PATIENCE_US (2 * G_TIME_SPAN_MILLISECOND)
@@ -71,7 +72,7 @@ void errand_note_slow(int pid)
         slow_until = g_hash_table_new(NULL, NULL);
     if (now_ns >= any_slow_until_ns)
         g_hash_table_remove_all(slow_until);
-    any_slow_until_ns = now_ns + SLOW_NS;
+    any_slow_until_ns = now_ns + (now_ns < any_slow_until_ns + SLOW_NS ? SLOW_NS : FIRST_SLOW_NS);
     g_hash_table_insert(slow_until, GINT_TO_POINTER(pid),
                         GSIZE_TO_POINTER(any_slow_until_ns / NS_PER_MS));
     g_mutex_unlock(&mutex);
@@ -113,21 +114,26 @@ static bool would_block_too(int pid, uint64_t address)
     return false;
 }
 
-static bool is_worth_waiting(const Errand *errand)
+static bool is_asleep(const Errand *errand)
 {
     ProcStat stat;
+    return errand->tid && procfs_read_stat((Task){getpid(), errand->tid}, NULL, &stat) &&
+           stat.state != 'R';
+}
+
+static bool is_worth_waiting(const Errand *errand)
+{
     int64_t waited_ns = clock_now() - errand->began_ns;
     if (insisted_limit_ns)
         return waited_ns < insisted_limit_ns;
+    if (!is_asleep(errand))
+        return waited_ns < WORKING_LIMIT_NS;
     static _Thread_local Ration outwaiting;
-    if (waited_ns < OUTWAIT_NS && ration_allows(&outwaiting)) {
-        errand_note_slow(errand->pid);
-        ration_charge(&outwaiting, clock_now() - PATIENCE_US * NS_PER_US, OUTWAIT_RATION);
-        return true;
-    }
-    return waited_ns < WORKING_LIMIT_NS &&
-           (!errand->tid || !procfs_read_stat((Task){getpid(), errand->tid}, NULL, &stat) ||
-            stat.state == 'R');
+    if (waited_ns >= OUTWAIT_NS || !ration_allows(&outwaiting))
+        return false;
+    errand_note_slow(errand->pid);
+    ration_charge(&outwaiting, clock_now() - PATIENCE_US * NS_PER_US, OUTWAIT_RATION);
+    return true;
 }
 
 static bool await(Errand *errand)

@@ -51,7 +51,7 @@ static bool is_launch(char **arguments, const Settings *settings, bool parsed)
 {
     if (parsed)
         return settings->launch;
-    return settings->command->bit == COMMAND_SAMPLE && !settings->pids->len &&
+    return settings->command->bit == COMMAND_SAMPLE && !settings_attach(settings) &&
            g_strv_contains((const char *const *)arguments, "--");
 }
 

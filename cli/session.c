@@ -9,6 +9,7 @@
 #include "report/text/notices.h"
 #include "sampler/linux/access.h"
 #include "sampler/linux/clock.h"
+#include "sampler/linux/lookup.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -28,6 +29,10 @@ static bool check_pids(Session *session, GError **error)
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     g_autoptr(GArray) whole = NULL;
     bool any_thread = false;
+    FOR_EACH (const char, name, settings->names) {
+        if (!lookup_processes(name, settings->pids, error))
+            return false;
+    }
     for (guint i = 0; i < settings->pids->len; i++) {
         Task task;
         char name[THREAD_NAME_MAX];

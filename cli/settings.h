@@ -30,8 +30,9 @@ typedef struct {
     bool version;
     GPtrArray *remarks; /* on what is accepted, but may not be what was meant */
 
-    GArray *pids;  /* of int, as they were typed: some may be threads' ids */
-    char **launch; /* the command to run, or NULL */
+    GArray *pids;     /* of int, as they were typed: some may be threads' ids */
+    GPtrArray *names; /* of processes, which become pids when sampling starts */
+    char **launch;    /* the command to run, or NULL */
     bool children;
     bool no_children;
     bool has_interval;
@@ -48,6 +49,11 @@ typedef struct {
     GArray *destinations; /* of Destination; at least one */
     int64_t window_ns;    /* how far back top looks; 0 for its default */
 } Settings;
+
+static inline bool settings_attach(const Settings *settings)
+{
+    return settings->pids->len || settings->names->len;
+}
 
 void settings_clear(Settings *settings);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Settings, settings_clear)

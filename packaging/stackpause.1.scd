@@ -118,7 +118,7 @@ wrongly, 126 if the command could not be run, and 127 if it was not found.
 Sample a server for ten seconds:
 
 ```
-sudo stackpause -p "$(pidof redis-server)" -d 10s
+sudo stackpause -p redis-server -d 10s
 ```
 
 See why a program hangs:

@@ -49,6 +49,7 @@ void settings_clear(Settings *settings)
 {
     g_free(settings->command_line);
     g_array_unref(settings->pids);
+    g_ptr_array_unref(settings->names);
     g_ptr_array_unref(settings->inputs);
     g_ptr_array_unref(settings->remarks);
     g_array_unref(settings->destinations);
@@ -211,7 +212,7 @@ static bool check_stray_word(const Settings *settings, GError **error)
     if (find_command(word) != commands)
         return FAIL(error, ERROR_USAGE, "'%s' must come before the options: stackpause %s …", word,
                     word);
-    if (settings->pids->len)
+    if (settings_attach(settings))
         return FAIL(error, ERROR_USAGE,
                     "'%s' is neither an option nor a command; if it is part of a value, "
                     "put the value in quotes",
@@ -229,13 +230,13 @@ static bool check_target(const Settings *settings, GError **error)
 {
     if (settings->launch && !check_stray_word(settings, error))
         return false;
-    if (settings->command->name && (settings->launch || !settings->pids->len))
+    if (settings->command->name && (settings->launch || !settings_attach(settings)))
         return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
                     settings->command->name, settings->command->name);
-    if (settings->launch && settings->pids->len)
+    if (settings->launch && settings_attach(settings))
         return FAIL(error, ERROR_USAGE, "both -p and the command '%s' were given; give one",
                     settings->launch[0]);
-    if (!settings->launch && !settings->pids->len)
+    if (!settings->launch && !settings_attach(settings))
         return FAIL(error, ERROR_USAGE,
                     "nothing to sample; give -p PID or -- COMMAND, or see --help");
     if (settings->launch && !settings->launch[1] &&
@@ -284,6 +285,7 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
         .command = find_command(arguments[1]),
         .command_line = quote_command_line(arguments),
         .pids = g_array_new(false, false, sizeof(int)),
+        .names = g_ptr_array_new_with_free_func(g_free),
         .inputs = g_ptr_array_new(),
         .sampling.schedule = {.interval_ns = DEFAULT_INTERVAL_NS, .jitter = true},
         .remarks = g_ptr_array_new_with_free_func(g_free),

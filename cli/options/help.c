@@ -11,7 +11,7 @@ enum {
 static const char examples[] =
     "\n"
     "Examples:\n"
-    "  stackpause -p \"$(pidof nginx)\" -d 10s        what its threads do for 10 s\n"
+    "  stackpause -p nginx -d 10s                   what its threads do for 10 s\n"
     "  stackpause -o build.html -- make             a page with a flame graph\n"
     "\n"
     "Ctrl-C ends sampling and prints the listing. With a COMMAND, the listing goes to\n"

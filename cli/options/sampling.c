@@ -11,7 +11,20 @@
 
 static bool add_pids(Settings *settings, const char *value, GError **error)
 {
-    return value_pids(value, settings->pids, error);
+    g_auto(GStrv) parts = g_strsplit(value, ",", -1);
+    bool has_any = false;
+    for (char **part = parts; *part && value[0] != '-'; part++) {
+        if (!*g_strstrip(*part))
+            continue;
+        has_any = true;
+        if ((*part)[strspn(*part, G_CSET_DIGITS "; \t\r\n")])
+            g_ptr_array_add(settings->names, g_strdup(*part));
+        else if (!value_pids(*part, settings->pids, error))
+            return false;
+    }
+    return has_any ||
+           FAIL(error, ERROR_USAGE,
+                "no pid or name follows it; if it came from pidof or pgrep, nothing matched");
 }
 
 static bool set_samples(Settings *settings, const char *value, GError **error)
@@ -92,7 +105,7 @@ DEFINE_FLAG(set_no_jitter, sampling.schedule.jitter, false)
 
 /* clang-format off */
 const Option sampling_options[] = {
-    {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a thread's id selects that thread"},
+    {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a name stands for every process of that name, and a thread's id selects that thread"},
     {"children", 'c', NULL, LIVE, set_children, "sample their descendants too"},
     {"no-children", 0, NULL, SAMPLE, set_no_children, "sample a COMMAND without its descendants"},
     {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},

@@ -84,14 +84,8 @@ char **value_split(const char *text)
 bool value_pids(const char *text, GArray *pids, GError **error)
 {
     g_auto(GStrv) words = value_split(text);
-    if (!words[0] || text[0] == '-')
-        return FAIL(error, ERROR_USAGE,
-                    "no pid follows it; if it came from pidof or pgrep, nothing matched");
     for (char **word = words; *word; word++) {
         guint64 number;
-        if (!g_ascii_isdigit(**word))
-            return FAIL(error, ERROR_USAGE,
-                        "'%s' is not a pid; for a name, use -p \"$(pidof NAME)\"", *word);
         if (!g_ascii_string_to_unsigned(*word, 10, 1, G_MAXINT, &number, NULL))
             return FAIL(error, ERROR_USAGE, "'%s' is not a pid; give a number from 1 to %s", *word,
                         text_count(MAX_PID).text);

@@ -77,6 +77,8 @@ Comparison *comparison_new(const Report *before, const Report *after)
     comparison->scale = comparison->whole_runs
                             ? 1
                             : ratio(after->profile->total.wall_ns, before->profile->total.wall_ns);
+    if (comparison->whole_runs && !filter_narrows(after->selection->filter))
+        comparison->steps = steps_pair(before, after);
     Tally everything[SIDE_COUNT] = {0};
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const GPtrArray *cells = comparison->reports[side]->profile->cells;
@@ -103,5 +105,6 @@ Comparison *comparison_new(const Report *before, const Report *after)
 void comparison_free(Comparison *comparison)
 {
     g_array_unref(comparison->sites);
+    g_clear_pointer(&comparison->steps, g_ptr_array_unref);
     g_free(comparison);
 }

@@ -1,7 +1,7 @@
 /* How much each site and class changed between two reports, and whether chance could explain it. */
 #pragma once
 
-#include "report/diff/matching.h"
+#include "report/diff/steps.h"
 
 typedef struct {
     Match match;
@@ -17,7 +17,8 @@ typedef struct {
     double scale;
     Difference total;
     Difference classes[CLASS_COUNT];
-    GArray *sites; /* of Difference: the largest first, and those within noise last */
+    GPtrArray *steps; /* of Step; NULL unless both are whole runs, with nothing selected */
+    GArray *sites;    /* of Difference: the largest first, and those within noise last */
 } Comparison;
 
 /* Both must have a pause. */

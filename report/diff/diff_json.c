@@ -46,6 +46,18 @@ static json_t *json_of_side(const Report *report)
                      json_of_notes(report));
 }
 
+static json_t *json_of_steps(const GPtrArray *steps)
+{
+    json_t *rows = json_array();
+    FOR_EACH (const Step, step, steps)
+        json_append(rows, "{ss ss ss? so so so}", "label", step->label, "class",
+                    wait_class_names[step->wait_class], "function", step->function,
+                    "before_seconds", json_of_seconds(step->ns[BEFORE]), "after_seconds",
+                    json_of_seconds(step->ns[AFTER]), "change_seconds",
+                    json_of_seconds(step_change_ns(step)));
+    return rows;
+}
+
 void diff_write_json(Page *page, const Comparison *comparison)
 {
     json_t *classes = json_object();
@@ -59,5 +71,7 @@ void diff_write_json(Page *page, const Comparison *comparison)
         "{si so so sf so so so}", "version", 1, "before", json_of_side(comparison->reports[BEFORE]),
         "after", json_of_side(comparison->reports[AFTER]), "scale", comparison->scale, "total",
         json_of_difference(comparison, &comparison->total), "classes", classes, "sites", sites);
+    json_add(root, "{so}", "budget",
+             comparison->steps ? json_of_steps(comparison->steps) : json_null());
     json_print(page->text, root, JSON_INDENT(2));
 }

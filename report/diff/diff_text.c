@@ -6,6 +6,7 @@
 
 enum {
     USUAL_ROWS = 10,
+    USUAL_STEPS = 4,
     LABEL_WIDTH = 10,
     WHERE_COLUMN = 49
 };
@@ -17,6 +18,60 @@ static void write_side(Page *page, const char *label, const Report *report)
     page_add(page, STYLE_BOLD, "%-8s%s", label, title);
     page_line(page, STYLE_PLAIN, "   %s in %s", text_amount(total->pauses, "pause").text,
               text_duration(total->wall_ns).text);
+}
+
+static void write_elapsed(Page *page, int64_t before_ns, int64_t after_ns)
+{
+    const double worth_saying = 1.05;
+    double factor = ratio(MAX(before_ns, after_ns), MIN(before_ns, after_ns));
+    page_add(page, STYLE_BOLD, "  The run went from %s to %s: ", text_duration(before_ns).text,
+             text_duration(after_ns).text);
+    if (factor < worth_saying)
+        page_line(page, STYLE_BOLD, "about the same.");
+    else
+        page_line(page, STYLE_BOLD, "%.*f× %s.", 1 + (factor < 2), factor,
+                  after_ns < before_ns ? "faster" : "slower");
+    page_end_line(page);
+}
+
+static void add_step_figures(Page *page, const Step *step, int decimals)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        page_add(page, STYLE_PLAIN, "%7.*f      ", decimals,
+                 (double)step->ns[side] / NS_PER_SECOND);
+    page_add(page, STYLE_BOLD, " %+8.*f    ", decimals,
+             (double)step_change_ns(step) / NS_PER_SECOND);
+}
+
+/* The rows of the budget that explain the change in elapsed time. */
+static void write_steps(Page *page, const Comparison *comparison)
+{
+    Step rest = {.ns = {comparison->reports[BEFORE]->profile->total.wall_ns,
+                        comparison->reports[AFTER]->profile->total.wall_ns}};
+    int64_t longest_ns = MAX(rest.ns[BEFORE], rest.ns[AFTER]);
+    int decimals = 1 + (longest_ns < 100 * NS_PER_SECOND);
+    write_elapsed(page, rest.ns[BEFORE], rest.ns[AFTER]);
+    guint shown = 0;
+    FOR_EACH (const Step, step, comparison->steps) {
+        if (shown == report_rows(comparison->reports[AFTER], USUAL_STEPS) ||
+            ABS(step_change_ns(step)) < longest_ns / 25)
+            break;
+        if (!shown++)
+            page_line(page, STYLE_DIM, "%13s%13s%9s    on the critical path", "before (s)",
+                      "after (s)", "change");
+        add_step_figures(page, step, decimals);
+        page_add_class(page, step->wait_class, text_class(step->wait_class));
+        page_pad(page, WHERE_COLUMN);
+        g_autofree char *function = symbol_shorten(step->function ?: "");
+        page_line(page, STYLE_PLAIN, "%s%s%s", step->label, *function ? ": " : "", function);
+        for (Side side = 0; side < SIDE_COUNT; side++)
+            rest.ns[side] = MAX(rest.ns[side] - step->ns[side], 0);
+    }
+    if (!shown)
+        return;
+    add_step_figures(page, &rest, decimals);
+    page_line(page, STYLE_DIM, "everything else");
+    page_end_line(page);
 }
 
 static double seconds_of(const Comparison *comparison, const Difference *difference, Side side)
@@ -222,6 +277,8 @@ void diff_write_text(Page *page, const Comparison *comparison)
         page_paragraph(page, STYLE_PLAIN, "No sample of either recording matches the selection.");
         return;
     }
+    if (comparison->steps)
+        write_steps(page, comparison);
     write_classes(page, comparison);
     write_sites(page, comparison);
     write_footer(page, comparison);

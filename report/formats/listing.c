@@ -48,6 +48,18 @@ static void write_selection(Page *page, const Report *report)
     }
 }
 
+/* Which they were, since a name or -c may have chosen them. */
+static void write_pids(Page *page, const Catalog *catalog)
+{
+    const uint32_t most = 6, count = catalog_count(catalog, TABLE_PROCESSES);
+    if (count < 2 || catalog_run(catalog, 1)->launched || catalog_count(catalog, TABLE_RUNS) > 1)
+        return;
+    for (uint32_t id = 1; id <= MIN(count, most); id++)
+        page_add(page, STYLE_DIM, "%s %d", id == 1 ? "pids" : ",",
+                 catalog_process(catalog, id)->pid);
+    page_line(page, STYLE_DIM, "%s", count > most ? " and more: see --by process" : "");
+}
+
 static void write_heading(Page *page, const Report *report)
 {
     const Selection *selection = report->selection;
@@ -63,6 +75,7 @@ static void write_heading(Page *page, const Report *report)
     if (page_room(page) < text_width(threads) + 3)
         page_end_line(page);
     page_line(page, STYLE_PLAIN, "%s%s", page_column(page) ? "   " : "", threads);
+    write_pids(page, report->catalog);
     write_selection(page, report);
     page_end_line(page);
 }

@@ -9,6 +9,7 @@ const View report_views[] = {
     {"stack", stacks_write_text, .add_json = stacks_add_json},
     {"tree", tree_write_text, .add_json = tree_add_json},
     {"thread", threads_write_text, .add_json = threads_add_json},
+    {"process", processes_write_text, .add_json = processes_add_json},
     {"object", objects_write_text, .add_json = objects_add_json},
     {"time", timeline_write_text, .add_json = timeline_add_json, .needs_timeline = true},
     {0},

@@ -139,7 +139,7 @@ bool access_check(int id, const char *command_line, Task *task, char name[THREAD
         if (kill(id, 0) != 0 && errno == EPERM)
             return FAIL(error, ERROR_FAILED, "process %d is hidden from you; run: sudo %s", id,
                         command_line);
-        return FAIL(error, ERROR_FAILED, "no process has pid %d; find it with pgrep -a NAME", id);
+        return FAIL(error, ERROR_FAILED, "no process has pid %d; -p takes its name too", id);
     }
     *task = (Task){status.pid, id};
     g_strlcpy(name, stat.name, THREAD_NAME_MAX);

@@ -18,8 +18,18 @@ static void search_clear(Search *search)
     proc_file_close(&search->own_children);
 }
 
+typedef struct {
+    ProcFile children;
+    bool is_due; /* it was running, so it may have forked and gone to sleep before its stop */
+} Parent;
+
+static void parent_clear(Parent *parent)
+{
+    proc_file_close(&parent->children);
+}
+
 DEFINE_STATE(Search, search_of, Target, for_life, search_clear)
-DEFINE_STATE(ProcFile, children_file_of, Thread, while_recent, proc_file_close)
+DEFINE_STATE(Parent, parent_of, Thread, while_recent, parent_clear)
 
 static bool kernel_lists_children(void)
 {
@@ -58,10 +68,15 @@ void children_find(Target *target, Process *process)
     if (!kernel_lists_children() ||
         (!target->options.children && target->now_ns < search_of(target)->next_ns))
         return;
-    for (guint i = 0; i < process->touched->len; i++) {
-        Thread *thread = process->touched->pdata[i];
-        bool keep_open = target->options.children && thread->wakes;
-        add_children_of(target, thread->task, keep_open ? children_file_of(thread) : NULL);
+    for (guint i = 0; i < process->recent->len; i++) {
+        Thread *thread = process->recent->pdata[i];
+        Parent *parent = thread->wakes ? parent_of(thread) : NULL;
+        if (!thread->touched && !(parent && parent->is_due))
+            continue;
+        add_children_of(target, thread->task,
+                        parent && target->options.children ? &parent->children : NULL);
+        if (parent)
+            parent->is_due = thread->touched && thread->was_running;
     }
     /* The children of a thread that exits pass to a sibling, which may be asleep. */
     if (process->lost_thread)

@@ -18,6 +18,7 @@ typedef struct {
     ProcFile task_folder;
     uint64_t image;
     bool zombie_leader;
+    bool may_grow;
 } Membership;
 
 static void directory_clear(Directory *directory)
@@ -146,11 +147,14 @@ Thread *process_find_thread(const Process *process, int inner_tid)
 bool process_has_unknown_threads(Process *process)
 {
     Membership *membership = membership_of(process);
+    /* Only a thread that runs can start another. It may do so after this count, and be asleep by
+     * the time that it is read, so the next pause counts too. */
+    bool may_have_grown = process->touched->len || membership->may_grow;
+    membership->may_grow = process->touched->len;
     if (process->lost_thread || !process->threads->len)
         return true;
-    /* Only a thread that runs can start another. */
-    return process->touched->len && procfs_count_threads(process->pid, &membership->task_folder) !=
-                                        process->threads->len + membership->zombie_leader;
+    return may_have_grown && procfs_count_threads(process->pid, &membership->task_folder) !=
+                                 process->threads->len + membership->zombie_leader;
 }
 
 static void add_thread(Target *target, Process *process, int tid)
@@ -201,6 +205,7 @@ void process_list_threads(Target *target, Process *process)
     }
     /* A zombie leader is listed again each time, since exec from another thread revives it. */
     membership_of(process)->zombie_leader = false;
+    membership_of(process)->may_grow = true;
 }
 
 /* The count comes first: a thread may be just taking over its dead leader's id, in exec. */

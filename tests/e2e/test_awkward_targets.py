@@ -172,3 +172,16 @@ def test_a_kernel_without_schedstat(start):
     for name, nanoseconds in truth.items():
         share = nanoseconds / sum(truth.values())
         assert result["classes"][name]["threads"] == pytest.approx(share, abs=margin(share, 600))
+
+
+@pytest.mark.parametrize("born", ["threads", "processes"])
+def test_none_is_missed_whose_creator_fell_asleep_during_the_pause(start, born):
+    target = start(build("sampling/chain_of_births.c"))
+    sampler = start(STACKPAUSE, "-p", target.pid, "-c", "-i", "1ms", "-d", "1h", "-f", "json",
+                    ready=False)
+    sampler.await_sampling()
+    for total in range(21, 162, 20):
+        target.ask(f"{born[0]}20")
+        wait_until(lambda: sum(thread["name"] in ("link", "chain_of_births")
+                               for thread in ask_so_far(sampler)["threads"]) == total,
+                   f"all {total} are seen")

@@ -3,7 +3,7 @@
 #include "profile/key.h"
 
 DEFINE_KEY(site, SiteKey, standing)
-DEFINE_KEY(holder, Holder, command)
+DEFINE_KEY(holder, Holder, label)
 
 Link holding_link(const Holding *holding)
 {
@@ -11,10 +11,11 @@ Link holding_link(const Holding *holding)
     return names_one && !holding->holder ? LINK_CHANGING : holding->link;
 }
 
-const char *holding_command(const Catalog *catalog, const Holding *holding)
+const char *holding_label(const Catalog *catalog, const Holding *holding)
 {
     const ProcessInfo *process = catalog_process_of(catalog, holding->holder);
-    return process == catalog_process_of(catalog, holding->cell->thread) ? NULL : process->command;
+    return process == catalog_process_of(catalog, holding->cell->thread) ? NULL
+                                                                         : process_label(process);
 }
 
 static void add_holding(const Catalog *catalog, const Holding *holding, Site *site,
@@ -25,7 +26,7 @@ static void add_holding(const Catalog *catalog, const Holding *holding, Site *si
     Holder wanted = {.waiter = site,
                      .key = site_key(catalog, sample),
                      .root_key = site_key(catalog, root),
-                     .command = holding_command(catalog, holding)};
+                     .label = holding_label(catalog, holding)};
     Holder *holder = key_find_row(holders, site->holders, &wanted, sizeof wanted);
     holder->ns += holding->ns;
     holder->callers = holder->callers ?: sums_new();

@@ -8,7 +8,7 @@ typedef struct {
     const Site *waiter;
     SiteKey key;
     SiteKey root_key;
-    const char *command; /* if it is in another process */
+    const char *label; /* if it is in another process */
 
     const Sample *sample;
     const Sample *root; /* where the chain ends, if the holder waits in turn; or NULL */
@@ -27,4 +27,4 @@ void holders_add_to_sites(const Profile *profile, const GPtrArray *sites);
 Link holding_link(const Holding *holding);
 
 /* The holder's, if it is in another process than the waiter; or NULL. */
-const char *holding_command(const Catalog *catalog, const Holding *holding);
+const char *holding_label(const Catalog *catalog, const Holding *holding);

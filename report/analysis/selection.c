@@ -70,9 +70,7 @@ static void select_entries(Selection *selection)
         if (!thread_is_stand_in(thread))
             g_hash_table_add(tids, GSIZE_TO_POINTER(run + thread->tid));
         Standing standing = idle_judge(selection->profile, cell);
-        Entry entry = {cell, sample, standing, .idle = standing >= STANDING_NOT_RUN,
-                       .awaits_work =
-                           idle_is_timer_or_event(sample) && sample->wait_class != CLASS_SLEEP};
+        Entry entry = {cell, sample, standing, .idle = standing >= STANDING_NOT_RUN};
         g_array_append_val(selection->entries, entry);
     }
     selection->thread_count = g_hash_table_size(tids);
@@ -106,6 +104,27 @@ static void rank_entries(Selection *selection, bool idle, bool joins)
         tally_add(&selection->ranked, entry->cell);
         tally_add(&selection->classes[entry->sample->wait_class], entry->cell);
     }
+}
+
+/* It is what matters after all, if others wait for it in turn. */
+static bool may_await_work(const Entry *entry)
+{
+    const Cell *cell = entry->cell;
+    return (entry->idle ||
+            (idle_is_timer_or_event(entry->sample) && entry->sample->wait_class != CLASS_SLEEP)) &&
+           2 * MAX(cell->held_ns, cell->budget_ns) <= cell->ns;
+}
+
+static void mark_waits_for_work(Selection *selection)
+{
+    int64_t other_ns = 0;
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        other_ns += may_await_work(entry) ? 0 : entry->cell->ns;
+    if (selection->filter->idle ||
+        (double)other_ns <= IDLE_LEAST_ACTIVE * (double)selection->profile->total.wall_ns)
+        return;
+    FOR_EACH (Entry, entry, selection->ranked_entries)
+        entry->awaits_work = may_await_work(entry);
 }
 
 static void measure_whole(Selection *selection)
@@ -145,6 +164,7 @@ Selection *selection_new(const Profile *profile, const Filter *filter)
     rank_entries(selection, filter->idle, filter->idle || filter->classes & 1U << CLASS_JOIN);
     if (!selection->ranked.samples)
         rank_entries(selection, true, true);
+    mark_waits_for_work(selection);
     measure_whole(selection);
     return selection;
 }

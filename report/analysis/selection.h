@@ -19,7 +19,7 @@ typedef struct {
     const Sample *sample;
     Standing standing;
     bool idle;        /* also when it is ranked all the same */
-    bool awaits_work; /* it waits to be given something to do, and not within a job */
+    bool awaits_work; /* it waits for input or for another thread, while something else happens */
 } Entry;
 
 typedef struct {
@@ -49,6 +49,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 static inline double selection_fraction(const Selection *selection, int64_t ns)
 {
     return ratio(ns, selection->ranked.ns);
+}
+
+/* Whether there is enough running for remarks on it to matter. */
+static inline bool selection_runs_notably(const Selection *selection)
+{
+    return ratio(selection->classes[CLASS_RUNNING].ns, selection->profile->total.wall_ns) >= 0.05;
 }
 
 /* The ranked time in the samples that count. */

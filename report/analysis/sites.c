@@ -53,6 +53,22 @@ static const Sample *find_typical(const Site *site, const Catalog *catalog, cons
     return sums_largest(samples)->key;
 }
 
+static void find_processes(Site *site, const Catalog *catalog)
+{
+    g_autoptr(Sums) labels = sums_new();
+    g_autoptr(Sums) commands = sums_new();
+    FOR_EACH (const Entry, entry, site->entries) {
+        const ProcessInfo *process = catalog_process_of(catalog, entry->cell->thread);
+        sums_add(labels, process_label(process), NULL, entry->cell->ns);
+        sums_add(commands, process->command, NULL, entry->cell->ns);
+    }
+    site->label = sums_largest(labels)->key;
+    site->label_share =
+        sums_count(labels) == 1 ? 1 : ratio(sums_largest(labels)->ns, site->tally.ns);
+    site->command = sums_largest(commands)->key;
+    site->command_share = ratio(sums_largest(commands)->ns, site->tally.ns);
+}
+
 static void summarise(Site *site, const Selection *selection)
 {
     const Catalog *catalog = selection->catalog;
@@ -61,12 +77,14 @@ static void summarise(Site *site, const Selection *selection)
     g_autoptr(Sums) states = sums_new();
     g_autoptr(Sums) names = sums_new();
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
+    int64_t awaiting_ns = 0;
     site->idle = true;
     for (guint i = 0; i < site->entries->len; i++) {
         const Entry *entry = site_entry(site, i);
         const Cell *cell = entry->cell;
         tally_add(&site->tally, cell);
         site->idle &= entry->idle;
+        awaiting_ns += entry->awaits_work ? cell->ns : 0;
         site->has_uncounted_objects |= g_strcmp0(entry->sample->object, MANY_OBJECTS) == 0;
         site->episodes += cell->episodes;
         site->longest_ns = MAX(site->longest_ns, cell->longest_ns);
@@ -76,6 +94,8 @@ static void summarise(Site *site, const Selection *selection)
         sums_add(names, catalog_thread(catalog, cell->thread)->name, NULL, cell->ns);
         g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
     }
+    site->awaits_work = 2 * awaiting_ns > site->tally.ns;
+    find_processes(site, catalog);
     site->sample =
         find_typical(site, catalog, sums_largest(lines)->key, sums_largest(objects)->key);
     site->state = (char)GPOINTER_TO_INT(sums_largest(states)->key);
@@ -117,9 +137,12 @@ GPtrArray *sites_new(const Selection *selection)
     FOR_EACH (Site, site, sites)
         summarise(site, selection);
     g_ptr_array_sort(sites, compare_sites);
-    for (guint i = 0; i < sites->len; i++) {
-        Site *site = sites->pdata[i];
-        site->rank = site->key.standing == STANDING_RANKED ? i + 1 : 0;
+    unsigned rank = 0;
+    for (int awaits_work = 0; awaits_work <= 1; awaits_work++) {
+        FOR_EACH (Site, site, sites) {
+            if (site->key.standing == STANDING_RANKED && site->awaits_work == awaits_work)
+                site->rank = ++rank;
+        }
     }
     return sites;
 }

@@ -20,10 +20,11 @@ SiteKey site_key(const Catalog *catalog, const Sample *sample);
 
 typedef struct Site {
     SiteKey key;
-    unsigned rank; /* from 1; 0 if it is not ranked */
+    unsigned rank; /* from 1, with those that await work after the others; 0 if it is not ranked */
     Tally tally;
     Estimate share; /* of the ranked samples */
     bool idle;
+    bool awaits_work;
     GPtrArray *entries; /* of Entry */
 
     /* The commonest sample of those with the commonest line and object. */
@@ -34,6 +35,9 @@ typedef struct Site {
     guint thread_count;
     const char *thread_name; /* the commonest */
     bool has_other_names;
+    const char *label;   /* the commonest */
+    const char *command; /* the same */
+    double label_share, command_share;
     uint64_t episodes;
     int64_t longest_ns;
 
@@ -41,7 +45,7 @@ typedef struct Site {
     int64_t link_ns[LINK_COUNT]; /* its time by what was known of the holder */
 } Site;
 
-/* Of Site: the ranked ones in order, then the rest. They have no holders yet. */
+/* Of Site: the ranked ones by size, then the rest. They have no holders yet. */
 GPtrArray *sites_new(const Selection *selection);
 
 /* Whether each of its threads sat through one long wait, rather than many short ones. */

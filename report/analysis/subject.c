@@ -67,12 +67,8 @@ static GArray *list_parts(const Selection *selection)
             add_part(parts, entry, entry->cell->budget_ns);
         return parts;
     }
-    for (int is_strict = 1; is_strict >= 0 && !parts->len; is_strict--) {
-        FOR_EACH (const Entry, entry, selection->ranked_entries) {
-            if (!is_strict || (!entry->idle && !entry->awaits_work))
-                add_part(parts, entry, entry->cell->ns);
-        }
-    }
+    FOR_EACH (const Entry, entry, selection->ranked_entries)
+        add_part(parts, entry, entry->awaits_work ? 0 : entry->cell->ns);
     return parts;
 }
 

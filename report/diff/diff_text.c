@@ -204,7 +204,9 @@ static void write_queueing(Page *page, const Comparison *comparison)
     const double worth_saying = 0.2;
     double before = selection_queued_share(comparison->reports[BEFORE]->selection);
     double after = selection_queued_share(comparison->reports[AFTER]->selection);
-    if (MAX(before, after) >= worth_saying)
+    if (MAX(before, after) >= worth_saying &&
+        (selection_runs_notably(comparison->reports[BEFORE]->selection) ||
+         selection_runs_notably(comparison->reports[AFTER]->selection)))
         page_warn(
             page,
             "Running includes waiting for a CPU: %s of it before, %s after. That depends on the "

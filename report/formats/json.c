@@ -31,10 +31,11 @@ static json_t *json_of_holders(const Catalog *catalog, const Site *site)
         const Holder *holder = site->holders->pdata[i];
         const Frame *caller = catalog_frame(catalog, holder->caller);
         json_append_row(holders, json_of_sample(catalog, holder->sample),
-                        json_pack("{so ss so so}", "percent",
+                        json_pack("{so ss ss so so}", "percent",
                                   json_of_percent(ratio(holder->ns, site->tally.ns)), "command",
-                                  catalog_process_of(catalog, holder->thread)->command, "chain_end",
-                                  json_of_sample(catalog, holder->root), "caller",
+                                  catalog_process_of(catalog, holder->thread)->command, "label",
+                                  process_label(catalog_process_of(catalog, holder->thread)),
+                                  "chain_end", json_of_sample(catalog, holder->root), "caller",
                                   holder->caller ? json_of_frame(catalog, caller) : json_null()));
     }
     json_t *status = json_object();
@@ -58,7 +59,9 @@ static json_t *json_of_site(const Report *report, const Site *site)
     uint32_t callers = site_find_callers(site, catalog, CALLERS, &share, &others);
     uint32_t named = site->key.function ? 0 : symbol_find_named(catalog, site->sample->site);
     const Tally *whole = site->rank ? &report->selection->ranked : NULL;
-    return json_join(json_of_sample(catalog, site->sample), json_pack("{sb}", "idle", site->idle),
+    return json_join(json_of_sample(catalog, site->sample),
+                     json_pack("{sb sb ss}", "idle", site->idle, "awaits_work", site->awaits_work,
+                               "label", site->label),
                      json_of_share(&site->tally, whole, report->profile),
                      json_pack("{so so so si ss? ss? so}", "states", json_of_states(site),
                                "episodes", json_of_integer_if(!running, site->episodes),

@@ -98,7 +98,7 @@ static char *remark_on_class(const Selection *selection, WaitClass wait_class)
     if (wait_class == CLASS_IO &&
         (share = ratio(selection_ranked_ns(selection, awaits_input), class_ns)) >= worth_saying)
         return g_strdup_printf("%s of it waits for input or events", text_percent(share).text);
-    if (wait_class != CLASS_RUNNING || !selection->classes[CLASS_RUNNING].samples)
+    if (wait_class != CLASS_RUNNING || !selection_runs_notably(selection))
         return NULL;
     char *queueing = name_queueing(selection);
     if (queueing)

@@ -62,8 +62,8 @@ static void write_holder(Page *page, const Catalog *catalog, const Site *site, g
     const Holder *holder = site->holders->pdata[index];
     g_autoptr(GString) text = g_string_new(index ? "or" : name_holder(site->sample));
     g_autofree char *doing = describe(catalog, holder->sample, row_of(holder->site, rows));
-    if (holder->command)
-        g_string_append_printf(text, index ? " %s was" : ", %s, was", holder->command);
+    if (holder->label)
+        g_string_append_printf(text, index ? " %s was" : ", %s, was", holder->label);
     else if (!index)
         g_string_append(text, " was");
     g_string_append_printf(text, " %s, %s of the time", doing, share_of(site, holder->ns).text);
@@ -129,7 +129,7 @@ char *holder_lines_summarise(const Site *site)
         return g_strdup("waits for its children");
     /* A row that is not ranked has no lines under it. */
     const Holder *holder = site->holders->len ? site->holders->pdata[0] : NULL;
-    if (site->rank || sample->wait_class != CLASS_IO || !holder || !holder->command)
+    if (site->rank || sample->wait_class != CLASS_IO || !holder || !holder->label)
         return NULL;
-    return g_strdup_printf("waits for %s", holder->command);
+    return g_strdup_printf("waits for %s", holder->label);
 }

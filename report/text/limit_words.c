@@ -42,6 +42,8 @@ static char *name_stage(const Report *report, const Limit *limit, const Stage *s
     int tid = catalog_thread(report->catalog, stage->sum.thread)->tid;
     if (!stage->name && stage->width > 1)
         return g_strdup_printf("the %u %s processes", stage->width, label);
+    if (stage->peers && stage->members->len > 1 && stage->name == stage->peers->name)
+        return g_strdup_printf("the slowest %s of each round", role ?: label);
     if (!stage->name && stage->peers)
         return g_strdup_printf("%s (pid %d)", label, tid);
     if (!stage->name)

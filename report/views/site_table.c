@@ -37,20 +37,50 @@ static const Site *site_at(const Report *report, guint index)
     return report->sites->pdata[index];
 }
 
-static unsigned count_rows(const Report *report, unsigned limit)
+/* Of Site: the largest of those that await work, or of the others. */
+static GPtrArray *choose_rows(const Report *report, bool awaits_work, unsigned limit)
 {
-    unsigned rows = 0;
-    for (; rows < MIN(limit, report->sites->len) && site_at(report, rows)->rank; rows++) {
-        double least = MIN(0.01, site_at(report, 0)->share.value / 10);
-        if (!report->options->top && site_at(report, rows)->share.value < least)
-            break;
+    GPtrArray *rows = g_ptr_array_new();
+    double least = awaits_work ? 0.05 : 0.01;
+    FOR_EACH (Site, site, report->sites) {
+        if (!site->rank || site->awaits_work != awaits_work || rows->len == limit)
+            continue;
+        if (site->rank == 1)
+            least = MIN(least, site->share.value / 10);
+        if (report->options->top || site->share.value >= least)
+            g_ptr_array_add(rows, site);
     }
     return rows;
 }
 
 unsigned site_table_rows(const Report *report)
 {
-    return count_rows(report, report_rows(report, layouts[0].rows));
+    g_autoptr(GPtrArray) rows = choose_rows(report, false, report_rows(report, layouts[0].rows));
+    return rows->len;
+}
+
+static bool has_several_labels(const Report *report)
+{
+    const char *first = site_at(report, 0)->label;
+    FOR_EACH (const Site, site, report->sites) {
+        if (site->label != first || site->label_share < 1)
+            return true;
+    }
+    return false;
+}
+
+/* With its process, where there is a choice: "[cc1 huge.c] parse c.c:12". */
+static char *name_place(const Report *report, const Site *site, int width)
+{
+    const double most = 0.8;
+    if (!site->rank || !has_several_labels(report))
+        return name_site(report->catalog, site->sample, width);
+    bool has_label = site->label_share >= most;
+    g_autofree char *process = text_fit(has_label ? site->label : site->command, width / 2 - 3);
+    const char *more = has_label || site->command_share >= most ? "" : ", …";
+    g_autofree char *prefix = g_strdup_printf("[%s%s] ", process, more);
+    g_autofree char *where = name_site(report->catalog, site->sample, width - text_width(prefix));
+    return g_strconcat(prefix, where, NULL);
 }
 
 static double share_of_running(const Report *report, const Site *site)
@@ -84,7 +114,7 @@ static char *describe_object(const Site *site)
 static void write_site_columns(Page *page, const Report *report, const Site *site, int on_column)
 {
     g_autofree char *state = name_state(site->sample, site->state);
-    g_autofree char *where = name_site(report->catalog, site->sample, page->width - WHERE);
+    g_autofree char *where = name_place(report, site, page->width - WHERE);
     g_autofree char *raw = describe_object(site);
     g_autofree char *object = text_clean(raw);
     page_pad(page, STATE);
@@ -155,7 +185,7 @@ static bool stands_out_in_running(const Report *report, const Site *site)
 {
     const Selection *selection = report->selection;
     return site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 &&
-           share_of_running(report, site) >= 0.25 &&
+           selection_runs_notably(selection) && share_of_running(report, site) >= 0.25 &&
            selection->classes[CLASS_RUNNING].ns < selection->ranked.ns / 3;
 }
 
@@ -173,7 +203,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     page_add(page, STYLE_PLAIN, "%5s",
              text_threads(tally_threads(&site->tally, report->profile)).text);
     write_site_columns(page, report, site, on_column);
-    bool detailed = site->rank <= layout.detailed;
+    bool detailed = site->awaits_work ? layout.detailed > 2 : site->rank <= layout.detailed;
     if (unbroken)
         page_line(page, STYLE_PLAIN, "%*s%s", DETAIL, "", unbroken);
     if (stands_out_in_running(report, site))
@@ -185,17 +215,31 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
         holder_lines_write(page, report, site, DETAIL, layout.rows);
 }
 
-static void write_rest(Page *page, const Report *report, unsigned rows)
+static void write_rows(Page *page, const Report *report, const GPtrArray *rows, int on_column,
+                       Layout layout)
+{
+    FOR_EACH (const Site, site, rows)
+        write_row(page, report, site, on_column, layout);
+}
+
+/* The ranked sites that have no row. */
+static void write_rest(Page *page, const Report *report, const GPtrArray *rows,
+                       const GPtrArray *waits)
 {
     double share = 0;
     guint count = 0;
-    for (guint i = rows; i < report->sites->len && site_at(report, i)->rank; i++, count++)
-        share += site_at(report, i)->share.value;
+    FOR_EACH (const Site, site, report->sites) {
+        if (!site->rank ||
+            g_ptr_array_find((GPtrArray *)(site->awaits_work ? waits : rows), site, NULL))
+            continue;
+        share += site->share.value;
+        count++;
+    }
     rows_write_rest(page, share, count, "site");
     page_end_line(page);
 }
 
-/* A lightly loaded program mostly waits, which pushes its work down the table. */
+/* A program that mostly waits has its work far down the table. */
 static void write_running(Page *page, const Report *report, unsigned rows, int on_column)
 {
     const Tally *running = &report->selection->classes[CLASS_RUNNING];
@@ -206,10 +250,10 @@ static void write_running(Page *page, const Report *report, unsigned rows, int o
         if (site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 &&
             (!top->len || share_of_running(report, site) >= 0.1)) {
             g_ptr_array_add(top, (void *)site);
-            any_hidden |= i >= rows;
+            any_hidden |= site->rank > rows;
         }
     }
-    if (!any_hidden)
+    if (!any_hidden || !selection_runs_notably(report->selection))
         return;
     page_line(page, STYLE_BOLD, "  when running (%s samples)", text_count(running->samples).text);
     for (guint i = 0; i < top->len; i++) {
@@ -288,16 +332,15 @@ static void write_folded(Page *page, const Report *report, int on_column, guint 
 }
 
 /* Objects line up, as far as the sites' widths allow. */
-static int find_on_column(const Page *page, const Report *report, unsigned rows)
+static int find_on_column(const Page *page, const Report *report, const GPtrArray *rows)
 {
     enum {
         LEAST_OBJECT = 20,
         LEAST_SITE = 16
     };
     int widest = LEAST_SITE;
-    for (guint i = 0; i < rows; i++) {
-        g_autofree char *where =
-            name_site(report->catalog, site_at(report, i)->sample, page->width);
+    FOR_EACH (const Site, site, rows) {
+        g_autofree char *where = name_place(report, site, page->width - WHERE);
         if (WHERE + text_width(where) + GAP + LEAST_OBJECT <= page->width)
             widest = MAX(widest, text_width(where));
     }
@@ -306,13 +349,17 @@ static int find_on_column(const Page *page, const Report *report, unsigned rows)
 
 static void write_table(Page *page, const Report *report, Layout layout)
 {
-    layout.rows = count_rows(report, layout.rows);
-    int on_column = find_on_column(page, report, layout.rows);
+    g_autoptr(GPtrArray) rows = choose_rows(report, false, layout.rows);
+    g_autoptr(GPtrArray) waits = choose_rows(report, true, layout.folded);
+    layout.rows = rows->len;
+    int on_column = find_on_column(page, report, rows);
     page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # samples threads  state", on_column - WHERE,
               "where", "on");
-    for (guint i = 0; i < layout.rows; i++)
-        write_row(page, report, site_at(report, i), on_column, layout);
-    write_rest(page, report, layout.rows);
+    write_rows(page, report, rows, on_column, layout);
+    if (waits->len)
+        page_line(page, STYLE_BOLD, "  waiting for work, or for each other");
+    write_rows(page, report, waits, on_column, layout);
+    write_rest(page, report, rows, waits);
     write_running(page, report, layout.rows, on_column);
     write_folded(page, report, on_column, layout.folded);
 }

@@ -147,6 +147,18 @@ static void write_sizing(Page *page, const Table *table, const Pool *pool, const
                   "    jobs mostly wait for other threads: if for a lock, more will only queue");
 }
 
+/* A build's compilers are no pool that anyone sizes, though they have one name. */
+static bool is_commands(const Pool *pool, const Selection *selection)
+{
+    const Catalog *catalog = selection->catalog;
+    const ThreadSum *sum = &pool->sum;
+    bool is_main =
+        catalog_thread(catalog, sum->thread)->tid == catalog_process_of(catalog, sum->thread)->pid;
+    return is_main &&
+           (2 * sum->class_ns[CLASS_JOIN] > sum->observed_ns ||
+            sum->observed_ns / pool->members->len < selection->profile->total.wall_ns / 2);
+}
+
 static void write_sizings(Page *page, const Table *table)
 {
     const Selection *selection = table->report->selection;
@@ -157,7 +169,7 @@ static void write_sizings(Page *page, const Table *table)
         Sizing sizing;
         if ((pool->members->len == 1 && !filter_narrows(selection->filter)) ||
             thread_is_stand_in(catalog_thread(selection->catalog, pool->sum.thread)) ||
-            !sizing_measure(&sizing, pool, selection))
+            is_commands(pool, selection) || !sizing_measure(&sizing, pool, selection))
             continue;
         if (!sized++)
             page_line(page, STYLE_DIM, "  pool size that would keep the CPUs busy");

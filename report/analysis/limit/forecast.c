@@ -51,11 +51,6 @@ static double work_of(const Phase *phase, const Member *member)
     return share_in_phase(phase, member) * (double)(member->busy_ns - !stays * member->queued_ns);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE((*(Member *const *)a)->start_ns, (*(Member *const *)b)->start_ns);
-}
-
 /* Gives the phase's jobs. */
 static GPtrArray *extend_phase(Phase *phase)
 {
@@ -66,7 +61,7 @@ static GPtrArray *extend_phase(Phase *phase)
                 g_ptr_array_add(jobs, member);
         }
     }
-    g_ptr_array_sort(jobs, compare_starts);
+    g_ptr_array_sort(jobs, members_compare_starts);
     guint count = 0;
     for (; count < jobs->len && ((Member *)jobs->pdata[count])->start_ns < phase->end_ns; count++)
         phase->end_ns = MAX(phase->end_ns, ((Member *)jobs->pdata[count])->end_ns);
@@ -86,6 +81,19 @@ static double load_in_phase(const Phase *phase, const Stage *stage)
     return MAX(longest_ns, ratio(sum_ns, stage->width));
 }
 
+/* If the path went on while this stage was still at work, it does not wait for the stage there. The
+ * stage may then have until the end of the run. */
+static double slack_of(const Phase *phase, const Stage *stage, const GPtrArray *jobs)
+{
+    FOR_EACH (const Member, job, jobs) {
+        if (phase->removed && job->stage != stage && 2 * job->path_ns > job->busy_ns &&
+            2 * stage->sum.path_ns < stage->sum.busy_ns &&
+            job->start_ns >= phase->removed->sum.end_ns && job->start_ns < stage->sum.end_ns)
+            return (double)(phase->profile->end_ns - phase->end_ns);
+    }
+    return 0;
+}
+
 static void raise_to(Forecast *forecast, Forecast bound)
 {
     if (bound.ns > forecast->ns)
@@ -97,7 +105,8 @@ static Forecast bound_phase(Phase *phase, Forecast least)
     g_autoptr(GPtrArray) jobs = extend_phase(phase);
     double cpu_ns = 0, jobs_ns = 0;
     FOR_EACH (const Stage, stage, phase->limit->stages->all) {
-        raise_to(&least, (Forecast){load_in_phase(phase, stage), stage, false});
+        raise_to(&least, (Forecast){load_in_phase(phase, stage) - slack_of(phase, stage, jobs),
+                                    stage, false});
         FOR_EACH (const Member, member, stage->members)
             cpu_ns += share_in_phase(phase, member) * (double)member->cpu_ns;
     }

@@ -2,6 +2,7 @@
 
 #include "profile/key.h"
 #include "report/analysis/roles.h"
+#include "report/analysis/sums.h"
 #include "report/analysis/symbols.h"
 
 /* A pool's thread is a stage of its own if it is this much busier than any other. */
@@ -116,27 +117,57 @@ static Stage *add_stage(Stages *stages, Stage model)
     return stage;
 }
 
-static void split_straggler(Stages *stages, Stage *pool, const Profile *profile)
+int members_compare_starts(const void *a, const void *b)
 {
-    Member *busiest = pool->members->pdata[0];
-    int64_t second_ns = 0;
-    FOR_EACH (Member, member, pool->members) {
-        if (member == busiest)
-            continue;
-        second_ns = MAX(second_ns, MIN(member->busy_ns, busiest->busy_ns));
-        busiest = member->busy_ns > busiest->busy_ns ? member : busiest;
+    return COMPARE((*(Member *const *)a)->start_ns, (*(Member *const *)b)->start_ns);
+}
+
+/* Of each round of members that overlap in time, the one that is much the busiest. */
+static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
+{
+    GPtrArray *stragglers = g_ptr_array_new();
+    g_ptr_array_sort(pool->members, members_compare_starts);
+    Member **next = (Member **)pool->members->pdata, **end = next + pool->members->len;
+    while (next < end) {
+        Member *busiest = *next++;
+        int64_t second_ns = -1, round_end_ns = busiest->end_ns;
+        for (; next < end && (*next)->start_ns < round_end_ns; next++) {
+            second_ns = MAX(second_ns, MIN((*next)->busy_ns, busiest->busy_ns));
+            busiest = (*next)->busy_ns > busiest->busy_ns ? *next : busiest;
+            round_end_ns = MAX(round_end_ns, (*next)->end_ns);
+        }
+        if (second_ns >= 0 && (double)busiest->busy_ns >= STRAGGLING * (double)second_ns &&
+            !thread_is_stand_in(catalog_thread(catalog, busiest->thread)))
+            g_ptr_array_add(stragglers, busiest);
     }
-    if (pool->width < 2 || (double)busiest->busy_ns < STRAGGLING * (double)second_ns ||
-        (double)busiest->busy_ns < 0.7 * (double)pool->present_ns ||
-        thread_is_stand_in(catalog_thread(profile->catalog, busiest->thread)))
+    return stragglers;
+}
+
+static void split_stragglers(Stages *stages, Stage *pool, const Profile *profile)
+{
+    g_autoptr(GPtrArray) stragglers = find_stragglers(pool, profile->catalog);
+    g_autoptr(Sums) names = sums_new();
+    int64_t busy_ns = 0;
+    FOR_EACH (const Member, member, stragglers) {
+        sums_add(names, catalog_thread(profile->catalog, member->thread)->name, NULL,
+                 member->busy_ns);
+        busy_ns += member->busy_ns;
+    }
+    if ((double)busy_ns <= 0.7 * (double)pool->present_ns)
         return;
-    const char *name = catalog_thread(profile->catalog, busiest->thread)->name;
-    busiest->stage = add_stage(
-        stages, (Stage){pool->label, pool->name ? name : NULL, pool->entry_frame, .peers = pool});
-    g_ptr_array_remove(pool->members, busiest);
-    g_ptr_array_add(busiest->stage->members, busiest);
+    const Sum *commonest = sums_largest(names);
+    const char *name = pool->name && 2 * commonest->ns > busy_ns ? commonest->key : pool->name;
+    Stage *stage = add_stage(stages, (Stage){pool->label, name, pool->entry_frame, .peers = pool});
+    FOR_EACH (Member, member, stragglers) {
+        member->stage = stage;
+        g_ptr_array_add(stage->members, member);
+    }
+    for (guint i = pool->members->len; i-- > 0;) {
+        if (((Member *)pool->members->pdata[i])->stage == stage)
+            g_ptr_array_remove_index_fast(pool->members, i);
+    }
     sum_stage(pool, profile);
-    sum_stage(busiest->stage, profile);
+    sum_stage(stage, profile);
 }
 
 /* A stand-in does its work for the main thread, which waits meanwhile. */
@@ -198,7 +229,7 @@ Stages *stages_new(const Selection *selection)
     }
     for (guint i = 0, count = stages->all->len; i < count; i++) {
         sum_stage(stages->all->pdata[i], profile);
-        split_straggler(stages, stages->all->pdata[i], profile);
+        split_stragglers(stages, stages->all->pdata[i], profile);
     }
     return stages;
 }

@@ -58,3 +58,6 @@ static inline double stage_load_ns(const Stage *stage)
 
 /* The most of these Members that were there at once, and for how long any was. */
 guint members_overlap(const GPtrArray *members, int64_t *present_ns);
+
+/* For an array of pointers to Members. */
+int members_compare_starts(const void *a, const void *b);

@@ -79,7 +79,7 @@ guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entr
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding)
 {
     const Catalog *catalog = tables->report->catalog;
-    GroupHolding key = {holding_command(catalog, holding), group,
+    GroupHolding key = {holding_label(catalog, holding), group,
                         holding->holder ? LINK_NONE : holding_link(holding), holding->holder_sample,
                         holding->root_sample};
     return numbering_add(tables->holdings, &key);

@@ -2,6 +2,7 @@
 
 #include "report/text/sources.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -54,6 +55,17 @@ static bool is_output(const char *path, const Output *output)
            output_is_file(output, &file);
 }
 
+static bool is_program(const Output *output)
+{
+    char magic[SELFMAG];
+    int fd = output->real_path ? open(output->real_path, O_RDONLY | O_CLOEXEC) : -1;
+    bool is_elf =
+        fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_elf;
+}
+
 /* What the output is to the run, or NULL. */
 static const char *find_use(const Settings *settings, const Output *output)
 {
@@ -71,9 +83,9 @@ static const char *find_use(const Settings *settings, const Output *output)
     g_autofree char *program = g_find_program_in_path(settings->launch[0]);
     if (is_output(program, output))
         return "the program that is to run";
-    /* A bare word, as in "make test", is seldom meant as a file. */
     for (char **word = settings->launch; *word; word++) {
-        if (strpbrk(*word, "./") && is_output(*word, output))
+        const char *equals = strchr(*word, '=');
+        if (is_output(*word, output) || (equals && is_output(equals + 1, output)))
             return "an argument of the command";
     }
     return is_output("-", output) ? "the command's standard input" : NULL;
@@ -83,6 +95,8 @@ bool inputs_protect(const Settings *settings, const Output *output, const char *
                     GError **error)
 {
     const char *use = find_use(settings, output);
+    if (!use && is_program(output))
+        use = "a program or library";
     return !use || FAIL(error, ERROR_USAGE, "%s would overwrite %s, which is %s; give another file",
                         option, output->to.path ?: "standard output", use);
 }

@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/crash.h"
 #include "cli/front.h"
+#include "cli/options/options.h"
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/stream.h"
@@ -195,6 +196,9 @@ static void note_unused_rules(Session *session)
                         "frame's function, module and file, as rules must spell them.",
                         places);
     catalog_add_note(session->catalog, "unused-rules", text);
+    /* Exports have no notes, and the last window may be out already. */
+    if (session->settings->every_ns || output_options_find_export(session->settings))
+        output_message("%s", text);
 }
 
 void session_finish(Session *session)

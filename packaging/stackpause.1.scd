@@ -41,7 +41,8 @@ that compresses it. An extension that promises another format, such as _.svg_,
 is refused; any other gets the listing.
 
 A file is replaced only by a whole result, and keeps its links, owner and mode.
-An input of the run is never replaced. Devices, FIFOs, recordings and the
+A file that the command line names as an input is never replaced, nor is a
+program or library. Devices, FIFOs, recordings and the
 windows of *--every* are written in place.
 
 A reader of *--save -* or *--every* that stalls does not hold sampling up. After

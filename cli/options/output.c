@@ -1,4 +1,5 @@
 /* Where the result goes, and in which format. */
+#include "cli/commands/commands.h"
 #include "cli/options/options.h"
 #include "cli/options/values.h"
 
@@ -7,13 +8,14 @@ static const struct {
     const char *extensions;
     const char *cure;
 } foreign[] = {
-    {" .svg .svgz .png .jpg .jpeg .gif .webp .bmp .tif .tiff .pdf .ps .eps .dot .gv .xhtml .mhtml ",
+    {" .svg .svgz .png .jpg .jpeg .gif .webp .bmp .tif .tiff .pdf .ps .eps .dot .gv .xhtml .mhtml "
+     ".avif ",
      "use .html for a flame graph"},
     {" .csv .tsv .xls .xlsx .ods .xml .yaml .yml .toml .json5 .sql .db .sqlite .sqlite3 .parquet "
      ".arrow .pkl .pickle .msgpack .cbor ",
      "use .json for data"},
-    {" .doc .docx .odt .rtf .tex ", "use .txt for the listing or .html for a page"},
-    {" .zip .tar .tgz .7z .rar .zst .zstd .xz .lzma .bz2 .lz4 .br ", "end the name in .gz"},
+    {" .doc .docx .ppt .pptx .odt .rtf .tex ", "use .txt for the listing or .html for a page"},
+    {" .zip .tar .tgz .7z .rar .zst .zstd .xz .lzma .bz2 .lz .lz4 .z .br ", "end the name in .gz"},
     {" .pb .proto .protobuf .jfr .cpuprofile .callgrind .cachegrind .pstats .nettrace .etl .perf ",
      "use .pprof or .speedscope.json for another profiler"},
     {" .pftrace .perfetto .perfetto-trace ", "use .trace.json for Perfetto"},
@@ -65,10 +67,11 @@ static bool check_extension(const Settings *settings, Destination *to, const cha
 {
     const char *extension = strrchr(name, '.') ?: "";
     g_autofree char *word = g_strdup_printf(" %s ", extension);
+    bool has_exports = !settings->every_ns && settings->command->bit != COMMAND_DIFF;
     for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++) {
         if (strstr(foreign[i].extensions, word))
             return FAIL(error, ERROR_USAGE, "-o %s: there is no %s format; %s, or give -f",
-                        to->path, extension, foreign[i].cure);
+                        to->path, extension, has_exports ? foreign[i].cure : "use .txt or .json");
     }
     bool is_json_lines = g_str_equal(extension, ".jsonl") || g_str_equal(extension, ".ndjson");
     to->format = is_json_lines ? find_format(".json") : report_formats;

@@ -107,6 +107,7 @@ def test_an_option_that_will_not_do_what_was_meant_is_named(target, folder, opti
     ("report in.txt -o link", "recording"), ("diff twin in.txt -o link", "recording"),
     ("report -o in.txt", "recording"), ("-o in.txt -- ./in.txt", "program"),
     ("-o in.txt -- sh in.txt", "argument"), ("-o in.txt -- cat", "standard input"),
+    ("-o twin -- wc twin", "argument"), ("-o in.txt -- dd if=in.txt", "argument"),
     ("-o in.txt -o link -- true", "")])
 def test_no_input_is_replaced(target, folder, arguments, use):
     path = folder / "in.txt"
@@ -206,3 +207,10 @@ def test_the_commands_own_output_is_added_to(folder):
     with open(folder / "log", "w") as log:
         stackpause("-o", "/dev/stdout", "--", "echo", "precious", stdout=log)
     assert (folder / "log").read_text().startswith(f"{OLD}echo")
+
+
+def test_a_program_is_not_replaced(target, folder):
+    program = build("recorded.c").read_bytes()
+    (folder / "lib.so").write_bytes(program)
+    assert "library" in stackpause("-p", target.pid, "-o", folder / "lib.so", status=2).stderr
+    assert (folder / "lib.so").read_bytes() == program

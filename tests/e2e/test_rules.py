@@ -75,6 +75,9 @@ def test_rules_that_never_matched_are_named(framework, folder):
     result = profile("-p", framework.pid, "-n", 2, "--rules", "rules", cwd=folder)
     note, = notes(result, "unused-rules")
     assert "never matched: rules:2, rules:4, rules:5. " in note
+    for options in (["-f", "folded"], ["--every", "1s"]):
+        assert note in stackpause("-p", framework.pid, "-n", 2, "--rules", "rules", *options,
+                                  cwd=folder).stderr
 
 
 def test_an_active_rule_ranks_a_wait_that_never_ends(framework, folder):

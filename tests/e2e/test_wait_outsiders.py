@@ -198,3 +198,10 @@ def test_a_cgroups_limit_is_found_from_any_namespace():
                       "inside with the host's mounts": contained(theirs, top, remount=False)}
             assert {place: allowed_cpus(target.pid, under)
                     for place, under in places.items()} == dict.fromkeys(places, 0.5)
+
+
+def test_a_shells_flock_is_held_by_whoever_has_the_descriptor(start, folder):
+    path = folder / "lock"
+    keeper = start("sh", "-c", f"exec 9>{path}; flock 9; echo ready; exec sleep 3600")
+    waiter = start(need("flock"), path, "true", ready=False)
+    assert wait_of(waiter.pid)["object"] == f"{path}, held by sleep (pid {keeper.pid})"

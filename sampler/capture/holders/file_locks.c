@@ -1,10 +1,13 @@
 #include "sampler/capture/holders/file_locks.h"
 
+#include "sampler/capture/holders/outsiders.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
 #include "sampler/linux/mounts.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -208,17 +211,22 @@ static void ask_kernel(const Target *target, KernelLocks *locks)
                            MAX(clock_ration(began_ns), began_ns + NS_PER_SECOND)};
 }
 
-static Blocker blocker_from_outsider(const Target *target, const Wait *wait, Findings *found)
+static Blocker blocker_from_outsider(Target *target, const Wait *wait, Findings *found)
 {
     KernelLocks *locks = kernel_locks_of(target);
-    if (!found->asked_kernel && wait->since_ns < target->now_ns && target->now_ns >= locks->next_ns)
+    bool has_lasted = wait->since_ns < target->now_ns || target->serial == 1;
+    if (!found->asked_kernel && has_lasted && target->now_ns >= locks->next_ns)
         ask_kernel(target, locks);
     if (!found->asked_kernel && locks->read_ns >= wait->since_ns) {
         found->asked_kernel = true;
         found->outside_pid = find_outside_pid(locks->lines, wait);
     }
-    if (found->outside_pid > 0 && !target_find_process(target, found->outside_pid))
-        return (Blocker){.link = LINK_OUTSIDE, .outside_pid = found->outside_pid};
+    int pid = found->outside_pid;
+    /* After a shell's "flock 9", whoever shares the open file holds what that command took. */
+    if (pid > 0 && kill(pid, 0) != 0 && errno == ESRCH)
+        pid = outsiders_find(target, awaited_file(wait), awaited_file(wait)->inode);
+    if (pid > 0 && !target_find_process(target, pid))
+        return (Blocker){.link = LINK_OUTSIDE, .outside_pid = pid};
     return (Blocker){.link = LINK_UNKNOWN};
 }
 

@@ -58,6 +58,10 @@ static bool is_other_end(const Descriptor *wanted, int pid, int fd)
     g_auto(Descriptor) found = descriptor_read((Task){pid, pid}, fd);
     if (found.inode != wanted->inode || found.device != wanted->device)
         return false;
+    char info[1024];
+    if (wanted->type != DESCRIPTOR_PIPE && wanted->type != DESCRIPTOR_SOCKET)
+        return descriptor_read_info((Task){pid, pid}, fd, info, sizeof info) &&
+               strstr(info, " FLOCK ");
     descriptor_read_mode((Task){pid, pid}, &found);
     return wanted->writing ? found.writing : found.reading;
 }
@@ -80,7 +84,8 @@ int outsiders_find(Target *target, const Descriptor *end, uint64_t inode)
     Inquiry *inquiry = g_hash_table_lookup(search->inquiries, name);
     if (!inquiry) {
         inquiry = g_new0(Inquiry, 1);
-        inquiry->other = (Descriptor){.device = end->device,
+        inquiry->other = (Descriptor){.type = end->type,
+                                      .device = end->device,
                                       .inode = inode,
                                       .path = g_steal_pointer(&name),
                                       .writing = !end->writing};

@@ -1,6 +1,6 @@
 /* Finds the process, among those that are not sampled, that has the other end of a pipe or socket
- * pair. The kernel keeps no such list, so every process's descriptors are searched, a few at each
- * pause. */
+ * pair, or a file's flock. The kernel keeps no such list, so every process's descriptors are
+ * searched, a few at each pause. */
 #pragma once
 
 #include "sampler/capture/target.h"

@@ -1,53 +1,68 @@
 #include "symbolize/dwarf/dwarf_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 struct DwarfFile {
     GHashTable *sections; /* name -> GBytes */
-    GString *section_names;
     Elf *elf;
     Dwarf *dwarf;
 };
-
-static size_t add_name(DwarfFile *file, const char *name)
-{
-    size_t offset = file->section_names->len;
-    g_string_append_len(file->section_names, name, (gssize)strlen(name) + 1);
-    return offset;
-}
 
 static Elf_Scn *add_section(Elf *elf, size_t name, GElf_Word type, const void *bytes, size_t size)
 {
     Elf_Scn *section = elf_newscn(elf);
     Elf_Data *data = elf_newdata(section);
-    GElf_Shdr header = {.sh_name = name, .sh_type = type, .sh_size = size};
-    if (!data || !gelf_update_shdr(section, &header))
+    if (!data || !gelf_update_shdr(section, &(GElf_Shdr){.sh_name = name, .sh_type = type}))
         return NULL;
     data->d_buf = (void *)bytes;
     data->d_size = size;
     return section;
 }
 
-static bool assemble(DwarfFile *file, const ElfFile *source, const char *const *sections)
+/* An ELF file like `source`, whose only sections have these names and one byte each. */
+static bool write_outline(Elf *elf, const ElfFile *source, const GPtrArray *names)
 {
-    GElf_Ehdr header;
-    if (!gelf_getehdr(source->elf, &header) || !gelf_newehdr(file->elf, gelf_getclass(source->elf)))
+    GElf_Ehdr like;
+    if (!gelf_getehdr(source->elf, &like) || !gelf_newehdr(elf, gelf_getclass(source->elf)))
         return false;
-    add_name(file, "");
-    for (const char *const *name = sections; *name; name++) {
-        GBytes *contents = elf_file_read_section(source, *name);
-        if (!contents)
-            continue;
-        g_hash_table_insert(file->sections, g_strdup(*name), contents);
-        if (!add_section(file->elf, add_name(file, *name), SHT_PROGBITS,
-                         g_bytes_get_data(contents, NULL), g_bytes_get_size(contents)))
+    g_autoptr(GString) table = g_string_new_len("", 1);
+    for (guint i = 0; i < names->len; i++) {
+        if (!add_section(elf, table->len, SHT_PROGBITS, "", 1))
             return false;
+        g_string_append_len(table, names->pdata[i], (gssize)strlen(names->pdata[i]) + 1);
     }
-    Elf_Scn *names =
-        add_section(file->elf, 0, SHT_STRTAB, file->section_names->str, file->section_names->len);
-    header.e_shstrndx = elf_ndxscn(names);
-    return names && gelf_update_ehdr(file->elf, &header);
+    GElf_Ehdr header = {
+        .e_type = ET_DYN, .e_machine = like.e_machine, .e_shstrndx = names->len + 1};
+    return add_section(elf, 0, SHT_STRTAB, table->str, table->len) &&
+           gelf_update_ehdr(elf, &header) && elf_update(elf, ELF_C_WRITE) > 0;
+}
+
+/* libdw takes a section's converted data up to 0.188, and later its raw data, which only a file
+ * that was read has. Both are pointed at the contents, which are not copied. */
+static bool fill_outline(const DwarfFile *file, const GPtrArray *names)
+{
+    for (guint i = 0; i < names->len; i++) {
+        Elf_Scn *section = elf_getscn(file->elf, i + 1);
+        Elf_Data *raw = elf_rawdata(section, NULL), *converted = elf_getdata(section, NULL);
+        if (!raw || !converted)
+            return false;
+        raw->d_buf =
+            (void *)g_bytes_get_data(dwarf_file_section(file, names->pdata[i]), &raw->d_size);
+        *converted = *raw;
+    }
+    return true;
+}
+
+/* libdw looks for .dwo files in the folder of whatever its descriptor names. */
+static void point_at(int fd, const char *path)
+{
+    int other = open(path, O_PATH | O_CLOEXEC);
+    if (other < 0)
+        return;
+    dup3(other, fd, O_CLOEXEC);
+    close(other);
 }
 
 DwarfFile *dwarf_file_new(const ElfFile *source, const char *const *sections)
@@ -55,16 +70,21 @@ DwarfFile *dwarf_file_new(const ElfFile *source, const char *const *sections)
     DwarfFile *file = g_new0(DwarfFile, 1);
     file->sections =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
-    file->section_names = g_string_new(NULL);
-
-    /* Nothing is written. libelf insists on a descriptor, and libdw takes from its path the
-     * folder in which to look for .dwo files. */
-    int fd = open(source->path, O_PATH | O_CLOEXEC);
-    if (fd < 0)
-        fd = open("/", O_PATH | O_CLOEXEC);
-    file->elf = elf_begin(fd, ELF_C_WRITE, NULL);
-    if (file->elf && assemble(file, source, sections))
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (const char *const *name = sections; *name; name++) {
+        GBytes *contents = elf_file_read_section(source, *name);
+        if (contents && g_hash_table_insert(file->sections, g_strdup(*name), contents))
+            g_ptr_array_add(names, (void *)*name);
+    }
+    int fd = memfd_create("outline", MFD_CLOEXEC);
+    Elf *outline = elf_begin(fd, ELF_C_WRITE, NULL);
+    if (outline && write_outline(outline, source, names))
+        file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    elf_end(outline);
+    if (file->elf && fill_outline(file, names)) {
+        point_at(fd, source->path);
         file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    }
     elf_cntl(file->elf, ELF_C_FDDONE);
     if (fd >= 0)
         close(fd);
@@ -78,7 +98,6 @@ void dwarf_file_free(DwarfFile *file)
     dwarf_end(file->dwarf);
     elf_end(file->elf);
     g_hash_table_unref(file->sections);
-    g_string_free(file->section_names, true);
     g_free(file);
 }
 

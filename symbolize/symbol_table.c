@@ -13,7 +13,7 @@ typedef struct {
     const char *name;
     bool is_local;
     bool is_unsized;
-    bool may_grow; /* up to the next symbol */
+    uint64_t section_end; /* if it may grow up to that, or to the next symbol; else 0 */
 } Entry;
 
 struct SymbolTable {
@@ -33,7 +33,7 @@ static bool is_wanted(const SymbolTable *table, const GElf_Sym *symbol)
 }
 
 static void add_symbol(SymbolTable *table, const GElf_Sym *symbol, const char *name,
-                       bool is_from_full_table)
+                       uint64_t section_end)
 {
     if (!name || !*name)
         return;
@@ -42,7 +42,7 @@ static void add_symbol(SymbolTable *table, const GElf_Sym *symbol, const char *n
         .is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
         .is_unsized = !symbol->st_size,
         /* frame_dummy ends crtbegin.o: what follows is the program's, perhaps stripped. */
-        .may_grow = !symbol->st_size && is_from_full_table && !g_str_equal(name, "frame_dummy"),
+        .section_end = g_str_equal(name, "frame_dummy") ? 0 : section_end,
     };
     range_index_add(table->ranges, symbol->st_value, symbol->st_value + MAX(symbol->st_size, 1),
                     table->entries->len);
@@ -54,9 +54,15 @@ static void add_full_table(SymbolTable *table, const ElfFile *file)
     GElf_Shdr header;
     Elf_Data *data = elf_file_read_table(file, ".symtab", &header);
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++)
-        if (is_wanted(table, &symbol))
-            add_symbol(table, &symbol, elf_strptr(file->elf, header.sh_link, symbol.st_name), true);
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        if (!is_wanted(table, &symbol))
+            continue;
+        GElf_Shdr section = {0};
+        if (!symbol.st_size)
+            gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section);
+        add_symbol(table, &symbol, elf_strptr(file->elf, header.sh_link, symbol.st_name),
+                   section.sh_addr + section.sh_size);
+    }
 }
 
 static void add_exported(SymbolTable *table, const Module *module, const ElfFile *file)
@@ -66,7 +72,7 @@ static void add_exported(SymbolTable *table, const Module *module, const ElfFile
     GElf_Sym symbol;
     for (int i = 0; gelf_getsym(data, i, &symbol); i++)
         if (is_wanted(table, &symbol))
-            add_symbol(table, &symbol, cursor_string_at(names, symbol.st_name), false);
+            add_symbol(table, &symbol, cursor_string_at(names, symbol.st_name), 0);
 }
 
 static const Entry *entry_of(const SymbolTable *table, const IndexedRange *range)
@@ -79,9 +85,9 @@ static void grow_unsized_functions(SymbolTable *table)
     uint64_t next_start = 0;
     for (unsigned i = table->ranges->len; i-- > 0;) {
         IndexedRange *range = &g_array_index(table->ranges, IndexedRange, i);
-        if (entry_of(table, range)->may_grow && next_start > range->start &&
-            next_start - range->start <= UNSIZED_FUNCTION_MAX)
-            range->end = next_start;
+        uint64_t end = MIN(next_start, entry_of(table, range)->section_end);
+        if (end > range->start && end - range->start <= UNSIZED_FUNCTION_MAX)
+            range->end = end;
         if (i > 0 && range[-1].start != range->start)
             next_start = range->start;
     }

@@ -14,6 +14,13 @@ def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="for CI, which lacks nothing")
 
 
+def pytest_sessionstart():
+    """Targets would inherit what nohup, or a shell's &, ignores. A handler is not inherited."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def pytest_sessionfinish(session):
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--fail-on-skip"):

@@ -214,6 +214,8 @@ def test_nodes_parked_workers_are_never_ranked(start):
     settle(target.pid)
     sites = profile("-p", target.pid, "-n", 3)["sites"]
     assert sum(site["threads"] for site in sites if site["kind"] == "condvar") >= 4
+    if any("+0x" in site["function"] for site in sites if site["kind"] == "condvar"):
+        pytest.skip("this Node.js is stripped of the name that a rule needs")
     assert [site["class"] for site in sites if site["percent"] and site["class"] == "sync"] == []
 
 

@@ -13,7 +13,6 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -342,10 +341,11 @@ static _Noreturn void *send_break(void *data)
         count(use, tcsendbreak(use->ends[1], 0) == 0);
 }
 
+/* From glibc 2.41, getrandom() stays in the vDSO, where no stop can cut it. */
 static _Noreturn void *random_bytes(void *data)
 {
     for (Use *use = data;;)
-        count(use, getrandom(use->data, RANDOM_SIZE, 0) == RANDOM_SIZE);
+        count(use, syscall(SYS_getrandom, use->data, RANDOM_SIZE, 0) == RANDOM_SIZE);
 }
 
 static _Noreturn void *zeros(void *data)

@@ -130,8 +130,11 @@ static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
     Member **next = (Member **)pool->members->pdata, **end = next + pool->members->len;
     while (next < end) {
         Member *busiest = *next++;
-        int64_t second_ns = -1, round_end_ns = busiest->end_ns;
-        for (; next < end && (*next)->start_ns < round_end_ns; next++) {
+        int64_t second_ns = -1, round_start_ns = busiest->start_ns, round_end_ns = busiest->end_ns;
+        /* One pause may see both the end of a round and the start of the next. */
+        for (;
+             next < end && (*next)->start_ns < round_end_ns - (round_end_ns - round_start_ns) / 10;
+             next++) {
             second_ns = MAX(second_ns, MIN((*next)->busy_ns, busiest->busy_ns));
             busiest = (*next)->busy_ns > busiest->busy_ns ? *next : busiest;
             round_end_ns = MAX(round_end_ns, (*next)->end_ns);

@@ -71,7 +71,7 @@ static void note_stacks(GArray *notes, const Selection *selection)
     const char *others = sums_count(spared) > 1 ? " and others were" : " was";
     for (StackEnd end = STACK_COMPLETE + 1; end < STACK_END_COUNT; end++) {
         double share = ratio(ends_ns[end], whole_ns);
-        if (end == STACK_SPARED && share > 0 && (!perf_ns || share >= 0.02))
+        if (end == STACK_SPARED && share >= 0.02)
             add(notes, "not-stopped", "%s of samples have no stack: %s%s not stopped. %s",
                 text_percent(share).text, example, others,
                 perf_ns ? SPARED_FOR_CUTS "." : cures[end]);
@@ -109,27 +109,6 @@ static bool has_any_line(const Catalog *catalog, const ModuleInfo *module)
     return false;
 }
 
-/* A program started through a link, such as Debian's redis-server, has its file's name in frames.
- */
-static char *introduce_module(const Selection *selection, const ModuleInfo *module)
-{
-    const Catalog *catalog = selection->catalog;
-    FOR_EACH_VALUE (const Entry, entry, selection->entries) {
-        uint32_t outermost = entry->sample->stack;
-        while (outermost && catalog_stack(catalog, outermost)->parent)
-            outermost = catalog_stack(catalog, outermost)->parent;
-        if (!outermost || entry->sample->end != STACK_COMPLETE ||
-            catalog_module(catalog, catalog_innermost_frame(catalog, outermost)->module) != module)
-            continue;
-        const ThreadInfo *thread = catalog_thread(catalog, entry->cell->thread);
-        const char *command = catalog_process(catalog, thread->process)->command;
-        if (g_str_has_prefix(module->name, command) || g_str_has_prefix(command, module->name))
-            break;
-        return g_strdup_printf("%s, the file that runs as %s,", module->name, command);
-    }
-    return g_strdup(module->name);
-}
-
 static void note_stripped(GArray *notes, const Selection *selection, const GPtrArray *sites,
                           unsigned shown)
 {
@@ -144,7 +123,7 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
     const ModuleInfo *module = sums_count(modules) ? sums_largest(modules)->key : NULL;
     if (!module)
         return;
-    g_autofree char *name = introduce_module(selection, module);
+    const char *name = catalog_running_name(selection->catalog, module->name);
     if (g_strcmp0(module->name, "[jit]") == 0) {
         bool nameless = false;
         for (guint i = 0; i < MIN(shown, sites->len); i++)

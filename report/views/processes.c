@@ -49,7 +49,10 @@ void processes_write_text(Page *page, const Report *report)
     guint hidden = 0;
     int64_t hidden_ns = 0;
     FOR_EACH (Family, family, families) {
-        if (shown->len < report_rows(report, USUAL_ROWS)) {
+        /* Such as a child that was seen before its exec. */
+        bool is_slight = budget_exists(report->profile) && !report->options->top &&
+                         family->weight_ns < report->profile->total.wall_ns / 50;
+        if (shown->len < report_rows(report, USUAL_ROWS) && !is_slight) {
             g_ptr_array_add(shown, family);
             continue;
         }

@@ -26,11 +26,14 @@ typedef struct {
     unsigned rows;
     unsigned detailed; /* how many of them show their callers */
     unsigned folded;
+    bool is_tight; /* so joins, and the table of running, are left out */
 } Layout;
 
 /* The first that fits is used. */
-static const Layout layouts[] = {{10, 5, 4}, {7, 4, 3}, {6, 3, 3}, {6, 3, 2}, {5, 3, 2},
-                                 {5, 2, 1},  {4, 2, 1}, {4, 1, 1}, {3, 1, 1}};
+static const Layout layouts[] = {{10, 5, 4, false}, {7, 4, 3, false}, {6, 3, 3, false},
+                                 {6, 3, 2, false},  {5, 3, 2, false}, {5, 2, 1, false},
+                                 {4, 2, 1, false},  {4, 1, 1, false}, {3, 1, 1, false},
+                                 {4, 1, 1, true},   {3, 1, 1, true}};
 
 static const Site *site_at(const Report *report, guint index)
 {
@@ -124,6 +127,9 @@ static void write_site_columns(Page *page, const Report *report, const Site *sit
     int column = MAX(on_column, page_column(page) + GAP);
     if (column + text_width(object) > page->width)
         column = page_column(page) + GAP;
+    /* Which call a sleep used is not worth a line. */
+    if (site->key.wait_class == CLASS_SLEEP && column + text_width(object) > page->width)
+        *object = '\0';
     if (*object && column + text_width(object) > page->width) {
         page_end_line(page);
         page_pad(page, DETAIL);
@@ -184,7 +190,7 @@ static void write_callers(Page *page, const Catalog *catalog, const Site *site)
 static bool stands_out_in_running(const Report *report, const Site *site)
 {
     const Selection *selection = report->selection;
-    return site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 &&
+    return site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 && site->rank > 1 &&
            selection_runs_notably(selection) && share_of_running(report, site) >= 0.25 &&
            selection->classes[CLASS_RUNNING].ns < selection->ranked.ns / 3;
 }
@@ -204,7 +210,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
              text_threads(tally_threads(&site->tally, report->profile)).text);
     write_site_columns(page, report, site, on_column);
     bool detailed = site->awaits_work ? layout.detailed > 2 : site->rank <= layout.detailed;
-    if (unbroken)
+    if (unbroken && (detailed || !layout.is_tight))
         page_line(page, STYLE_PLAIN, "%*s%s", DETAIL, "", unbroken);
     if (stands_out_in_running(report, site))
         page_line(page, STYLE_PLAIN, "%*sthis is %s of all the time spent running", DETAIL, "",
@@ -295,7 +301,7 @@ static void write_folded_row(Page *page, const Report *report, const Site *site,
     write_site_columns(page, report, site, on_column);
 }
 
-static void write_folded(Page *page, const Report *report, int on_column, guint shown)
+static void write_folded(Page *page, const Report *report, int on_column, Layout layout)
 {
     static const char *const words[] = {[STANDING_JOIN] = "waiting for others",
                                         [STANDING_NOT_RUN] = "did not run",
@@ -304,7 +310,7 @@ static void write_folded(Page *page, const Report *report, int on_column, guint 
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
     for (guint i = 0; i < report->sites->len; i++) {
         const Site *site = site_at(report, i);
-        if (site->rank ||
+        if (site->rank || (layout.is_tight && site->key.standing == STANDING_JOIN) ||
             (!report->options->top && tally_threads(&site->tally, report->profile) < 0.05))
             continue;
         g_ptr_array_add(folded, (void *)site);
@@ -317,7 +323,7 @@ static void write_folded(Page *page, const Report *report, int on_column, guint 
     g_autofree char *why = g_strjoinv(", ", (char **)reasons->pdata);
     page_add(page, STYLE_BOLD, "  not ranked: %s", why);
     page_line(page, STYLE_DIM, "%s", page_room(page) > 20 ? " (--idle ranks them)" : "");
-    shown = folded->len == shown + 1 ? folded->len : MIN(shown, folded->len);
+    guint shown = folded->len <= layout.folded + 1 ? folded->len : layout.folded;
     guint threads = 0;
     for (guint i = 0; i < folded->len; i++) {
         if (i < shown)
@@ -360,8 +366,9 @@ static void write_table(Page *page, const Report *report, Layout layout)
         page_line(page, STYLE_BOLD, "  waiting for work, or for each other");
     write_rows(page, report, waits, on_column, layout);
     write_rest(page, report, rows, waits);
-    write_running(page, report, layout.rows, on_column);
-    write_folded(page, report, on_column, layout.folded);
+    if (!layout.is_tight)
+        write_running(page, report, layout.rows, on_column);
+    write_folded(page, report, on_column, layout);
 }
 
 static bool fits_screen(const Page *page, const Report *report, Layout layout)
@@ -379,5 +386,5 @@ void site_table_write(Page *page, const Report *report)
     while (!top && choice + 1 < G_N_ELEMENTS(layouts) &&
            !fits_screen(page, report, layouts[choice]))
         choice++;
-    write_table(page, report, top ? (Layout){top, top, top} : layouts[choice]);
+    write_table(page, report, top ? (Layout){top, top, top, false} : layouts[choice]);
 }

@@ -8,7 +8,7 @@ import time
 import pytest
 
 import scene
-from harness import build, need, profile, run, scratch_folder, stackpause
+from harness import TARGETS, build, need, profile, run, scratch_folder, stackpause
 
 MAKEFILE = """.PHONY: manual generate compile link
 all: manual link
@@ -96,7 +96,7 @@ def test_the_listing_leads_with_the_answer_and_says_whose_each_row_is(builds):
     assert re.match(r"generate spent .* decides the length of this run\. Removing it wins",
                     answer_of(listing))
     assert re.search(r"\n  1 .*\[manual\] pass_blocks", listing)
-    assert len(listing.splitlines()) <= 36
+    assert len(listing.split("\n  ! ")[0].splitlines()) <= 32
     assert "pool size" not in stackpause("report", builds[0], "--by", "thread").stdout
 
 
@@ -107,9 +107,9 @@ def test_the_tree_of_processes(builds):
     assert rows["generate"]["critical_seconds"] > 0.65
     assert rows["link"]["start_seconds"] > rows["compile"]["start_seconds"] > 0.65
     tree = stackpause("report", builds[0], "--by", "process").stdout
-    columns = [line.index(name) for name in ("make  pid", "sh  ×", "generate  pid")
+    columns = [line.index(name) for name in ("make  pid", "generate  pid")
                for line in tree.splitlines() if name in line]
-    assert columns == [columns[0], columns[0] + 2, columns[0] + 4]
+    assert columns[-1] == columns[0] + 4  # with a shell between
 
 
 def test_a_diff_of_launches_leads_with_the_elapsed_time(builds):
@@ -167,3 +167,11 @@ def test_a_name_that_nothing_has_is_refused(namesakes):
     name = namesakes[0].name
     assert "no process is named" in stackpause("-p", f"{name}r", status=1).stderr
     assert f"did you mean {name[:15]}?" in stackpause("-p", name[:12].upper(), status=1).stderr
+
+
+def test_rust_receivers_keep_their_own_callers_without_lines(start, folder):
+    run(need("rustc"), "-O", TARGETS / "waits/channels.rs", "--out-dir", folder)
+    target = start(folder / "channels")
+    target.await_sleepers(3)
+    functions = {site["function"] for site in profile("-p", target.pid, "-n", 2)["sites"]}
+    assert {"channels::parse", "channels::store"} <= functions

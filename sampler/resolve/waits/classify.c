@@ -60,7 +60,7 @@ static const FrameRules *rules_of(const Classifier *classifier, uint32_t stack)
     return namer_frame_rules(classifier->namer, catalog_stack(classifier->catalog, stack)->frame);
 }
 
-/* A static program's libc has no lines, while its own code may. */
+/* A static program's libc has no lines, while its own code may. In Rust it can be the reverse. */
 static bool is_linked_in_library(const Classifier *classifier, uint32_t stack)
 {
     const Frame *frame = catalog_innermost_frame(classifier->catalog, stack);
@@ -68,7 +68,7 @@ static bool is_linked_in_library(const Classifier *classifier, uint32_t stack)
         const Frame *outer = catalog_innermost_frame(classifier->catalog, stack);
         if (outer->module != frame->module)
             return false;
-        if (outer->file)
+        if (outer->file && !rules_of(classifier, stack)->skipped)
             return true;
     }
     return false;

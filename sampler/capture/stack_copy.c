@@ -21,13 +21,14 @@ static const Range *find_stack(const Mappings *mappings, uint64_t sp)
 }
 
 /* A stack may have no guard that `maps` shows: glibc 2.42 uses MADV_GUARD_INSTALL, and a program
- * can bring its own memory. Either way, glibc puts its record of the thread just above. */
-static uint64_t find_descriptor(const Snapshot *snapshot)
+ * can bring its own memory. Either way, glibc puts its record of the thread just above. That of
+ * a 32-bit thread is not told to us, so its first copy goes on to the next guard. */
+static uint64_t find_descriptor(const Snapshot *snapshot, uint64_t sp)
 {
     Task task = snapshot->task;
-    if (!snapshot->hints->descriptor && task.tid != task.pid && !snapshot->is_32_bit &&
-        !snapshot->mappings->has_go)
-        snapshot->hints->descriptor = memory_find_robust_list(task);
+    if (!snapshot->hints->descriptor && task.tid != task.pid && !snapshot->mappings->has_go)
+        snapshot->hints->descriptor =
+            snapshot->is_32_bit ? sp + STACK_COPY_LIMIT : memory_find_robust_list(task);
     return snapshot->hints->descriptor;
 }
 
@@ -38,7 +39,7 @@ static uint64_t find_stack_end(const Snapshot *snapshot, uint64_t sp)
     uint64_t end = stack ? stack->end : 0;
     if (end - sp <= STACK_COPY_LIMIT)
         return end;
-    uint64_t descriptor = find_descriptor(snapshot);
+    uint64_t descriptor = find_descriptor(snapshot, sp);
     return descriptor - sp <= STACK_COPY_LIMIT ? descriptor : end;
 }
 
@@ -60,10 +61,10 @@ static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)
         copy.size = memory_read(snapshot->task, copy.start, copy.bytes, end - copy.start);
     }
     copy.is_whole = copy.start + copy.size < end;
-    /* A guard lay between, so this is a coroutine's stack, and each try would copy its neighbours.
-     */
+    /* A guard lay between. Unless the end was a guess, this is a coroutine's stack, and each try
+     * would copy its neighbours. */
     if (copy.size && copy.is_whole && end == snapshot->hints->descriptor)
-        snapshot->hints->descriptor = UINT64_MAX;
+        snapshot->hints->descriptor = snapshot->is_32_bit ? copy.start + copy.size : UINT64_MAX;
     return copy;
 }
 

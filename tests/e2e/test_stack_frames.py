@@ -97,14 +97,16 @@ def test_brief_views_keep_the_call_that_a_signal_interrupted(start):
     target = start(build(source))
     target.await_sleepers(1)
     check_chain(sample_process(target)["reentered"],
-                r".*;main;_*malloc_stats;.*write;.*\[signal handler called\];handler;malloc;.*", 1)
+                r".*;main;_*malloc_stats;.*write;.*\[signal handler called\];handler;"
+                r"\w*malloc\w*;.*", 1)
     listing, tree = (stackpause("-p", target.pid, "-n", 2, "--idle", *view,
                                 env={"COLUMNS": "160", "LC_ALL": "C.UTF-8"}).stdout
                      for view in ([], ["--by", "tree"]))
     assert f"handler reentered.c:{line_of(source, 'wait')}" in listing
     assert re.search(r"← \[signal handler called\] ← _*malloc_stats [^←]*"
                      rf"← main reentered.c:{line_of(source, 'hold')}\n", listing)
-    assert re.search(r"main → _*malloc_stats → \[signal handler called\] → handler → malloc", tree)
+    assert re.search(r"main → _*malloc_stats → \[signal handler called\] → handler → \w*malloc",
+                     tree)
 
 
 def check_first_instruction(name, first_frame, *command):

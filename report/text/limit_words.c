@@ -17,7 +17,8 @@ static char *name_role(const Catalog *catalog, const Stage *stage)
     const char *command = catalog_process_of(catalog, stage->sum.thread)->command;
     if (stage->name && !g_str_has_prefix(command, stage->name))
         return g_strdup(stage->name);
-    bool has_function = stage->name && stage->entry_frame && stage->entry_frame->function;
+    bool has_function = stage->name && stage->entry_frame && stage->entry_frame->function &&
+                        stage->entry_frame->function[0] != '[';
     return has_function ? symbol_shorten(stage->entry_frame->function) : NULL;
 }
 

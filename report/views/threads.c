@@ -155,7 +155,7 @@ static bool is_commands(const Pool *pool, const Selection *selection)
     bool is_main =
         catalog_thread(catalog, sum->thread)->tid == catalog_process_of(catalog, sum->thread)->pid;
     return is_main &&
-           (2 * sum->class_ns[CLASS_JOIN] > sum->observed_ns ||
+           (3 * sum->class_ns[CLASS_JOIN] > sum->observed_ns ||
             sum->observed_ns / pool->members->len < selection->profile->total.wall_ns / 2);
 }
 

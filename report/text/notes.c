@@ -113,8 +113,11 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
                           unsigned shown)
 {
     g_autoptr(Sums) modules = sums_new();
-    for (guint i = 0; i < MIN(shown, sites->len); i++) {
-        const Site *site = sites->pdata[i];
+    bool nameless = false;
+    FOR_EACH (const Site, site, sites) {
+        if (site->rank > shown)
+            continue;
+        nameless |= site->rank && g_strcmp0(site->key.function, "[jit]") == 0;
         const Frame *frame = catalog_innermost_frame(selection->catalog, site->sample->site);
         const ModuleInfo *module = catalog_module(selection->catalog, frame->module);
         if (site->rank && site->sample->site && !frame->file && !(frame->flags & FRAME_RUNTIME))
@@ -125,9 +128,6 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
         return;
     const char *name = catalog_running_name(selection->catalog, module->name);
     if (g_strcmp0(module->name, "[jit]") == 0) {
-        bool nameless = false;
-        for (guint i = 0; i < MIN(shown, sites->len); i++)
-            nameless |= g_strcmp0(((Site *)sites->pdata[i])->key.function, "[jit]") == 0;
         if (nameless)
             add(notes, "jit",
                 "Generated code is named from /tmp/perf-PID.map: start node with "

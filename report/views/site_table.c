@@ -1,10 +1,12 @@
 /* The default view: ranked sites with their callers and holders, then what is not ranked. */
+#include "report/analysis/limit/rollup.h"
 #include "report/text/holder_lines.h"
 #include "report/text/names.h"
 #include "report/text/rows.h"
 #include "report/views/writers.h"
 
 enum {
+    NUMBER = 4,
     THREADS = 14,
     STATE = 21,
     WHERE = 33,
@@ -13,6 +15,7 @@ enum {
 };
 
 enum {
+    MOST_NUMBERED = 10, /* of the waits for work, whose ranks follow all the others */
     RUNNING_ROWS = 3,
     CALLER_DEPTH = 4
 };
@@ -200,7 +203,10 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
 {
     g_autofree char *unbroken = name_unbroken_wait(site);
     page_mark(page, site);
-    page_add(page, STYLE_PLAIN, "%3u ", site->rank);
+    if (site->awaits_work && site->rank > MOST_NUMBERED)
+        page_pad(page, NUMBER);
+    else
+        page_add(page, STYLE_PLAIN, "%3u ", site->rank);
     if (unbroken)
         page_add(page, STYLE_BOLD, "%4s", text_percent(site->share.value).text);
     else
@@ -219,6 +225,26 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
         write_callers(page, report->catalog, site);
     if (detailed || site->key.wait_class == CLASS_LOCK)
         holder_lines_write(page, report, site, DETAIL, layout.rows);
+}
+
+/* The rows after it may be among its sites. */
+static void write_scatter(Page *page, const Report *report, const Scatter *scatter)
+{
+    Frame function = *scatter->frame;
+    function.file = NULL;
+    g_autofree char *state = name_state(scatter->largest->sample, scatter->largest->state);
+    page_pad(page, NUMBER);
+    rows_add_ranked_share(page, report, &scatter->tally);
+    page_pad(page, THREADS);
+    page_add(page, STYLE_PLAIN, "%5s",
+             text_threads(tally_threads(&scatter->tally, report->profile)).text);
+    page_pad(page, STATE);
+    page_add_class(page, scatter->largest->key.wait_class, state);
+    page_pad(page, WHERE);
+    page_add(page, STYLE_PLAIN, "%s sites within ",
+             text_count(g_hash_table_size(scatter->sites)).text);
+    g_autofree char *name = name_location(report->catalog, &function, page_room(page));
+    page_line(page, STYLE_BOLD, "%s", name);
 }
 
 static void write_rows(Page *page, const Report *report, const GPtrArray *rows, int on_column,
@@ -353,7 +379,7 @@ static int find_on_column(const Page *page, const Report *report, const GPtrArra
     return WHERE + widest + GAP;
 }
 
-static void write_table(Page *page, const Report *report, Layout layout)
+static void write_table(Page *page, const Report *report, const Scatter *scatter, Layout layout)
 {
     g_autoptr(GPtrArray) rows = choose_rows(report, false, layout.rows);
     g_autoptr(GPtrArray) waits = choose_rows(report, true, layout.folded);
@@ -361,6 +387,8 @@ static void write_table(Page *page, const Report *report, Layout layout)
     int on_column = find_on_column(page, report, rows);
     page_line(page, STYLE_DIM, "%-*s%-*s%s", WHERE, "  # samples threads  state", on_column - WHERE,
               "where", "on");
+    if (scatter->frame)
+        write_scatter(page, report, scatter);
     write_rows(page, report, rows, on_column, layout);
     if (waits->len)
         page_line(page, STYLE_BOLD, "  waiting for work, or for each other");
@@ -371,11 +399,12 @@ static void write_table(Page *page, const Report *report, Layout layout)
     write_folded(page, report, on_column, layout);
 }
 
-static bool fits_screen(const Page *page, const Report *report, Layout layout)
+static bool fits_screen(const Page *page, const Report *report, const Scatter *scatter,
+                        Layout layout)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Page draft = {.text = text, .width = page->width};
-    write_table(&draft, report, layout);
+    write_table(&draft, report, scatter, layout);
     return page_lines(page) + page_lines(&draft) <= LAST_LINE;
 }
 
@@ -383,8 +412,9 @@ void site_table_write(Page *page, const Report *report)
 {
     unsigned top = report->options->top;
     size_t choice = 0;
+    g_auto(Scatter) scatter = rollup_find_scatter(report->catalog, report->sites);
     while (!top && choice + 1 < G_N_ELEMENTS(layouts) &&
-           !fits_screen(page, report, layouts[choice]))
+           !fits_screen(page, report, &scatter, layouts[choice]))
         choice++;
-    write_table(page, report, top ? (Layout){top, top, top, false} : layouts[choice]);
+    write_table(page, report, &scatter, top ? (Layout){top, top, top, false} : layouts[choice]);
 }

@@ -175,3 +175,15 @@ def test_rust_receivers_keep_their_own_callers_without_lines(start, folder):
     target.await_sleepers(3)
     functions = {site["function"] for site in profile("-p", target.pid, "-n", 2)["sites"]}
     assert {"channels::parse", "channels::store"} <= functions
+
+
+def test_waits_on_many_lines_roll_up_to_their_function(folder):
+    made = scene.Scene()
+    thread = made.thread("shop")
+    scattered = [made.sample("io", ("main", 1), ("export", line)) for line in range(10, 60)]
+    saving = made.sample("io", ("main", 2), ("save", 5))
+    for sample in 3 * scattered + 50 * [saving]:
+        made.pause({thread: sample})
+    listing = stackpause("report", made.save(folder / "run.sp")).stdout
+    assert "export" in answer_of(listing)
+    assert re.search(r"\n     75%.* 50 sites within export\n  1  25%.* save", listing)

@@ -256,7 +256,7 @@ double limit_speedup(const Limit *limit, const Profile *profile)
 bool limit_has_full_pool(const Limit *limit)
 {
     const Stage *stage = limit->stage;
-    return stage && limit->kind != LIMIT_LOCK && stage->width > 1 &&
+    return stage && limit->kind != LIMIT_LOCK && stage->width > 1 && !stage->has_spares &&
            stage_busy_share(stage) > 0.9 &&
            (double)stage->observed_ns > SATURATED * stage->width * (double)stage->present_ns;
 }

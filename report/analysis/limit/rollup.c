@@ -35,21 +35,77 @@ Rollup rollup_find(const Catalog *catalog, const GArray *parts)
         const Sum *site = at->data;
         add_callers(functions, seen, catalog, GPOINTER_TO_UINT(site->key), site->ns);
     }
-    /* A callee has no more than its caller, and among equals it was met first. */
-    Rollup best = {0};
+    /* A callee has no more than its caller, but for a few cut stacks. Among equals it was met
+     * first. */
     g_autoptr(GList) sorted = sums_sorted(functions);
-    for (const GList *at = sorted; at; at = at->next) {
+    const Sum *best = NULL;
+    int64_t least_ns = 0;
+    for (const GList *at = g_list_last(sorted); at; at = at->prev) {
         const Sum *each = at->data;
-        if (2 * each->ns > whole_ns && (!best.frame || each->ns < best.ns))
-            best = (Rollup){each->example, each->ns};
+        if (2 * each->ns <= whole_ns)
+            continue;
+        least_ns = least_ns ?: each->ns;
+        if (!best || (each->ns <= least_ns + least_ns / 20 && each->order < best->order))
+            best = each;
     }
-    return best;
+    return best ? (Rollup){best->example, best->ns} : (Rollup){0};
 }
 
-bool rollup_covers(const Catalog *catalog, Rollup rollup, const Sample *sample)
+static bool rollup_covers(const Catalog *catalog, Rollup rollup, const Sample *sample)
 {
     uint32_t at = sample->site;
     while (at && catalog_innermost_frame(catalog, at)->function != rollup.frame->function)
         at = catalog_stack(catalog, at)->parent;
     return at;
+}
+
+/* Those of one class, since a row has one. */
+static GPtrArray *list_small_sites(const GPtrArray *sites, int64_t *largest_ns)
+{
+    int64_t class_ns[CLASS_COUNT] = {0};
+    WaitClass commonest = CLASS_RUNNING;
+    FOR_EACH (const Site, site, sites) {
+        if (!site->rank || site->awaits_work)
+            continue;
+        *largest_ns = MAX(*largest_ns, site->tally.ns);
+        if ((class_ns[site->key.wait_class] += site->tally.ns) > class_ns[commonest])
+            commonest = site->key.wait_class;
+    }
+    GPtrArray *small = g_ptr_array_new();
+    FOR_EACH (Site, site, sites) {
+        if (site->rank && !site->awaits_work && site->key.wait_class == commonest &&
+            site->tally.ns < class_ns[commonest] / 10)
+            g_ptr_array_add(small, site);
+    }
+    return small;
+}
+
+Scatter rollup_find_scatter(const Catalog *catalog, const GPtrArray *sites)
+{
+    int64_t largest_ns = 0;
+    g_autoptr(GPtrArray) small = list_small_sites(sites, &largest_ns);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(Part));
+    FOR_EACH (const Site, site, small) {
+        FOR_EACH (const Entry, entry, site->entries)
+            g_array_append_vals(parts, &(Part){entry->cell, entry->sample, entry->cell->ns}, 1);
+    }
+    Rollup rollup = rollup_find(catalog, parts);
+    Scatter scatter = {.sites = g_hash_table_new(NULL, NULL)};
+    if (rollup.ns <= largest_ns)
+        return scatter;
+    FOR_EACH (Site, site, small) {
+        if (!rollup_covers(catalog, rollup, site->sample))
+            continue;
+        g_hash_table_add(scatter.sites, site);
+        scatter.largest = scatter.largest ?: site;
+        FOR_EACH (const Entry, entry, site->entries)
+            tally_add(&scatter.tally, entry->cell);
+    }
+    scatter.frame = scatter.largest ? rollup.frame : NULL;
+    return scatter;
+}
+
+void scatter_clear(Scatter *scatter)
+{
+    g_hash_table_unref(scatter->sites);
 }

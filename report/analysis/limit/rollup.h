@@ -1,7 +1,7 @@
 /* Finds the function that explains samples which are scattered over many sites. */
 #pragma once
 
-#include "profile/totals.h"
+#include "report/analysis/sites.h"
 
 /* As much of a cell as counts here. */
 typedef struct {
@@ -19,4 +19,14 @@ typedef struct {
  * explains nothing but its own lines. */
 Rollup rollup_find(const Catalog *catalog, const GArray *parts);
 
-bool rollup_covers(const Catalog *catalog, Rollup rollup, const Sample *sample);
+/* Small sites that lie under one function, and together outweigh every site. */
+typedef struct {
+    const Frame *frame; /* NULL if there are none */
+    Tally tally;
+    GHashTable *sites; /* the set of them */
+    const Site *largest;
+} Scatter;
+
+Scatter rollup_find_scatter(const Catalog *catalog, const GPtrArray *sites);
+void scatter_clear(Scatter *scatter);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scatter, scatter_clear)

@@ -146,6 +146,20 @@ static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
     return stragglers;
 }
 
+static void split_off(Stage *stage, Stage *pool, const GPtrArray *members, const Profile *profile)
+{
+    FOR_EACH (Member, member, members) {
+        member->stage = stage;
+        g_ptr_array_add(stage->members, member);
+    }
+    for (guint i = pool->members->len; i-- > 0;) {
+        if (((Member *)pool->members->pdata[i])->stage == stage)
+            g_ptr_array_remove_index_fast(pool->members, i);
+    }
+    sum_stage(pool, profile);
+    sum_stage(stage, profile);
+}
+
 static void split_stragglers(Stages *stages, Stage *pool, const Profile *profile)
 {
     g_autoptr(GPtrArray) stragglers = find_stragglers(pool, profile->catalog);
@@ -160,17 +174,26 @@ static void split_stragglers(Stages *stages, Stage *pool, const Profile *profile
         return;
     const Sum *commonest = sums_largest(names);
     const char *name = pool->name && 2 * commonest->ns > busy_ns ? commonest->key : pool->name;
-    Stage *stage = add_stage(stages, (Stage){pool->label, name, pool->entry_frame, .peers = pool});
-    FOR_EACH (Member, member, stragglers) {
-        member->stage = stage;
-        g_ptr_array_add(stage->members, member);
+    split_off(add_stage(stages, (Stage){pool->label, name, pool->entry_frame, .peers = pool}), pool,
+              stragglers, profile);
+}
+
+/* One function may serve several pools, of which only one is busy. */
+static void split_spares(Stages *stages, Stage *pool, const Profile *profile)
+{
+    g_autoptr(GPtrArray) spares = g_ptr_array_new();
+    int64_t most_ns = 0;
+    FOR_EACH (const Member, member, pool->members)
+        most_ns = MAX(most_ns, member->busy_ns);
+    FOR_EACH (Member, member, pool->members) {
+        if (member->busy_ns < most_ns / 4 && member->end_ns - member->start_ns > most_ns / 2)
+            g_ptr_array_add(spares, member);
     }
-    for (guint i = pool->members->len; i-- > 0;) {
-        if (((Member *)pool->members->pdata[i])->stage == stage)
-            g_ptr_array_remove_index_fast(pool->members, i);
-    }
-    sum_stage(pool, profile);
-    sum_stage(stage, profile);
+    if (!spares->len || pool->members->len - spares->len < 2)
+        return;
+    pool->has_spares = true;
+    split_off(add_stage(stages, (Stage){pool->label, .name = pool->name, pool->entry_frame}), pool,
+              spares, profile);
 }
 
 /* A stand-in does its work for the main thread, which waits meanwhile. */
@@ -232,6 +255,7 @@ Stages *stages_new(const Selection *selection)
     }
     for (guint i = 0, count = stages->all->len; i < count; i++) {
         sum_stage(stages->all->pdata[i], profile);
+        split_spares(stages, stages->all->pdata[i], profile);
         split_stragglers(stages, stages->all->pdata[i], profile);
     }
     return stages;

@@ -32,6 +32,7 @@ struct Stage {
     int64_t observed_ns;      /* summed over its members */
     guint width;              /* the most members at once */
     const Stage *peers;       /* of a straggler: the pool that it was taken from */
+    bool has_spares;          /* threads like these hardly worked, and are another stage */
 };
 
 typedef struct {

@@ -115,7 +115,7 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
     g_autoptr(Sums) modules = sums_new();
     bool nameless = false;
     FOR_EACH (const Site, site, sites) {
-        if (site->rank > shown)
+        if (site->rank > shown || (site->rank > 1 && site->share.value < 0.03))
             continue;
         nameless |= site->rank && g_strcmp0(site->key.function, "[jit]") == 0;
         const Frame *frame = catalog_innermost_frame(selection->catalog, site->sample->site);

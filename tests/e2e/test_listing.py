@@ -200,10 +200,10 @@ def test_hostile_names_stay_text_in_every_view(start, folder, variant):
     assert all(re.fullmatch(r"([^;]+;)+\[[a-z]+\] 20", line) for line in folded), folded
 
 
-def test_a_program_started_through_a_link_is_given_both_names(start, folder):
+def test_a_program_started_through_a_link_is_called_by_it(start, folder):
     program = build("sampling/crowd.c", "-s")
     (folder / "server").symlink_to(program)
     note, = notes(profile("-p", start(folder / "server", 1, 0).pid, "-n", 5), "stripped")
-    assert note.startswith("crowd, the file that runs as server, has no line numbers")
+    assert note.startswith("server has no line numbers")
     note, = notes(profile("-p", start(program, 1, 0).pid, "-n", 5), "stripped")
     assert note.startswith("crowd has no line numbers")

@@ -16,7 +16,7 @@ static void add_callers(Sums *functions, GHashTable *seen, const Catalog *catalo
             g_hash_table_lookup(seen, frame->function) == GUINT_TO_POINTER(site))
             continue;
         g_hash_table_insert(seen, (void *)frame->function, GUINT_TO_POINTER(site));
-        sums_add(functions, frame->function, frame, ns);
+        sums_add(functions, frame->function, GUINT_TO_POINTER(at), ns);
     }
 }
 
@@ -35,20 +35,19 @@ Rollup rollup_find(const Catalog *catalog, const GArray *parts)
         const Sum *site = at->data;
         add_callers(functions, seen, catalog, GPOINTER_TO_UINT(site->key), site->ns);
     }
-    /* A callee has no more than its caller, but for a few cut stacks. Among equals it was met
-     * first. */
+    Rollup best = {0};
+    guint best_depth = 0;
     g_autoptr(GList) sorted = sums_sorted(functions);
-    const Sum *best = NULL;
-    int64_t least_ns = 0;
-    for (const GList *at = g_list_last(sorted); at; at = at->prev) {
+    for (const GList *at = sorted; at && 2 * ((const Sum *)at->data)->ns > whole_ns;
+         at = at->next) {
         const Sum *each = at->data;
-        if (2 * each->ns <= whole_ns)
-            continue;
-        least_ns = least_ns ?: each->ns;
-        if (!best || (each->ns <= least_ns + least_ns / 20 && each->order < best->order))
-            best = each;
+        g_autoptr(GPtrArray) frames = catalog_frames(catalog, GPOINTER_TO_UINT(each->example));
+        if (frames->len >= best_depth) {
+            best_depth = frames->len;
+            best = (Rollup){frames->pdata[frames->len - 1], each->ns};
+        }
     }
-    return best ? (Rollup){best->example, best->ns} : (Rollup){0};
+    return best;
 }
 
 static bool rollup_covers(const Catalog *catalog, Rollup rollup, const Sample *sample)

@@ -1,5 +1,6 @@
 /* Writes the recording of a made-up server: 1,000 threads, of which 10 are somewhere else at each
- * pause, among 2,000 stacks that are 30 frames deep. Usage: long_recording PAUSES > FILE */
+ * pause, among 2,000 stacks that are 30 frames deep. Usage: long_recording PAUSES [launch] > FILE
+ */
 #include "profile/recording/writer.h"
 
 #include <stdlib.h>
@@ -35,7 +36,7 @@ static uint32_t add_stack(Catalog *catalog, uint32_t module)
     return stack;
 }
 
-static void fill_catalog(Catalog *catalog)
+static void fill_catalog(Catalog *catalog, bool launched)
 {
     const Sample kinds[] = {
         {.wait_class = CLASS_SYNC, .kind = kind_named("condvar"), .state = 'S', .object = "jobs"},
@@ -50,6 +51,7 @@ static void fill_catalog(Catalog *catalog)
                                         .started_at = "2026-01-01T00:00:00Z",
                                         .interval_ns = INTERVAL_NS,
                                         .cpus = 16,
+                                        .launched = launched,
                                         .pid = 1,
                                         .rank = -1});
     uint32_t module = catalog_add_module(catalog, &(ModuleInfo){.name = "server"});
@@ -100,7 +102,7 @@ int main(int argc, char **argv)
 {
     g_autoptr(Catalog) catalog = catalog_new();
     g_random_set_seed(1);
-    fill_catalog(catalog);
+    fill_catalog(catalog, argc > 2);
     RecordingWriter *writer = recording_writer_new(STDOUT_FILENO, catalog);
     long pauses = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     for (long number = 0; number < pauses; number++) {

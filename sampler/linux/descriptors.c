@@ -162,7 +162,9 @@ Protocol descriptor_read_protocol(Task task, const Descriptor *descriptor)
         return PROTOCOL_TCP;
     /* Before Linux 5.15, all Unix sockets have one name. */
     bool is_stream = strcmp(protocol, "UNIX") == 0
-                         ? unix_socket_read(task, descriptor->inode, &socket) && socket.is_stream
+                         ? (unix_socket_read(task, descriptor->inode, &socket) ||
+                            unix_socket_read_listed(task, descriptor->inode, &socket)) &&
+                               socket.is_stream
                          : strcmp(protocol, "UNIX-STREAM") == 0;
     return is_stream ? PROTOCOL_UNIX_STREAM : PROTOCOL_OTHER;
 }

@@ -44,7 +44,8 @@ bool unix_socket_read_listed(Task task, uint64_t inode, UnixSocket *socket)
 {
     enum {
         FLAGS = 3,
-        CONNECTION = 5,
+        TYPE,
+        CONNECTION,
         INODE,
         PATH,
         FIELDS,
@@ -56,7 +57,8 @@ bool unix_socket_read_listed(Task task, uint64_t inode, UnixSocket *socket)
         int found = procfs_split(line, fields, FIELDS);
         if (found < PATH || strtoull(fields[INODE], NULL, 10) != inode)
             continue;
-        *socket = (UnixSocket){.listening = strtoul(fields[FLAGS], NULL, 16),
+        *socket = (UnixSocket){.is_stream = strtoul(fields[TYPE], NULL, 16) == SOCK_STREAM,
+                               .listening = strtoul(fields[FLAGS], NULL, 16),
                                .connected = strtoul(fields[CONNECTION], NULL, 16) == CONNECTED};
         g_strlcpy(socket->name, found == FIELDS ? fields[PATH] : "", sizeof socket->name);
         return true;

@@ -45,10 +45,16 @@ static GSList *given_up;
 static GHashTable *slow_until; /* pid -> milliseconds on our clock */
 static _Atomic int64_t any_slow_until_ns;
 static _Thread_local int64_t insisted_limit_ns;
+static _Thread_local bool is_vital;
 
 void errand_insist(int64_t limit_ns)
 {
     insisted_limit_ns = limit_ns;
+}
+
+void errand_set_vital(bool vital)
+{
+    is_vital = vital;
 }
 
 bool errand_is_needed(int pid)
@@ -101,19 +107,6 @@ static void *run_errand(void *data)
     return NULL;
 }
 
-static bool would_block_too(int pid, uint64_t address)
-{
-    unsigned blocked = 0;
-    for (const GSList *each = given_up; each; each = each->next) {
-        const Errand *errand = each->data;
-        if (errand->pid == pid &&
-            (errand->address == address || clock_now() - errand->began_ns < SHARED_CAUSE_NS ||
-             ++blocked == MAX_BLOCKED_PER_PROCESS))
-            return true;
-    }
-    return false;
-}
-
 static bool is_asleep(const Errand *errand)
 {
     ProcStat stat;
@@ -121,11 +114,24 @@ static bool is_asleep(const Errand *errand)
            stat.state != 'R';
 }
 
+static bool would_block_too(int pid, uint64_t address)
+{
+    unsigned blocked = 0;
+    for (const GSList *each = given_up; each; each = each->next) {
+        const Errand *errand = each->data;
+        if (errand->pid == pid && (!is_vital || is_asleep(errand)) &&
+            (errand->address == address || clock_now() - errand->began_ns < SHARED_CAUSE_NS ||
+             ++blocked == MAX_BLOCKED_PER_PROCESS))
+            return true;
+    }
+    return false;
+}
+
 static bool is_worth_waiting(const Errand *errand)
 {
     int64_t waited_ns = clock_now() - errand->began_ns;
     if (insisted_limit_ns)
-        return waited_ns < insisted_limit_ns;
+        return waited_ns < (is_vital && !is_asleep(errand) ? WORKING_LIMIT_NS : insisted_limit_ns);
     if (!is_asleep(errand))
         return waited_ns < WORKING_LIMIT_NS;
     static _Thread_local Ration outwaiting;

@@ -12,6 +12,10 @@
 /* From now on, the calling thread reads only by errand, and waits `limit_ns` at most. */
 void errand_insist(int64_t limit_ns);
 
+/* While this is set, that limit spares a read which only lacks a CPU: a call's remainder depends on
+ * it, and lost bytes are worse than a long hold. */
+void errand_set_vital(bool vital);
+
 bool errand_is_needed(int pid);
 void errand_note_slow(int pid);
 

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "waiting")
 
 import harness  # noqa: E402
 from browser import chromium  # noqa: E402

@@ -1,6 +1,7 @@
 #include "sampler/capture/stop/tracee.h"
 
 #include "sampler/linux/clock.h"
+#include "sampler/linux/errand.h"
 
 #include <sys/ptrace.h>
 #include <sys/wait.h>
@@ -148,8 +149,10 @@ static void hold(Tracee *tracee, Event event, int64_t late_ns)
     tracee->stopped_ns =
         stop->was_prompt ? stop->interrupted_ns : MAX(stop->interrupted_ns, now_ns - late_ns);
     stop->held_ns = now_ns - tracee->stopped_ns;
+    errand_set_vital(true);
     if (event != EVENT_JOB_CONTROL)
         stop->effect = repair_stop(tracee->task, &stop->trap, tracee->signal, &tracee->remainder);
+    errand_set_vital(false);
     tracee->stage = STAGE_HELD;
     stop->state = STOP_HELD;
 }

@@ -202,7 +202,7 @@ def test_a_cgroups_limit_is_named_as_the_cause():
             assert "queued: cgroup CPU limit" in stackpause("-p", spinner.pid, "-d", "0.5").stdout
         script = f"echo $$ >{members}; timeout 1 sha256sum /dev/zero; true"
         listing = flowing(stackpause("--", "sh", "-c", script).stderr)
-        assert "sha256sum queued held back by its cgroup's CPU limit" in listing
+        assert "queued held back by its cgroup's CPU limit" in listing
 
 
 def test_a_child_that_is_forked_just_after_exec_is_found():

@@ -23,6 +23,7 @@ def test_each_wait_names_its_object_and_line(waiters, folder, freeze):
     truth = waiters.ask()
     settle(waiters.pid)
     server = f"127.0.0.1:{truth['port']}"
+    says_where = set(waiters.threads("wchan").values()) != {"0"}  # from Linux 5.16
     check_waits(by_name(dump("-p", waiters.pid, "--freeze", freeze)), DESCRIPTORS, {
         "tcp_client": ("io", "net", f"tcp to {server}"),
         "tcp_server": ("io", "net", f"tcp from 127.0.0.1:{truth['client_port']}"),
@@ -35,7 +36,7 @@ def test_each_wait_names_its_object_and_line(waiters, folder, freeze):
         "tty_reader": ("io", "tty", truth["tty"]),
         "pipe_reader": ("io", "pipe", f"{folder}/quiet"),
         "pipe_writer": ("io", "pipe", f"{folder}/full"),
-        "pipe_opener": ("io", "pipe", "lonely"),
+        "pipe_opener": ("io", "pipe" if says_where else "disk", "lonely"),
         "file_locker": ("lock", "file", f"{folder}/guard"),
         "parent": ("join", "child", None),
         "sleeper": ("sleep", "timer", None),

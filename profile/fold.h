@@ -71,6 +71,7 @@ typedef struct {
     uint64_t visited_at;
     uint32_t root;
     uint8_t rank;
+    bool is_awaited;
     uint64_t held_at; /* the latest serial at which another waited for its lock */
 
     /* For path.c and pace.c. */
@@ -85,6 +86,7 @@ typedef struct {
     uint32_t main_thread;
     uint32_t first_holder;
     uint32_t representative; /* the thread that best tells what the process is doing */
+    uint32_t awaited;        /* its main thread, or the one that this joins */
     uint32_t threads;        /* that are alive */
     uint8_t rank;
 

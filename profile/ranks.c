@@ -21,10 +21,9 @@ ThreadState *ranks_awaited_thread(const Fold *fold, uint32_t process)
     return thread;
 }
 
-static Rank rank_thread(const Profile *profile, const ThreadState *thread)
+static Rank rank_thread(const Profile *profile, const ThreadState *thread, bool awaited)
 {
     const Sample *sample = fold_sample(profile, thread);
-    bool awaited = ranks_awaited_thread(profile->fold, thread->process) == thread;
     Link link = thread->now.link;
     if (sample_is_working(sample))
         return RANK_WORKING;
@@ -49,11 +48,17 @@ static void rank_processes(Profile *profile)
     Fold *fold = profile->fold;
     if (fold->ranked_at >= fold->changed_at)
         return;
+    uint64_t before = fold->ranked_at;
     fold->ranked_at = fold->serial;
     for (guint i = 0; i < fold->live->len; i++) {
         ThreadState *thread = fold_live_thread(fold, i);
         ProcessState *process = fold_process(fold, thread->process);
-        thread->rank = rank_thread(profile, thread);
+        if (process->ranked_at != fold->serial)
+            process->awaited = ranks_awaited_thread(fold, thread->process)->now.thread;
+        bool is_awaited = process->awaited == thread->now.thread;
+        if (thread->changed_at >= before || is_awaited != thread->is_awaited)
+            thread->rank = rank_thread(profile, thread, is_awaited);
+        thread->is_awaited = is_awaited;
         if (process->ranked_at != fold->serial || thread->rank < process->rank) {
             process->ranked_at = fold->serial;
             process->rank = thread->rank;
@@ -95,9 +100,10 @@ static void choose_awaited(Profile *profile)
     bool any_busy = is_any_busy(fold);
     for (guint i = 0; i < fold->live->len; i++) {
         const ThreadState *thread = fold_live_thread(fold, i);
+        if (thread->rank > RANK_AWAITED_SYNC || thread->rank == RANK_PASSES)
+            continue;
         const ProcessState *process = fold_process(fold, thread->process);
-        if (thread->rank == process->rank && thread->rank <= RANK_AWAITED_SYNC &&
-            thread->rank != RANK_PASSES &&
+        if (thread->rank == process->rank &&
             !(any_busy && thread->rank > RANK_OWED && waits_for_work(profile, process)))
             g_array_append_val(fold->awaited, thread->now.thread);
     }

@@ -58,8 +58,27 @@ bool budget_waits_for_unseen_child(const BudgetRow *row)
            !row->sample->object;
 }
 
+/* A build's hundreds of compilers may each be too brief for a row. */
+static void group_small_labels(GPtrArray *rows)
+{
+    g_autoptr(Sums) labels = sums_new();
+    int64_t whole_ns = 0;
+    FOR_EACH (const BudgetRow, row, rows) {
+        sums_add(labels, row->label, NULL, row->ns);
+        whole_ns += row->ns;
+    }
+    FOR_EACH (BudgetRow, row, rows) {
+        if (row->label == row->command ||
+            ((const Sum *)g_hash_table_lookup(labels, row->label))->ns >= whole_ns / 25)
+            continue;
+        g_autofree char *label = g_strconcat(row->command, " (brief runs)", NULL);
+        row->label = g_intern_string(label);
+    }
+}
+
 GPtrArray *budget_merge_rows(GPtrArray *rows)
 {
+    group_small_labels(rows);
     GPtrArray *merged = g_ptr_array_new();
     g_autoptr(GHashTable) running = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) spinning = g_hash_table_new(NULL, NULL);

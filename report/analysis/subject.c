@@ -34,9 +34,11 @@ static void take_lock(Subject *subject, const Selection *selection)
     for (int is_known = 1; is_known >= 0; is_known--) {
         g_array_set_size(subject->parts, 0);
         FOR_EACH_VALUE (const Entry, entry, selection->entries) {
+            bool is_busy = entry_is_busy(entry) ||
+                           (limit->is_held_for_input && entry->sample->wait_class == CLASS_IO);
             if (g_hash_table_contains(limit->takers, &limit->stages->members[entry->cell->thread]))
                 add_part(subject->parts, entry,
-                         is_known ? entry->cell->held_ns : entry_is_busy(entry) * entry->cell->ns);
+                         is_known ? entry->cell->held_ns : is_busy * entry->cell->ns);
         }
         subject->is_holder = is_known;
         if (is_known && (double)sum_parts(subject->parts) > busy_ns / 3)
@@ -153,7 +155,7 @@ static Focus find_commonest_site(const Catalog *catalog, const GArray *parts)
     const Sum *site = sums_largest(sites);
     const Sample *sample = site->example;
     return (Focus){sample, sample->site ? catalog_innermost_frame(catalog, sample->site) : NULL,
-                   site->ns, true};
+                   site->ns, true, NULL};
 }
 
 Focus subject_focus(const Subject *subject)
@@ -171,5 +173,15 @@ Focus subject_focus(const Subject *subject)
     if (way->key && 3 * focus.ns > way->ns)
         return focus;
     Rollup rollup = rollup_find(subject->catalog, parts);
-    return (Focus){focus.sample, rollup.frame, rollup.frame ? rollup.ns : way->ns, false};
+    if (rollup.frame)
+        return (Focus){focus.sample, rollup.frame, rollup.ns, false, NULL};
+    g_autoptr(Sums) modules = sums_new();
+    FOR_EACH_VALUE (const Part, part, parts) {
+        uint32_t module = catalog_innermost_frame(subject->catalog, part->sample->site)->module;
+        sums_add(modules, module ? catalog_module(subject->catalog, module) : NULL, NULL, part->ns);
+    }
+    const Sum *module = sums_largest(modules);
+    bool explains = module->key && 2 * module->ns > way->ns;
+    return (Focus){focus.sample, NULL, explains ? module->ns : way->ns, false,
+                   explains ? module->key : NULL};
 }

@@ -29,7 +29,8 @@ typedef struct {
     const Sample *sample; /* the commonest there */
     const Frame *frame;   /* NULL if no function does */
     int64_t ns;
-    bool is_site; /* and not a whole function */
+    bool is_site;             /* and not a whole function */
+    const ModuleInfo *module; /* without a frame: the one that has most of the time, or NULL */
 } Focus;
 
 Focus subject_focus(const Subject *subject);

@@ -37,6 +37,8 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
         Frame frame = *focus.frame;
         frame.file = focus.is_site ? frame.file : NULL;
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
+    } else if (focus.module) {
+        place = text_fit(catalog_running_name(report->catalog, focus.module->name), PLACE_WIDTH);
     }
     const char *joint = !place ? "" : focus.is_site ? ", at " : computes ? " in " : ", under ";
     *clause = (Clause){g_strconcat(doing, joint, place, NULL), focus.ns};

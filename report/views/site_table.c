@@ -82,7 +82,11 @@ static char *name_place(const Report *report, const Site *site, int width)
     if (!site->rank || !has_several_labels(report))
         return name_site(report->catalog, site->sample, width);
     bool has_label = site->label_share >= most;
-    g_autofree char *process = text_fit(has_label ? site->label : site->command, width / 2 - 3);
+    const char *name = has_label ? site->label : site->command;
+    /* The heading has the server's name, so its workers need only their roles. */
+    g_autofree char *server = g_strconcat(catalog_run(report->catalog, 1)->command, " ", NULL);
+    name += g_str_has_prefix(name, server) ? strlen(server) : 0;
+    g_autofree char *process = text_fit(name, width / 2 - 3);
     const char *more = has_label || site->command_share >= most ? "" : ", …";
     g_autofree char *prefix = g_strdup_printf("[%s%s] ", process, more);
     g_autofree char *where = name_site(report->catalog, site->sample, width - text_width(prefix));

@@ -42,11 +42,18 @@ static bool may_be_value(const char *const *argument)
     return !is_source(*argument) && (argument[1] || option[1] == '-');
 }
 
+/* gcc's, such as /tmp/ccRudB8h.s, would make each run a label of its own. */
+static bool is_temporary(const char *path)
+{
+    return path[0] == '/' && g_pattern_match_simple("cc??????.*", last_part(path));
+}
+
 static const char *find_input(const char *const *arguments, IsFileFunc is_file, const void *data)
 {
     int lookups = 0;
     for (const char *const *each = arguments + 1; *each && lookups < MOST_LOOKUPS; each++) {
-        if (**each == '-' || !**each || (each > arguments + 1 && may_be_value(each)))
+        if (**each == '-' || !**each || is_temporary(*each) ||
+            (each > arguments + 1 && may_be_value(each)))
             continue;
         lookups++;
         if (is_file(*each, data))

@@ -150,6 +150,8 @@ Forecast forecast_without_stage(const Limit *limit, const Profile *profile, cons
     if (stage->peers)
         raise_to(&forecast,
                  (Forecast){left_ns + load_in_phase(&phase, stage->peers), stage->peers, false});
+    if (next_on_path && 3 * (double)next_on_path->sum.path_ns < left_ns + wall_ns - phase_ns)
+        next_on_path = NULL; /* it is one of many */
     raise_to(&forecast, (Forecast){left_ns, next_on_path, false});
     if (next_on_path && (double)next_on_path->sum.path_ns > forecast.ns)
         forecast = (Forecast){forecast.ns, next_on_path, false};

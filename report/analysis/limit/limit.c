@@ -10,6 +10,9 @@
 /* A stage or resource with less time to spare than this leaves is always busy. */
 #define SATURATED 0.85
 
+/* Of the running time: more than waking up explains. */
+#define MUCH_QUEUEING 0.25
+
 /* A lock that is busy all the time has about one waiter, or more. */
 #define LEAST_WAITERS 0.5
 
@@ -72,13 +75,17 @@ static bool try_lock(Limit *limit, const Selection *selection)
         return false;
     g_autoptr(GPtrArray) takers = g_ptr_array_new();
     int64_t waited_ns = list_takers(limit, selection, takers);
-    int64_t present_ns, busy_ns = 0, path_ns = 0;
+    int64_t present_ns, busy_ns = 0, input_ns = 0, path_ns = 0;
     limit->taker_width = members_overlap(takers, &present_ns);
     FOR_EACH (const Member, member, takers) {
         busy_ns += member->busy_ns;
+        input_ns += member->input_ns;
         path_ns += member->path_ns;
     }
     limit->waiters = ratio(waited_ns, present_ns);
+    /* Somebody has it all that time, such as a transaction that waits for its client. */
+    limit->is_held_for_input = 2 * busy_ns < present_ns;
+    busy_ns += limit->is_held_for_input ? input_ns : 0;
     limit->busy_share = MIN(ratio(busy_ns, present_ns), 1);
     if (takers->len < 2 || limit->waiters < LEAST_WAITERS || limit->busy_share < 0.5 ||
         waited_ns < busy_ns / 3 || (budget_exists(profile) && path_ns < profile->total.wall_ns / 3))
@@ -178,6 +185,10 @@ static void try_stage(Limit *limit, const Profile *profile)
     }
     limit->busy_share = stage_busy_share(limit->stage);
     limit->forecast = forecast_without_stage(limit, profile, limit->stage);
+    /* Where threads compete for the cores, one is never idle merely because it gets few turns. */
+    if (limit->shortage == SHORTAGE_CORES && limit->queued_share > MUCH_QUEUEING &&
+        5 * limit->stage->sum.cpu_ns < 2 * limit->cpu_ns)
+        return;
     limit->kind = (budget_exists(profile) ? judge_launch : judge_attached)(limit, profile);
 }
 
@@ -197,11 +208,12 @@ static Shortage find_cpu_shortage(Limit *limit, const Selection *selection)
     limit->queued_share = ratio(all.queued_ns, all.queued_ns + all.cpu_ns);
     if (total->throttled_ns > total->wall_ns / 5)
         return SHORTAGE_QUOTA;
-    if (limit->cpus > 0 && ratio(all.cpu_ns, total->wall_ns) > SATURATED * limit->cpus &&
-        (limit->cpus > 1 || limit->queued_share > 0.25))
+    bool queues = limit->queued_share > MUCH_QUEUEING;
+    limit->cpu_ns = all.cpu_ns;
+    if (limit->cpus > 0 && (limit->cpus > 1 || queues) &&
+        ratio(all.cpu_ns, total->wall_ns) > (queues ? 0.65 : SATURATED) * limit->cpus)
         return SHORTAGE_CORES;
-    return limit->queued_share > 0.25 && all.queued_ns > total->wall_ns / 4 ? SHORTAGE_CROWDED
-                                                                            : SHORTAGE_NONE;
+    return queues && all.queued_ns > total->wall_ns / 4 ? SHORTAGE_CROWDED : SHORTAGE_NONE;
 }
 
 /* On the critical path; or else in the busiest stage, or among the lock's takers. */

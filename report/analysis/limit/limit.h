@@ -39,13 +39,15 @@ typedef struct {
     double busy_share;
     Forecast forecast;
 
-    const Sample *wait; /* for the lock: the commonest */
-    GHashTable *takers; /* its Members */
-    guint taker_width;  /* the most of them at once */
-    double waiters;     /* how many wait for it, on average */
+    const Sample *wait;     /* for the lock: the commonest */
+    GHashTable *takers;     /* its Members */
+    guint taker_width;      /* the most of them at once */
+    double waiters;         /* how many wait for it, on average */
+    bool is_held_for_input; /* its takers mostly wait for that, when not for it */
 
     Shortage shortage;
     double cpus;
+    int64_t cpu_ns;      /* of all threads */
     double queued_share; /* of the running time */
 } Limit;
 

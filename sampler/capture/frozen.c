@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* How late a freeze may be noticed. A thaw is noticed at once. */
-#define STATE_EXPIRES_NS (20 * NS_PER_MS)
+#define STATE_EXPIRES_NS (100 * NS_PER_MS)
 
 /* A process seldom moves to another group, and asking takes 30 us. */
 #define MEMBERSHIP_EXPIRES_NS (250 * NS_PER_MS)

@@ -88,10 +88,12 @@ static bool can_skip_sleepers(const Target *target, Process *process)
     return false;
 }
 
+/* A stop lets its thread's partners run, so the order turns about, or one would never be seen to
+ * wait. */
 static void look_at(Target *target, GPtrArray *threads)
 {
-    for (guint i = 0; i < threads->len; i++) {
-        Thread *thread = threads->pdata[i];
+    for (guint i = 0, count = threads->len; i < count; i++) {
+        Thread *thread = threads->pdata[target->serial % 2 ? i : count - 1 - i];
         if (thread->gone || thread->looked_at == target->serial)
             continue;
         bool was_recent = thread->recent;

@@ -1,8 +1,9 @@
 /* A small program with a problem that a CPU profiler cannot show: four writers queue on a mutex
- * whose holder syncs a file, while one thread computes and a pool waits for work.
+ * whose holder syncs a file, while one thread prices orders and a pool waits for work.
  *
  * Usage: convoy [SECONDS] */
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,13 +20,14 @@ enum {
 static pthread_mutex_t log_mu = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t jobs_mu = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t jobs_ready = PTHREAD_COND_INITIALIZER;
+static sem_t orders;
 static atomic_bool closing;
 static atomic_ulong total;
 static int log_fd;
 
 static NOINLINE unsigned long crunch(unsigned long seed)
 {
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 30000; i++)
         seed = seed * 6364136223846793005UL + (seed >> 31);
     return seed;
 }
@@ -38,7 +40,7 @@ static NOINLINE void price_basket(void)
 static void *pricer(void *unused)
 {
     pthread_setname_np(pthread_self(), "pricer");
-    while (!closing)
+    while (sem_wait(&orders) == 0)
         price_basket();
     return unused;
 }
@@ -56,7 +58,7 @@ static NOINLINE void save_order(void)
 {
     static const char record[] = "one order\n";
     log_append(record, sizeof record - 1);
-    total++;
+    sem_post(&orders);
 }
 
 static void *writer(void *unused)
@@ -96,6 +98,7 @@ int main(int argc, char **argv)
         perror(path);
         return 1;
     }
+    sem_init(&orders, 0, 0);
     signal(SIGALRM, close_down);
     signal(SIGINT, close_down);
     signal(SIGTERM, close_down);
@@ -104,7 +107,7 @@ int main(int argc, char **argv)
     pthread_t threads[1 + WRITERS + POOL];
     for (int i = 1 + WRITERS + POOL; i-- > 0;)
         pthread_create(&threads[i], NULL, i == 0 ? pricer : i <= WRITERS ? writer : pool, NULL);
-    for (int i = 0; i <= WRITERS; i++)
+    for (int i = 1; i <= WRITERS; i++)
         pthread_join(threads[i], NULL);
     return unlink(path);
 }

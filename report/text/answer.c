@@ -37,7 +37,7 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
         Frame frame = *focus.frame;
         frame.file = focus.is_site ? frame.file : NULL;
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
-    } else if (focus.module) {
+    } else if (focus.module && !g_str_has_prefix(subject->label, focus.module->name)) {
         place = text_fit(catalog_running_name(report->catalog, focus.module->name), PLACE_WIDTH);
     }
     const char *joint = !place ? "" : focus.is_site ? ", at " : computes ? " in " : ", under ";

@@ -3,9 +3,22 @@
 #include "report/analysis/quality.h"
 #include "report/text/text.h"
 
+char *name_as_running(const Catalog *catalog, char *text)
+{
+    const char *end = strstr(text, "+0x"), *start = end;
+    if (!end)
+        return text;
+    while (start > text && start[-1] != ' ')
+        start--;
+    g_autofree char *before = text;
+    g_autofree char *module = g_strndup(start, end - start);
+    return g_strdup_printf("%.*s%s%s", (int)(start - before), before,
+                           catalog_running_name(catalog, module), end);
+}
+
 char *name_location(const Catalog *catalog, const Frame *frame, int width)
 {
-    g_autofree char *full = symbol_of_frame(catalog, frame);
+    g_autofree char *full = name_as_running(catalog, symbol_of_frame(catalog, frame));
     g_autofree char *function = symbol_shorten(full);
     if (!frame->file)
         return text_fit_middle(function, width);
@@ -25,9 +38,9 @@ char *name_site(const Catalog *catalog, const Sample *sample, int width)
     const Frame *frame = catalog_innermost_frame(catalog, sample->site);
     if (frame->function)
         return name_location(catalog, frame, width);
-    g_autofree char *address = sample->wait_class == CLASS_RUNNING
-                                   ? symbol_of_function(catalog, frame)
-                                   : symbol_of_frame(catalog, frame);
+    g_autofree char *address = name_as_running(catalog, sample->wait_class == CLASS_RUNNING
+                                                            ? symbol_of_function(catalog, frame)
+                                                            : symbol_of_frame(catalog, frame));
     uint32_t named = symbol_find_named(catalog, sample->site);
     enum {
         LEAST_NAME = 8
@@ -167,7 +180,7 @@ char *name_short_function(const Catalog *catalog, const Frame *frame)
 {
     if (!frame->function && !frame->module)
         return g_strdup("(no stack)");
-    g_autofree char *function = symbol_of_function(catalog, frame);
+    g_autofree char *function = name_as_running(catalog, symbol_of_function(catalog, frame));
     return symbol_shorten(function);
 }
 

@@ -5,6 +5,9 @@
 #include "report/analysis/symbols.h"
 #include "report/report.h"
 
+/* Takes the text. In its "module+0x…", a program gets the name that it runs under. */
+char *name_as_running(const Catalog *catalog, char *text);
+
 /* "function file.c:12" within `width` columns. The line is the last thing to be cut. */
 char *name_location(const Catalog *catalog, const Frame *frame, int width);
 

@@ -125,7 +125,7 @@ static void write_site_columns(Page *page, const Report *report, const Site *sit
 {
     g_autofree char *state = name_state(site->sample, site->state);
     g_autofree char *where = name_place(report, site, page->width - WHERE);
-    g_autofree char *raw = describe_object(site);
+    g_autofree char *raw = name_as_running(report->catalog, describe_object(site));
     g_autofree char *object = text_clean(raw);
     page_pad(page, STATE);
     page_add_class(page, site->key.wait_class, state);
@@ -198,7 +198,7 @@ static bool stands_out_in_running(const Report *report, const Site *site)
 {
     const Selection *selection = report->selection;
     return site->key.wait_class == CLASS_RUNNING && site->tally.samples > 1 && site->rank > 1 &&
-           selection_runs_notably(selection) && share_of_running(report, site) >= 0.25 &&
+           selection_runs_notably(selection) && share_of_running(report, site) >= 0.5 &&
            selection->classes[CLASS_RUNNING].ns < selection->ranked.ns / 3;
 }
 

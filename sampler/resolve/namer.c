@@ -77,8 +77,8 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
 {
     FrameRules rules = {.matches = g_ptr_array_new(), .is_signal_return = is_signal_return};
     const ModuleInfo *module = catalog_module(namer->catalog, frame->module);
-    rules_match(namer->rules, frame->function, module->path ?: module->name, frame->file,
-                rules.matches);
+    rules_match(namer->rules, frame->function, module->path ?: module->name,
+                catalog_running_name(namer->catalog, module->name), frame->file, rules.matches);
     for (guint i = rules.matches->len; i-- > 0;) {
         const Rule *rule = rules.matches->pdata[i];
         rules.skipped |= rule->action == RULE_SKIP;

@@ -203,7 +203,13 @@ def test_hostile_names_stay_text_in_every_view(start, folder, variant):
 def test_a_program_started_through_a_link_is_called_by_it(start, folder):
     program = build("sampling/crowd.c", "-s")
     (folder / "server").symlink_to(program)
-    note, = notes(profile("-p", start(folder / "server", 1, 0).pid, "-n", 5), "stripped")
-    assert note.startswith("server has no line numbers")
+    server = start(folder / "server", 1, 0)
+    listing = stackpause("-p", server.pid, "-n", 5).stdout
+    assert "server has no line numbers" in listing and "server+0x" in listing
+    assert "crowd" not in listing
+    (folder / "rules").write_text("note:old module=crowd text=a\nnote:new module=server text=b\n")
+    result = profile("-p", server.pid, "-n", 5, "--rules", folder / "rules")
+    assert notes(result, "old") == ["a"] and notes(result, "new") == ["b"]
+    assert result["sites"][0]["module"] == "crowd"
     note, = notes(profile("-p", start(program, 1, 0).pid, "-n", 5), "stripped")
     assert note.startswith("crowd has no line numbers")

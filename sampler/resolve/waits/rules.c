@@ -273,14 +273,14 @@ static const char *last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
-                 GPtrArray *matches)
+void rules_match(const Rules *rules, const char *function, const char *module, const char *alias,
+                 const char *file, GPtrArray *matches)
 {
     g_autofree char *bare = without_parameters(function);
     const char *module_name = last_part(module), *file_name = last_part(file);
     FOR_EACH (Rule, rule, rules->all) {
         if (((!rule->modules && !rule->module_paths) || matches_any(rule->modules, module_name) ||
-             matches_any(rule->module_paths, module)) &&
+             matches_any(rule->modules, alias) || matches_any(rule->module_paths, module)) &&
             (!rule->files || matches_any(rule->files, file) ||
              matches_any(rule->files, file_name)) &&
             (!rule->functions || matches_any(rule->functions, function) ||

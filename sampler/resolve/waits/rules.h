@@ -38,10 +38,10 @@ Rules *rules_load(const char *const *paths, GError **error);
 void rules_free(Rules *rules);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_free)
 
-/* Appends the rules that match a frame, as `const Rule *`. `module` is its path. Any name may be
- * NULL. */
-void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
-                 GPtrArray *matches);
+/* Appends the rules that match a frame, as `const Rule *`. `module` is its path, and `alias`
+ * the name that it runs under. Any name may be NULL. */
+void rules_match(const Rules *rules, const char *function, const char *module, const char *alias,
+                 const char *file, GPtrArray *matches);
 
 /* The places of the user's rules that have applied to nothing so far, or NULL. */
 char *rules_list_unused(const Rules *rules);

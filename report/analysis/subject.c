@@ -26,6 +26,11 @@ static void scale_parts(Subject *subject, double ns)
         part->ns = (int64_t)(scale * (double)part->ns);
 }
 
+static int64_t weigh_held(const Cell *cell)
+{
+    return (int64_t)((double)cell->held_ns * ratio(cell->ns, cell->raw_ns));
+}
+
 /* What its holders did; or, if they are not known, all that its takers did. */
 static void take_lock(Subject *subject, const Selection *selection)
 {
@@ -38,7 +43,7 @@ static void take_lock(Subject *subject, const Selection *selection)
                            (limit->is_held_for_input && entry->sample->wait_class == CLASS_IO);
             if (g_hash_table_contains(limit->takers, &limit->stages->members[entry->cell->thread]))
                 add_part(subject->parts, entry,
-                         is_known ? entry->cell->held_ns : is_busy * entry->cell->ns);
+                         is_known ? weigh_held(entry->cell) : is_busy * entry->cell->ns);
         }
         subject->is_holder = is_known;
         if (is_known && (double)sum_parts(subject->parts) > busy_ns / 3)

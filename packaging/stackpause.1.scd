@@ -50,6 +50,9 @@ A reader of *--save -* or *--every* that stalls does not hold sampling up. After
 
 # THE LISTING
 
+The first sentences name what limits the run, and the most that removing it
+wins. For a launch, the elapsed time along the critical path follows.
+
 A _sample_ is one thread at one pause. A _site_ is a source line where threads
 wait, or a function in which they run.
 

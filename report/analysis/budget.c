@@ -23,12 +23,23 @@ static double run_scale(const Profile *profile)
     return ratio(profile->total.wall_ns, sum_ns);
 }
 
+static Usage sum_usage(const Profile *profile)
+{
+    Usage all = {0};
+    FOR_EACH_VALUE (const ThreadTotals, thread, profile->threads) {
+        all.cpu_ns += thread->usage.cpu_ns;
+        all.queued_ns += thread->usage.queued_ns;
+    }
+    return all;
+}
+
 GPtrArray *budget_rows(const Profile *profile)
 {
     const Catalog *catalog = profile->catalog;
     GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) by_key = g_hash_table_new(row_hash, row_equal);
     double scale = run_scale(profile);
+    Usage all = sum_usage(profile);
     FOR_EACH (const Cell, cell, profile->cells) {
         if (!cell->budget_ns)
             continue;
@@ -40,6 +51,9 @@ GPtrArray *budget_rows(const Profile *profile)
         double ns = scale * (double)cell->budget_ns;
         row->ns += (int64_t)ns;
         const Usage *usage = &profile_thread(profile, cell->thread)->usage;
+        /* A thread that ended before its counters were read is taken to be like the rest. */
+        if (!usage->cpu_ns && !thread_is_stand_in(catalog_thread(catalog, cell->thread)))
+            usage = &all;
         if (sample->wait_class == CLASS_RUNNING)
             row->queued_ns += (int64_t)(ns * ratio((double)usage->queued_ns,
                                                    (double)(usage->queued_ns + usage->cpu_ns)));

@@ -119,7 +119,8 @@ Subject *subject_find(const Selection *selection)
     g_autoptr(Subject) subject = g_new(Subject, 1);
     *subject = (Subject){selection->catalog, .parts = g_array_new(false, false, sizeof(Part)),
                          .limit = limit};
-    if (limit_is_named(limit) || (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit))) {
+    if (limit_is_named(limit) || limit_is_tie(limit, selection->profile) ||
+        (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit))) {
         subject->stage = limit->stage;
         subject->label = limit->stage->label;
         (limit->kind == LIMIT_LOCK ? take_lock : take_stage)(subject, selection);

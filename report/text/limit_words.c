@@ -86,10 +86,11 @@ static char *describe_spread(const Report *report, const Subject *subject, const
                              const char *doing)
 {
     const Limit *limit = subject->limit;
-    bool is_tie = limit->forecast.next && limit_speedup(limit, report->profile) < LEAST_SPEEDUP &&
-                  stage_load_ns(limit->forecast.next) > (double)report->profile->total.wall_ns / 2;
+    bool is_tie = limit_is_tie(limit, report->profile);
+    g_autofree char *rival = is_tie ? name_stage(report, limit, limit->forecast.next) : NULL;
     if (is_tie)
-        return g_strdup("No one stage limits this run: several are about as busy, side by side.");
+        return g_strdup_printf("No one limit stands out. %s %s, with %s about as busy beside it.",
+                               name, doing, rival);
     if (subject->runs || 2 * subject->ns > report->profile->total.wall_ns)
         return g_strdup_printf("%s %s.", name, doing);
     return g_strdup_printf("No one step decides the length of this run. In the longest, %s %s.",

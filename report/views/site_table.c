@@ -15,7 +15,6 @@ enum {
 };
 
 enum {
-    MOST_NUMBERED = 10, /* of the waits for work, whose ranks follow all the others */
     RUNNING_ROWS = 3,
     CALLER_DEPTH = 4
 };
@@ -207,7 +206,7 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
 {
     g_autofree char *unbroken = name_unbroken_wait(site);
     page_mark(page, site);
-    if (site->awaits_work && site->rank > MOST_NUMBERED)
+    if (site->awaits_work)
         page_pad(page, NUMBER);
     else
         page_add(page, STYLE_PLAIN, "%3u ", site->rank);

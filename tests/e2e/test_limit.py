@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 import time
 
 import pytest
@@ -68,6 +69,20 @@ def test_nothing_is_named_where_stages_are_level(programs):
     assert profile("--", programs / "shapes", "pipeline", 60, 15000, 15000, 15000)["limit"] is None
 
 
+def test_a_parent_that_polls_is_no_rival():
+    script = ("import subprocess, time\nchild = subprocess.Popen(['sleep', '1'])\n"
+              "while child.poll() is None: time.sleep(0.02)")
+    answer = answer_of(stackpause("--", sys.executable, "-Sc", script).stderr)
+    assert answer.startswith("sleep spent")
+
+
+def test_a_job_that_outlives_the_command_is_no_part_of_its_limit(programs):
+    script = ("./link source 1 1500000 >/dev/null 2>&1 & ./link source 1 600000 >/dev/null; "
+              "./pack source 1 200000 >/dev/null")
+    limit = profile("--", "sh", "-c", script, cwd=programs)["limit"]
+    assert (limit["label"], limit["threads"]) == ("link", 1)
+
+
 @pytest.mark.parametrize("arguments, thread, speedup", [
     ("pipeline 0 8000 20000 12000", "resizer", 20 / 12), ("pool 0 8000 8000 1", "clerk", 2)])
 def test_the_limit_is_found_on_attach(start, programs, arguments, thread, speedup):
@@ -130,7 +145,7 @@ def test_workers_that_wait_for_work_do_not_lead(folder):
     for turn in range(100):
         made.pause({worker: packing, **dict.fromkeys(idlers, waits[turn % 2])})
     path = made.save(folder / "run.sp")
-    assert re.search(r"\n  1  25%.* pack .*\n.*\n  waiting for work.*\n  2  75%.* next_job",
+    assert re.search(r"\n  1  25%.* pack .*\n.*\n  waiting for work.*\n     75%.* next_job",
                      stackpause("report", path).stdout)
     sites = json.loads(stackpause("report", path, "-f", "json").stdout)["sites"]
     assert [(site["function"], site["awaits_work"]) for site in sites] == [

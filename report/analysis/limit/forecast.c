@@ -24,7 +24,8 @@ static bool is_job(const Member *member)
     return 2 * member->busy_ns > member->end_ns - member->start_ns;
 }
 
-/* Nothing waits for a job that outlives the command, or for a thread that only ticks. */
+/* Nothing waits for a job that outlives the command, or for a thread that only ticks. Beside a
+ * stage that sleeps, that may be another, unless it is a parent that polls. */
 static bool is_bystander(const Phase *phase, const Member *member)
 {
     const Profile *profile = phase->profile;
@@ -32,8 +33,11 @@ static bool is_bystander(const Phase *phase, const Member *member)
     bool only_ticks = member->sleep_ns > member->busy_ns - member->busy_ns / 10 &&
                       !member->hindered_ns && member->wakes > 3 &&
                       member->end_ns >= profile->end_ns && member->path_ns < member->busy_ns / 10;
-    return catalog_process_of(profile->catalog, member->thread)->outlived ||
-           (only_ticks && !(removed && removed->sum.sleep_ns > removed->sum.busy_ns / 2));
+    const ProcessInfo *process = catalog_process_of(profile->catalog, member->thread);
+    bool may_be_stage =
+        removed && removed->sum.sleep_ns > removed->sum.busy_ns / 2 &&
+        catalog_process_of(profile->catalog, removed->sum.thread)->parent != process->pid;
+    return process->outlived || (only_ticks && !may_be_stage);
 }
 
 static double share_in_phase(const Phase *phase, const Member *member)

@@ -265,6 +265,13 @@ double limit_speedup(const Limit *limit, const Profile *profile)
     return wall_ns / MAX(limit->forecast.ns, wall_ns / MOST_SPEEDUP);
 }
 
+bool limit_is_tie(const Limit *limit, const Profile *profile)
+{
+    return limit->kind == LIMIT_SPREAD && limit->forecast.next &&
+           limit_speedup(limit, profile) < LEAST_SPEEDUP &&
+           stage_load_ns(limit->forecast.next) > (double)profile->total.wall_ns / 2;
+}
+
 bool limit_has_full_pool(const Limit *limit)
 {
     const Stage *stage = limit->stage;

@@ -65,5 +65,8 @@ static inline bool limit_is_named(const Limit *limit)
 #define MOST_SPEEDUP 50
 double limit_speedup(const Limit *limit, const Profile *profile);
 
+/* The busiest stage has another beside it, so removing it would win little. */
+bool limit_is_tie(const Limit *limit, const Profile *profile);
+
 /* Several threads, none of which had time to spare. */
 bool limit_has_full_pool(const Limit *limit);

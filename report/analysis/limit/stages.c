@@ -11,9 +11,10 @@
 typedef struct {
     const char *label;
     uint32_t role;
+    uint32_t outlived;
 } StageKey;
 
-DEFINE_KEY(stage, StageKey, role)
+DEFINE_KEY(stage, StageKey, outlived)
 
 typedef struct {
     int64_t time_ns;
@@ -126,8 +127,13 @@ int members_compare_starts(const void *a, const void *b)
 static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
 {
     GPtrArray *stragglers = g_ptr_array_new();
-    g_ptr_array_sort(pool->members, members_compare_starts);
-    Member **next = (Member **)pool->members->pdata, **end = next + pool->members->len;
+    g_autoptr(GPtrArray) real = g_ptr_array_new();
+    FOR_EACH (Member, member, pool->members) {
+        if (!thread_is_stand_in(catalog_thread(catalog, member->thread)))
+            g_ptr_array_add(real, member);
+    }
+    g_ptr_array_sort(real, members_compare_starts);
+    Member **next = (Member **)real->pdata, **end = next + real->len;
     while (next < end) {
         Member *busiest = *next++;
         int64_t second_ns = -1, round_start_ns = busiest->start_ns, round_end_ns = busiest->end_ns;
@@ -139,8 +145,7 @@ static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
             busiest = (*next)->busy_ns > busiest->busy_ns ? *next : busiest;
             round_end_ns = MAX(round_end_ns, (*next)->end_ns);
         }
-        if (second_ns >= 0 && (double)busiest->busy_ns >= STRAGGLING * (double)second_ns &&
-            !thread_is_stand_in(catalog_thread(catalog, busiest->thread)))
+        if (second_ns >= 0 && (double)busiest->busy_ns >= STRAGGLING * (double)second_ns)
             g_ptr_array_add(stragglers, busiest);
     }
     return stragglers;
@@ -203,7 +208,7 @@ static void place_member(Stages *stages, GHashTable *by_key, const Catalog *cata
     const ThreadInfo *thread = catalog_thread(catalog, member->thread);
     const ProcessInfo *process = catalog_process(catalog, thread->process);
     bool is_main = thread->tid == process->pid || thread_is_stand_in(thread);
-    StageKey key = {process_label(process), is_main ? 0 : role.number};
+    StageKey key = {process_label(process), is_main ? 0 : role.number, process->outlived};
     Stage *stage = g_hash_table_lookup(by_key, &key);
     if (!stage) {
         stage = add_stage(

@@ -143,7 +143,7 @@ static void add_gain(GString *text, const Report *report, const Limit *limit)
     g_autofree char *next = name_next(report, limit);
     const char *what = limit->kind == LIMIT_LOCK ? "the lock"
                        : limit->stage->width > 1 ? "their work"
-                                                 : "it";
+                                                 : "its work";
     int64_t gain_ns = report->profile->total.wall_ns - (int64_t)limit->forecast.ns;
     if (speedup >= MOST_SPEEDUP / 2) {
         g_string_append(text, " Nothing else takes time.");

@@ -108,7 +108,7 @@ def builds(programs):
 
 def test_the_listing_leads_with_the_answer_and_says_whose_each_row_is(builds):
     listing = stackpause("report", builds[0]).stdout
-    assert re.match(r"generate spent .* decides the length of this run\. Removing it wins",
+    assert re.match(r"generate spent .* decides the length of this run\. Removing its work wins",
                     answer_of(listing))
     assert re.search(r"\n  1 .*\[manual\] pass_blocks", listing)
     assert len(listing.split("\n  ! ")[0].splitlines()) <= 32

@@ -24,20 +24,22 @@ static bool is_job(const Member *member)
     return 2 * member->busy_ns > member->end_ns - member->start_ns;
 }
 
-/* Nothing waits for a job that outlives the command, or for a thread that only ticks. Beside a
- * stage that sleeps, that may be another, unless it is a parent that polls. */
+/* Nothing waits for a job that outlives the command, for a parent that polls, or for a thread that
+ * only ticks. But beside a stage that sleeps, such a thread may be another stage. */
 static bool is_bystander(const Phase *phase, const Member *member)
 {
-    const Profile *profile = phase->profile;
+    const Catalog *catalog = phase->profile->catalog;
+    const ProcessInfo *process = catalog_process_of(catalog, member->thread);
     const Stage *removed = phase->removed;
-    bool only_ticks = member->sleep_ns > member->busy_ns - member->busy_ns / 10 &&
-                      !member->hindered_ns && member->wakes > 3 &&
-                      member->end_ns >= profile->end_ns && member->path_ns < member->busy_ns / 10;
-    const ProcessInfo *process = catalog_process_of(profile->catalog, member->thread);
-    bool may_be_stage =
-        removed && removed->sum.sleep_ns > removed->sum.busy_ns / 2 &&
-        catalog_process_of(profile->catalog, removed->sum.thread)->parent != process->pid;
-    return process->outlived || (only_ticks && !may_be_stage);
+    double asleep = ratio(member->sleep_ns, member->busy_ns);
+    if (process->outlived)
+        return true;
+    if (member->hindered_ns || member->wakes <= 3 || member->end_ns < phase->profile->end_ns)
+        return false;
+    if (removed && catalog_process_of(catalog, removed->sum.thread)->parent == process->pid)
+        return asleep > 0.5;
+    return asleep > 0.9 && member->path_ns < member->busy_ns / 10 &&
+           !(removed && removed->sum.sleep_ns > removed->sum.busy_ns / 2);
 }
 
 static double share_in_phase(const Phase *phase, const Member *member)

@@ -168,9 +168,10 @@ static void inherit_trail(Profile *profile, uint32_t id)
 {
     Fold *fold = profile->fold;
     ProcessState *process = fold_process(fold, id);
-    const ProcessState *parent = find_parent(profile, id) ?: fold_process(fold, fold->root);
-    if (!process->is_heir)
+    if (!process->is_heir) {
+        const ProcessState *parent = find_parent(profile, id) ?: fold_process(fold, fold->root);
         trail_set(&process->trail, trail_of_process(fold, parent, 0));
+    }
     if (!fold->root ||
         catalog_process(profile->catalog, id)->pid == catalog_run(profile->catalog, fold->run)->pid)
         fold->root = id;

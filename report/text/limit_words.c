@@ -116,7 +116,7 @@ char *limit_words_on_cause(const Report *report, const Subject *subject, const c
     else if (limit->kind == LIMIT_STAGE)
         verdict = g_strdup_printf(", and the others wait for %s", is_plural ? "them" : "it");
     g_autofree char *full =
-        limit_has_full_pool(limit) && subject->stage->name
+        is_plural && limit_has_full_pool(limit) && subject->stage->name
             ? g_strdup_printf(" The pool is full: %s busy.", text_percent(limit->busy_share).text)
             : NULL;
     return g_strdup_printf("%s %s%s.%s", name, doing, verdict ?: "", full ?: "");
@@ -145,7 +145,7 @@ static void add_gain(GString *text, const Report *report, const Limit *limit)
                        : limit->stage->width > 1 ? "their work"
                                                  : "its work";
     int64_t gain_ns = report->profile->total.wall_ns - (int64_t)limit->forecast.ns;
-    if (speedup >= MOST_SPEEDUP / 2) {
+    if (speedup >= MOST_SPEEDUP / 2.0) {
         g_string_append(text, " Nothing else takes time.");
         return;
     }

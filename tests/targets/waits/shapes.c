@@ -117,9 +117,10 @@ static void run_threads(const char *shape)
     pthread_t threads[WORKERS];
     int count = strcmp(shape, "pipeline") == 0 ? 3 : WORKERS;
     for (int i = 0; i < count; i++)
-        threads[i] = count == 3                   ? start_thread(stage_names[i], stages[i], NULL)
-                     : strcmp(shape, "pool") == 0 ? start_thread("clerk", clerk, NULL)
-                                                  : start_thread(part_names[i], solve_part, times + i);
+        threads[i] = count == 3 ? start_thread(stage_names[i], stages[i], NULL)
+                     : strcmp(shape, "pool") == 0
+                         ? start_thread("clerk", clerk, NULL)
+                         : start_thread(part_names[i], solve_part, times + i);
     if (items == LONG_MAX)
         serve(NULL);
     for (int i = 0; i < count; i++)

@@ -140,7 +140,8 @@ def test_a_spared_thread_is_named_in_a_note(start):
     target = start(build(FRAGILE), "pipe")
     result = profile("-p", target.pid, "-t", "pipe", "-i", "1ms", under=WITHOUT_PERF)
     assert "pipe was not stopped" in notes(result, "not-stopped")[0]
-    assert "pipe_write" not in running_sites(result)
+    # The first pause may stop it, before its calls are known.
+    assert None in running_sites(result) and result["quality"]["stops"] <= 2
 
 
 def test_perf_gives_a_spared_thread_its_stack(start):

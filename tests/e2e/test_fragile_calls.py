@@ -141,7 +141,9 @@ def test_a_spared_thread_is_named_in_a_note(start):
     result = profile("-p", target.pid, "-t", "pipe", "-i", "1ms", under=WITHOUT_PERF)
     assert "pipe was not stopped" in notes(result, "not-stopped")[0]
     # The first pause may stop it, before its calls are known.
-    assert None in running_sites(result) and result["quality"]["stops"] <= 2
+    assert None in running_sites(result)
+    assert sum(site["samples"] for site in result["sites"]
+               if site["class"] == "running" and site["function"]) <= 3
 
 
 def test_perf_gives_a_spared_thread_its_stack(start):

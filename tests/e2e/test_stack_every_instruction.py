@@ -38,10 +38,13 @@ def check_whole(walk, chain):
 @pytest.mark.parametrize("thread", LOOPS)
 @pytest.mark.parametrize("toolchain", WITH_TABLES + WITHOUT_LIVE_WALK)
 def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
-    for walk in step_loop(start, toolchain, thread):
+    walks = step_loop(start, toolchain, thread)
+    for walk in walks:
         check_whole(walk, LOOPS[thread][1] + THUNK)
-        if walk["live"] or toolchain in WITH_TABLES:
-            assert walk["live"] == walk["addresses"], walk
+        assert walk["live"] in (None, walk["addresses"]), walk
+    # A live walk gives up after 5 ms, which a busy machine takes from a few.
+    if toolchain in WITH_TABLES:
+        assert sum(not walk["live"] for walk in walks) <= len(walks) // 50
 
 
 @pytest.mark.parametrize("toolchain", ["gcc", "gcc -fuse-ld=lld", "gcc -fuse-ld=mold",

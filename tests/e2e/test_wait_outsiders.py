@@ -144,7 +144,7 @@ def test_a_frozen_cgroup_is_named(version):
         settle(target.pid)
         switch, on, off = ((outer / "freezer.state", "FROZEN", "THAWED") if version == 1
                            else (outer / "cgroup.freeze", "1", "0"))
-        with Process(STACKPAUSE, "-p", target.pid, "-f", "json", ready=False) as sampler:
+        with Process(STACKPAUSE, "-p", target.pid, "-d1h", "-f", "json", ready=False) as sampler:
             def seconds(wait_class):
                 threads = ask_so_far(sampler)["threads"]
                 return sum(thread["seconds"][wait_class] for thread in threads)

@@ -43,6 +43,7 @@ def dump(*arguments):
 def read_report(sampler):
     lines = [sampler.read_line()]
     while lines[-1] != "}":
+        assert lines[-1], "the sampler has ended"
         lines.append(sampler.read_line())
     return json.loads("".join(lines))
 
@@ -54,7 +55,7 @@ def ask_so_far(sampler):
 
 def await_sites(is_wanted, *options):
     """Samples until there are some such sites, and gives them."""
-    with Process(STACKPAUSE, "-f", "json", *options, ready=False) as sampler:
+    with Process(STACKPAUSE, "-f", "json", "-d", "1h", *options, ready=False) as sampler:
         sampler.await_sampling()
         return wait_until(lambda: list(filter(is_wanted, ask_so_far(sampler)["sites"])),
                           "the site is seen")

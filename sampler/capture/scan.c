@@ -2,6 +2,7 @@
 
 #include "sampler/capture/code.h"
 #include "sampler/capture/frozen.h"
+#include "sampler/capture/holders/locks.h"
 #include "sampler/capture/look.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
@@ -89,11 +90,12 @@ static bool can_skip_sleepers(const Target *target, Process *process)
 }
 
 /* A stop lets its thread's partners run, so the order turns about, or one would never be seen to
- * wait. */
-static void look_at(Target *target, GPtrArray *threads)
+ * wait. Not while locks are watched: that loses holders whose waits are brief. */
+static void look_at(Target *target, const Process *process, GPtrArray *threads)
 {
+    bool is_forward = target->serial % 2 || locks_are_watched(target, process);
     for (guint i = 0, count = threads->len; i < count; i++) {
-        Thread *thread = threads->pdata[target->serial % 2 ? i : count - 1 - i];
+        Thread *thread = threads->pdata[is_forward ? i : count - 1 - i];
         if (thread->gone || thread->looked_at == target->serial)
             continue;
         bool was_recent = thread->recent;
@@ -116,9 +118,9 @@ void scan_process(Target *target, Process *process, bool every_thread)
     if (process->threads->len) {
         code_refresh(target, process);
         bool skip = !every_thread && can_skip_sleepers(target, process);
-        look_at(target, process->recent);
+        look_at(target, process, process->recent);
         if (!skip)
-            look_at(target, process->threads);
+            look_at(target, process, process->threads);
     }
     if (!process_has_unknown_threads(process))
         return;
@@ -128,7 +130,7 @@ void scan_process(Target *target, Process *process, bool every_thread)
         return;
     if (!process->mappings)
         code_refresh(target, process);
-    look_at(target, process->recent);
+    look_at(target, process, process->recent);
     freezer_wait_briefly(target->freezer);
 }
 

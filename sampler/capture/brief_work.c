@@ -238,7 +238,8 @@ void brief_work_update(Target *target, Process *process)
     if (process->lost_thread)
         credit_lost_threads(target, process);
     if (target->after_gap || !books->has_begun ||
-        (process->touched->len && target->now_ns >= books->next_reading_ns)) {
+        ((process->touched->len || process->lost_thread) &&
+         target->now_ns >= books->next_reading_ns)) {
         read_counters(target, process, books);
         /* Threads have run on since their counters were read, at the start of the pause. */
         books->lag_ns = running * (TICK_NS + clock_now() - target->now_ns);

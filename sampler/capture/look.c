@@ -129,6 +129,7 @@ static void read_without_access(Target *target, Thread *thread, int cause)
         batch_notice(target->batch, (Notice){NOTICE_DENIED, .name = thread->stat.name});
     }
     thread_touch(thread, new_snapshot(thread, thread->stat.state));
+    thread->was_running = thread->stat.state == 'R';
     thread->settled = denied && thread->stat.state != 'R';
     thread->settled_arrivals = thread->counters.arrivals;
 }

@@ -37,23 +37,37 @@ static Usage usage_of(const Thread *thread)
                    thread->stat.user_ns, thread->stat.system_ns};
 }
 
+static void announce_process(Target *target, const Thread *thread)
+{
+    Process *process = thread->process;
+    ProcStatus status;
+    ProcessNews news = {.pid = process->pid,
+                        .inner_pid = process->inner_pid,
+                        .parent = process->parent,
+                        .uid = procfs_read_status(thread->task, NULL, &status) ? status.uid : 0,
+                        .started_at = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
+                                       process->started_ns) /
+                                      NS_PER_SECOND};
+    labels_introduce(target, thread, &news);
+    process->id = ++registry_of(target)->processes;
+    target->generation++;
+    g_array_append_val(target->batch->processes, news);
+}
+
+/* Each of its threads may end before it can be read. Its clock still tells that it runs. */
+static void announce_by_dead_leader(Target *target, Process *process)
+{
+    Thread leader = {.process = process, .task = {process->pid, process->pid}};
+    if (procfs_read_stat(leader.task, NULL, &leader.stat) && leader.stat.state == 'Z' &&
+        process_is_alive(process))
+        announce_process(target, &leader);
+}
+
 static void announce(Target *target, Thread *thread)
 {
     Process *process = thread->process;
-    if (!process->id) {
-        ProcStatus status;
-        ProcessNews news = {.pid = process->pid,
-                            .inner_pid = process->inner_pid,
-                            .parent = process->parent,
-                            .uid = procfs_read_status(thread->task, NULL, &status) ? status.uid : 0,
-                            .started_at = (clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) +
-                                           process->started_ns) /
-                                          NS_PER_SECOND};
-        labels_introduce(target, thread, &news);
-        process->id = ++registry_of(target)->processes;
-        target->generation++;
-        g_array_append_val(target->batch->processes, news);
-    }
+    if (!process->id)
+        announce_process(target, thread);
     ThreadNews news = {.process = process->id,
                        .tid = thread->task.tid,
                        .started_ns = thread->stat.started_ns - target->boot_origin_ns};
@@ -105,6 +119,8 @@ void news_announce(Target *target, Process *process)
             thread_set_recent(thread, true);
         }
     }
+    if (!process->id && process->lost_thread)
+        announce_by_dead_leader(target, process);
     labels_update(target, process);
 }
 

@@ -130,6 +130,7 @@ def test_one_unreadable_child_among_many(start):
     result = profile("-p", shell.pid, "-c", "-n", 50, "-i", "4ms", under=weak)
     assert threads_in(result, "keep_busy") == pytest.approx(1, abs=0.2)
     assert result["classes"]["running"]["threads"] == pytest.approx(2, abs=0.1)
+    assert "brief threads" not in [thread["name"] for thread in result["threads"]]
     assert notes(result, "denied")
 
 

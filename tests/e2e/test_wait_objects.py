@@ -23,9 +23,8 @@ def samples_by_object(*options):
 def test_a_process_outlives_all_the_threads_that_were_seen(threads, each_us):
     script = f"{build('waits/thread_relay.c')} {threads} {each_us} && true"
     report = profile("-i", "1ms", "--", "sh", "-c", script)
-    later = [thread for thread in report["threads"]
-             if thread["name"] in ("runner", "brief threads")]
-    assert len(later) > (each_us > 1000)
+    later = [thread for thread in report["threads"] if thread["name"] != "sh"]
+    assert sum(thread["samples"] for thread in later) > report["pauses"] / 10
 
 
 def test_generated_code_is_named_after_the_leader_has_exited(start):

@@ -30,11 +30,11 @@ static const struct {
     [TABLE_MODULES] = {sizeof(ModuleInfo), 4, module_hash, module_equal},
     [TABLE_FRAMES] = {sizeof(Frame), 2, frame_hash, frame_equal},
     [TABLE_STACKS] = {sizeof(Stack), 0, stack_hash, stack_equal},
-    [TABLE_SAMPLES] = {sizeof(Sample), 3, sample_hash, sample_equal},
+    [TABLE_SAMPLES] = {sizeof(Sample), 5, sample_hash, sample_equal},
     [TABLE_NOTES] = {sizeof(Note), 2, note_hash, note_equal},
     [TABLE_PROCESSES] = {sizeof(ProcessInfo), 1, NULL, NULL},
     [TABLE_THREADS] = {sizeof(ThreadInfo), 1, NULL, NULL},
-    [TABLE_RUNS] = {sizeof(RunInfo), 4, NULL, NULL},
+    [TABLE_RUNS] = {sizeof(RunInfo), 5, NULL, NULL},
 };
 
 Catalog *catalog_new(void)

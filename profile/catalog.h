@@ -78,6 +78,7 @@ typedef struct {
     const char *host;
     const char *freeze;
     const char *started_at; /* ISO 8601 */
+    const char *folder;     /* the target's working folder as sampling began; or NULL */
     int64_t interval_ns;
     double cpus; /* that the target may use */
     int pid;
@@ -112,7 +113,7 @@ typedef union {
     Note note;
     ProcessInfo process;
     ThreadInfo thread;
-    const char *strings[4]; /* every entry has its strings first */
+    const char *strings[5]; /* every entry has its strings first */
 } CatalogEntry;
 
 typedef struct Catalog Catalog;

@@ -6,6 +6,7 @@ Pause *pause_copy(const Pause *pause)
     copy->changes = g_memdup2(pause->changes, pause->change_count * sizeof(Change));
     copy->usages = g_memdup2(pause->usages, pause->usage_count * sizeof(Usage));
     copy->stops_us = g_memdup2(pause->stops_us, pause->stop_count * sizeof(uint32_t));
+    copy->starts = g_memdup2(pause->starts, pause->start_count * sizeof(Start));
     return copy;
 }
 
@@ -15,5 +16,6 @@ void pause_free(void *copy)
     g_free((void *)pause->changes);
     g_free((void *)pause->usages);
     g_free((void *)pause->stops_us);
+    g_free((void *)pause->starts);
     g_free(pause);
 }

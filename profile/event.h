@@ -21,6 +21,7 @@ typedef struct {
     int64_t queued_ns; /* runnable, but waiting for a CPU */
     int64_t user_ns;
     int64_t system_ns;
+    int64_t faults;
 } Usage;
 
 static inline void usage_add(Usage *sum, const Usage *usage)
@@ -29,7 +30,15 @@ static inline void usage_add(Usage *sum, const Usage *usage)
     sum->queued_ns += usage->queued_ns;
     sum->user_ns += usage->user_ns;
     sum->system_ns += usage->system_ns;
+    sum->faults += usage->faults;
 }
+
+/* Processes that a thread started, itself or through others that were brief. */
+typedef struct {
+    const char *command; /* the catalog's. NULL if unknown: the count is then an upper limit. */
+    uint32_t thread;
+    uint32_t count;
+} Start;
 
 typedef struct {
     /* The pause stands for the wall time from time_ns - weight_ns to time_ns, counted from when
@@ -43,6 +52,8 @@ typedef struct {
     const Change *changes;
     const Usage *usages;
     const uint32_t *stops_us; /* how long each frozen thread was held */
+    const Start *starts;
+    uint32_t start_count;
     uint32_t change_count;
     uint32_t usage_count;
     uint32_t stop_count;

@@ -24,6 +24,9 @@ typedef enum {
     ROW(KIND_TTY, "tty", 0)                                                                        \
     ROW(KIND_POLL, "poll", 0)                                                                      \
     ROW(KIND_FAULT, "fault", KIND_IS_WORK)                                                         \
+    ROW(KIND_SWAP, "swap", KIND_IS_WORK)                                                           \
+    ROW(KIND_RECLAIM, "reclaim", KIND_IS_WORK)                                                     \
+    ROW(KIND_WRITEBACK, "writeback", KIND_IS_WORK)                                                 \
     ROW(KIND_MUTEX, "mutex", 0)                                                                    \
     ROW(KIND_LIBC, "libc", 0)                                                                      \
     ROW(KIND_RWLOCK, "rwlock", 0)                                                                  \

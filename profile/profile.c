@@ -3,6 +3,7 @@
 #include "profile/fold.h"
 
 DEFINE_KEY(cell, Cell, sample)
+DEFINE_KEY(start, Start, thread)
 
 static GArray *zeroed_array(size_t element_size)
 {
@@ -45,6 +46,7 @@ Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
     profile->runs = g_array_set_size(zeroed_array(sizeof(RunTotals)), 1);
     profile->deadlocks = g_ptr_array_new_with_free_func((GDestroyNotify)deadlock_free);
     profile->stops = g_hash_table_new(NULL, NULL);
+    profile->starts = g_hash_table_new_full(start_hash, start_equal, g_free, NULL);
     profile->spans = zeroed_array(sizeof(Span));
     profile->usages = zeroed_array(sizeof(TimedUsage));
     profile->pauses = zeroed_array(sizeof(TimedPause));
@@ -87,6 +89,7 @@ void profile_free(Profile *profile)
     for_each_total(profile, g_array_unref);
     g_ptr_array_unref(profile->deadlocks);
     g_hash_table_unref(profile->stops);
+    g_hash_table_unref(profile->starts);
     g_free(profile);
 }
 
@@ -262,6 +265,11 @@ static void add_counters(Profile *profile, const Pause *pause)
             g_array_append_vals(profile->usages, &(TimedUsage){profile->pauses->len - 1, *usage},
                                 1);
     }
+    for (uint32_t i = 0; i < pause->start_count; i++) {
+        Start first = {pause->starts[i].command, pause->starts[i].thread, 0};
+        Start *sum = key_intern(profile->starts, &first, sizeof first);
+        sum->count += MIN(pause->starts[i].count, UINT32_MAX - sum->count);
+    }
     for (uint32_t i = 0; i < pause->stop_count; i++) {
         void *held = GUINT_TO_POINTER(pause->stops_us[i]);
         size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(profile->stops, held));
@@ -345,6 +353,7 @@ void profile_clear(Profile *profile)
     g_hash_table_remove_all(fold->holdings);
     g_ptr_array_set_size(profile->holdings, 0);
     g_hash_table_remove_all(profile->stops);
+    g_hash_table_remove_all(profile->starts);
     g_ptr_array_set_size(profile->cells, 0);
     g_ptr_array_set_size(profile->deadlocks, 0);
     for_each_total(profile, empty_array);

@@ -52,14 +52,20 @@ typedef enum {
 /* The object of a site's samples once it has waited on too many to name. */
 #define MANY_OBJECTS "(many others)"
 
+/* What the kernel can be doing for a running thread, other than a system call. */
+#define CALL_PAGE_FAULT "page fault"
+#define CALL_RECLAIM "memory reclaim"
+
 /* Ids count from 1 in a catalog, and 0 means none. Strings are the catalog's, so equal strings
  * are the same pointer. They are valid UTF-8, but may hold control characters. */
 typedef struct {
-    const char *object; /* the thing waited on, or the library function that is running */
-    const char *call;   /* the system call */
-    const char *wchan;  /* where the kernel holds a thread in state D */
-    uint32_t stack;     /* its innermost frame */
-    uint32_t site;      /* the part of the stack that ends in the user's own frame */
+    const char *object;  /* the thing waited on, or the library function that is running */
+    const char *call;    /* the system call; when running, also one of the two below */
+    const char *wchan;   /* where the kernel holds a thread in state D */
+    const char *operand; /* when running: what its call works on */
+    const char *script;  /* that a shell is carrying out */
+    uint32_t stack;      /* its innermost frame */
+    uint32_t site;       /* the part of the stack that ends in the user's own frame */
     Kind kind;
     uint8_t wait_class; /* WaitClass */
     uint8_t end;        /* StackEnd */
@@ -90,3 +96,12 @@ bool wait_class_parse(const char *name, WaitClass *wait_class);
 
 /* Running, or waiting for a disk: either way the thread is getting its own work done. */
 bool sample_is_working(const Sample *sample);
+
+/* What it waits on, or works on; or NULL. */
+static inline const char *sample_object(const Sample *sample)
+{
+    return sample->wait_class == CLASS_RUNNING ? sample->operand : sample->object;
+}
+
+/* Running in a page fault, or waiting in one. */
+bool sample_is_fault(const Sample *sample);

@@ -117,6 +117,7 @@ typedef struct {
     GArray *runs;         /* of RunTotals, by run id */
     GPtrArray *deadlocks; /* of Deadlock */
     GHashTable *stops;    /* microseconds held -> how often */
+    GHashTable *starts;   /* a set of Start, with one for each command and thread */
     GArray *spans;        /* of Span, each thread's in order */
     GArray *usages;       /* of TimedUsage */
     RunTotals total;      /* sums over runs, but wall_ns is the longest run's */

@@ -69,7 +69,9 @@ static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *co
     const SamplerOptions *options = &sampler->options;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *started_at = g_date_time_format_iso8601(now);
+    g_autofree char *folder = procfs_read_link(procfs_find_live_thread(options->pids[0]), "cwd");
     RunInfo run = {
+        .folder = folder,
         .command = command,
         .host = g_get_host_name(),
         .freeze = freeze_mode_names[options->freeze],

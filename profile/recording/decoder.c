@@ -22,6 +22,7 @@ struct RecordingDecoder {
     GArray *changes;
     GArray *usages;
     GArray *stops;
+    GArray *starts;
 };
 
 RecordingDecoder *recording_decoder_new(Catalog *catalog, const RecordingListener *listener)
@@ -34,6 +35,7 @@ RecordingDecoder *recording_decoder_new(Catalog *catalog, const RecordingListene
     decoder->changes = g_array_new(false, false, sizeof(Change));
     decoder->usages = g_array_new(false, false, sizeof(Usage));
     decoder->stops = g_array_new(false, false, sizeof(uint32_t));
+    decoder->starts = g_array_new(false, false, sizeof(Start));
     return decoder;
 }
 
@@ -44,6 +46,7 @@ void recording_decoder_free(RecordingDecoder *decoder)
     g_array_unref(decoder->changes);
     g_array_unref(decoder->usages);
     g_array_unref(decoder->stops);
+    g_array_unref(decoder->starts);
     g_free(decoder);
 }
 
@@ -69,6 +72,8 @@ static void hand_over_pause(RecordingDecoder *decoder)
     pause->usage_count = decoder->usages->len;
     pause->stops_us = (const uint32_t *)decoder->stops->data;
     pause->stop_count = decoder->stops->len;
+    pause->starts = (const Start *)decoder->starts->data;
+    pause->start_count = decoder->starts->len;
     if (decoder->has_pause)
         decoder->listener.on_pause(pause, decoder->listener.data);
     decoder->has_pause = false;
@@ -76,6 +81,7 @@ static void hand_over_pause(RecordingDecoder *decoder)
     g_array_set_size(decoder->changes, 0);
     g_array_set_size(decoder->usages, 0);
     g_array_set_size(decoder->stops, 0);
+    g_array_set_size(decoder->starts, 0);
 }
 
 static bool add_to_sum(RecordingDecoder *decoder, double ns, GError **error)
@@ -164,7 +170,8 @@ static bool read_counter(RecordingDecoder *decoder, const json_t *value, const c
 static bool read_usage(RecordingDecoder *decoder, const json_t *list, GError **error)
 {
     Usage usage = {0};
-    int64_t *counters[] = {&usage.cpu_ns, &usage.queued_ns, &usage.user_ns, &usage.system_ns};
+    int64_t *counters[] = {&usage.cpu_ns, &usage.queued_ns, &usage.user_ns, &usage.system_ns,
+                           &usage.faults};
     if (!definitions_find(&decoder->definitions, json_array_get(list, 0), "thread", TABLE_THREADS,
                           true, &usage.thread, error))
         return false;
@@ -191,6 +198,24 @@ static bool read_counters(RecordingDecoder *decoder, const json_t *record, GErro
         if (!read_usage(decoder, json_array_get(threads, i), error))
             return false;
     }
+    return true;
+}
+
+static bool read_start(RecordingDecoder *decoder, const json_t *record, GError **error)
+{
+    const json_t *command = json_object_get(record, "command");
+    Start start = {.command = catalog_string(decoder->catalog, json_string_value(command))};
+    int64_t count;
+    if (!decoder->has_pause)
+        return DAMAGED(error, "a start must follow a pause");
+    if (command && !json_is_null(command) && !start.command)
+        return DAMAGED(error, "\"command\" must be a string");
+    if (!read_integer(record, "count", 1, UINT32_MAX, &count, error) ||
+        !definitions_find(&decoder->definitions, json_object_get(record, "thread"), "thread",
+                          TABLE_THREADS, true, &start.thread, error))
+        return false;
+    start.count = count;
+    g_array_append_val(decoder->starts, start);
     return true;
 }
 
@@ -247,10 +272,8 @@ bool recording_decoder_add(RecordingDecoder *decoder, const json_t *record, GErr
         const char *name;
         bool (*read)(RecordingDecoder *decoder, const json_t *record, GError **error);
     } events[] = {
-        {"pause", read_pause},
-        {"counters", read_counters},
-        {"rename", read_rename},
-        {"end", read_end},
+        {"pause", read_pause},   {"counters", read_counters}, {"start", read_start},
+        {"rename", read_rename}, {"end", read_end},
     };
     const char *type = json_string_value(json_object_get(record, "type"));
     if (!type)

@@ -3,11 +3,11 @@
 #define STORED(Type, size)                                                                         \
     _Static_assert(sizeof(Type) == (size),                                                         \
                    "list " #Type "'s new field in this file and in docs/recordings.md")
-STORED(RunInfo, 88);
+STORED(RunInfo, 96);
 STORED(ModuleInfo, 32);
 STORED(Frame, 48);
 STORED(Stack, 8);
-STORED(Sample, 40);
+STORED(Sample, 56);
 STORED(Note, 16);
 STORED(ProcessInfo, 24);
 STORED(ThreadInfo, 24);
@@ -28,6 +28,7 @@ static const Field run_fields[] = {
     {OF(RunInfo, started_at), TEXT, REQUIRED},
     {OF(RunInfo, interval_ns), INTEGER(1, RECORDING_MAX_NS), REQUIRED},
     {OF(RunInfo, freeze), TEXT, REQUIRED},
+    {OF(RunInfo, folder), TEXT},
     {OF(RunInfo, cpus), .type = FIELD_REAL, .most = G_MAXINT},
     {OF(RunInfo, launched), .type = FIELD_BOOL},
     {OF(RunInfo, eased), .type = FIELD_BOOL},
@@ -69,6 +70,8 @@ static const Field sample_fields[] = {
     {OF(Sample, object), TEXT},
     {OF(Sample, call), TEXT},
     {OF(Sample, wchan), TEXT},
+    {OF(Sample, operand), TEXT},
+    {OF(Sample, script), TEXT},
     {OF(Sample, flags), INTEGER(0, UINT8_MAX)},
     {0},
 };

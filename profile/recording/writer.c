@@ -108,9 +108,10 @@ static void set_unless_zero(json_t *record, const char *name, int64_t value)
 
 static json_t *json_of_usage(const Usage *usage)
 {
-    return json_pack("[IIIII]", (json_int_t)usage->thread, (json_int_t)usage->cpu_ns,
+    return json_pack("[IIIIIo*]", (json_int_t)usage->thread, (json_int_t)usage->cpu_ns,
                      (json_int_t)usage->queued_ns, (json_int_t)usage->user_ns,
-                     (json_int_t)usage->system_ns);
+                     (json_int_t)usage->system_ns,
+                     usage->faults ? json_integer(usage->faults) : NULL);
 }
 
 static void write_counters(RecordingWriter *writer)
@@ -176,6 +177,14 @@ static void write_pause(RecordingWriter *writer, const Pause *pause)
     write_record(writer, record);
 }
 
+static void write_starts(RecordingWriter *writer, const Pause *pause)
+{
+    for (const Start *start = pause->starts; start != pause->starts + pause->start_count; start++)
+        write_record(writer, json_pack("{ss sI ss* sI}", "type", "start", "thread",
+                                       (json_int_t)start->thread, "command", start->command,
+                                       "count", (json_int_t)start->count));
+}
+
 RecordingWriter *recording_writer_new(int fd, const Catalog *catalog)
 {
     RecordingWriter *writer = g_new0(RecordingWriter, 1);
@@ -199,6 +208,7 @@ void recording_writer_add_pause(RecordingWriter *writer, const Pause *pause)
     writer->step = step;
     write_news(writer);
     write_pause(writer, pause);
+    write_starts(writer, pause);
     keep_counters(writer, pause);
     if (++writer->pauses <= RECORDING_EXACT_PAUSES)
         write_counters(writer);

@@ -99,7 +99,7 @@ static void add_labels(Builder *builder, Pprof__Sample *message, const Entry *en
     } labels[] = {
         {"class", wait_class_names[sample->wait_class], 0},
         {"kind", kind_name(sample->kind), 0},
-        {"object", running ? NULL : sample->object, 0},
+        {"object", sample_object(sample), 0},
         {"state", (char[]){sample->state, '\0'}, 0},
         {"site", site, 0},
         {"thread", thread->name, 0},

@@ -38,8 +38,7 @@ static json_t *json_of_opening(const Box *box)
                          box->file, "module", box->module);
     const char *wait_class = wait_class_names[sample->wait_class];
     return json_pack("{ss ss s{ss ss*}}", "name", box->name, "cat", wait_class, "args", "class",
-                     wait_class, "object",
-                     sample->wait_class == CLASS_RUNNING ? NULL : sample->object);
+                     wait_class, "object", sample_object(sample));
 }
 
 static const char *opening_of(Writer *writer, guint box)

@@ -81,7 +81,7 @@ json_t *json_of_sample(const Catalog *catalog, const Sample *sample)
     return json_join(json_pack("{ss ss?}", "class", wait_class_names[sample->wait_class], "kind",
                                kind_name(sample->kind)),
                      (running ? json_of_function : json_of_frame)(catalog, frame),
-                     json_pack("{ss? ss?}", "object", running ? NULL : sample->object, "call",
+                     json_pack("{ss? ss?}", "object", sample_object(sample), "call",
                                running ? sample->object : sample->call));
 }
 

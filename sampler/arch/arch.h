@@ -10,7 +10,8 @@
  *    register, teach that to unwind_rule.c and infer_step.c.
  * 5. The trap_ functions decide whether a stop is harmless. Run test_cut_calls.py and
  *    test_fragile_calls.py; the table of system calls has each call's traits.
- * 6. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
+ * 6. Registers may never be in a fault at first. Page faults then count as plain running.
+ * 7. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
 #pragma once
 
 #include "symbolize/module.h"
@@ -28,6 +29,7 @@
 typedef struct {
     uint64_t values[REGISTER_COUNT];
     uint32_t known;
+    bool may_be_in_fault; /* it seems to have entered the kernel by one; see fault_find_address() */
 } Registers;
 
 static inline bool registers_know(const Registers *registers, unsigned which)
@@ -93,7 +95,7 @@ void trap_return(const Trap *trap, int64_t result);
 bool trap_takes_argument_block(const Trap *trap);
 
 /* The answer of perf_event_open, when it is asked for PERF_REGISTER_MASK. */
-Registers registers_from_perf(const uint64_t values[REGISTER_COUNT]);
+Registers registers_from_perf(const uint64_t values[PERF_REGISTER_COUNT]);
 
 /* From what the kernel leaves at the stack pointer to which a 64-bit signal handler returns. */
 Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORDS]);
@@ -101,6 +103,27 @@ Registers registers_from_signal_context(const uint64_t words[SIGNAL_CONTEXT_WORD
 /* If `context`, of as many words, is that of a handler that runs at `sp` on an alternate stack:
  * the stack pointer that the signal interrupted. Otherwise 0. */
 uint64_t signal_context_find_other_stack(const void *context, bool is_32_bit, uint64_t sp);
+
+typedef enum {
+    FAULT_NONE, /* an interrupt in that instruction only looks like one */
+    FAULT_SOMEWHERE,
+    FAULT_IN_CODE, /* the instruction uses no memory but its own */
+    FAULT_IN_DATA, /* unless its own was missing */
+} FaultPlace;
+
+typedef struct {
+    FaultPlace place;
+    uint64_t address;
+    bool is_doubtful; /* now and then, an interrupt looks just the same */
+} Fault;
+
+enum {
+    FAULT_CODE_SIZE = 16
+};
+
+/* For a thread that may be in a fault, from the code at its program counter. */
+Fault fault_find_address(const uint8_t code[FAULT_CODE_SIZE], const Registers *registers,
+                         bool is_32_bit);
 
 /* The few pieces of machine code that a walk has to recognise. Addresses are the module's own. */
 

@@ -1,6 +1,8 @@
 #include "sampler/capture/look.h"
 
 #include "sampler/capture/holders/locks.h"
+#include "sampler/capture/objects/calls.h"
+#include "sampler/capture/objects/faults.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
 #include "sampler/capture/wait_facts.h"
@@ -78,14 +80,57 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
     snapshot->torn = !stayed_blocked(target, thread);
 }
 
-static void read_facts(const Target *target, Thread *thread)
+/* An fsync blocks several times over. Nothing closes and opens a file, and gets back to this very
+ * call, in the microseconds between two readings. */
+static bool is_still_in(const Thread *thread, const ProcSyscall *call)
+{
+    ProcSyscall now;
+    return procfs_read_syscall(thread->task, &files_of(thread)->syscall, &now) && !now.running &&
+           now.number == call->number && now.sp == call->sp && now.pc == call->pc &&
+           memcmp(now.arguments, call->arguments, sizeof now.arguments) == 0;
+}
+
+static bool names_path(const Call *call)
+{
+    CallRole role = call_role(call);
+    return role == CALL_PATH || role == CALL_PATH_AT || role == CALL_EXEC;
+}
+
+static bool waits_on_file(const Snapshot *snapshot)
+{
+    return snapshot->descriptor_count == 1 && snapshot->descriptors &&
+           g_array_index(snapshot->descriptors, Descriptor, 0).type == DESCRIPTOR_FILE;
+}
+
+static void read_facts(const Target *target, Thread *thread, const ProcSyscall *call)
 {
     Snapshot *snapshot = thread->snapshot;
+    if (names_path(&snapshot->call)) {
+        calls_read_path(thread, &snapshot->call);
+        /* The buffer may hold anything by now. */
+        if (!stayed_blocked(target, thread) && !is_still_in(thread, call))
+            calls_forget(snapshot);
+        return;
+    }
     wait_facts_read(snapshot, &files_of(thread)->epoll, large_sets_of(thread->process));
     /* An epoll set names its members' inodes itself. */
     if (snapshot->descriptors && call_role(&snapshot->call) != CALL_EPOLL)
         wait_facts_confirm(snapshot, sighted_of(thread->process),
-                           snapshot->torn || !stayed_blocked(target, thread));
+                           (snapshot->torn || !stayed_blocked(target, thread)) &&
+                               !(waits_on_file(snapshot) && is_still_in(thread, call)));
+}
+
+/* For a thread that counts as running, and whose stack was taken in place. */
+static void read_running_call(const Target *target, Thread *thread, const ProcSyscall *raw)
+{
+    Snapshot *snapshot = thread->snapshot;
+    Call call = call_decode(raw, snapshot->is_32_bit, memory_reader(&thread->task));
+    snapshot->landed_on_call = call.syscall;
+    calls_forget(snapshot);
+    calls_read_blocked(thread, &call);
+    if ((snapshot->descriptors || snapshot->path) && !stayed_blocked(target, thread) &&
+        !is_still_in(thread, raw))
+        calls_forget(snapshot);
 }
 
 /* A torn reading still counts as the wait that it was. Dropping it, or trying again, would make
@@ -101,7 +146,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
         wait_facts_read_wchan(snapshot);
     copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
-    read_facts(target, thread);
+    read_facts(target, thread, call);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')
@@ -217,7 +262,7 @@ static bool read_woken_in_place(const Target *target, Thread *thread)
         thread_touch(thread, new_snapshot(thread, 'R'));
         return false;
     }
-    thread->snapshot->landed_on_call = true;
+    read_running_call(target, thread, &block->call);
     thread->settled = thread->snapshot->copies[0].size;
     thread->settled_arrivals = block->arrivals;
     return true;
@@ -269,6 +314,7 @@ void look_at_ambushed(Target *target, Thread *thread)
     note_activity(target, thread, true);
     thread_touch(thread, new_snapshot(thread, 'R'));
     thread->snapshot->absence = STACK_LATE;
+    faults_glance(target, thread);
     freezer_wait_briefly(target->freezer);
     /* An idle core may have taken it while we had its own. */
     if (thread_read_stat(target, thread) && thread->snapshot)
@@ -287,7 +333,7 @@ bool look_at_late_sleeper(Target *target, Thread *thread)
     if (!is_blocked(target, thread, &call))
         return false;
     copy_in_place(target, thread, &call);
-    thread->snapshot->landed_on_call = call.number >= 0;
+    read_running_call(target, thread, &call);
     return true;
 }
 

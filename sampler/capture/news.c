@@ -1,6 +1,8 @@
 #include "sampler/capture/news.h"
 
 #include "sampler/capture/holders/holders.h"
+#include "sampler/capture/objects/calls.h"
+#include "sampler/capture/objects/faults.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
 #include "sampler/linux/sockets.h"
@@ -51,8 +53,8 @@ static void name_command(const Thread *thread, char command[THREAD_NAME_MAX])
 
 static Usage usage_of(const Thread *thread)
 {
-    return (Usage){thread->id, thread->counters.cpu_ns, thread->counters.queued_ns,
-                   thread->stat.user_ns, thread->stat.system_ns};
+    return (Usage){thread->id,           thread->counters.cpu_ns, thread->counters.queued_ns,
+                   thread->stat.user_ns, thread->stat.system_ns,  (int64_t)thread->stat.faults};
 }
 
 static void announce(Target *target, Thread *thread)
@@ -91,12 +93,15 @@ static void report_usage(Target *target, Thread *thread)
     Usage now = usage_of(thread);
     const Usage *before = &told_of(thread)->usage;
     /* They can go back: exec from another thread puts its counters under the leader's id. */
-    Usage gained = {
-        thread->id, MAX(now.cpu_ns - before->cpu_ns, 0), MAX(now.queued_ns - before->queued_ns, 0),
-        MAX(now.user_ns - before->user_ns, 0), MAX(now.system_ns - before->system_ns, 0)};
+    Usage gained = {thread->id,
+                    MAX(now.cpu_ns - before->cpu_ns, 0),
+                    MAX(now.queued_ns - before->queued_ns, 0),
+                    MAX(now.user_ns - before->user_ns, 0),
+                    MAX(now.system_ns - before->system_ns, 0),
+                    MAX(now.faults - before->faults, 0)};
     told_of(thread)->usage = now;
     if (!target->after_gap &&
-        (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns))
+        (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns || gained.faults))
         g_array_append_val(target->batch->usages, gained);
 }
 
@@ -117,7 +122,12 @@ void news_announce(Target *target, Process *process)
         Thread *thread = process->touched->pdata[i];
         if (thread->snapshot || thread->id)
             announce(target, thread);
-        if (thread->snapshot && !sockets_describe(sockets_of(target), thread->snapshot)) {
+        if (!thread->snapshot)
+            continue;
+        calls_finish(thread);
+        faults_finish(target, thread);
+        if (!sockets_describe(sockets_of(target), thread->snapshot) &&
+            thread->snapshot->state != 'R') {
             thread->settled = false;
             thread_set_recent(thread, true);
         }

@@ -98,6 +98,8 @@ static void look_at(Target *target, GPtrArray *threads)
         int64_t seen_ns = look_at_thread(target, thread);
         if (seen_ns)
             stops_begin(target, thread, seen_ns);
+        else if (thread->snapshot && thread->snapshot->state == 'D')
+            stops_ask_after_fault(target, thread);
         if (thread->ran && !was_recent)
             skipping_of(thread->process)->scan_until_ns = target->now_ns + FULL_SCANS_NS;
         freezer_collect(target->freezer);

@@ -133,14 +133,6 @@ static void read_epoll_set(Snapshot *snapshot, int epoll, EpollMemory *memory,
     }
 }
 
-static void read_path(Snapshot *snapshot, uint64_t address)
-{
-    char path[PATH_MAX];
-    size_t length = memory_read(snapshot->task, address, path, sizeof path);
-    if (length && path[0])
-        snapshot->path = g_strndup(path, length);
-}
-
 static void read_futex_words(Snapshot *snapshot, uint64_t address, uint64_t count)
 {
     FutexWaiter words[SNAPSHOT_MAX_FUTEXES] = {0};
@@ -183,13 +175,6 @@ void wait_facts_read(Snapshot *snapshot, EpollMemory *epoll, LargeSets *large_se
         break;
     case CALL_EPOLL:
         read_epoll_set(snapshot, (int)arguments[0], epoll, large_sets);
-        break;
-    case CALL_PATH:
-    case CALL_EXEC:
-        read_path(snapshot, arguments[0]);
-        break;
-    case CALL_PATH_AT:
-        read_path(snapshot, arguments[1]);
         break;
     case CALL_FUTEX:
         if (arguments[1] == FUTEX_WAIT_SEVERAL)

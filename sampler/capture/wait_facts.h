@@ -1,4 +1,4 @@
-/* Reads what a blocked thread's call refers to, while it still does: descriptors and paths. */
+/* Reads what a blocked thread's call refers to, while it still does. calls.c reads its path. */
 #pragma once
 
 #include "sampler/linux/descriptors.h"

@@ -48,7 +48,6 @@ static void identify_file(Task task, const char *name, Descriptor *descriptor)
     char path[PROC_PATH_MAX];
     struct statx status;
     procfs_path(path, task, name);
-    descriptor->type = DESCRIPTOR_FILE;
     if (!guard_enter(GUARD_FILES, task.pid))
         return;
     /* From the cache: the file's server may be the very thing that hangs. */
@@ -66,22 +65,29 @@ static void identify_file(Task task, const char *name, Descriptor *descriptor)
         descriptor->type = device_type(status.stx_rdev_major, status.stx_rdev_minor);
 }
 
-Descriptor descriptor_read(Task task, int fd)
+Descriptor descriptor_from_link(int fd, char *path)
 {
-    char name[32];
-    g_snprintf(name, sizeof name, "fd/%d", fd);
-    Descriptor descriptor = {.fd = fd, .path = fd < 0 ? NULL : procfs_read_link(task, name)};
-    const char *path = descriptor.path;
+    Descriptor descriptor = {.fd = fd, .path = path};
     if (!path)
         return descriptor;
     if (path[0] == '/') {
-        identify_file(task, name, &descriptor);
+        descriptor.type = DESCRIPTOR_FILE;
     } else if (g_str_has_prefix(path, "pipe:[") || g_str_has_prefix(path, "socket:[")) {
         descriptor.type = path[0] == 'p' ? DESCRIPTOR_PIPE : DESCRIPTOR_SOCKET;
         descriptor.inode = strtoull(path + strcspn(path, "[") + 1, NULL, 10);
     } else {
         descriptor.type = DESCRIPTOR_EVENT;
     }
+    return descriptor;
+}
+
+Descriptor descriptor_read(Task task, int fd)
+{
+    char name[32];
+    g_snprintf(name, sizeof name, "fd/%d", fd);
+    Descriptor descriptor = descriptor_from_link(fd, fd < 0 ? NULL : procfs_read_link(task, name));
+    if (descriptor.type == DESCRIPTOR_FILE)
+        identify_file(task, name, &descriptor);
     return descriptor;
 }
 

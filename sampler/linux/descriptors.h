@@ -6,6 +6,9 @@
 
 Descriptor descriptor_read(Task task, int fd);
 
+/* From its link in /proc alone, which it takes. Whatever has a path then counts as a file. */
+Descriptor descriptor_from_link(int fd, char *path);
+
 /* Fills in how it was opened. */
 void descriptor_read_mode(Task task, Descriptor *descriptor);
 

@@ -38,7 +38,7 @@ typedef struct {
         };
     };
     uint64_t abi;
-    uint64_t registers[REGISTER_COUNT];
+    uint64_t registers[PERF_REGISTER_COUNT];
     uint64_t stack_size;
 } Record;
 

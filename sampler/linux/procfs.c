@@ -102,16 +102,33 @@ char *procfs_read_whole(Task task, const char *name)
     return text;
 }
 
+static char *read_link_at(int pid, int folder, const char *path)
+{
+    char target[PATH_MAX];
+    if (!guard_enter(GUARD_PROC, pid))
+        return NULL;
+    ssize_t length = readlinkat(folder, path, target, sizeof target);
+    guard_leave();
+    return length < 0 ? NULL : g_strndup(target, length);
+}
+
 char *procfs_read_link(Task task, const char *name)
 {
     char path[PROC_PATH_MAX];
-    char target[PATH_MAX];
     procfs_path(path, task, name);
-    if (!guard_enter(GUARD_PROC, task.pid))
-        return NULL;
-    ssize_t length = readlink(path, target, sizeof target);
-    guard_leave();
-    return length < 0 ? NULL : g_strndup(target, length);
+    return read_link_at(task.pid, AT_FDCWD, path);
+}
+
+char *procfs_read_link_again(Task task, ProcFile *folder, const char *name)
+{
+    if (!folder->fd_plus_one && procfs_take_descriptor()) {
+        char path[PROC_PATH_MAX];
+        procfs_path(path, task, "");
+        if (!(folder->fd_plus_one = open(path, O_PATH | O_CLOEXEC) + 1))
+            procfs_return_descriptor();
+    }
+    return folder->fd_plus_one ? read_link_at(task.pid, folder->fd_plus_one - 1, name)
+                               : procfs_read_link(task, name);
 }
 
 GArray *procfs_list_numbers(int pid, const char *path, guint limit)
@@ -244,6 +261,7 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
         FOREGROUND = 8,
         FLAGS = 9,
         MINOR_FAULTS = 10,
+        CHILDREN_MINOR_FAULTS = 11,
         MAJOR_FAULTS = 12,
         USER = 14,
         SYSTEM = 15,
@@ -273,6 +291,8 @@ bool procfs_parse_stat(const char *text, ProcStat *stat)
     stat->is_in_background = (int)fields[FOREGROUND] > 0 && fields[FOREGROUND] != fields[GROUP];
     stat->flags = fields[FLAGS];
     stat->faults = fields[MINOR_FAULTS] + fields[MAJOR_FAULTS];
+    stat->major_faults = fields[MAJOR_FAULTS];
+    stat->children_faults = fields[CHILDREN_MINOR_FAULTS];
     stat->cpu = (int)fields[CPU];
     stat->user_ns = (int64_t)fields[USER] * tick_ns;
     stat->system_ns = (int64_t)fields[SYSTEM] * tick_ns;

@@ -38,6 +38,9 @@ char *procfs_read_whole(Task task, const char *name);
 /* Where a link such as "exe" or "fd/3" points, or NULL. */
 char *procfs_read_link(Task task, const char *name);
 
+/* The same in a third of the time, through the thread's folder, which it keeps open. */
+char *procfs_read_link_again(Task task, ProcFile *folder, const char *name);
+
 /* The names in a folder that are numbers, as int, up to `limit` of them; or NULL. */
 GArray *procfs_list_numbers(int pid, const char *path, guint limit);
 
@@ -71,6 +74,7 @@ enum {
     TASK_EXITING = 0x4,
     TASK_IO_WORKER = 0x10,
     TASK_FORKED_WITHOUT_EXEC = 0x40,
+    TASK_RECLAIMS = 0x800,
     TASK_USER_WORKER = 0x4000, /* io_uring's, vhost's and KVM's, from Linux 6.4 */
     TASK_KERNEL_THREAD = 0x200000,
 };
@@ -82,6 +86,8 @@ typedef struct {
     int cpu;
     unsigned flags;
     uint64_t faults;
+    uint64_t major_faults;    /* those of them that waited for a disk */
+    uint64_t children_faults; /* rises whenever the process reaps one */
     int64_t user_ns;
     int64_t system_ns;
     int64_t children_ns; /* the CPU time of those that the process has reaped */

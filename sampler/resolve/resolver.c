@@ -31,6 +31,7 @@ struct Resolver {
     GHashTable *seen_whole; /* stacks that some untorn copy has given */
     GArray *walk;
     GArray *changes;
+    GArray *starts;
 };
 
 static void thread_memory_clear(void *thread)
@@ -61,6 +62,7 @@ Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
     resolver->seen_whole = g_hash_table_new(NULL, NULL);
     resolver->walk = g_array_new(false, false, sizeof(WalkFrame));
     resolver->changes = g_array_new(false, false, sizeof(Change));
+    resolver->starts = g_array_new(false, false, sizeof(Start));
     return resolver;
 }
 
@@ -75,6 +77,7 @@ void resolver_free(Resolver *resolver)
     g_hash_table_unref(resolver->seen_whole);
     g_array_unref(resolver->walk);
     g_array_unref(resolver->changes);
+    g_array_unref(resolver->starts);
     g_free(resolver);
 }
 
@@ -186,7 +189,15 @@ Pause resolver_read(Resolver *resolver, const Batch *batch, bool *hinted)
     g_array_set_size(resolver->changes, 0);
     for (guint i = 0; i < batch->observations->len; i++)
         observe(resolver, &g_array_index(batch->observations, Observation, i), hinted);
+    g_array_set_size(resolver->starts, 0);
+    FOR_EACH_VALUE (const StartNews, news, batch->starts) {
+        const char *command =
+            catalog_string(resolver->catalog, *news->command ? news->command : NULL);
+        g_array_append_vals(resolver->starts, &(Start){command, news->thread, news->count}, 1);
+    }
     Pause pause = batch->pause;
+    pause.starts = (const Start *)resolver->starts->data;
+    pause.start_count = resolver->starts->len;
     pause.changes = (const Change *)resolver->changes->data;
     pause.change_count = resolver->changes->len;
     pause.usages = (const Usage *)batch->usages->data;

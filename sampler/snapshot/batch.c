@@ -22,6 +22,7 @@ Batch *batch_new(void)
     g_array_set_clear_func(batch->observations, observation_clear);
     batch->usages = g_array_new(false, false, sizeof(Usage));
     batch->stops_us = g_array_new(false, false, sizeof(uint32_t));
+    batch->starts = g_array_new(false, false, sizeof(StartNews));
     batch->notices = g_array_new(false, false, sizeof(Notice));
     g_array_set_clear_func(batch->notices, notice_clear);
     batch->size = EMPTY_SIZE;
@@ -35,6 +36,7 @@ void batch_free(Batch *batch)
     g_array_unref(batch->observations);
     g_array_unref(batch->usages);
     g_array_unref(batch->stops_us);
+    g_array_unref(batch->starts);
     g_array_unref(batch->notices);
     g_free(batch);
 }

@@ -22,6 +22,13 @@ typedef struct {
     int64_t started_ns; /* since sampling began */
 } ThreadNews;
 
+/* As a Start is; an unknown command is empty. */
+typedef struct {
+    char command[THREAD_NAME_MAX];
+    uint32_t thread;
+    uint32_t count;
+} StartNews;
+
 /* Whom a thread seems to wait for. The worker, which has the stack, decides whether it applies. */
 typedef struct {
     Link link;
@@ -46,6 +53,7 @@ typedef struct {
     GArray *observations;
     GArray *usages;
     GArray *stops_us;
+    GArray *starts;
     GArray *notices;
     size_t size; /* in bytes, roughly */
 } Batch;

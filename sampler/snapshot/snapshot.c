@@ -2,6 +2,21 @@
 
 #include <string.h>
 
+FaultedMapping *faulted_mapping_new(void)
+{
+    return g_atomic_rc_box_new0(FaultedMapping);
+}
+
+static void faulted_mapping_clear(void *mapping)
+{
+    g_free(((FaultedMapping *)mapping)->name);
+}
+
+void faulted_mapping_unref(FaultedMapping *mapping)
+{
+    g_atomic_rc_box_release_full(mapping, faulted_mapping_clear);
+}
+
 Snapshot *snapshot_new(Task task, Mappings *mappings, StackHints *hints, char state)
 {
     Snapshot *snapshot = g_new0(Snapshot, 1);
@@ -25,6 +40,9 @@ void snapshot_free(Snapshot *snapshot)
     g_clear_pointer(&snapshot->descriptors, g_array_unref);
     g_free(snapshot->wchan);
     g_free(snapshot->path);
+    g_free(snapshot->path_base);
+    g_free(snapshot->script);
+    g_clear_pointer(&snapshot->faulted, faulted_mapping_unref);
     g_free(snapshot);
 }
 

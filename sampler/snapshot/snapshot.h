@@ -47,6 +47,15 @@ typedef enum {
     FUTEX_JOIN,   /* it holds the id of a live thread */
 } FutexShape;
 
+/* The name of the mapping in which a thread faults: a path, one such as "[heap]", or "". For a
+ * thread that waits in the fault it is known only when that ends, which may be after the pause. */
+typedef struct {
+    _Atomic(char *) name;
+} FaultedMapping;
+
+FaultedMapping *faulted_mapping_new(void);
+void faulted_mapping_unref(FaultedMapping *mapping);
+
 enum {
     SNAPSHOT_COPIES = 2,
     SNAPSHOT_MAX_DESCRIPTORS = 16,
@@ -70,17 +79,23 @@ typedef struct {
     bool after_call;                   /* the program counter follows a system call instruction */
     bool torn;                         /* the thread ran while its stack was being copied */
     bool from_perf;
-    Kind stand_in;       /* for running time that only a counter shows; or KIND_NONE */
-    bool is_near;        /* the sampler woke on its core */
-    bool landed_on_call; /* seen running, and then found in or leaving a system call */
+    Kind stand_in;               /* for running time that only a counter shows; or KIND_NONE */
+    bool is_near;                /* the sampler woke on its core */
+    bool landed_on_call;         /* seen running, and then found in or leaving a system call */
+    const Syscall *running_call; /* the call that a stop found it leaving; or NULL */
+    bool is_in_fault;            /* while running */
+    bool is_reclaiming;          /* the kernel makes it free memory, to get some */
+    FaultedMapping *faulted;     /* or NULL */
+    char *script;                /* that a shell is carrying out */
 
-    Call call;
-    GArray *descriptors;       /* that it waits on, or NULL */
+    Call call;                 /* that it waits in */
+    GArray *descriptors;       /* that it waits or works on, or NULL */
     SocketInfo *sockets;       /* beside them, for those that are sockets */
     unsigned descriptor_count; /* may be more than were read; UINT_MAX for "many" */
     char *path;                /* a call's argument, or the database that a sleep may be for */
-    bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */
-    bool is_vfork;             /* the call waits for its child to exec or exit */
+    char *path_base; /* the folder that a relative one starts from, until they are joined */
+    bool opens_pipe; /* that path is a FIFO, whose other end is not open yet */
+    bool is_vfork;   /* the call waits for its child to exec or exit */
     FutexShape futex;
     uint64_t futex_words[SNAPSHOT_MAX_FUTEXES]; /* the first addresses, of a wait on several */
 } Snapshot;

@@ -61,7 +61,11 @@ typedef struct {
     unsigned rex;
     bool short_operand;
     bool short_address;
+    bool has_segment; /* fs or gs */
     bool is_vector;
+    int vector_bytes;    /* of an EVEX instruction; otherwise 0 */
+    unsigned vector_rex; /* the X and B bits, which a vector instruction has in its own prefix */
+    Access access;
     int map;
     uint8_t opcode;
     int extension; /* ModRM's middle field, as part of the opcode */
@@ -100,6 +104,7 @@ static void take_prefixes(Decoder *decoder)
         decoder->rex = (prefix & 0xf0) == 0x40 ? prefix : 0;
         decoder->short_operand |= prefix == 0x66;
         decoder->short_address |= prefix == 0x67;
+        decoder->has_segment |= prefix == 0x64 || prefix == 0x65;
     }
 }
 
@@ -111,7 +116,11 @@ static char take_opcode(Decoder *decoder)
         decoder->map = MAP_0F;
         decoder->at++;
     } else if (first == 0xc4 || first == 0x62) {
-        decoder->map = take_byte(decoder) & 7;
+        uint8_t second = take_byte(decoder);
+        decoder->map = second & 7;
+        decoder->vector_rex = decoder->word == 8 ? ~second >> 5 & (REX_X | REX_B) : 0;
+        decoder->vector_bytes =
+            first == 0x62 ? 16 << (decoder->bytes[decoder->at + 1] >> 5 & 3) : 0;
         decoder->at += first == 0xc4 ? 1 : 2;
     } else if (first == 0x0f) {
         uint8_t second = decoder->bytes[decoder->at];
@@ -139,15 +148,26 @@ static void take_operands(Decoder *decoder)
         decoder->rm = low + high;
         return;
     }
-    bool indexed = false;
+    unsigned rex = decoder->rex | decoder->vector_rex;
+    Access *access = &decoder->access;
+    *access = (Access){ACCESS_PLAIN, .base = NO_REGISTER, .index = NO_REGISTER};
     if (low == SP) {
         uint8_t sib = take_byte(decoder);
-        indexed = (sib >> 3 & 7) != SP || decoder->rex & REX_X;
+        int index = (sib >> 3 & 7) + (rex & REX_X ? 8 : 0);
+        access->index = (int8_t)(index == SP ? NO_REGISTER : index);
+        access->scale = 1 << (sib >> 6);
         low = sib & 7;
+    } else if (mode == 0 && low == BP && decoder->word == 8) {
+        access->base = NEXT_INSTRUCTION;
     }
     bool has_base = mode != 0 || low != BP;
-    decoder->base = has_base && !indexed ? low + high : NONE;
+    if (has_base)
+        access->base = (int8_t)(low + (rex & REX_B ? 8 : 0));
+    decoder->base = has_base && access->index == NO_REGISTER ? low + high : NONE;
     decoder->displacement = take(decoder, mode == 1 ? 1 : mode == 2 || !has_base ? 4 : 0);
+    /* EVEX counts a short one in operands, which nearly always are whole vectors. */
+    int unit = decoder->vector_bytes && mode == 1 ? decoder->vector_bytes : 1;
+    access->displacement = (int32_t)decoder->displacement * unit;
 }
 
 static unsigned immediate_size(const Decoder *decoder, char form)
@@ -293,19 +313,65 @@ static Instruction describe(const Decoder *decoder)
     }
 }
 
+static bool decode(Decoder *decoder, const uint8_t *code, size_t available, int word)
+{
+    *decoder = (Decoder){.word = word, .reg = NONE, .rm = NONE, .base = NONE};
+    size_t size = available < MAX_INSTRUCTION_LENGTH ? available : MAX_INSTRUCTION_LENGTH;
+    memcpy(decoder->bytes, code, size);
+    take_prefixes(decoder);
+    char form = take_opcode(decoder);
+    if (strchr("mMZt", form))
+        take_operands(decoder);
+    decoder->immediate = take(decoder, immediate_size(decoder, form));
+    return form != '!' && form != 'p' && decoder->at <= size;
+}
+
 bool instruction_decode(const uint8_t *code, size_t available, int word, Instruction *instruction)
 {
-    Decoder decoder = {.word = word, .reg = NONE, .rm = NONE, .base = NONE};
-    size_t size = available < MAX_INSTRUCTION_LENGTH ? available : MAX_INSTRUCTION_LENGTH;
-    memcpy(decoder.bytes, code, size);
-    take_prefixes(&decoder);
-    char form = take_opcode(&decoder);
-    if (strchr("mMZt", form))
-        take_operands(&decoder);
-    decoder.immediate = take(&decoder, immediate_size(&decoder, form));
+    Decoder decoder;
+    bool is_valid = decode(&decoder, code, available, word);
     *instruction = describe(&decoder);
     instruction->length = decoder.at;
-    return form != '!' && form != 'p' && decoder.at <= size;
+    return is_valid;
+}
+
+static Access describe_access(const Decoder *decoder)
+{
+    enum {
+        SI = 6,
+        DI = 7
+    };
+    uint8_t opcode = decoder->opcode;
+    Operation operation = describe(decoder).operation;
+    if (decoder->map == MAP_ONE_BYTE && opcode >= 0xa4 && opcode <= 0xaf && (opcode | 1) != 0xa9)
+        return (Access){ACCESS_STRING, (opcode | 1) == 0xad ? SI : DI,
+                        .index = opcode <= 0xa7 ? SI : NO_REGISTER};
+    bool only_computes = decoder->map == MAP_ONE_BYTE
+                             ? opcode == 0x8d
+                             : decoder->map == MAP_0F && (opcode == 0x0d || opcode >> 3 == 3);
+    if (only_computes) /* lea, or a prefetch or a long nop */
+        return (Access){ACCESS_NONE};
+    bool has_vector_index =
+        decoder->map == MAP_0F38 && (opcode >> 2 == 0x24 || opcode >> 2 == 0x28);
+    bool has_address = decoder->map == MAP_ONE_BYTE && opcode >> 2 == 0x28;
+    bool uses_stack = operation == OP_PUSH_BP || operation == OP_POP_BP || operation == OP_LEAVE ||
+                      operation == OP_CALL || operation == OP_CALL_INDIRECT ||
+                      operation == OP_RETURN || operation == OP_CLOBBER_SP ||
+                      (operation == OP_MOVE_SP && opcode != 0x81 && opcode != 0x83);
+    return decoder->has_segment || decoder->short_address || has_vector_index || has_address ||
+                   uses_stack
+               ? (Access){ACCESS_UNKNOWN}
+               : decoder->access;
+}
+
+bool instruction_find_access(const uint8_t code[MAX_INSTRUCTION_LENGTH], int word, Access *access,
+                             unsigned *length)
+{
+    Decoder decoder;
+    bool is_valid = decode(&decoder, code, MAX_INSTRUCTION_LENGTH, word);
+    *access = describe_access(&decoder);
+    *length = decoder.at;
+    return is_valid;
 }
 
 bool instruction_at(const Module *module, uint64_t address, Instruction *instruction)

@@ -1,4 +1,5 @@
-/* Decodes as much of an instruction as following the stack pointer takes.
+/* Decodes as much of an instruction as following the stack pointer takes, and finding the
+ * address behind a page fault.
  *
  * Debian 12's libraries were measured against it, on the 335,000 instructions of glibc 2.36:
  * - Capstone 4.0.2 misreads or rejects 1,350 of them and is 9 times slower. It adds 3.7 ms and
@@ -28,6 +29,27 @@ typedef enum {
     OP_TRAP,
 } Operation;
 
+typedef enum {
+    ACCESS_NONE,
+    ACCESS_UNKNOWN, /* through a segment or a vector of addresses, or perhaps to the stack */
+    ACCESS_PLAIN,
+    ACCESS_STRING, /* at rsi, rdi or both; it may repeat */
+} AccessKind;
+
+enum {
+    NO_REGISTER = -1,
+    NEXT_INSTRUCTION = -2
+};
+
+/* The memory that an instruction uses. Registers are numbered as in machine code. */
+typedef struct {
+    AccessKind kind;
+    int8_t base;
+    int8_t index; /* of a string instruction, its second address */
+    uint8_t scale;
+    int32_t displacement;
+} Access;
+
 typedef struct {
     Operation operation;
     unsigned length;
@@ -41,4 +63,6 @@ enum {
 /* False if the bytes are not an instruction, or end inside one. `word` is 8, or 4 for 32-bit code,
  * of which only what is valid in 64-bit code too is known, with inc and dec. */
 bool instruction_decode(const uint8_t *code, size_t available, int word, Instruction *instruction);
+bool instruction_find_access(const uint8_t code[MAX_INSTRUCTION_LENGTH], int word, Access *access,
+                             unsigned *length);
 bool instruction_at(const Module *module, uint64_t address, Instruction *instruction);

@@ -32,7 +32,8 @@ enum {
     RED_ZONE = 128,                /* bytes below the stack pointer that a function may use */
     CALL_PUSHED_WORDS = 1,         /* on the stack at a function's first instruction */
     SIGNAL_CONTEXT_WORDS = 24,     /* of a ucontext_t, up to its last general register */
-    PERF_REGISTER_MASK = 0xff01ff, /* ax to ip, and r8 to r15, in <asm/perf_regs.h> */
+    PERF_REGISTER_MASK = 0xff03ff, /* ax to ip, the flags, and r8 to r15, in <asm/perf_regs.h> */
+    PERF_REGISTER_COUNT = REGISTER_COUNT + 1,
     CODE_SEGMENT_32 = 0x23,
     CODE_SEGMENT_64 = 0x33
 };

@@ -4,6 +4,12 @@
 #include <signal.h>
 #include <stddef.h>
 
+/* The processor sets it in the flags that it saves for a fault, so that a breakpoint does not fire
+ * again when the instruction is retried. It does not for a system call, nor for most interrupts. */
+enum {
+    RESUME_FLAG = 1 << 16
+};
+
 static const Register argument_registers[2][CALL_ARGUMENTS] = {
     {X86_DI, X86_SI, X86_DX, X86_R10, X86_R8, X86_R9},
     {X86_BX, X86_CX, X86_DX, X86_SI, X86_DI, X86_BP},
@@ -31,6 +37,7 @@ Registers registers_from_ptrace(const struct user_regs_struct *user)
                    user->rsp, user->r8, user->r9, user->r10, user->r11, user->r12, user->r13,
                    user->r14, user->r15, user->rip},
         .known = (1U << REGISTER_COUNT) - 1,
+        .may_be_in_fault = user->eflags & RESUME_FLAG && (int32_t)user->orig_rax < 0,
     };
 }
 
@@ -61,13 +68,19 @@ static Registers registers_in_order(const Register order[REGISTER_COUNT], const 
     return registers;
 }
 
-Registers registers_from_perf(const uint64_t values[REGISTER_COUNT])
+Registers registers_from_perf(const uint64_t values[PERF_REGISTER_COUNT])
 {
+    enum {
+        FLAGS = 9
+    };
     static const Register order[REGISTER_COUNT] = {
         X86_AX, X86_BX, X86_CX,  X86_DX,  X86_SI,  X86_DI,  X86_BP,  X86_SP,  X86_PC,
         X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15,
     };
-    return registers_in_order(order, values);
+    Registers registers = {.may_be_in_fault = values[FLAGS] & RESUME_FLAG};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        registers_set(&registers, order[i], values[i + (i >= FLAGS)]);
+    return registers;
 }
 
 #define CONTEXT_WORD(field) (offsetof(ucontext_t, field) / sizeof(uint64_t))

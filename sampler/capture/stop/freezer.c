@@ -57,13 +57,13 @@ bool freezer_interrupt(Freezer *freezer, Task task, Pace pace)
 {
     for (guint i = 0; i < freezer->pending->len; i++) {
         if (pending_at(freezer, i)->stop->task.tid == task.tid)
-            return pending_at(freezer, i)->is_awaited = true;
+            return pace != PACE_UNAWAITED && (pending_at(freezer, i)->is_awaited = true);
     }
     if (freezer->holding)
         tracer_postpone();
     StopVisitor visit = pace == PACE_EXPRESS ? freezer->handlers.while_stopped : NULL;
-    Pending pending = {tracer_interrupt(task, pace != PACE_SLOW, visit, freezer->data),
-                       .is_awaited = true};
+    Pending pending = {tracer_interrupt(task, pace > PACE_SLOW, visit, freezer->data),
+                       .is_awaited = pace != PACE_UNAWAITED};
     if (pending.stop)
         g_array_append_val(freezer->pending, pending);
     return pending.stop;
@@ -94,6 +94,8 @@ static void release(Freezer *freezer, guint index)
     Stop *stop = pending->stop;
     if (pending->is_awaited && stop->state == STOP_HELD)
         freezer->handlers.while_stopped(stop, freezer->data);
+    else if (stop->state == STOP_HELD)
+        freezer->handlers.while_stopped_late(stop, freezer->data);
     tracer_release(stop);
     g_ptr_array_add(freezer->finishing, g_atomic_rc_box_acquire(stop));
     g_array_remove_index_fast(freezer->pending, index);

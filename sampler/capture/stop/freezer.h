@@ -5,6 +5,7 @@
 
 typedef struct {
     StopVisitor while_stopped;
+    StopVisitor while_stopped_late; /* in its place, for a stop that is not waited for */
     void (*after_release)(const Stop *stop, void *data);
 } StopHandlers;
 
@@ -14,6 +15,7 @@ Freezer *freezer_new(const StopHandlers *handlers, void *data);
 void freezer_free(Freezer *freezer);
 
 typedef enum {
+    PACE_UNAWAITED, /* the thread is in state D, and stops whenever it leaves that */
     PACE_SLOW,
     PACE_PROMPT,  /* the thread is on another core */
     PACE_EXPRESS, /* and the tracing thread may read it, which saves two hand-overs */

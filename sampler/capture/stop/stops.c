@@ -2,6 +2,8 @@
 
 #include "sampler/capture/holders/locks.h"
 #include "sampler/capture/look.h"
+#include "sampler/capture/objects/calls.h"
+#include "sampler/capture/objects/faults.h"
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
@@ -129,6 +131,7 @@ static Pace rehearse(const Target *target, const Thread *thread)
     const GArray *code = thread->process->mappings->code;
     if (is_prompt && target->options.freeze == FREEZE_RUNNING &&
         !locks_are_watched(target, thread->process) && is_alone_at_work(target, thread) &&
+        !calls_expect_path(thread) && !faults_are_expected(thread) &&
         memory_vouch(thread->task, history_of(thread)->copied))
         return PACE_EXPRESS;
     uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
@@ -152,6 +155,8 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
         return;
     }
     unsigned refusals = guard_count_refusals();
+    calls_rehearse(thread);
+    faults_glance(target, thread);
     Pace pace = rehearse(target, thread);
     if (guard_count_refusals() != refusals)
         use_perf(target, thread, STACK_UNREADABLE);
@@ -160,6 +165,16 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns)
     else
         placement_note_call(target, thread);
     memory_vouch(thread->task, (MemoryRange){0});
+}
+
+/* It is not woken, and is in no system call that the stop could cut. */
+void stops_ask_after_fault(Target *target, Thread *thread)
+{
+    if (faults_read_blocked(thread) && thread->stat.state == 'D' &&
+        target->options.freeze != FREEZE_NONE && is_readable(thread) &&
+        !hazard_forbids_stop(target, thread) && thread->snapshot &&
+        freezer_interrupt(target->freezer, thread->task, PACE_UNAWAITED))
+        faults_note_asked(target, thread);
 }
 
 /* `status` and `schedstat` take no lock. One that has not had a turn since the last pause is left
@@ -181,6 +196,8 @@ static bool is_at_work(void *data)
 Thread *stops_ambush(Target *target, int64_t at_ns)
 {
     Thread *thread = target_find_thread(target, target->followed_tid);
+    if (thread)
+        calls_rehearse(thread);
     bool is_stopping =
         thread && target->options.freeze == FREEZE_RUNNING && is_readable(thread) &&
         !errand_is_needed(thread->task.pid) && !hazard_forbids_stop(target, thread) &&
@@ -224,9 +241,17 @@ static void walk_live(Stop *stop, void *data)
     thread->snapshot->walked = live_walk(walking->walker, stop->task, mappings);
 }
 
+static void while_stopped_late(Stop *stop, void *data)
+{
+    Thread *thread = target_find_thread(data, stop->task.tid);
+    if (thread)
+        faults_read_late(thread, stop);
+}
+
 static void while_stopped(Stop *stop, void *data)
 {
     Target *target = data;
+    while_stopped_late(stop, data);
     Thread *thread = target_find_thread(target, stop->task.tid);
     Snapshot *snapshot = thread ? thread->snapshot : NULL;
     if (!snapshot)
@@ -251,7 +276,13 @@ static void while_stopped(Stop *stop, void *data)
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->trap.is_32_bit;
     locks_note_frozen(target, thread);
+    if (snapshot->state == 'R' && !stop->is_overdue) {
+        calls_read_held(thread, stop);
+        faults_read_held(thread, stop);
+    }
     if (stop->is_overdue) {
+        if (snapshot->state == 'R')
+            calls_forget(snapshot);
         snapshot_drop_stack(snapshot, STACK_UNREADABLE);
         thread->settled = false;
         return;
@@ -284,12 +315,13 @@ static void after_release(const Stop *stop, void *data)
     g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
     history_of(thread)->stopped_promptly = stop->was_prompt;
     placement_note_stop(thread);
+    faults_note_release(thread);
     if (thread->was_running && (stop->effect.completed || stop->effect.call.syscall))
         placement_note_call(target, thread);
     hazard_note_stop(target, thread, &stop->effect);
 }
 
-const StopHandlers stop_handlers = {while_stopped, after_release};
+const StopHandlers stop_handlers = {while_stopped, while_stopped_late, after_release};
 
 /* An interrupted thread that is blocked is in state D, or a leader that has exited. */
 static bool will_not_stop(Task task, void *data)

@@ -17,3 +17,7 @@ void stops_begin(Target *target, Thread *thread, int64_t seen_ns);
 
 /* Waits for the stops. With --freeze all it stops the sleepers too, then releases everything. */
 void stops_finish(Target *target);
+
+/* For a thread in state D. If it waits in a page fault, a stop at the end of that names the file.
+ */
+void stops_ask_after_fault(Target *target, Thread *thread);

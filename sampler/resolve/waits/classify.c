@@ -1,15 +1,10 @@
 #include "sampler/resolve/waits/classify.h"
 
 #include "profile/key.h"
+#include "sampler/resolve/waits/bounds.h"
 #include "sampler/resolve/waits/signatures.h"
 #include "sampler/resolve/waits/verdict.h"
 #include "sampler/snapshot/futex_layout.h"
-
-/* A site that waits on more objects than this, such as a server's connections, has the rest
- * counted as one. Otherwise memory would grow with the run. */
-enum {
-    MAX_OBJECTS_PER_SITE = 256
-};
 
 /* What the rules make of one stack, for a running thread or for one system call. */
 typedef struct {
@@ -29,7 +24,7 @@ struct Classifier {
     Catalog *catalog;
     Namer *namer;
     GHashTable *readings;
-    GHashTable *objects; /* site -> the set of its objects' names */
+    Bounds *bounds;
 };
 
 Classifier *classifier_new(Catalog *catalog, Namer *namer)
@@ -38,15 +33,14 @@ Classifier *classifier_new(Catalog *catalog, Namer *namer)
     classifier->catalog = catalog;
     classifier->namer = namer;
     classifier->readings = g_hash_table_new_full(reading_hash, reading_equal, g_free, NULL);
-    classifier->objects =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    classifier->bounds = bounds_new();
     return classifier;
 }
 
 void classifier_free(Classifier *classifier)
 {
     g_hash_table_unref(classifier->readings);
-    g_hash_table_unref(classifier->objects);
+    bounds_free(classifier->bounds);
     g_free(classifier);
 }
 
@@ -204,19 +198,12 @@ static const char *find_callee(const Classifier *classifier, uint32_t stack, uin
     return callee;
 }
 
-static const char *bound_objects(Classifier *classifier, uint32_t site, const char *object)
+static const char *name_call(const Snapshot *snapshot)
 {
-    GHashTable *known = g_hash_table_lookup(classifier->objects, GUINT_TO_POINTER(site));
-    if (!known) {
-        known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        g_hash_table_insert(classifier->objects, GUINT_TO_POINTER(site), known);
-    }
-    if (g_hash_table_contains(known, object))
-        return object;
-    if (g_hash_table_size(known) >= MAX_OBJECTS_PER_SITE)
-        return MANY_OBJECTS;
-    g_hash_table_add(known, g_strdup(object));
-    return object;
+    const Syscall *syscall = snapshot->call.syscall ?: snapshot->running_call;
+    if (snapshot->state == 'R' && (snapshot->is_reclaiming || snapshot->is_in_fault))
+        return snapshot->is_reclaiming ? CALL_RECLAIM : CALL_PAGE_FAULT;
+    return syscall ? syscall->name : NULL;
 }
 
 static void apply_rule(const Rule *rule, Verdict *verdict)
@@ -329,10 +316,13 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
     }
     name_polled_file(snapshot, &verdict);
     g_autofree char *object = verdict.object;
+    g_autofree char *operand = snapshot->state == 'R' ? verdict_find_operand(snapshot) : NULL;
+    Seat seat = {snapshot->task.tid, stack, reading->site};
     Sample sample = {
         .kind = snapshot->stand_in ?: verdict.kind,
-        .object = object && *object ? bound_objects(classifier, reading->site, object) : NULL,
-        .call = snapshot->call.syscall ? snapshot->call.syscall->name : NULL,
+        .object = object && *object ? bounds_fit(classifier->bounds, seat, object) : NULL,
+        .call = name_call(snapshot),
+        .script = snapshot->script,
         .wchan = snapshot->state == 'D' ? snapshot->wchan : NULL,
         .stack = stack,
         .site = reading->site,
@@ -342,6 +332,8 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
                  (snapshot->landed_on_call ? SAMPLE_FROM_CALL : 0),
         .state = snapshot->state,
     };
+    if (operand && !object)
+        sample.operand = bounds_fit(classifier->bounds, seat, operand);
     if (verdict.wait_class == CLASS_RUNNING && !object)
         sample.object = find_callee(classifier, stack, reading->site);
     if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
@@ -399,6 +391,6 @@ void classify_blocker(Classifier *classifier, Classified classified, const Block
         return;
     }
     if (object)
-        sample.object = bound_objects(classifier, sample.site, object);
+        sample.object = bounds_fit(classifier->bounds, (Seat){.site = sample.site}, object);
     change->sample = catalog_add_sample(classifier->catalog, &sample);
 }

@@ -10,6 +10,37 @@ static Verdict verdict(WaitClass wait_class, Kind kind, const char *object, unsi
     return (Verdict){wait_class, kind, g_strdup(object), flags};
 }
 
+/* A file keeps its name when it is removed. */
+static Verdict for_file(WaitClass wait_class, Kind kind, const char *path)
+{
+    static const char removed[] = " (deleted)";
+    Verdict result = verdict(wait_class, kind, path, 0);
+    if (path && g_str_has_suffix(path, removed))
+        result.object[strlen(path) - strlen(removed)] = '\0';
+    return result;
+}
+
+static Verdict for_fault(const Snapshot *snapshot)
+{
+    static const struct {
+        const char *pattern, *name;
+    } nameless[] = {{"", "anonymous memory"},        {"[heap]", "anonymous memory"},
+                    {"[anon:*", "anonymous memory"}, {"/anon_hugepage*", "anonymous memory"},
+                    {"[stack]", "the stack"},        {"/dev/zero*", "shared memory"},
+                    {"/SYSV*", "shared memory"},     {"[anon_shmem:*", "shared memory"}};
+    const char *mapping = snapshot->faulted ? snapshot->faulted->name : NULL;
+    for (size_t i = 0; mapping && i < G_N_ELEMENTS(nameless); i++) {
+        if (!g_pattern_match_simple(nameless[i].pattern, mapping))
+            continue;
+        /* Memory that has no file is read from nowhere else. */
+        bool is_read = snapshot->wchan &&
+                       (strstr(snapshot->wchan, "folio") || strstr(snapshot->wchan, "lock_page") ||
+                        strstr(snapshot->wchan, "page_bit"));
+        return verdict(CLASS_IO, is_read ? KIND_SWAP : KIND_FAULT, nameless[i].name, 0);
+    }
+    return for_file(CLASS_IO, KIND_FAULT, mapping);
+}
+
 static const Descriptor *descriptor_at(const Snapshot *snapshot, guint index)
 {
     return &g_array_index(snapshot->descriptors, Descriptor, index);
@@ -53,7 +84,7 @@ static Verdict for_descriptor(const Snapshot *snapshot, const Descriptor *descri
     case DESCRIPTOR_CLOSED:
         return verdict(CLASS_IO, snapshot->state == 'D' ? KIND_DISK : KIND_UNKNOWN, NULL, 0);
     default:
-        return verdict(CLASS_IO, KIND_DISK, descriptor->path, 0);
+        return for_file(CLASS_IO, KIND_DISK, descriptor->path);
     }
 }
 
@@ -155,7 +186,7 @@ static Verdict for_uninterruptible(const Snapshot *snapshot)
     if (waits_for_address_space(snapshot))
         return verdict(CLASS_LOCK, KIND_MEMORY, "the address space", 0);
     if (!snapshot->call.syscall && !snapshot->kernel_role)
-        return verdict(CLASS_IO, KIND_FAULT, NULL, 0);
+        return for_fault(snapshot);
     const char *wchan = snapshot->wchan ? snapshot->wchan : "";
     static const char *const disk_words[] = {"io_sched", "folio", "page", "buffer", "jbd2", "blk",
                                              "bio",      "nfs",   "rpc",  "xfs",    "xlog", "fuse"};
@@ -194,7 +225,7 @@ static Verdict for_call(const Snapshot *snapshot)
     case CALL_PATH_AT:
     case CALL_DISK:
     case CALL_EXEC:
-        return verdict(CLASS_IO, snapshot->opens_pipe ? KIND_PIPE : KIND_DISK, snapshot->path, 0);
+        return for_file(CLASS_IO, snapshot->opens_pipe ? KIND_PIPE : KIND_DISK, snapshot->path);
     case CALL_POLL:
     case CALL_SELECT:
     case CALL_EPOLL:
@@ -209,7 +240,7 @@ static Verdict for_call(const Snapshot *snapshot)
         return verdict(CLASS_IO, KIND_PIPE, "message queue", SAMPLE_AWAITS_INPUT);
     case CALL_FLOCK:
     case CALL_FCNTL:
-        return verdict(CLASS_LOCK, KIND_FILE, descriptor_at(snapshot, 0)->path, 0);
+        return for_file(CLASS_LOCK, KIND_FILE, descriptor_at(snapshot, 0)->path);
     case CALL_SLEEP:
         return verdict(CLASS_SLEEP, KIND_TIMER, NULL, 0);
     case CALL_SIGNAL:
@@ -221,6 +252,40 @@ static Verdict for_call(const Snapshot *snapshot)
                    ? for_uninterruptible(snapshot)
                    : verdict(CLASS_OTHER, KIND_KERNEL, NULL, 0);
     }
+}
+
+/* Any call or fault can be held up so, whatever it is for. */
+static Kind find_memory_pressure(const Snapshot *snapshot)
+{
+    static const struct {
+        const char *word;
+        Kind kind;
+    } waits[] = {
+        {"balance_dirty_pages", KIND_WRITEBACK},
+        {"wbt_wait", KIND_WRITEBACK},
+        {"reclaim", KIND_RECLAIM},
+        {"over_high", KIND_RECLAIM},
+        {"congestion_wait", KIND_RECLAIM},
+        {"swap_page", KIND_SWAP},
+        {"swap_read", KIND_SWAP},
+        {"swapin", KIND_SWAP},
+    };
+    if (snapshot->is_reclaiming)
+        return KIND_RECLAIM;
+    for (size_t i = 0; snapshot->state == 'D' && snapshot->wchan && i < G_N_ELEMENTS(waits); i++) {
+        if (strstr(snapshot->wchan, waits[i].word))
+            return waits[i].kind;
+    }
+    return KIND_NONE;
+}
+
+char *verdict_find_operand(const Snapshot *snapshot)
+{
+    if (snapshot->is_in_fault)
+        return for_fault(snapshot).object;
+    if (snapshot->descriptors)
+        return for_descriptor(snapshot, descriptor_at(snapshot, 0)).object;
+    return for_file(CLASS_RUNNING, KIND_CPU, snapshot->path).object;
 }
 
 Verdict verdict_from_call(const Snapshot *snapshot)
@@ -241,5 +306,7 @@ Verdict verdict_from_call(const Snapshot *snapshot)
     /* Any call can fault on its buffer. */
     if (snapshot->wchan && strstr(snapshot->wchan, "lock_mm_and_find_vma"))
         return for_uninterruptible(snapshot);
-    return for_call(snapshot);
+    Verdict result = for_call(snapshot);
+    Kind pressure = find_memory_pressure(snapshot);
+    return pressure ? (Verdict){CLASS_IO, pressure, result.object, 0} : result;
 }

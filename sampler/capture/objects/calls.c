@@ -1,0 +1,151 @@
+#include "sampler/capture/objects/calls.h"
+
+#include "sampler/linux/objects/paths.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+/* For this many stops after one that needed it, a read is expected again. */
+enum {
+    EXPECTED_STOPS = 16
+};
+
+typedef struct {
+    ProcFile folder;
+    char link[32]; /* the last that was read */
+    unsigned expects_link;
+    unsigned expects_path;
+} Habit;
+
+static void habit_clear(Habit *habit)
+{
+    proc_file_close(&habit->folder);
+}
+
+DEFINE_STATE(Habit, habit_of, Thread, while_recent, habit_clear)
+
+static char *read_link(const Thread *thread, int fd)
+{
+    Habit *habit = habit_of(thread);
+    if (fd < 0 && fd != AT_FDCWD)
+        return NULL;
+    if (fd == AT_FDCWD)
+        g_strlcpy(habit->link, "cwd", sizeof habit->link);
+    else
+        g_snprintf(habit->link, sizeof habit->link, "fd/%d", fd);
+    habit->expects_link = EXPECTED_STOPS;
+    /* Most threads never run again, and need not keep the folder open. */
+    return thread->wakes ? procfs_read_link_again(thread->task, &habit->folder, habit->link)
+                         : procfs_read_link(thread->task, habit->link);
+}
+
+static void set_descriptor(Snapshot *snapshot, Descriptor descriptor)
+{
+    snapshot->descriptors = g_array_append_val(descriptors_new(), descriptor);
+    snapshot->descriptor_count = 1;
+}
+
+static void read_descriptor(const Thread *thread, int fd)
+{
+    if (fd >= 0)
+        set_descriptor(thread->snapshot, descriptor_from_link(fd, read_link(thread, fd)));
+}
+
+void calls_read_path(Thread *thread, const Call *call)
+{
+    Snapshot *snapshot = thread->snapshot;
+    bool has_folder = call_role(call) == CALL_PATH_AT || call_is(call, "execveat");
+    uint64_t address = call->arguments[has_folder];
+    snapshot->path = address ? path_read(thread->task, address) : g_strdup(has_folder ? "" : NULL);
+    if (snapshot->path && snapshot->path[0] != '/' && (has_folder || snapshot->path[0]))
+        snapshot->path_base = read_link(thread, has_folder ? (int)call->arguments[0] : AT_FDCWD);
+}
+
+static void read_object(Thread *thread, const Call *call)
+{
+    enum {
+        MAP_FLAGS = 3,
+        MAP_DESCRIPTOR = 4
+    };
+    switch (call_role(call)) {
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_TRANSFER:
+    case CALL_FILE:
+    case CALL_ACCEPT:
+    case CALL_CONNECT:
+    case CALL_FLOCK:
+    case CALL_FCNTL:
+        read_descriptor(thread, (int)call->arguments[0]);
+        break;
+    case CALL_PATH:
+    case CALL_PATH_AT:
+    case CALL_EXEC:
+        habit_of(thread)->expects_path = EXPECTED_STOPS;
+        calls_read_path(thread, call);
+        break;
+    case CALL_MEMORY:
+        if (call_is(call, "mmap") && !(call->arguments[MAP_FLAGS] & MAP_ANONYMOUS))
+            read_descriptor(thread, (int)call->arguments[MAP_DESCRIPTOR]);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool opens_file(const Call *call)
+{
+    return call->syscall->name &&
+           (g_str_has_prefix(call->syscall->name, "open") || call_is(call, "creat"));
+}
+
+void calls_read_held(Thread *thread, const Stop *stop)
+{
+    const Call *call = &stop->effect.call;
+    calls_forget(thread->snapshot);
+    thread->snapshot->running_call = call->syscall;
+    if (!call->syscall)
+        return;
+    if (opens_file(call) && stop->effect.completed && stop->trap.result >= 0)
+        read_descriptor(thread, (int)stop->trap.result);
+    else if (!call_is(call, "chdir")) /* whose path started from the folder that it has left */
+        read_object(thread, call);
+    else if (stop->trap.result == 0)
+        thread->snapshot->path = read_link(thread, AT_FDCWD);
+}
+
+void calls_read_blocked(Thread *thread, const Call *call)
+{
+    thread->snapshot->running_call = call->syscall;
+    read_object(thread, call);
+}
+
+void calls_forget(Snapshot *snapshot)
+{
+    g_clear_pointer(&snapshot->descriptors, g_array_unref);
+    snapshot->descriptor_count = 0;
+    g_clear_pointer(&snapshot->path, g_free);
+    g_clear_pointer(&snapshot->path_base, g_free);
+}
+
+bool calls_expect_path(const Thread *thread)
+{
+    return habit_of(thread)->expects_path;
+}
+
+void calls_rehearse(Thread *thread)
+{
+    Habit *habit = habit_of(thread);
+    habit->expects_path -= habit->expects_path > 0;
+    if (habit->expects_link && habit->expects_link--)
+        g_free(procfs_read_link_again(thread->task, &habit->folder, habit->link));
+}
+
+void calls_finish(Thread *thread)
+{
+    Snapshot *snapshot = thread->snapshot;
+    g_autofree char *base = g_steal_pointer(&snapshot->path_base);
+    g_autofree char *passed = g_steal_pointer(&snapshot->path);
+    snapshot->path =
+        passed ? path_resolve(thread->task, thread->process->inner_pid, base, passed) : NULL;
+}

@@ -1,5 +1,6 @@
 #include "sampler/sampler.h"
 
+#include "sampler/capture/objects/starts.h"
 #include "sampler/capture/pause.h"
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stop/stops.h"
@@ -102,6 +103,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
         &(TargetOptions){
             .freeze = options->freeze,
             .children = options->children,
+            .whole_arguments = options->whole_arguments,
             .first_pid = options->pids[0],
             .launched_pid = options->launched ? options->pids[0] : 0,
             .interval_ns = options->schedule.interval_ns,
@@ -112,6 +114,8 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     sampler->target->after_gap = !options->launched || options->delay_ns || options->paused;
     for (size_t i = 0; i < options->pid_count; i++)
         target_add_process(sampler->target, options->pids[i]);
+    if (options->launched)
+        starts_begin_launch(sampler->target, options->launch_log);
     sampler->cgroup = cgroup_new(options->pids[0]);
     sampler->resolver = resolver_new(catalog, add_run(sampler, catalog, command), options->rules,
                                      &options->symbols, options->listener.on_notice);

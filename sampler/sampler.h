@@ -3,13 +3,16 @@
 
 #include "sampler/capture/freeze_mode.h"
 #include "sampler/capture/schedule.h"
+#include "sampler/linux/objects/process_log.h"
 #include "sampler/worker.h"
 
 typedef struct {
     const int *pids;
     size_t pid_count;
-    bool launched; /* the one pid is our child */
+    bool launched;          /* the one pid is our child */
+    ProcessLog *launch_log; /* opened just before that; the sampler takes it. May be NULL. */
     bool children;
+    bool whole_arguments; /* in labels */
     FreezeMode freeze;
     ScheduleOptions schedule;
     uint64_t max_pauses; /* 0 for no limit */

@@ -6,6 +6,7 @@
 #include "sampler/capture/holders/holders.h"
 #include "sampler/capture/look.h"
 #include "sampler/capture/news.h"
+#include "sampler/capture/objects/starts.h"
 #include "sampler/capture/scan.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
@@ -45,6 +46,12 @@ static void take_snapshots(Target *target)
     }
 }
 
+static void end_process(Target *target, Process *process)
+{
+    brief_work_end_process(target, process);
+    starts_end_process(target, process);
+}
+
 Batch *pause_take(Target *target, Thread *ambushed)
 {
     target->serial++;
@@ -54,12 +61,13 @@ Batch *pause_take(Target *target, Thread *ambushed)
     if (ambushed)
         look_at_ambushed(target, ambushed);
     take_snapshots(target);
-    target_remove_ended(target, brief_work_end_process);
+    target_remove_ended(target, end_process);
     for (guint p = 0; p < target->processes->len; p++) {
         scan_retire_sleepers(target, target->processes->pdata[p]);
         news_announce(target, target->processes->pdata[p]);
     }
     holders_update(target);
+    starts_update(target);
     for (guint p = 0; p < target->processes->len; p++) {
         brief_work_update(target, target->processes->pdata[p]);
         news_hand_over(target, target->processes->pdata[p]);

@@ -350,7 +350,7 @@ static Access describe_access(const Decoder *decoder)
                              ? opcode == 0x8d
                              : decoder->map == MAP_0F && (opcode == 0x0d || opcode >> 3 == 3);
     if (only_computes) /* lea, or a prefetch or a long nop */
-        return (Access){ACCESS_NONE};
+        return (Access){.kind = ACCESS_NONE};
     bool has_vector_index =
         decoder->map == MAP_0F38 && (opcode >> 2 == 0x24 || opcode >> 2 == 0x28);
     bool has_address = decoder->map == MAP_ONE_BYTE && opcode >> 2 == 0x28;
@@ -360,7 +360,7 @@ static Access describe_access(const Decoder *decoder)
                       (operation == OP_MOVE_SP && opcode != 0x81 && opcode != 0x83);
     return decoder->has_segment || decoder->short_address || has_vector_index || has_address ||
                    uses_stack
-               ? (Access){ACCESS_UNKNOWN}
+               ? (Access){.kind = ACCESS_UNKNOWN}
                : decoder->access;
 }
 

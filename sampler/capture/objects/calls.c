@@ -15,28 +15,29 @@ typedef struct {
     char link[32]; /* the last that was read */
     unsigned expects_link;
     unsigned expects_path;
-} Habit;
+} Reads;
 
-static void habit_clear(Habit *habit)
+static void reads_clear(Reads *reads)
 {
-    proc_file_close(&habit->folder);
+    proc_file_close(&reads->folder);
 }
 
-DEFINE_STATE(Habit, habit_of, Thread, while_recent, habit_clear)
+DEFINE_STATE(Reads, reads_of, Thread, while_recent, reads_clear)
 
 static char *read_link(const Thread *thread, int fd)
 {
-    Habit *habit = habit_of(thread);
+    Reads *reads = reads_of(thread);
     if (fd < 0 && fd != AT_FDCWD)
         return NULL;
     if (fd == AT_FDCWD)
-        g_strlcpy(habit->link, "cwd", sizeof habit->link);
+        g_strlcpy(reads->link, "cwd", sizeof reads->link);
     else
-        g_snprintf(habit->link, sizeof habit->link, "fd/%d", fd);
-    habit->expects_link = EXPECTED_STOPS;
+        g_snprintf(reads->link, sizeof reads->link, "fd/%d", fd);
+    if (thread->snapshot->state == 'R')
+        reads->expects_link = EXPECTED_STOPS;
     /* Most threads never run again, and need not keep the folder open. */
-    return thread->wakes ? procfs_read_link_again(thread->task, &habit->folder, habit->link)
-                         : procfs_read_link(thread->task, habit->link);
+    return thread->wakes ? procfs_read_link_again(thread->task, &reads->folder, reads->link)
+                         : procfs_read_link(thread->task, reads->link);
 }
 
 static void set_descriptor(Snapshot *snapshot, Descriptor descriptor)
@@ -81,7 +82,7 @@ static void read_object(Thread *thread, const Call *call)
     case CALL_PATH:
     case CALL_PATH_AT:
     case CALL_EXEC:
-        habit_of(thread)->expects_path = EXPECTED_STOPS;
+        reads_of(thread)->expects_path = EXPECTED_STOPS;
         calls_read_path(thread, call);
         break;
     case CALL_MEMORY:
@@ -130,20 +131,23 @@ void calls_forget(Snapshot *snapshot)
 
 bool calls_expect_path(const Thread *thread)
 {
-    return habit_of(thread)->expects_path;
+    return reads_of(thread)->expects_path;
 }
 
 void calls_rehearse(Thread *thread)
 {
-    Habit *habit = habit_of(thread);
-    habit->expects_path -= habit->expects_path > 0;
-    if (habit->expects_link && habit->expects_link--)
-        g_free(procfs_read_link_again(thread->task, &habit->folder, habit->link));
+    Reads *reads = reads_of(thread);
+    if (reads->expects_link)
+        g_free(procfs_read_link_again(thread->task, &reads->folder, reads->link));
 }
 
 void calls_finish(Thread *thread)
 {
     Snapshot *snapshot = thread->snapshot;
+    if (snapshot->state == 'R') {
+        reads_of(thread)->expects_path -= reads_of(thread)->expects_path > 0;
+        reads_of(thread)->expects_link -= reads_of(thread)->expects_link > 0;
+    }
     g_autofree char *base = g_steal_pointer(&snapshot->path_base);
     g_autofree char *passed = g_steal_pointer(&snapshot->path);
     snapshot->path =

@@ -196,8 +196,6 @@ static bool is_at_work(void *data)
 Thread *stops_ambush(Target *target, int64_t at_ns)
 {
     Thread *thread = target_find_thread(target, target->followed_tid);
-    if (thread)
-        calls_rehearse(thread);
     bool is_stopping =
         thread && target->options.freeze == FREEZE_RUNNING && is_readable(thread) &&
         !errand_is_needed(thread->task.pid) && !hazard_forbids_stop(target, thread) &&

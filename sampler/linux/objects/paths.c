@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -107,4 +108,17 @@ char *path_resolve(Task task, int inner_pid, const char *base, const char *path)
     g_autofree char *joined = is_followed ? g_build_filename(folder, rest, NULL)
                                           : g_build_filename(is_relative ? base : "/", path, NULL);
     return g_canonicalize_filename(joined, "/");
+}
+
+bool path_is_file(Task task, const char *path)
+{
+    char start[PROC_PATH_MAX], whole[PROC_PATH_MAX + PATH_MAX];
+    struct statx status;
+    procfs_path(start, task, path[0] == '/' ? "root" : "cwd");
+    g_snprintf(whole, sizeof whole, "%s/%s", start, path);
+    if (!guard_enter(GUARD_FILES, task.pid))
+        return false;
+    int failed = statx(AT_FDCWD, whole, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE, &status);
+    guard_leave();
+    return !failed && S_ISREG(status.stx_mode);
 }

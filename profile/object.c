@@ -22,3 +22,11 @@ char *object_name_group(const char *name, size_t stem)
 {
     return g_strdup_printf("%.*s*", (int)stem, name);
 }
+
+const char *object_shorten(const char *name, const char *folder)
+{
+    size_t length = folder ? strlen(folder) : 0;
+    return length > 1 && strncmp(name, folder, length) == 0 && name[length] == '/'
+               ? name + length + 1
+               : name;
+}

@@ -17,5 +17,8 @@ size_t object_find_stem(const char *name, size_t length);
 
 bool object_is_group(const char *name);
 
+/* What follows `folder` and its slash in a path below that; otherwise, and for the root, `name`. */
+const char *object_shorten(const char *name, const char *folder);
+
 /* Newly allocated. */
 char *object_name_group(const char *name, size_t stem);

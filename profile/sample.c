@@ -31,8 +31,3 @@ bool sample_is_working(const Sample *sample)
     return sample->wait_class == CLASS_RUNNING ||
            (sample->wait_class == CLASS_IO && kind_has(sample->kind, KIND_IS_WORK));
 }
-
-bool sample_is_fault(const Sample *sample)
-{
-    return sample->kind == KIND_FAULT || g_strcmp0(sample->call, CALL_PAGE_FAULT) == 0;
-}

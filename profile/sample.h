@@ -102,6 +102,3 @@ static inline const char *sample_object(const Sample *sample)
 {
     return sample->wait_class == CLASS_RUNNING ? sample->operand : sample->object;
 }
-
-/* Running in a page fault, or waiting in one. */
-bool sample_is_fault(const Sample *sample);

@@ -37,6 +37,11 @@ static bool add_ignore(Settings *settings, const char *value, GError **error)
     return options_add_pattern(&settings->report.filter.ignore, value, error);
 }
 
+static bool add_object(Settings *settings, const char *value, GError **error)
+{
+    return options_add_pattern(&settings->report.filter.objects, value, error);
+}
+
 static bool set_from(Settings *settings, const char *value, GError **error)
 {
     return value_duration(value, 0, &settings->report.from_ns, error);
@@ -90,6 +95,7 @@ const Option selecting_options[] = {
     {"only", 0, "CLASS[,...]", COMMAND_ANY, add_classes, "only these states: running, io, lock, sync, join, sleep, stopped or other"},
     {"focus", 0, "REGEX", COMMAND_ANY, add_focus, "only stacks that have a matching frame"},
     {"ignore", 0, "REGEX", COMMAND_ANY, add_ignore, "leave out stacks that have a matching frame"},
+    {"object", 0, "REGEX", COMMAND_ANY, add_object, "only samples whose file, peer, lock or script matches"},
     {"from", 0, "T", TIMED, set_from, "only from T after sampling began"},
     {"to", 0, "T", TIMED, set_to, "only until T after sampling began"},
     {"idle", 0, NULL, COMMAND_ANY, set_idle, "include idle threads, which are otherwise only summarised"},

@@ -1,5 +1,6 @@
 #include "report/analysis/selection.h"
 
+#include "profile/object.h"
 #include "report/analysis/matcher.h"
 #include "report/analysis/pattern.h"
 
@@ -25,7 +26,7 @@ static bool filter_has_thread(const Filter *filter, const Catalog *catalog, uint
 
 bool filter_splits_threads(const Filter *filter)
 {
-    return filter->classes || filter->focus || filter->ignore;
+    return filter->classes || filter->focus || filter->ignore || filter->objects;
 }
 
 bool filter_narrows(const Filter *filter)
@@ -40,6 +41,25 @@ void filter_clear(Filter *filter)
     g_clear_pointer(&filter->pids, g_array_unref);
     g_clear_pointer(&filter->focus, g_ptr_array_unref);
     g_clear_pointer(&filter->ignore, g_ptr_array_unref);
+    g_clear_pointer(&filter->objects, g_ptr_array_unref);
+}
+
+/* In full, or as the listing shortens it. */
+static bool matches_object(const Filter *filter, const Catalog *catalog, const char *name)
+{
+    const char *shown = name ? object_shorten(name, catalog_run(catalog, 1)->folder) : NULL;
+    for (guint i = 0; name && i < filter->objects->len; i++) {
+        if (pattern_matches(filter->objects->pdata[i], name, PATTERN_ANYWHERE) ||
+            (shown != name && pattern_matches(filter->objects->pdata[i], shown, PATTERN_ANYWHERE)))
+            return true;
+    }
+    return false;
+}
+
+static bool has_object(const Filter *filter, const Catalog *catalog, const Sample *sample)
+{
+    return !filter->objects || matches_object(filter, catalog, sample_object(sample)) ||
+           matches_object(filter, catalog, sample->script);
 }
 
 static bool passes(const Filter *filter, Matcher *focus, Matcher *ignore, const Sample *sample)
@@ -60,7 +80,7 @@ static void select_entries(Selection *selection)
     FOR_EACH (const Cell, cell, selection->profile->cells) {
         const Sample *sample = catalog_sample(catalog, cell->sample);
         if (!selection->has_thread[cell->thread] || !(cell->samples || cell->ns) ||
-            !passes(filter, focus, ignore, sample))
+            !passes(filter, focus, ignore, sample) || !has_object(filter, catalog, sample))
             continue;
         /* By the kernel's ids, so that exec does not count as one more. */
         const ProcessInfo *process = catalog_process_of(catalog, cell->thread);

@@ -11,6 +11,7 @@ typedef struct {
     unsigned classes;        /* a bit for each WaitClass; 0 selects all */
     GPtrArray *focus;        /* of GRegex: a sample must have a frame that matches one; or NULL */
     GPtrArray *ignore;       /* of GRegex: it must have none; or NULL */
+    GPtrArray *objects;      /* of GRegex: its object or its script must match one; or NULL */
     bool idle;               /* rank idle samples too */
 } Filter;
 

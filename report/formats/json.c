@@ -66,7 +66,7 @@ static json_t *json_of_site(const Report *report, const Site *site)
                                running ? 0 : (int)site->object_count, "wchan", site->sample->wchan,
                                "named_caller", catalog_innermost_frame(catalog, named)->function,
                                "callers", json_of_stack(catalog, callers, CALLERS)),
-                     json_of_holders(catalog, site));
+                     json_of_holders(catalog, site), json_of_site_objects(site));
 }
 
 static json_t *json_of_threads(const Report *report)
@@ -188,6 +188,7 @@ void json_write_report(Page *page, const Report *report)
              json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile), "budget",
              json_of_budget(report), "quality", json_of_quality(report), "notes",
              json_of_notes(report));
+    json_object_set_new(root, "starts", json_of_starts(report));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));

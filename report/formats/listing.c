@@ -5,6 +5,7 @@
 #include "report/text/answer.h"
 #include "report/text/names.h"
 #include "report/text/notes.h"
+#include "report/text/objects/summary.h"
 #include "report/text/rows.h"
 #include "report/text/sections.h"
 #include "report/views/views.h"
@@ -33,6 +34,7 @@ static void write_selection(Page *page, const Report *report)
     }
     filter_add_patterns(text, " --focus", filter->focus);
     filter_add_patterns(text, " --ignore", filter->ignore);
+    filter_add_patterns(text, " --object", filter->objects);
     if (report->options->from_ns || report->options->to_ns)
         g_string_append_printf(text, " --from %s --to %s",
                                text_seconds(report->profile->start_ns).text,
@@ -193,8 +195,9 @@ static bool write_why_empty(Page *page, const Report *report)
                                run->command);
     else if (!report->selection->entries->len)
         text = g_strdup_printf("%s: no sample of %s matches the selection. Without it, --by "
-                               "thread and --by function list what there is.",
-                               run->command, text_amount(pauses, "pause").text);
+                               "thread and --by %s list what there is.",
+                               run->command, text_amount(pauses, "pause").text,
+                               options->filter.objects ? "object" : "function");
     if (text)
         page_paragraph(page, STYLE_PLAIN, text);
     return text;
@@ -221,6 +224,8 @@ void listing_write(Page *page, const Report *report)
         budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
     if (!is_dump)
         write_histogram(page, report->selection);
+    if (is_default)
+        objects_write_summary(page, report);
     view->write_text(page, report);
     if (is_default)
         runs_write_text(page, report);

@@ -1,6 +1,7 @@
 #include "report/text/answer.h"
 
 #include "report/text/names.h"
+#include "report/text/objects/clauses.h"
 
 enum {
     INDENT = 2,
@@ -39,13 +40,13 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
     }
     const char *joint = !place ? "" : computes ? " " : ", at ";
-    *clause = (Clause){g_strconcat(doing, joint, place, NULL), focus.ns};
+    *clause = (Clause){g_strconcat(doing, joint, place, NULL), .ns = focus.ns};
     return true;
 }
 
 /* The first that has something to say is used. The last always has. */
 static const ClauseFunc clauses[] = {
-    describe_focus,
+    clause_of_starts, clause_of_kernel_time, clause_of_objects, clause_of_script, describe_focus,
 };
 
 /* "3.1 of 3.4 s" */
@@ -65,7 +66,7 @@ void answer_write_text(Page *page, const Report *report)
     for (size_t i = 0; i < G_N_ELEMENTS(clauses) && !clauses[i](report, subject, &clause); i++)
         continue;
     g_autofree char *words = clause.words;
-    g_autofree char *label = text_fit(subject->label, LABEL_WIDTH);
+    g_autofree char *label = text_fit(clause.label ?: subject->label, LABEL_WIDTH);
     g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
     page_paragraph_at(page, INDENT, STYLE_BOLD, "%s spent %s %s.", label, part, words);
     page_end_line(page);

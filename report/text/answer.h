@@ -9,6 +9,7 @@
 typedef struct {
     char *words; /* newly allocated: "listing node_modules" */
     int64_t ns;
+    const char *label; /* of whoever spent it, if that is not the subject */
 } Clause;
 
 /* False if it has nothing to say of this subject. answer.c has the table of these. */

@@ -1,6 +1,7 @@
 #include "report/text/names.h"
 
 #include "report/analysis/quality.h"
+#include "report/text/objects/words.h"
 #include "report/text/text.h"
 
 char *name_location(const Catalog *catalog, const Frame *frame, int width)
@@ -77,7 +78,7 @@ char *name_object(const Sample *sample)
         return join_words("by a",
                           sample->kind == KIND_FROZEN ? "frozen cgroup" : kind_name(sample->kind));
     default:
-        return join_words(sample->kind == KIND_FAULT ? "page fault" : sample->call, sample->object);
+        return join_words(name_call(sample), sample->object);
     }
 }
 

@@ -1,6 +1,7 @@
 /* The default view: ranked sites with their callers and holders, then what is not ranked. */
 #include "report/text/holder_lines.h"
 #include "report/text/names.h"
+#include "report/text/objects/words.h"
 #include "report/text/rows.h"
 #include "report/views/writers.h"
 
@@ -58,14 +59,17 @@ static double share_of_running(const Report *report, const Site *site)
     return ratio(site->tally.ns, report->selection->classes[CLASS_RUNNING].ns);
 }
 
-static char *describe_object(const Site *site)
+static char *describe_object(const Report *report, const Site *site)
 {
     char *summary = holder_lines_summarise(site);
     if (summary)
         return summary;
+    g_autofree char *rolled = name_site_objects(report->profile, site);
     g_autofree char *object = name_object(site->sample);
-    GString *text = g_string_new(object);
-    if (site->key.wait_class == CLASS_RUNNING) {
+    GString *text = g_string_new(rolled ?: object);
+    if (rolled) {
+        /* It speaks for all of them. */
+    } else if (site->key.wait_class == CLASS_RUNNING) {
         if (!site->sample->site)
             g_string_printf(text, "thread %s%s", site->thread_name,
                             site->has_other_names ? " and others" : "");
@@ -85,7 +89,7 @@ static void write_site_columns(Page *page, const Report *report, const Site *sit
 {
     g_autofree char *state = name_state(site->sample, site->state);
     g_autofree char *where = name_site(report->catalog, site->sample, page->width - WHERE);
-    g_autofree char *raw = describe_object(site);
+    g_autofree char *raw = describe_object(report, site);
     g_autofree char *object = text_clean(raw);
     page_pad(page, STATE);
     page_add_class(page, site->key.wait_class, state);
@@ -179,6 +183,9 @@ static void write_row(Page *page, const Report *report, const Site *site, int on
     if (stands_out_in_running(report, site))
         page_line(page, STYLE_PLAIN, "%*sthis is %s of all the time spent running", DETAIL, "",
                   text_percent(share_of_running(report, site)).text);
+    g_autofree char *faults = detailed ? name_site_faults(report->profile, site) : NULL;
+    if (faults)
+        page_line(page, STYLE_PLAIN, "%*s%s", DETAIL, "", faults);
     if (detailed)
         write_callers(page, report->catalog, site);
     if (detailed || site->key.wait_class == CLASS_LOCK)

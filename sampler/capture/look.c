@@ -302,6 +302,13 @@ int64_t look_at_thread(Target *target, Thread *thread)
     } else if (!unchanged) {
         note_activity(target, thread, false);
         read_blocked(target, thread, &call);
+        /* An earlier pause's stop has just come, and it would be running otherwise. */
+        if (thread->snapshot && thread->snapshot->state == 't' &&
+            freezer_is_stopping(target->freezer, thread->task.tid)) {
+            seen_ns = clock_now();
+            note_activity(target, thread, true);
+            thread_touch(thread, new_snapshot(thread, 'R'));
+        }
     }
     if (thread->snapshot)
         thread->snapshot->is_near = was_near && thread->stat.cpu == target->cpu;

@@ -146,6 +146,9 @@ static void note_entry(const Target *target, Census *census, const Logged *entry
         child->is_counted = true;
         g_strlcpy(child->command, entry->command, sizeof child->command);
     } else if (child) {
+        const Process *process = target_find_process(target, entry->pid);
+        if (process)
+            parent_of(process)->logged_opening = census->opening;
         if (!child->is_counted)
             count_fork(target, child->owner, child->command);
         g_hash_table_remove(census->children, GINT_TO_POINTER(entry->pid));
@@ -226,7 +229,7 @@ void starts_end_process(Target *target, const Process *process)
     Census *census = census_of(target);
     const Process *parent = target_find_process(target, process->parent);
     const Thread *thread = process->threads->len ? process->threads->pdata[0] : NULL;
-    if (!parent || !thread || !thread->stat.state || is_logged(census, parent) ||
+    if (!parent || !thread || !process->id || is_logged(census, process) ||
         (!target->options.launched_pid && process->started_ns < target->boot_origin_ns))
         return;
     /* One that was last seen before its exec may have become anything. */

@@ -78,6 +78,15 @@ bool freezer_ambush(Freezer *freezer, Ambush ambush)
     return pending.stop;
 }
 
+bool freezer_is_stopping(const Freezer *freezer, int tid)
+{
+    for (guint i = 0; i < freezer->pending->len; i++) {
+        if (pending_at(freezer, i)->stop->task.tid == tid)
+            return true;
+    }
+    return false;
+}
+
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid)
 {
     for (guint i = 0; i < freezer->finishing->len; i++) {

@@ -28,6 +28,9 @@ bool freezer_interrupt(Freezer *freezer, Task task, Pace pace);
  */
 bool freezer_ambush(Freezer *freezer, Ambush ambush);
 
+/* Whether a stop of the thread has been asked for, and is not over. */
+bool freezer_is_stopping(const Freezer *freezer, int tid);
+
 /* The stop whose remainder the thread is in, or NULL. */
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid);
 

@@ -87,6 +87,7 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (!front_split(settings->launch, crash_outlive, &inheritance, error))
         return false;
     if (settings->launch) {
+        settings->sampling.launch_log = process_log_new(true);
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
         crash_note_launch(&session->launch);

@@ -1,5 +1,6 @@
 #include "sampler/sampler.h"
 
+#include "sampler/capture/objects/starts.h"
 #include "sampler/capture/pause.h"
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stop/stops.h"
@@ -70,7 +71,9 @@ static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *co
     const SamplerOptions *options = &sampler->options;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *started_at = g_date_time_format_iso8601(now);
+    g_autofree char *folder = procfs_read_link(procfs_find_live_thread(options->pids[0]), "cwd");
     RunInfo run = {
+        .folder = folder,
         .command = command,
         .host = g_get_host_name(),
         .freeze = freeze_mode_names[options->freeze],
@@ -113,6 +116,8 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     sampler->target->after_gap = !options->launched || options->delay_ns || options->paused;
     for (size_t i = 0; i < options->pid_count; i++)
         target_add_process(sampler->target, options->pids[i]);
+    if (options->launched)
+        starts_begin_launch(sampler->target, options->launch_log);
     sampler->cgroup = cgroup_new(options->pids[0]);
     sampler->resolver = resolver_new(catalog, add_run(sampler, catalog, command), options->rules,
                                      &options->symbols, options->listener.on_notice);

@@ -52,6 +52,9 @@ bool module_has_code_at(const Module *module, uint64_t address);
 /* An address in the dynamic section, with the loader's relocation undone; or 0. */
 uint64_t module_dynamic_address(const Module *module, uint64_t tag);
 
+/* The address of a symbol that it exports, or 0. Goes through all of them. */
+uint64_t module_find_export(const Module *module, const char *name);
+
 /* One past the highest loaded address, zero-filled data included. */
 uint64_t module_end(const Module *module);
 

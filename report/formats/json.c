@@ -7,6 +7,7 @@
 #include "report/formats/writers.h"
 #include "report/text/json_fields.h"
 #include "report/text/limit_words.h"
+#include "report/text/objects/summary.h"
 
 enum {
     JSON_VERSION = 1,
@@ -70,7 +71,7 @@ static json_t *json_of_site(const Report *report, const Site *site)
                                running ? 0 : (int)site->object_count, "wchan", site->sample->wchan,
                                "named_caller", catalog_innermost_frame(catalog, named)->function,
                                "callers", json_of_stack(catalog, callers, CALLERS)),
-                     json_of_holders(catalog, site));
+                     json_of_holders(catalog, site), json_of_site_objects(site));
 }
 
 static json_t *json_of_threads(const Report *report)
@@ -193,6 +194,7 @@ void json_write_report(Page *page, const Report *report)
              json_of_budget(report), "quality", json_of_quality(report), "notes",
              json_of_notes(report));
     limit_add_json(root, report);
+    json_object_set_new(root, "starts", json_of_starts(report));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));

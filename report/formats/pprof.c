@@ -90,7 +90,6 @@ static void add_labels(Builder *builder, Pprof__Sample *message, const Entry *en
     const Sample *sample = entry->sample;
     const ThreadInfo *thread = catalog_thread(builder->catalog, entry->cell->thread);
     const ProcessInfo *process = catalog_process(builder->catalog, thread->process);
-    bool running = sample->wait_class == CLASS_RUNNING;
     g_autofree char *site = name_site(builder->catalog, sample, SITE_WIDTH);
     const struct {
         const char *key;
@@ -99,7 +98,7 @@ static void add_labels(Builder *builder, Pprof__Sample *message, const Entry *en
     } labels[] = {
         {"class", wait_class_names[sample->wait_class], 0},
         {"kind", kind_name(sample->kind), 0},
-        {"object", running ? NULL : sample->object, 0},
+        {"object", sample_object(sample), 0},
         {"state", (char[]){sample->state, '\0'}, 0},
         {"site", site, 0},
         {"thread", thread->name, 0},

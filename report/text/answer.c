@@ -2,6 +2,7 @@
 
 #include "report/text/limit_words.h"
 #include "report/text/names.h"
+#include "report/text/objects/clauses.h"
 
 enum {
     INDENT = 2,
@@ -41,13 +42,13 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
         place = text_fit(catalog_running_name(report->catalog, focus.module->name), PLACE_WIDTH);
     }
     const char *joint = !place ? "" : focus.is_site ? ", at " : computes ? " in " : ", under ";
-    *clause = (Clause){g_strconcat(doing, joint, place, NULL), focus.ns};
+    *clause = (Clause){g_strconcat(doing, joint, place, NULL), .ns = focus.ns};
     return true;
 }
 
 /* The first that has something to say is used. The last always has. */
 static const ClauseFunc clauses[] = {
-    describe_focus,
+    clause_of_starts, clause_of_kernel_time, clause_of_objects, clause_of_script, describe_focus,
 };
 
 /* "3.1 of 3.4 s" */
@@ -58,24 +59,31 @@ static char *name_part(int64_t ns, int64_t whole_ns)
                            decimals, (double)whole_ns / NS_PER_SECOND);
 }
 
-static char *describe_subject(const Report *report, const Subject *subject)
+char *answer_compose(const Report *report)
 {
+    g_autoptr(Subject) subject = subject_find(report->selection);
+    if (!subject)
+        return NULL;
     Clause clause = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(clauses) && !clauses[i](report, subject, &clause); i++)
         continue;
     g_autofree char *words = clause.words;
     g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
-    return g_strdup_printf("spent %s %s", part, words);
+    g_autofree char *doing = g_strdup_printf("spent %s %s", part, words);
+    if (clause.label) {
+        g_autofree char *label = text_fit(clause.label, PLACE_WIDTH);
+        return g_strdup_printf("%s %s.", label, doing);
+    }
+    g_autofree char *cause = limit_words_on_cause(report, subject, doing);
+    g_autofree char *outlook = limit_words_on_outlook(report, subject->limit);
+    return g_strconcat(cause, *outlook ? " " : "", outlook, NULL);
 }
 
 void answer_write_text(Page *page, const Report *report)
 {
-    g_autoptr(Subject) subject = subject_find(report->selection);
-    if (!subject)
+    g_autofree char *answer = answer_compose(report);
+    if (!answer)
         return;
-    g_autofree char *doing = describe_subject(report, subject);
-    g_autofree char *cause = limit_words_on_cause(report, subject, doing);
-    g_autofree char *outlook = limit_words_on_outlook(report, subject->limit);
-    page_paragraph_at(page, INDENT, STYLE_BOLD, "%s%s%s", cause, *outlook ? " " : "", outlook);
+    page_paragraph_at(page, INDENT, STYLE_BOLD, "%s", answer);
     page_end_line(page);
 }

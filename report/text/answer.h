@@ -9,9 +9,13 @@
 typedef struct {
     char *words; /* newly allocated: "listing node_modules" */
     int64_t ns;
+    const char *label; /* of whoever spent it, where that says more than the limit; or NULL */
 } Clause;
 
 /* False if it has nothing to say of this subject. answer.c has the table of these. */
 typedef bool (*ClauseFunc)(const Report *report, const Subject *subject, Clause *clause);
+
+/* A sentence or two; NULL if there are no samples. */
+char *answer_compose(const Report *report);
 
 void answer_write_text(Page *page, const Report *report);

@@ -92,8 +92,12 @@ static void add_pause(RecordingWriter *writer, const Catalog *catalog, int64_t n
             changes[i].link = LINK_THREAD;
             changes[i].holder = 1;
         }
-        usages[i] = (Usage){i + 1, below(INTERVAL_NS), below(NS_PER_MS), below(2) * INTERVAL_NS,
-                            below(2) * INTERVAL_NS};
+        usages[i] = (Usage){i + 1,
+                            below(INTERVAL_NS),
+                            below(NS_PER_MS),
+                            below(2) * INTERVAL_NS,
+                            below(2) * INTERVAL_NS,
+                            .faults = 0};
     }
     recording_writer_add_pause(writer, &pause);
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     StopVisitor while_stopped;
+    StopVisitor while_stopped_late; /* in its place, for a stop that is not waited for */
     void (*after_release)(const Stop *stop, void *data);
 } StopHandlers;
 
@@ -14,6 +15,7 @@ Freezer *freezer_new(const StopHandlers *handlers, void *data);
 void freezer_free(Freezer *freezer);
 
 typedef enum {
+    PACE_UNAWAITED, /* the thread is in state D, and stops whenever it leaves that */
     PACE_SLOW,
     PACE_PROMPT,  /* the thread is on another core */
     PACE_EXPRESS, /* and the tracing thread may read it, which saves two hand-overs */
@@ -25,6 +27,9 @@ bool freezer_interrupt(Freezer *freezer, Task task, Pace pace);
 /* Sleeps until the ambush's time, unless a stop is under way. True if the thread was asked to stop.
  */
 bool freezer_ambush(Freezer *freezer, Ambush ambush);
+
+/* Whether a stop of the thread has been asked for, and is not over. */
+bool freezer_is_stopping(const Freezer *freezer, int tid);
 
 /* The stop whose remainder the thread is in, or NULL. */
 const Stop *freezer_find_finishing(const Freezer *freezer, int tid);

@@ -97,6 +97,12 @@ bool wait_class_parse(const char *name, WaitClass *wait_class);
 /* Running, or waiting for a disk: either way the thread is getting its own work done. */
 bool sample_is_working(const Sample *sample);
 
+/* On a CPU, but only waiting. */
+static inline bool sample_spins(const Sample *sample)
+{
+    return sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
+}
+
 /* What it waits on, or works on; or NULL. */
 static inline const char *sample_object(const Sample *sample)
 {

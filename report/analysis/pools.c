@@ -14,6 +14,7 @@ GArray *pools_sum_threads(const Selection *selection)
         sum->thread = thread;
         sum->samples += entry->cell->samples;
         sum->class_ns[entry->sample->wait_class] += entry->cell->ns;
+        sum->spin_ns += sample_spins(entry->sample) ? entry->cell->ns : 0;
         sum->active_ns += entry->standing == STANDING_RANKED ? entry->cell->ns : 0;
         sum->observed_ns = totals->observed_ns;
         sum->age_ns =
@@ -40,6 +41,7 @@ static void add_member(Pool *pool, const ThreadSum *member)
     sum->samples += member->samples;
     for (WaitClass each = 0; each < CLASS_COUNT; each++)
         sum->class_ns[each] += member->class_ns[each];
+    sum->spin_ns += member->spin_ns;
     sum->active_ns += member->active_ns;
     sum->age_ns = MAX(sum->age_ns, member->age_ns);
     sum->observed_ns += member->observed_ns;

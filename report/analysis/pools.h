@@ -7,6 +7,7 @@ typedef struct {
     uint32_t thread; /* in a pool's sum, its first */
     uint64_t samples;
     int64_t class_ns[CLASS_COUNT];
+    int64_t spin_ns; /* part of running */
     int64_t active_ns;
     int64_t age_ns; /* in a pool's sum, the oldest's */
     int64_t observed_ns;

@@ -12,6 +12,11 @@ typedef struct {
     bool *branches;       /* by thread id: it was seen in calls beyond its trunk */
 } Forest;
 
+static bool is_main(const Catalog *catalog, uint32_t thread)
+{
+    return catalog_thread(catalog, thread)->tid == catalog_process_of(catalog, thread)->pid;
+}
+
 /* A call's order is above its caller's. */
 static const Group *common_caller(const Group *first, const Group *second)
 {
@@ -38,7 +43,8 @@ static void add_entry(Forest *forest, const Entry *entry)
         return;
     g_autoptr(GPtrArray) frames = catalog_frames(catalog, entry->sample->stack);
     FOR_EACH (const Frame, frame, frames) {
-        if (!(frame->flags & FRAME_RUNTIME))
+        /* Processes are not told apart by addresses, which would mean nothing to anyone. */
+        if (!(frame->flags & FRAME_RUNTIME) && (frame->function || !is_main(catalog, thread)))
             call = groups_add(forest->calls, group_key_call(call, frame), entry, frame);
     }
     if (call == forest->roots[thread])
@@ -60,7 +66,7 @@ static bool has_own_trunk(const Forest *forest, uint32_t thread)
 }
 
 /* The shortest branching trunk that the thread's own extends, or else its own, or else its entry
- * function. */
+ * function. A main thread has none to speak of: it was only seen starting, or in main(). */
 static const Group *find_call(const Forest *forest, const bool *ends_trunk, uint32_t thread)
 {
     const Group *shortest = has_own_trunk(forest, thread) ? forest->trunks[thread] : NULL;
@@ -70,7 +76,7 @@ static const Group *find_call(const Forest *forest, const bool *ends_trunk, uint
         shortest = ends_trunk[call->order] ? call : shortest;
         entry = call;
     }
-    return shortest ? shortest : entry;
+    return shortest ?: is_main(forest->selection->catalog, thread) ? NULL : entry;
 }
 
 static const Frame *find_frame(const Group *role, const guint *roles_below)

@@ -49,7 +49,7 @@ static void add_pauses(Timeline *timeline, const Profile *profile)
     }
 }
 
-static void add_span(Timeline *timeline, const Span *span, const Site *site)
+static void add_span(Timeline *timeline, const Span *span, const Site *site, double usual)
 {
     guint last = index_at(timeline, span->end_ns - 1);
     for (guint at = index_at(timeline, span->start_ns); at <= last; at++) {
@@ -59,6 +59,9 @@ static void add_span(Timeline *timeline, const Span *span, const Site *site)
         step->latest = (SiteTime){site, ns + (step->latest.site == site ? step->latest.ns : 0)};
         if (step->latest.ns > step->main.ns)
             step->main = step->latest;
+        int64_t excess_ns = step->latest.ns - (int64_t)(usual * (double)step->sampled_ns);
+        if (excess_ns > step->risen.ns)
+            step->risen = (SiteTime){site, excess_ns};
     }
 }
 
@@ -79,7 +82,8 @@ static void add_spans(Timeline *timeline, const Profile *profile, const GPtrArra
             const Entry *entry = site->entries->pdata[e];
             for (guint at = GPOINTER_TO_UINT(g_hash_table_lookup(latest, entry->cell)); at;
                  at = earlier[at])
-                add_span(timeline, &g_array_index(spans, Span, at - 1), site);
+                add_span(timeline, &g_array_index(spans, Span, at - 1), site,
+                         tally_threads(&site->tally, profile));
         }
     }
 }
@@ -119,4 +123,19 @@ Timeline timeline_build(const Selection *selection, const GPtrArray *sites, int6
                       &g_array_index(profile->pauses, TimedPause, timed->pause));
     }
     return timeline;
+}
+
+double timeline_rise(const Step *step, const Profile *profile)
+{
+    const double least_threads = 0.2, deviations = 3;
+    if (!step->risen.site)
+        return 0;
+    double pauses = ratio(step->sampled_ns, profile->total.wall_ns) * (double)profile->total.pauses;
+    double usual = tally_threads(&step->risen.site->tally, profile);
+    double rise = ratio(step->risen.ns, step->sampled_ns);
+    /* The site's threads may all come and go together. Few pauses skew the spread, for which one
+     * more sample allows. */
+    double variance = usual * MIN(MAX(step->risen.site->thread_count - usual, 0), MAX(usual, 1));
+    double chance = (deviations * sqrt(variance * pauses) + 1) / pauses;
+    return rise >= MAX(least_threads, chance) ? rise : 0;
 }

@@ -15,6 +15,7 @@ typedef struct {
     int64_t class_ns[CLASS_COUNT];
     Usage usage;
     SiteTime main;   /* that has the most of it */
+    SiteTime risen;  /* that is furthest above its average over all steps, and by how much */
     SiteTime latest; /* to be added */
 } Step;
 
@@ -30,5 +31,8 @@ Timeline timeline_build(const Selection *selection, const GPtrArray *sites, int6
                         guint rows);
 void timeline_clear(Timeline *timeline);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Timeline, timeline_clear)
+
+/* In threads. 0 unless the step's risen site stands out by more than chance would make it. */
+double timeline_rise(const Step *step, const Profile *profile);
 
 int64_t timeline_start_of(const Timeline *timeline, guint index);

@@ -35,7 +35,7 @@ static Difference measure(const Comparison *comparison, const Tally *everything,
                                side == BEFORE ? comparison->scale : 1);
     }
     return (Difference){match, subtract(ns[AFTER], ns[BEFORE]),
-                        subtract(shares[AFTER], shares[BEFORE])};
+                        subtract(shares[AFTER], shares[BEFORE]), NULL};
 }
 
 static bool ran_to_its_end(const Catalog *catalog)
@@ -66,6 +66,21 @@ static int compare_differences(const void *a, const void *b)
 static Match match_tallies(const Tally *before, const Tally *after)
 {
     return (Match){{{.tally = *before}, {.tally = *after}}};
+}
+
+static GArray *compare_objects(const Comparison *comparison, const Tally *everything)
+{
+    GArray *objects = g_array_new(false, false, sizeof(Difference));
+    g_autoptr(GPtrArray) pairs =
+        objects_pair(comparison->reports[BEFORE], comparison->reports[AFTER]);
+    FOR_EACH (ObjectPair, pair, pairs) {
+        Difference difference = measure(
+            comparison, everything, match_tallies(&pair->tallies[BEFORE], &pair->tallies[AFTER]));
+        difference.object = g_steal_pointer(&pair->name);
+        g_array_append_val(objects, difference);
+    }
+    g_array_sort(objects, compare_differences);
+    return objects;
 }
 
 Comparison *comparison_new(const Report *before, const Report *after)
@@ -99,11 +114,15 @@ Comparison *comparison_new(const Report *before, const Report *after)
         g_array_append_val(comparison->sites, difference);
     }
     g_array_sort(comparison->sites, compare_differences);
+    comparison->objects = compare_objects(comparison, everything);
     return comparison;
 }
 
 void comparison_free(Comparison *comparison)
 {
+    FOR_EACH_VALUE (Difference, difference, comparison->objects)
+        g_free(difference->object);
+    g_array_unref(comparison->objects);
     g_array_unref(comparison->sites);
     g_clear_pointer(&comparison->steps, g_ptr_array_unref);
     g_free(comparison);

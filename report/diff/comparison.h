@@ -1,12 +1,14 @@
 /* How much each site and class changed between two reports, and whether chance could explain it. */
 #pragma once
 
+#include "report/diff/objects.h"
 #include "report/diff/steps.h"
 
 typedef struct {
     Match match;
     Estimate ns;    /* after minus before, with before scaled */
     Estimate share; /* after minus before */
+    char *object;   /* if that is what it is of; the comparison's own */
 } Difference;
 
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     Difference classes[CLASS_COUNT];
     GPtrArray *steps; /* of Step; NULL unless both are whole runs, with nothing selected */
     GArray *sites;    /* of Difference: the largest first, and those within noise last */
+    GArray *objects;  /* the same, for folders, files and peers */
 } Comparison;
 
 /* Both must have a pause. */

@@ -71,7 +71,11 @@ void diff_write_json(Page *page, const Comparison *comparison)
         "{si so so sf so so so}", "version", 1, "before", json_of_side(comparison->reports[BEFORE]),
         "after", json_of_side(comparison->reports[AFTER]), "scale", comparison->scale, "total",
         json_of_difference(comparison, &comparison->total), "classes", classes, "sites", sites);
-    json_add(root, "{so}", "budget",
+    json_t *objects = json_array();
+    FOR_EACH_VALUE (const Difference, difference, comparison->objects)
+        json_append_row(objects, json_pack("{ss}", "object", difference->object),
+                        json_of_difference(comparison, difference));
+    json_add(root, "{so so}", "objects", objects, "budget",
              comparison->steps ? json_of_steps(comparison->steps) : json_null());
     json_print(page->text, root, JSON_INDENT(2));
 }

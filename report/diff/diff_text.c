@@ -1,12 +1,14 @@
 #include "report/analysis/quality.h"
 #include "report/diff/writers.h"
 #include "report/text/names.h"
+#include "report/text/objects/words.h"
 
 #include <math.h>
 
 enum {
     USUAL_ROWS = 10,
     USUAL_STEPS = 4,
+    USUAL_OBJECTS = 3,
     LABEL_WIDTH = 10,
     WHERE_COLUMN = 49
 };
@@ -126,14 +128,38 @@ static void write_classes(Page *page, const Comparison *comparison)
     page_end_line(page);
 }
 
+/* One object alone is named by its site's row. */
+static void write_objects(Page *page, const Comparison *comparison)
+{
+    guint shown = 0;
+    bool any_group = false;
+    FOR_EACH_VALUE (const Difference, difference, comparison->objects)
+        any_group |=
+            !estimate_is_noise(difference->ns) && g_str_has_suffix(difference->object, "*");
+    FOR_EACH_VALUE (const Difference, difference, comparison->objects) {
+        if (!any_group || estimate_is_noise(difference->ns) ||
+            shown++ == report_rows(comparison->reports[AFTER], USUAL_OBJECTS))
+            break;
+        add_figures(page, comparison, difference);
+        page_add(page, STYLE_DIM, "on ");
+        g_autofree char *name = text_fit_middle(difference->object, page_room(page));
+        page_line(page, STYLE_PLAIN, "%s", name);
+    }
+    if (shown)
+        page_end_line(page);
+}
+
 /* What would not fit beside the figures: how the site was matched, and what it waits on. */
-static void write_details(Page *page, const Difference *difference, const char *caller)
+static void write_details(Page *page, const Profile *profile, const Difference *difference,
+                          const char *caller)
 {
     const SideSum *sides = difference->match.sides;
     const Site *site = sides[difference_named_side(difference)].site;
     g_autoptr(GStrvBuilder) parts = g_strv_builder_new();
-    g_autofree char *object =
-        site->key.wait_class == CLASS_RUNNING ? NULL : name_object(site->sample);
+    g_autofree char *object = name_site_objects(profile, site)
+                                  ?: site->key.wait_class == CLASS_RUNNING
+                                     ? NULL
+                                     : name_object(profile->catalog, site->sample);
     g_autofree char *matching = NULL;
     if (sides[BEFORE].places > 1 || sides[AFTER].places > 1)
         matching = g_strdup_printf("sums %u place%s before, %u after", sides[BEFORE].places,
@@ -177,7 +203,7 @@ static void write_site(Page *page, const Comparison *comparison, const Differenc
         known && !catalog_innermost_frame(catalog, sample->site)->function && !strstr(where, " → ");
     g_autofree char *caller =
         lacks_name ? symbol_shorten(catalog_innermost_frame(catalog, known)->function) : NULL;
-    write_details(page, difference, caller);
+    write_details(page, comparison->reports[named]->profile, difference, caller);
 }
 
 static void write_sites(Page *page, const Comparison *comparison)
@@ -282,6 +308,7 @@ void diff_write_text(Page *page, const Comparison *comparison)
     if (comparison->steps)
         write_steps(page, comparison);
     write_classes(page, comparison);
+    write_objects(page, comparison);
     write_sites(page, comparison);
     write_footer(page, comparison);
 }

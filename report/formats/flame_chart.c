@@ -38,7 +38,8 @@ static guint add_frame(FlameChart *chart, const Frame *frame)
 static guint add_class_mark(FlameChart *chart, const Sample *sample)
 {
     /* A running sample's object is a function, which its frames show already. */
-    g_autofree char *object = sample->wait_class == CLASS_RUNNING ? NULL : name_object(sample);
+    g_autofree char *object =
+        sample->wait_class == CLASS_RUNNING ? NULL : name_object(chart->catalog, sample);
     g_autofree char *name =
         g_strchomp(g_strdup_printf("[%s] %s", wait_class_names[sample->wait_class], object ?: ""));
     return add_box(chart, (Box){.name = name, .sample = sample});

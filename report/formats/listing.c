@@ -87,11 +87,6 @@ static bool awaits_input(const Sample *sample)
     return sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT;
 }
 
-static bool spins(const Sample *sample)
-{
-    return sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
-}
-
 static char *remark_on_class(const Selection *selection, WaitClass wait_class)
 {
     const double worth_saying = 0.1;
@@ -105,7 +100,7 @@ static char *remark_on_class(const Selection *selection, WaitClass wait_class)
     char *queueing = name_queueing(selection);
     if (queueing)
         return queueing;
-    if ((share = ratio(selection_ranked_ns(selection, spins), class_ns)) >= worth_saying)
+    if ((share = ratio(selection_ranked_ns(selection, sample_spins), class_ns)) >= worth_saying)
         return g_strdup_printf("%s of it spins, waiting", text_percent(share).text);
     return NULL;
 }

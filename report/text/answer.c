@@ -9,9 +9,9 @@ enum {
     PLACE_WIDTH = 48
 };
 
-static char *describe_wait(const Sample *sample)
+static char *describe_wait(const Catalog *catalog, const Sample *sample)
 {
-    g_autofree char *whole = name_object(sample);
+    g_autofree char *whole = name_object(catalog, sample);
     g_autofree char *object = text_fit_middle(whole, PLACE_WIDTH);
     switch (sample->wait_class) {
     case CLASS_RUNNING:
@@ -32,7 +32,8 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
 {
     Focus focus = subject_focus(subject);
     bool computes = focus.sample->wait_class == CLASS_RUNNING && focus.sample->kind != KIND_SPIN;
-    g_autofree char *doing = computes ? g_strdup("running") : describe_wait(focus.sample);
+    g_autofree char *doing =
+        computes ? g_strdup("running") : describe_wait(report->catalog, focus.sample);
     g_autofree char *place = NULL;
     if (focus.frame && focus.frame->function) {
         Frame frame = *focus.frame;

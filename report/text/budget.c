@@ -62,7 +62,7 @@ static void add_site(Page *page, const Catalog *catalog, const BudgetRow *row)
     int room = page_room(page) - 2;
     if (row->sample->wait_class == CLASS_RUNNING || !row->sample->object || room < LEAST_OBJECT)
         return;
-    g_autofree char *whole = name_object(row->sample);
+    g_autofree char *whole = name_object(catalog, row->sample);
     g_autofree char *fitted =
         text_fit_middle(text_width(whole) <= room ? whole : row->sample->object, room);
     page_add(page, STYLE_PLAIN, "  %s", fitted);

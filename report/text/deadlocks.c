@@ -14,7 +14,7 @@ static void write_member(Page *page, const Catalog *catalog, const Change *membe
     const Sample *sample = catalog_sample(catalog, member->sample);
     page_add(page, STYLE_PLAIN, "    %s (%d) at ", thread->name, thread->tid);
     g_autofree char *site = name_site(catalog, sample, page_room(page));
-    g_autofree char *object = name_object(sample);
+    g_autofree char *object = name_object(catalog, sample);
     page_line(page, STYLE_BOLD, "%s", site);
     g_autofree char *text =
         sample->wait_class == CLASS_JOIN ? g_strdup_printf("%s to end", object)

@@ -65,7 +65,7 @@ void frames_write(Page *page, const Catalog *catalog, const Sample *sample)
 void frames_write_sample(Page *page, const Catalog *catalog, const Sample *sample, Sources *sources)
 {
     g_autofree char *state = name_state(sample, sample->state);
-    g_autofree char *object = name_object(sample);
+    g_autofree char *object = name_object(catalog, sample);
     page_add(page, STYLE_PLAIN, "  ");
     page_add_class(page, sample->wait_class, state);
     g_autofree char *fitted = text_fit_middle(object, page_room(page) - 2);

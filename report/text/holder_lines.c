@@ -28,7 +28,7 @@ static char *describe(const Catalog *catalog, const Sample *sample, unsigned row
 {
     g_autofree char *where =
         row ? name_line(catalog, sample) : name_site(catalog, sample, SITE_WIDTH);
-    g_autofree char *object = name_object(sample);
+    g_autofree char *object = name_object(catalog, sample);
     GString *text = g_string_new(NULL);
     if (sample->wait_class == CLASS_RUNNING)
         g_string_append_printf(text, "running %s", where);

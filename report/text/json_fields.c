@@ -132,8 +132,9 @@ json_t *json_of_usage(const Usage *usage)
 
 json_t *json_of_thread_sum(const ThreadSum *sum)
 {
-    return json_join(json_pack("{sI so so so}", "samples", (json_int_t)sum->samples, "seconds",
-                               json_of_class_seconds(sum->class_ns), "age_seconds",
+    return json_join(json_pack("{sI so so so so}", "samples", (json_int_t)sum->samples, "seconds",
+                               json_of_class_seconds(sum->class_ns), "spin_seconds",
+                               json_of_seconds(sum->spin_ns), "age_seconds",
                                json_of_seconds(sum->age_ns), "observed_seconds",
                                json_of_seconds(sum->observed_ns)),
                      json_of_usage(&sum->usage));

@@ -70,7 +70,7 @@ static char *begin_sentence(char *text)
 static char *describe_lock(const Report *report, const Subject *subject, const char *doing)
 {
     const Limit *limit = subject->limit;
-    g_autofree char *whole = name_object(limit->wait);
+    g_autofree char *whole = name_object(report->catalog, limit->wait);
     g_autofree char *lock = text_fit_middle(whole, NAME_WIDTH);
     g_autofree char *site = name_site(report->catalog, limit->wait, NAME_WIDTH);
     g_autofree char *label = text_fit(subject->label, NAME_WIDTH);

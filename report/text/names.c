@@ -1,5 +1,6 @@
 #include "report/text/names.h"
 
+#include "profile/object.h"
 #include "report/analysis/quality.h"
 #include "report/text/objects/words.h"
 #include "report/text/text.h"
@@ -58,8 +59,8 @@ char *name_state(const Sample *sample, char state)
 {
     if (sample->wait_class == CLASS_IO)
         return g_strdup_printf("%c I/O %s", state, kind_name(sample->kind));
-    bool spins = sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
-    return g_strdup_printf("%c %s", state, spins ? "spinning" : text_class(sample->wait_class));
+    return g_strdup_printf("%c %s", state,
+                           sample_spins(sample) ? "spinning" : text_class(sample->wait_class));
 }
 
 static char *join_words(const char *first, const char *second)
@@ -67,8 +68,10 @@ static char *join_words(const char *first, const char *second)
     return g_strconcat(first ? first : "", first && second ? " " : "", second, NULL);
 }
 
-char *name_object(const Sample *sample)
+char *name_object(const Catalog *catalog, const Sample *sample)
 {
+    const char *path =
+        sample->object ? object_shorten(sample->object, catalog_run(catalog, 1)->folder) : NULL;
     switch (sample->wait_class) {
     case CLASS_RUNNING: {
         g_autofree char *callee = sample->object ? symbol_shorten(sample->object) : NULL;
@@ -82,7 +85,7 @@ char *name_object(const Sample *sample)
             g_autofree char *variable = symbol_shorten(sample->object);
             return join_words(kind_name(sample->kind), variable);
         }
-        return join_words(kind_name(sample->kind), sample->object);
+        return join_words(kind_name(sample->kind), path);
     case CLASS_JOIN:
         return join_words("waits for", sample->object               ? sample->object
                                        : sample->kind == KIND_CHILD ? "a child"
@@ -91,7 +94,7 @@ char *name_object(const Sample *sample)
         return join_words("by a",
                           sample->kind == KIND_FROZEN ? "frozen cgroup" : kind_name(sample->kind));
     default:
-        return join_words(name_call(sample), sample->object);
+        return join_words(name_call(sample), path);
     }
 }
 

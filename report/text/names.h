@@ -18,7 +18,7 @@ char *name_site(const Catalog *catalog, const Sample *sample, int width);
 char *name_state(const Sample *sample, char state);
 
 /* "mutex log_mu", "fdatasync ./app.log", "in memcpy"; "" if there is nothing to say. */
-char *name_object(const Sample *sample);
+char *name_object(const Catalog *catalog, const Sample *sample);
 
 /* A few words on why a stack is cut or missing. */
 const char *name_stack_end(StackEnd end);

@@ -100,7 +100,7 @@ static void write_wait(Page *page, const Report *report, const GPtrArray *thread
 {
     const Sample *sample = sample_of(report->catalog, threads);
     g_autofree char *names = list_threads(report->catalog, threads);
-    g_autofree char *object = name_object(sample);
+    g_autofree char *object = name_object(report->catalog, sample);
     g_autofree char *holder = describe_holder(report->profile, threads->pdata[0]);
     g_autofree char *text = g_strconcat(names, *object ? ": " : "", object,
                                         sample->wchan ? " [" : NULL, sample->wchan, "]", NULL);

@@ -104,7 +104,7 @@ static char *describe_object(const Report *report, const Site *site)
     if (summary)
         return summary;
     g_autofree char *rolled = name_site_objects(report->profile, site);
-    g_autofree char *object = name_object(site->sample);
+    g_autofree char *object = name_object(report->catalog, site->sample);
     GString *text = g_string_new(rolled ?: object);
     if (rolled) {
         /* It speaks for all of them. */

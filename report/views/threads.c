@@ -20,21 +20,36 @@ enum {
 typedef struct {
     const Report *report;
     const GPtrArray *pools;
-    unsigned classes; /* a bit for each that has a column */
+    unsigned classes;  /* a bit for each that has a column */
+    bool has_spinning; /* which then has one too, and is no part of "run" */
     int name_width;
     bool is_split; /* the counters have a table of their own */
 } Table;
 
-/* The entry function tells apart pools that share a name. */
+/* What tells a pool from others of its name: its entry function, or else its process or library. */
+static char *name_apart(const Catalog *catalog, const Pool *pool)
+{
+    const Frame *frame = pool->entry_frame;
+    const ProcessInfo *process = catalog_process_of(catalog, pool->sum.thread);
+    if (catalog_thread(catalog, pool->sum.thread)->tid == process->pid &&
+        (!frame || !frame->function || g_str_equal(frame->function, "main")))
+        return g_strdup(pool->members->len == 1 ? process_label(process) : pool->name);
+    if (!frame)
+        return g_strdup(pool->name);
+    if (frame->function)
+        return name_short_function(catalog, frame);
+    return g_strdup_printf(
+        "in %s",
+        catalog_running_name(catalog, catalog_module(catalog, frame->module)->name ?: pool->name));
+}
+
 static char *label_pool(const Table *table, const Pool *pool)
 {
-    const Catalog *catalog = table->report->catalog;
     guint namesakes = 0;
     FOR_EACH (const Pool, each, table->pools)
         namesakes += g_str_equal(each->name, pool->name);
-    g_autofree char *name = namesakes > 1 && pool->entry_frame
-                                ? name_short_function(catalog, pool->entry_frame)
-                                : g_strdup(pool->name);
+    g_autofree char *name =
+        namesakes > 1 ? name_apart(table->report->catalog, pool) : g_strdup(pool->name);
     return pool->members->len > 1
                ? g_strdup_printf("%s × %s", text_count(pool->members->len).text, name)
                : g_steal_pointer(&name);
@@ -55,6 +70,8 @@ static void write_header(Page *page, const Table *table, bool classes)
     for (WaitClass each = 0; classes && each < CLASS_COUNT; each++) {
         if (table->classes >> each & 1)
             page_add(page, STYLE_DIM, "%*s", FIGURE, text_short_class(each));
+        if (each == CLASS_RUNNING && table->has_spinning)
+            page_add(page, STYLE_DIM, "%*s", FIGURE, "spin");
     }
     if (!classes || !table->is_split)
         page_add(page, STYLE_DIM, "%*s%*s%*s", FIGURE, "user", FIGURE, "sys", FIGURE, "queue");
@@ -71,8 +88,11 @@ static void write_row(Page *page, const Table *table, const ThreadSum *sum, cons
         add_figure(page, sum->observed_ns);
     }
     for (WaitClass each = 0; classes && each < CLASS_COUNT; each++) {
+        bool is_divided = each == CLASS_RUNNING && table->has_spinning;
         if (table->classes >> each & 1)
-            add_figure(page, sum->class_ns[each]);
+            add_figure(page, sum->class_ns[each] - (is_divided ? sum->spin_ns : 0));
+        if (is_divided)
+            add_figure(page, sum->spin_ns);
     }
     if (!classes || !table->is_split) {
         add_figure(page, sum->usage.user_ns);
@@ -182,10 +202,12 @@ static void write_sizings(Page *page, const Table *table)
 void threads_write_text(Page *page, const Report *report)
 {
     g_autoptr(GPtrArray) pools = pools_new(report->selection);
-    Table table = {report, pools, 1 << CLASS_RUNNING | 1 << CLASS_IO | 1 << CLASS_LOCK, 0, false};
-    FOR_EACH_VALUE (const Entry, entry, report->selection->entries)
+    Table table = {report, pools, .classes = 1 << CLASS_RUNNING | 1 << CLASS_IO | 1 << CLASS_LOCK};
+    FOR_EACH_VALUE (const Entry, entry, report->selection->entries) {
         table.classes |= 1U << entry->sample->wait_class;
-    int room = page->width - FIGURE * (2 + __builtin_popcount(table.classes));
+        table.has_spinning |= sample_spins(entry->sample);
+    }
+    int room = page->width - FIGURE * (2 + __builtin_popcount(table.classes) + table.has_spinning);
     table.is_split = room - FIGURE * COUNTERS < LEAST_NAME;
     table.name_width = MIN(table.is_split ? room : room - FIGURE * COUNTERS, MOST_NAME);
     guint rows = report_rows(report, table.is_split ? SPLIT_ROWS : USUAL_ROWS);

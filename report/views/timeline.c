@@ -30,6 +30,17 @@ static void add_time(Page *page, const Timeline *timeline, guint index)
              (double)timeline_start_of(timeline, index) / NS_PER_SECOND);
 }
 
+/* A whole function's name tells more than halves of it and of its file. */
+static char *name_briefly(const Catalog *catalog, const Sample *sample, int width)
+{
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    g_autofree char *whole = name_site(catalog, sample, G_MAXINT16);
+    if (text_width(whole) <= width || !frame->function)
+        return name_site(catalog, sample, width);
+    g_autofree char *function = name_short_function(catalog, frame);
+    return text_fit_middle(function, width);
+}
+
 static void write_step(Page *page, const Report *report, const Step *step)
 {
     double sampled_ns = (double)step->sampled_ns;
@@ -46,10 +57,11 @@ static void write_step(Page *page, const Report *report, const Step *step)
     for (size_t i = 0; i < G_N_ELEMENTS(counters_ns); i++)
         page_add(page, STYLE_PLAIN, " %*.0f%%", FIGURE - 2,
                  100 * (double)counters_ns[i] / sampled_ns);
-    const Site *site = step->main.site;
+    double rise = timeline_rise(step, report->profile);
+    const Site *site = rise ? step->risen.site : step->main.site;
     if (site && page_room(page) >= LEAST_SITE + 2) {
-        g_autofree char *where = name_site(report->catalog, site->sample, page_room(page) - 2);
-        page_add(page, STYLE_PLAIN, "  ");
+        page_add(page, STYLE_BOLD, rise ? "  +%s " : "  ", text_threads(rise).text);
+        g_autofree char *where = name_briefly(report->catalog, site->sample, page_room(page));
         page_add_class(page, site->key.wait_class, where);
     }
     page_end_line(page);
@@ -72,10 +84,12 @@ void timeline_write_text(Page *page, const Report *report)
     g_auto(Timeline) timeline =
         timeline_build(report->selection, report->sites, wanted_step(report), MIN(rows, MAX_ROWS));
     write_header(page, report);
+    bool any_risen = false;
     for (guint i = 0; i < timeline.count; i++) {
         if (!timeline.steps[i].sampled_ns && i && !timeline.steps[i - 1].sampled_ns)
             continue;
         add_time(page, &timeline, i);
+        any_risen |= timeline_rise(&timeline.steps[i], report->profile) > 0;
         if (timeline.steps[i].sampled_ns)
             write_step(page, report, &timeline.steps[i]);
         else
@@ -84,6 +98,9 @@ void timeline_write_text(Page *page, const Report *report)
     page_line(page, STYLE_DIM,
               "  per %s: threads in each class; CPU, and the queue for it, in %% of a core",
               text_duration(timeline.step_ns).text);
+    if (any_risen)
+        page_line(page, STYLE_DIM,
+                  "  +N marks what changed: N more threads were there than over the whole run");
     if (timeline.step_ns != wanted_step(report))
         page_line(page, STYLE_DIM,
                   "  the step was widened to fit; --step, --from and --to zoom in");
@@ -105,8 +122,12 @@ void timeline_add_json(json_t *root, const Report *report)
                                 json_of_seconds(step->sampled_ns), "seconds",
                                 json_of_class_seconds(step->class_ns));
         json_t *commonest = json_of_sample(report->catalog, site ? site->sample : NULL);
+        double rise = timeline_rise(step, report->profile);
+        json_t *risen = !rise ? json_null()
+                              : json_join(json_of_sample(report->catalog, step->risen.site->sample),
+                                          json_pack("{so}", "threads", json_of_number(rise)));
         json_append_row(rows, row, json_of_usage(&step->usage),
-                        json_pack("{so}", "site", commonest));
+                        json_pack("{so so}", "site", commonest, "risen", risen));
     }
     json_add(root, "{so so}", "step_seconds", json_of_seconds(timeline.step_ns), "steps", rows);
 }

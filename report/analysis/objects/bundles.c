@@ -233,6 +233,35 @@ GPtrArray *bundles_new(const GArray *parts)
     return bundles;
 }
 
+/* False if neither `node` nor anything in it has more than `least_ns`. */
+static bool add_deepest(GPtrArray *bundles, const Node *node, int64_t least_ns, int depth)
+{
+    if (node->ns <= least_ns)
+        return false;
+    g_autoptr(GPtrArray) children = divide(node->parts, node->length, descend);
+    const Node *largest = children->pdata[0];
+    if (depth < MOST_DEPTH && largest->length > node->length &&
+        add_deepest(bundles, largest, least_ns, depth + 1))
+        return true;
+    return depth && add_bundle(bundles, node, false);
+}
+
+GPtrArray *bundles_new_leading(const GArray *parts)
+{
+    GPtrArray *bundles = bundles_new(parts);
+    g_autoptr(GArray) users = parts_select(parts, sample_uses_object);
+    int64_t named_ns = parts_sum(users);
+    if (!bundles->len || 2 * ((const Bundle *)bundles->pdata[0])->ns > named_ns) {
+        g_ptr_array_set_size(bundles, (int)MIN(bundles->len, 1));
+        return bundles;
+    }
+    g_autoptr(GPtrArray) trees = divide(users, 0, find_tree);
+    g_ptr_array_set_size(bundles, 0);
+    if (object_is_path(((const Node *)trees->pdata[0])->name))
+        add_deepest(bundles, trees->pdata[0], named_ns * 2 / 3, 0);
+    return bundles;
+}
+
 GPtrArray *bundles_new_within(const Bundle *folder)
 {
     GPtrArray *bundles = bundles_new_empty();
@@ -264,4 +293,14 @@ GPtrArray *bundles_gather_folders(const GPtrArray *bundles)
         add_bundle(folders, node, true);
     g_ptr_array_sort(folders, compare_bundles);
     return folders;
+}
+
+GHashTable *bundles_index(const GPtrArray *bundles)
+{
+    GHashTable *by_cell = g_hash_table_new(NULL, NULL);
+    FOR_EACH (Bundle, bundle, bundles) {
+        FOR_EACH_VALUE (const Part, part, bundle->parts)
+            g_hash_table_insert(by_cell, (void *)part->cell, bundle);
+    }
+    return by_cell;
 }

@@ -20,11 +20,18 @@ bool sample_uses_object(const Sample *sample);
 /* Of Bundle, largest first, from those of the parts that use an object. */
 GPtrArray *bundles_new(const GArray *parts);
 
-/* The same one level down: the files and folders that are directly in a folder. */
+/* The one that has most of the parts' objects: a bundle as above, or else the deepest folder short
+ * of the root. In an array of its own, which is empty if there is none. */
+GPtrArray *bundles_new_leading(const GArray *parts);
+
+/* A folder one level down: the files and folders that are directly in a folder. */
 GPtrArray *bundles_new_within(const Bundle *folder);
 
 /* Of Bundle, for folders only: a file that is a bundle by itself counts for its folder. */
 GPtrArray *bundles_gather_folders(const GPtrArray *bundles);
+
+/* Leads from each Cell to its Bundle. */
+GHashTable *bundles_index(const GPtrArray *bundles);
 
 Tally bundle_tally(const Bundle *bundle);
 

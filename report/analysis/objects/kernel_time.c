@@ -26,13 +26,9 @@ static double measure_rate(const GArray *parts, const Profile *profile)
 
 static char *find_object(const GArray *parts, int64_t ns)
 {
-    g_autoptr(GPtrArray) bundles = bundles_new(parts);
-    int64_t named_ns = 0;
-    FOR_EACH (const Bundle, bundle, bundles)
-        named_ns += bundle->ns;
-    const Bundle *largest = bundles->len ? bundles->pdata[0] : NULL;
-    return largest && largest->ns > named_ns / 2 && largest->ns >= ns / 4 ? g_strdup(largest->name)
-                                                                          : NULL;
+    g_autoptr(GPtrArray) bundles = bundles_new_leading(parts);
+    const Bundle *leading = bundles->len ? bundles->pdata[0] : NULL;
+    return leading && leading->ns >= ns / 4 ? g_strdup(leading->name) : NULL;
 }
 
 KernelTime kernel_time_find(const GArray *parts, const Profile *profile)

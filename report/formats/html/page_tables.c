@@ -3,6 +3,7 @@
 #include "profile/key.h"
 #include "report/analysis/holders.h"
 #include "report/text/names.h"
+#include "report/text/objects/words.h"
 #include "report/text/text.h"
 
 enum {
@@ -41,6 +42,13 @@ void page_tables_init(PageTables *tables, const Report *report)
         .stacks = NUMBERING_OF_POINTERS(),
         .frames = NUMBERING_OF_POINTERS(),
     };
+    g_autoptr(GArray) parts = parts_of_entries(report->selection->ranked_entries);
+    tables->bundles = bundles_new(parts);
+    tables->bundle_of = g_hash_table_new(NULL, NULL);
+    FOR_EACH (Bundle, bundle, tables->bundles) {
+        FOR_EACH_VALUE (const Part, part, bundle->parts)
+            g_hash_table_insert(tables->bundle_of, GUINT_TO_POINTER(part->cell->sample), bundle);
+    }
     /* Ranked sites come first, so that a site's number leads back to it. */
     FOR_EACH (const Site, site, report->sites) {
         if (site->rank)
@@ -54,6 +62,8 @@ void page_tables_clear(PageTables *tables)
                         tables->sites, tables->stacks, tables->frames};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         numbering_free(all[i]);
+    g_hash_table_unref(tables->bundle_of);
+    g_ptr_array_unref(tables->bundles);
 }
 
 json_t *page_text(const char *text)
@@ -122,14 +132,20 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
     const Catalog *catalog = tables->report->catalog;
     const Sample *sample = catalog_sample(catalog, GPOINTER_TO_UINT(key));
     SiteKey site = site_key(catalog, sample);
-    return json_pack(
-        "{si sb si si si so so so so ss?}", "waitClass", sample->wait_class, "isTimerOrEvent",
-        idle_is_timer_or_event(sample), "site", numbering_add(tables->sites, &site), "stack",
-        refer(tables->stacks, sample->stack), "siteStack", refer(tables->stacks, sample->site),
-        "state", page_take_text(name_state(sample, sample->state)), "where",
-        page_take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
-        page_take_text(name_object(sample)), "wchan", page_text(sample->wchan), "cut",
-        sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
+    const Bundle *bundle = g_hash_table_lookup(tables->bundle_of, key);
+    g_autofree char *rolled = bundle ? name_bundle(catalog, bundle) : NULL;
+    const char *call = name_call(sample);
+    char *object = rolled && call ? g_strconcat(call, " ", rolled, NULL)
+                   : g_strdup(sample_burden(sample) ? call : NULL) ?: name_object(catalog, sample);
+    return json_pack("{so so si sb si si si so so so so ss?}", "bundle", page_text(rolled), "call",
+                     page_text(call), "waitClass", sample->wait_class, "isTimerOrEvent",
+                     idle_is_timer_or_event(sample), "site", numbering_add(tables->sites, &site),
+                     "stack", refer(tables->stacks, sample->stack), "siteStack",
+                     refer(tables->stacks, sample->site), "state",
+                     page_take_text(name_state(sample, sample->state)), "where",
+                     page_take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
+                     page_take_text(object), "wchan", page_text(sample->wchan), "cut",
+                     sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
 }
 
 static json_t *json_of_page_stack(PageTables *tables, const void *key)

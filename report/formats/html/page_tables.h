@@ -14,6 +14,8 @@ typedef struct {
     Numbering *sites;
     Numbering *stacks;
     Numbering *frames;
+    GPtrArray *bundles;    /* of the ranked samples */
+    GHashTable *bundle_of; /* by a sample's id */
 } PageTables;
 
 void page_tables_init(PageTables *tables, const Report *report);

@@ -101,8 +101,11 @@ bool clause_of_kernel_time(const Report *report, const Subject *subject, Clause 
     g_auto(KernelTime) time = kernel_time_find(subject->parts, report->profile);
     if (!time.burden || !explains(subject, time.parts))
         return false;
-    g_autofree char *what = name_kernel_time(report->catalog, &time, true);
     g_autofree char *place = name_place(report->catalog, time.parts);
+    /* Any program that starts takes faults all over, and nobody can act on those. */
+    if (time.burden == BURDEN_FAULTS && !*place && time.ns < subject->ns / 2)
+        return false;
+    g_autofree char *what = name_kernel_time(report->catalog, &time, true);
     *clause = (Clause){g_strconcat("in ", what, place, NULL), .ns = time.ns};
     return true;
 }
@@ -151,12 +154,22 @@ static bool is_one_wait(const Catalog *catalog, const Bundle *bundle)
            site.ns > bundle->ns * 3 / 4;
 }
 
+/* The first, if it is an answer; or NULL. */
+static const Bundle *find_answer(const Subject *subject, const GPtrArray *bundles)
+{
+    const Bundle *bundle = bundles->len ? bundles->pdata[0] : NULL;
+    return bundle && (bundle->is_group || object_is_path(bundle->name)) &&
+                   explains(subject, bundle->parts)
+               ? bundle
+               : NULL;
+}
+
 bool clause_of_objects(const Report *report, const Subject *subject, Clause *clause)
 {
     g_autoptr(GPtrArray) bundles = bundles_new(subject->parts);
-    const Bundle *bundle = bundles->len ? bundles->pdata[0] : NULL;
-    if (!bundle || !(bundle->is_group || object_is_path(bundle->name)) ||
-        !explains(subject, bundle->parts) || is_one_wait(report->catalog, bundle))
+    g_autoptr(GPtrArray) leading = bundles_new_leading(subject->parts);
+    const Bundle *bundle = find_answer(subject, bundles) ?: find_answer(subject, leading);
+    if (!bundle || is_one_wait(report->catalog, bundle))
         return false;
     g_autofree char *name = fit_object(report->catalog, bundle->name);
     g_autofree char *calls = name_calls(bundle->parts, 3);

@@ -131,7 +131,7 @@ char *name_site_objects(const Profile *profile, const Site *site)
     g_auto(KernelTime) kernel = kernel_time_find(parts, profile);
     if (kernel.ns > site->tally.ns / 2)
         return name_kernel_time(profile->catalog, &kernel, false);
-    g_autoptr(GPtrArray) bundles = bundles_new(parts);
+    g_autoptr(GPtrArray) bundles = bundles_new_leading(parts);
     const Bundle *largest = bundles->len ? bundles->pdata[0] : NULL;
     if (!largest || (is_running ? largest->ns <= site->tally.ns / 2 : !largest->is_group))
         return NULL;

@@ -9,7 +9,8 @@ enum {
     EXPECTED_PAUSES = 16,
     /* A glance costs a fifth of a stop, so few get one until reclaiming has been seen. */
     GLANCE_EVERY = 16,
-    WATCHED_PAUSES = 1000
+    WATCHED_PAUSES = 1000,
+    LEAST_STREAK = 8
 };
 
 /* Even huge pages take less than this each, so a thread that faults less often is not busy so. */
@@ -28,6 +29,13 @@ typedef struct {
     bool is_certain; /* it was still in that fault when the stop was asked for */
 } Question;
 
+/* The latest faults that were seen running, as long as all were of one instruction and mapping. */
+typedef struct {
+    uint64_t pc;
+    char *mapping;
+    unsigned length;
+} Streak;
+
 typedef struct {
     uint64_t faults; /* the counters, at its last snapshot */
     uint64_t major_faults;
@@ -38,6 +46,7 @@ typedef struct {
     Question question;
     uint64_t unnamed_address; /* for the question, where the kernel takes no queries */
     char *last_certain;       /* the last answer to a question that was */
+    Streak streak;
 } History;
 
 static void space_clear(Space *space)
@@ -50,6 +59,7 @@ static void history_clear(History *history)
 {
     g_clear_pointer(&history->question.mapping, faulted_mapping_unref);
     g_free(history->last_certain);
+    g_free(history->streak.mapping);
 }
 
 DEFINE_STATE(Space, space_of, Process, until_exec, space_clear)
@@ -233,6 +243,27 @@ static void judge_running(const Thread *thread, uint64_t faults, int64_t elapsed
         set_mapping(snapshot, regions_look_up(regions, thread->task, fault.address));
 }
 
+/* A fast disk ends the wait before a stop can be asked for. Where nearly all of a thread's faults
+ * wait, those that were seen running are the same faults, a moment earlier or later. */
+static void follow_streak(const Thread *thread, History *history)
+{
+    Snapshot *snapshot = thread->snapshot;
+    Streak *streak = &history->streak;
+    uint64_t pc = snapshot->registers.values[REGISTER_PC];
+    const char *mapping =
+        snapshot->is_in_fault && snapshot->faulted ? snapshot->faulted->name : NULL;
+    if (mapping && (pc != streak->pc || g_strcmp0(mapping, streak->mapping) != 0)) {
+        g_free(streak->mapping);
+        *streak = (Streak){pc, g_strdup(mapping), 0};
+    }
+    streak->length += mapping != NULL;
+    uint64_t major = thread->stat.major_faults - history->major_faults;
+    if (snapshot->state == 'D' && !snapshot->call.syscall && !snapshot->faulted &&
+        pc == streak->pc && streak->length >= LEAST_STREAK && major &&
+        10 * major >= 9 * (thread->stat.faults - history->faults))
+        set_mapping(snapshot, g_strdup(streak->mapping));
+}
+
 void faults_finish(const Target *target, Thread *thread)
 {
     Snapshot *snapshot = thread->snapshot;
@@ -242,6 +273,7 @@ void faults_finish(const Target *target, Thread *thread)
     if (snapshot->state == 'R' && snapshot->registers.may_be_in_fault)
         judge_running(thread, is_counted ? thread->stat.faults - history->faults : 0,
                       history->counted_ns ? target->now_ns - history->counted_ns : 0);
+    follow_streak(thread, history);
     if (snapshot->is_in_fault && !snapshot->from_perf) {
         history->expected = EXPECTED_PAUSES;
         placement_note_call(target, thread);

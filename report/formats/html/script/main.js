@@ -3,6 +3,7 @@ import { find } from "./dom.js";
 import { createFilterBar } from "./filter_bar.js";
 import { FlameGraph } from "./flame_graph.js";
 import { createHistogram } from "./histogram.js";
+import { createObjectTable } from "./object_table.js";
 import { loadProfile } from "./profile.js";
 import { createSiteTable } from "./site_table.js";
 import { showSummary } from "./summary.js";
@@ -38,6 +39,7 @@ function startViews(profile) {
   const views = [
     createFilterBar(profile, change),
     createHistogram(profile, change),
+    createObjectTable(profile),
     createSiteTable(profile, name => flameGraph.search(name)),
   ];
 

@@ -89,6 +89,8 @@ interface Sample {
   state: string;
   where: string;
   object: string;
+  bundle: string | null;
+  call: string | null;
   wchan: string | null;
   cut: string | null;
 }

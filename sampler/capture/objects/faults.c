@@ -258,8 +258,10 @@ static void follow_streak(const Thread *thread, History *history)
     }
     streak->length += mapping != NULL;
     uint64_t major = thread->stat.major_faults - history->major_faults;
-    if (snapshot->state == 'D' && !snapshot->call.syscall && !snapshot->faulted &&
-        pc == streak->pc && streak->length >= LEAST_STREAK && major &&
+    bool is_unanswered =
+        !snapshot->faulted || (!snapshot->faulted->name && !history->question.mapping);
+    if (snapshot->state == 'D' && !snapshot->call.syscall && is_unanswered && pc == streak->pc &&
+        streak->length >= LEAST_STREAK && major &&
         10 * major >= 9 * (thread->stat.faults - history->faults))
         set_mapping(snapshot, g_strdup(streak->mapping));
 }

@@ -45,6 +45,7 @@ typedef struct {
     bool has_begun;
     int64_t series_end_ns;
     unsigned tried_opening, logged_opening;
+    uint32_t process, thread; /* its ids at the last pause, until the log shows its exec */
 } Parent;
 
 static void census_clear(Census *census)
@@ -107,6 +108,8 @@ static void note_fork(const Target *target, Census *census, const Logged *fork)
     uint32_t sampled = thread && thread->id ? thread->id
                        : process            ? process_as_blocker(process).holder
                                             : 0;
+    if (process && parent_of(process)->thread && parent_of(process)->process != process->id)
+        sampled = parent_of(process)->thread;
     if (!parent && !process && fork->pid != target->options.launched_pid)
         return;
     bool is_young = parent && fork->time_ns - parent->forked_ns < GROWN_NS;
@@ -137,6 +140,9 @@ static void count_fork(const Target *target, uint32_t owner, const char *command
 static void note_entry(const Target *target, Census *census, const Logged *entry)
 {
     Child *child = find_child(census, entry->pid);
+    const Process *process = target_find_process(target, entry->pid);
+    if (process && entry->kind == LOGGED_EXEC)
+        parent_of(process)->thread = 0;
     if (entry->kind == LOGGED_FORK) {
         note_fork(target, census, entry);
     } else if (entry->kind == LOGGED_LOSS) {
@@ -146,7 +152,6 @@ static void note_entry(const Target *target, Census *census, const Logged *entry
         child->is_counted = true;
         g_strlcpy(child->command, entry->command, sizeof child->command);
     } else if (child) {
-        const Process *process = target_find_process(target, entry->pid);
         if (process)
             parent_of(process)->logged_opening = census->opening;
         if (!child->is_counted)
@@ -249,6 +254,8 @@ void starts_update(Target *target)
     if (census->log)
         read_log(target, census);
     FOR_EACH (const Process, process, target->processes) {
+        parent_of(process)->process = process->id;
+        parent_of(process)->thread = process_as_blocker(process).holder;
         const Thread *reaper = find_reaper(target, process);
         if (!reaper || is_logged(census, process))
             continue;

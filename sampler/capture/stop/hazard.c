@@ -146,7 +146,7 @@ static bool writes_much(Thread *thread)
 typedef struct {
     bool pipe;
     bool socket;
-    bool file;
+    bool harmless; /* a file or a socket that does not block, which may be what it writes to */
 } Outlets;
 
 /* Standard error is left out: nearly every process has a pipe or socket there, and its lines are
@@ -160,7 +160,8 @@ static Outlets find_outlets(const Thread *thread)
         const Descriptor *each = &g_array_index(table->descriptors, Descriptor, i);
         if (!each->writing || each->fd == STDERR_FILENO)
             continue;
-        outlets.file |= each->type == DESCRIPTOR_FILE;
+        outlets.harmless |=
+            each->type == DESCRIPTOR_FILE || (each->type == DESCRIPTOR_SOCKET && !each->blocking);
         outlets.pipe |= each->blocking && each->type == DESCRIPTOR_PIPE;
         outlets.socket |= each->blocking && each->type == DESCRIPTOR_SOCKET;
     }
@@ -223,7 +224,7 @@ bool hazard_forbids_stop(Target *target, Thread *thread)
     if (large || may_send) {
         Outlets outlets = find_outlets(thread);
         bool at_risk = outlets.socket || (large && outlets.pipe);
-        if (at_risk && large && !outlets.file)
+        if (at_risk && large && !outlets.harmless)
             hazard->until_ns = MAX(hazard->until_ns, target->now_ns + LARGE_WRITER_NS);
         else if (at_risk && !hazard->watched)
             watch(target, thread);

@@ -29,7 +29,7 @@ static File map(const char *name)
 static NOINLINE void touch(const volatile char *bytes)
 {
     for (size_t at = 0; at < SIZE; at += PAGE)
-        (void)bytes[at];
+        (void)bytes[at]; /* line: touch */
 }
 
 int main(int argc, char **argv)

@@ -144,7 +144,7 @@ static void write_site_columns(Page *page, const Report *report, const Site *sit
         page_end_line(page);
         page_pad(page, DETAIL);
         if (site->key.wait_class >= CLASS_IO && site->key.wait_class <= CLASS_SYNC &&
-            text_width(object) + 3 <= page_room(page))
+            !sample_burden(site->sample) && text_width(object) + 3 <= page_room(page))
             page_add(page, STYLE_DIM, "on ");
     } else {
         page_pad(page, column);

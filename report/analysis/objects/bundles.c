@@ -258,7 +258,7 @@ GPtrArray *bundles_new_leading(const GArray *parts)
     g_autoptr(GPtrArray) trees = divide(users, 0, find_tree);
     g_ptr_array_set_size(bundles, 0);
     if (object_is_path(((const Node *)trees->pdata[0])->name))
-        add_deepest(bundles, trees->pdata[0], named_ns * 2 / 3, 0);
+        add_deepest(bundles, trees->pdata[0], named_ns / 2, 0);
     return bundles;
 }
 

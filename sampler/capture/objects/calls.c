@@ -3,6 +3,7 @@
 #include "sampler/linux/objects/paths.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/mman.h>
 
 /* For this many stops after one that needed it, a read is expected again. */
@@ -15,11 +16,15 @@ typedef struct {
     char link[32]; /* the last that was read */
     unsigned expects_link;
     unsigned expects_path;
+    char *working_folder; /* as it was last read */
+    bool wanders;         /* it has been seen to change that, so a stop has to read it */
+    bool is_assumed;      /* in this pause, and yet to be checked */
 } Reads;
 
 static void reads_clear(Reads *reads)
 {
     proc_file_close(&reads->folder);
+    g_free(reads->working_folder);
 }
 
 DEFINE_STATE(Reads, reads_of, Thread, while_recent, reads_clear)
@@ -52,14 +57,48 @@ static void read_descriptor(const Thread *thread, int fd)
         set_descriptor(thread->snapshot, descriptor_from_link(fd, read_link(thread, fd)));
 }
 
+/* Most paths are on the stack, which has been copied already. */
+static char *read_string(const Thread *thread, uint64_t address)
+{
+    const Snapshot *snapshot = thread->snapshot;
+    const StackCopy *copy = &snapshot->copies[0];
+    size_t at = address - copy->start;
+    if (!snapshot->torn && at < copy->size &&
+        memchr(copy->bytes + at, '\0', MIN(copy->size - at, PATH_MAX)))
+        return g_strdup((const char *)copy->bytes + at);
+    if (snapshot->state == 'R')
+        reads_of(thread)->expects_path = EXPECTED_STOPS;
+    return path_read(snapshot->task, address);
+}
+
+/* Takes `folder`. */
+static void note_working_folder(Reads *reads, char *folder)
+{
+    reads->wanders |= reads->working_folder && g_strcmp0(folder, reads->working_folder) != 0;
+    g_free(reads->working_folder);
+    reads->working_folder = folder;
+}
+
+static char *read_base(const Thread *thread, int fd)
+{
+    Reads *reads = reads_of(thread);
+    reads->is_assumed = fd == AT_FDCWD && thread->snapshot->state == 'R' && reads->working_folder &&
+                        !reads->wanders;
+    if (fd != AT_FDCWD)
+        return read_link(thread, fd);
+    if (!reads->is_assumed)
+        note_working_folder(reads, read_link(thread, fd));
+    return g_strdup(reads->working_folder);
+}
+
 void calls_read_path(Thread *thread, const Call *call)
 {
     Snapshot *snapshot = thread->snapshot;
     bool has_folder = call_role(call) == CALL_PATH_AT || call_is(call, "execveat");
     uint64_t address = call->arguments[has_folder];
-    snapshot->path = address ? path_read(thread->task, address) : g_strdup(has_folder ? "" : NULL);
+    snapshot->path = address ? read_string(thread, address) : g_strdup(has_folder ? "" : NULL);
     if (snapshot->path && snapshot->path[0] != '/' && (has_folder || snapshot->path[0]))
-        snapshot->path_base = read_link(thread, has_folder ? (int)call->arguments[0] : AT_FDCWD);
+        snapshot->path_base = read_base(thread, has_folder ? (int)call->arguments[0] : AT_FDCWD);
 }
 
 static void read_object(Thread *thread, const Call *call)
@@ -82,7 +121,6 @@ static void read_object(Thread *thread, const Call *call)
     case CALL_PATH:
     case CALL_PATH_AT:
     case CALL_EXEC:
-        reads_of(thread)->expects_path = EXPECTED_STOPS;
         calls_read_path(thread, call);
         break;
     case CALL_MEMORY:
@@ -107,6 +145,7 @@ void calls_read_held(Thread *thread, const Stop *stop)
     thread->snapshot->running_call = call->syscall;
     if (!call->syscall)
         return;
+    reads_of(thread)->wanders |= call_is(call, "chdir") || call_is(call, "fchdir");
     if (opens_file(call) && stop->effect.completed && stop->trap.result >= 0)
         read_descriptor(thread, (int)stop->trap.result);
     else if (!call_is(call, "chdir")) /* whose path started from the folder that it has left */
@@ -147,6 +186,12 @@ void calls_finish(Thread *thread)
     if (snapshot->state == 'R') {
         reads_of(thread)->expects_path -= reads_of(thread)->expects_path > 0;
         reads_of(thread)->expects_link -= reads_of(thread)->expects_link > 0;
+    }
+    if (snapshot->path_base && reads_of(thread)->is_assumed) {
+        note_working_folder(reads_of(thread),
+                            procfs_read_link_again(thread->task, &reads_of(thread)->folder, "cwd"));
+        if (reads_of(thread)->wanders)
+            calls_forget(snapshot);
     }
     g_autofree char *base = g_steal_pointer(&snapshot->path_base);
     g_autofree char *passed = g_steal_pointer(&snapshot->path);

@@ -1,0 +1,46 @@
+/* The seam for runtimes: each reads its language's frames and locks out of a process's memory.
+ *
+ * It runs within the pause, while the thread holds still, and fills in snapshot/language.h. It sees
+ * the process only through an Excerpt, and may be abandoned in any read of that. So what it keeps
+ * must be whole between any two reads. The bytes may be garbage. */
+#pragma once
+
+#include "sampler/runtimes/excerpt.h"
+
+/* One thread, whose native stack has just been copied. */
+typedef struct {
+    Snapshot *snapshot;
+    Excerpt *memory;
+    int tid;        /* in the process's own PID namespace */
+    uint64_t pause; /* its serial number */
+} Visit;
+
+typedef struct {
+    const char *symbol; /* that its module exports, in any version */
+
+    /* Gives what it keeps for one process. Or NULL, with a name such as "Python 3.8" for g_free()
+     * in `unknown`, if this version cannot be read. */
+    void *(*open)(const Mappings *mappings, const CodeRegion *region, char **unknown);
+    void (*close)(void *instance);
+
+    /* Whether the native stack gives any reason for read_stack(). */
+    bool (*may_run)(void *instance, const Snapshot *snapshot);
+    LanguageStack (*read_stack)(void *instance, const Visit *visit);
+
+    /* For a thread in a futex wait, after read_stack(). */
+    LanguageWait (*read_wait)(void *instance, const Visit *visit);
+
+    /* The id of the thread that holds it now, or that is being joined; or 0. */
+    int (*find_owner)(void *instance, Excerpt *memory, const LanguageWait *wait);
+} Runtime;
+
+/* The first module that is a runtime's, and that runtime; or NULL. */
+const CodeRegion *runtime_find(const Mappings *mappings, const Runtime **runtime);
+
+/* Where the process has an exported symbol, or 0. */
+uint64_t runtime_find_symbol(const Mappings *mappings, const char *name);
+
+/* The id of the thread that a pthread_t stands for, or 0. */
+int runtime_read_thread_id(Excerpt *memory, uint64_t thread);
+
+extern const Runtime python_runtime;

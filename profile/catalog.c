@@ -30,7 +30,7 @@ static const struct {
     GEqualFunc equal;
 } layouts[TABLE_COUNT] = {
     [TABLE_MODULES] = {sizeof(ModuleInfo), 4, module_hash, module_equal},
-    [TABLE_FRAMES] = {sizeof(Frame), 2, frame_hash, frame_equal},
+    [TABLE_FRAMES] = {sizeof(Frame), 3, frame_hash, frame_equal},
     [TABLE_STACKS] = {sizeof(Stack), 0, stack_hash, stack_equal},
     [TABLE_SAMPLES] = {sizeof(Sample), 3, sample_hash, sample_equal},
     [TABLE_NOTES] = {sizeof(Note), 2, note_hash, note_equal},

@@ -23,8 +23,9 @@ typedef enum {
 typedef struct {
     const char *function; /* the full name; NULL in stripped code */
     const char *file;
-    uint64_t offset; /* for a nameless frame only: its address in the module */
-    uint64_t entry;  /* for a nameless frame only: its function's, or `offset` if unknown */
+    const char *language; /* NULL for native code */
+    uint64_t offset;      /* for a nameless frame only: its address in the module */
+    uint64_t entry;       /* for a nameless frame only: its function's, or `offset` if unknown */
     uint32_t module;
     uint32_t line;
     uint32_t flags; /* FrameFlag */

@@ -31,6 +31,10 @@ typedef enum {
     ROW(KIND_OPENMP, "openmp", 0)                                                                  \
     ROW(KIND_FILE, "file", 0)                                                                      \
     ROW(KIND_GIL, "gil", KIND_HAS_PHRASE)                                                          \
+    ROW(KIND_LOCK, "lock", 0)                                                                      \
+    ROW(KIND_RLOCK, "rlock", 0)                                                                    \
+    ROW(KIND_WORLD, "world", KIND_HAS_PHRASE)                                                      \
+    ROW(KIND_QUEUE, "queue", 0)                                                                    \
     ROW(KIND_MEMORY, "memory", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS)                             \
     ROW(KIND_FUTEX, "futex", 0)                                                                    \
     ROW(KIND_SEMAPHORE, "semaphore", 0)                                                            \

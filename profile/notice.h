@@ -14,7 +14,10 @@ typedef enum {
     NOTICE_TOO_MANY_THREADS, /* more than `number` */
     NOTICE_CHILDREN,         /* were left out, of an attached process */
     NOTICE_LAUNCHED_CHILDREN,
-    NOTICE_OTHER_BUILD, /* the debug file `path` is not for the module `name` */
+    NOTICE_OTHER_BUILD,       /* the debug file `path` is not for the module `name` */
+    NOTICE_UNKNOWN_RUNTIME,   /* `name` is a version whose frames cannot be read */
+    NOTICE_FOREIGN_RUNTIME,   /* the module `name` is not laid out as its version is */
+    NOTICE_UNSTOPPED_RUNTIME, /* a stack in the module `name` is from perf */
 } NoticeKind;
 
 typedef struct {

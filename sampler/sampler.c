@@ -99,6 +99,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     sampler->target = target_new(
         &(TargetOptions){
             .freeze = options->freeze,
+            .frames = options->frames,
             .children = options->children,
             .whole_arguments = options->whole_arguments,
             .first_pid = options->pids[0],
@@ -112,8 +113,9 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
     for (size_t i = 0; i < options->pid_count; i++)
         target_add_process(sampler->target, options->pids[i]);
     sampler->cgroup = cgroup_new(options->pids[0]);
-    sampler->resolver = resolver_new(catalog, add_run(sampler, catalog, command), options->rules,
-                                     &options->symbols, options->listener.on_notice);
+    sampler->resolver =
+        resolver_new(catalog, add_run(sampler, catalog, command), options->rules, options->frames,
+                     &options->symbols, options->listener.on_notice);
     sampler->worker = worker_start(sampler->resolver, sampler->cgroup, &options->listener,
                                    &sampler->target->hinted);
     return sampler;

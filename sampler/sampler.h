@@ -12,6 +12,7 @@ typedef struct {
     bool children;
     bool whole_arguments; /* in labels */
     FreezeMode freeze;
+    FrameMode frames;
     ScheduleOptions schedule;
     uint64_t max_pauses; /* 0 for no limit */
     int64_t duration_ns; /* of sampled time; 0 for no limit */

@@ -84,6 +84,8 @@ static bool set_debuginfod(Settings *settings, const char *value, GError **error
 DEFINE_FLAG(set_children, children, true)
 DEFINE_FLAG(set_no_children, no_children, true)
 DEFINE_FLAG(set_arguments, sampling.whole_arguments, true)
+DEFINE_FLAG(set_native, sampling.frames, FRAMES_NATIVE)
+DEFINE_FLAG(set_all_frames, sampling.frames, FRAMES_ALL)
 DEFINE_FLAG(set_no_jitter, sampling.schedule.jitter, false)
 
 #define SAMPLE COMMAND_SAMPLE
@@ -102,6 +104,8 @@ const Option sampling_options[] = {
     {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
     {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
     {"arguments", 0, NULL, LIVE, set_arguments, "label processes with their whole command lines, which may hold secrets"},
+    {"native", 0, NULL, LIVE, set_native, "native frames only, without Python's own"},
+    {"all-frames", 0, NULL, LIVE, set_all_frames, "keep the interpreter's native frames between Python's"},
     {"rules", 0, "FILE", LIVE, add_rules, "more rules that say which functions are locks, idle waits or wrappers"},
     {"debug-dir", 0, "DIR", LIVE, add_debug_directory, "look for debug files here, not in /usr/lib/debug"},
     {"debuginfod", 0, NULL, LIVE, set_debuginfod, "download debug files from $DEBUGINFOD_URLS"},

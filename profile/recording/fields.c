@@ -5,7 +5,7 @@
                    "list " #Type "'s new field in this file and in docs/recordings.md")
 STORED(RunInfo, 88);
 STORED(ModuleInfo, 32);
-STORED(Frame, 48);
+STORED(Frame, 56);
 STORED(Stack, 8);
 STORED(Sample, 40);
 STORED(Note, 16);
@@ -46,6 +46,7 @@ static const Field frame_fields[] = {
     {OF(Frame, module), ID(TABLE_MODULES), REQUIRED},
     {OF(Frame, function), TEXT},
     {OF(Frame, file), TEXT},
+    {OF(Frame, language), TEXT},
     {OF(Frame, line), INTEGER(0, UINT32_MAX)},
     {OF(Frame, offset), INTEGER(INT64_MIN, INT64_MAX)},
     {OF(Frame, entry), INTEGER(INT64_MIN, INT64_MAX)},

@@ -60,9 +60,9 @@ json_t *json_of_class_seconds(const int64_t class_ns[CLASS_COUNT])
 json_t *json_of_frame(const Catalog *catalog, const Frame *frame)
 {
     g_autofree char *function = frame->module ? symbol_of_frame(catalog, frame) : NULL;
-    return json_pack("{ss? ss? so ss?}", "function", function, "file", frame->file, "line",
+    return json_pack("{ss? ss? so ss? ss?}", "function", function, "file", frame->file, "line",
                      json_of_integer_if(frame->line, frame->line), "module",
-                     catalog_module(catalog, frame->module)->name);
+                     catalog_module(catalog, frame->module)->name, "language", frame->language);
 }
 
 json_t *json_of_function(const Catalog *catalog, const Frame *frame)

@@ -44,6 +44,18 @@ static char *describe(const Notice *notice)
             "%s was not used: it belongs to another build of %s. Give --debug-dir "
             "the debug file of the build that is running.",
             notice->path, notice->name);
+    case NOTICE_UNKNOWN_RUNTIME:
+        return g_strdup_printf("This version of stackpause cannot read %s, so its stacks have only "
+                               "native frames.",
+                               notice->name);
+    case NOTICE_FOREIGN_RUNTIME:
+        return g_strdup_printf("%s does not keep its threads as its version is known to, so its "
+                               "stacks have only native frames.",
+                               notice->name);
+    case NOTICE_UNSTOPPED_RUNTIME:
+        return g_strdup_printf("Running threads of %s that were not stopped have only native "
+                               "frames: perf does not record the language's own.",
+                               notice->name);
     default:
         return g_strdup_printf("Child processes were left out; %s samples them too.",
                                notice->kind == NOTICE_CHILDREN ? "-c"
@@ -64,6 +76,9 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_CHILDREN] = "children",
         [NOTICE_LAUNCHED_CHILDREN] = "children",
         [NOTICE_OTHER_BUILD] = "debug-file",
+        [NOTICE_UNKNOWN_RUNTIME] = "interpreter",
+        [NOTICE_FOREIGN_RUNTIME] = "interpreter",
+        [NOTICE_UNSTOPPED_RUNTIME] = "interpreter",
     };
     g_autofree char *text = describe(notice);
     catalog_add_note(catalog, topics[notice->kind], text);

@@ -1,5 +1,6 @@
 #include "sampler/capture/code.h"
 
+#include "sampler/capture/languages.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/maps.h"
 #include "sampler/linux/memory.h"
@@ -67,6 +68,7 @@ static bool read_mappings(Target *target, Process *process)
     }
     mappings_unref(process->mappings);
     process->mappings = mappings;
+    languages_update(target, process);
     return !mappings->is_partial;
 }
 

@@ -44,8 +44,11 @@ void languages_update(Target *target, Process *process)
     if (unknown)
         batch_notice(target->batch, (Notice){NOTICE_UNKNOWN_RUNTIME, .name = unknown});
     /* It may have been loaded, and a thread gone to sleep in it, since the last reading. */
-    for (guint i = 0; language->instance && i < process->recent->len; i++)
-        ((Thread *)process->recent->pdata[i])->hints->read_again = true;
+    for (guint i = 0; language->instance && i < process->threads->len; i++) {
+        const Thread *thread = process->threads->pdata[i];
+        if (thread->settled)
+            thread->hints->read_again = target->hinted = true;
+    }
 }
 
 bool languages_are_read(const Process *process)

@@ -1,6 +1,7 @@
 #include "sampler/capture/look.h"
 
 #include "sampler/capture/holders/locks.h"
+#include "sampler/capture/languages.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
 #include "sampler/capture/wait_facts.h"
@@ -74,6 +75,7 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
     Registers registers = registers_from_syscall(call, snapshot->is_32_bit);
     locks_note_blocked(target, thread);
     stack_copy_take(snapshot, &registers);
+    languages_read_stack(target, thread);
     snapshot->after_call = call->number >= 0;
     snapshot->torn = !stayed_blocked(target, thread);
 }
@@ -102,6 +104,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
     read_facts(target, thread);
+    languages_read_wait(target, thread);
     if (!first && !thread_read_stat(target, thread))
         return;
     if (thread->stat.state != 'R')

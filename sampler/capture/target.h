@@ -62,6 +62,7 @@ struct Process {
 
 typedef struct {
     FreezeMode freeze;
+    FrameMode frames;
     bool children;
     bool whole_arguments;
     int first_pid;

@@ -37,7 +37,8 @@ static uint64_t list_evaluators(const Interpreter *interpreter, const GArray *wa
         if (!is_in(interpreter, native_at(walk, i)))
             continue;
         const char *name = native_at(walk, i)->facts->name;
-        if (name ? g_str_has_prefix(name, interpreter->evaluator) : size && size_of(walk, i) == size)
+        if (name ? g_str_has_prefix(name, interpreter->evaluator)
+                 : size && size_of(walk, i) == size)
             g_array_append_val(indexes, i);
         else
             continue;

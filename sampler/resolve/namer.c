@@ -1,5 +1,6 @@
 #include "sampler/resolve/namer.h"
 
+#include "profile/key.h"
 #include "symbolize/jit_name.h"
 
 #include <inttypes.h>
@@ -11,6 +12,18 @@ typedef struct {
     uint32_t stack;
 } Level;
 
+/* Interned names, so that a frame is found again without reading them. */
+typedef struct {
+    const char *function;
+    const char *file;
+    uint32_t line;
+
+    uint32_t id;
+} KnownFrame;
+
+DEFINE_KEY(known, KnownFrame, line)
+DEFINE_KEY(hidden, HiddenFrame, callers)
+
 struct Namer {
     Catalog *catalog;
     Symbolizer *symbolizer;
@@ -19,6 +32,8 @@ struct Namer {
     GArray *frame_rules;  /* of FrameRules, by frame id */
     GHashTable *modules;  /* Module -> id */
     GHashTable *unplaced; /* a frame outside any module, as text -> id */
+    GHashTable *known;    /* of KnownFrame */
+    GHashTable *hidden;   /* of HiddenFrame */
     GArray *locations;
     Level *latest; /* by depth: the next stack is likely to begin as the last one did */
 };
@@ -37,6 +52,8 @@ Namer *namer_new(Catalog *catalog, Symbolizer *symbolizer, const Rules *rules, N
     g_array_set_clear_func(namer->frame_rules, frame_rules_clear);
     namer->modules = g_hash_table_new(NULL, NULL);
     namer->unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    namer->known = g_hash_table_new_full(known_hash, known_equal, g_free, NULL);
+    namer->hidden = g_hash_table_new_full(hidden_hash, hidden_equal, g_free, NULL);
     namer->locations = g_array_new(false, false, sizeof(SourceLocation));
     namer->latest = g_new0(Level, MAX_FRAMES);
     return namer;
@@ -47,6 +64,8 @@ void namer_free(Namer *namer)
     g_array_unref(namer->frame_rules);
     g_hash_table_unref(namer->modules);
     g_hash_table_unref(namer->unplaced);
+    g_hash_table_unref(namer->known);
+    g_hash_table_unref(namer->hidden);
     g_array_unref(namer->locations);
     g_free(namer->latest);
     g_free(namer);
@@ -77,18 +96,21 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
 {
     FrameRules rules = {.matches = g_ptr_array_new(), .is_signal_return = is_signal_return};
     const ModuleInfo *module = catalog_module(namer->catalog, frame->module);
-    rules_match(namer->rules, frame->function, module->path ?: module->name, frame->file,
-                rules.matches);
+    rules_match(namer->rules, frame, module->path ?: module->name, rules.matches);
+    bool is_own = false;
     for (guint i = rules.matches->len; i-- > 0;) {
         const Rule *rule = rules.matches->pdata[i];
         rules.skipped |= rule->action == RULE_SKIP;
         rules.runtime |= rule->action == RULE_RUNTIME;
+        is_own |= rule->action == RULE_OWN;
         if (rule->action == RULE_NOTE)
             catalog_add_note(namer->catalog, rule->kind ? kind_name(rule->kind) : "rule",
                              rule->text);
         if (!rule_judges_waits(rule))
             g_ptr_array_remove_index(rules.matches, i);
     }
+    if (is_own)
+        rules.skipped = rules.runtime = false;
     if (rules.skipped || rules.runtime)
         frame->flags |= FRAME_RUNTIME;
     uint32_t id = catalog_add_frame(namer->catalog, frame);
@@ -171,23 +193,53 @@ static uint32_t add_level(Namer *namer, Level *level, uint32_t parent, const GAr
     return level->stack;
 }
 
+void namer_push_native(Namer *namer, NamedStack *named, const GArray *walk, guint index,
+                       JitMap *jit)
+{
+    const WalkFrame *walked = &g_array_index(walk, WalkFrame, index);
+    if (walked->facts) {
+        named->stack = add_level(namer, &namer->latest[walk->len - 1 - index], named->stack,
+                                 frames_of(namer, walked));
+        return;
+    }
+    if (!named->has_generated_code)
+        jit_map_refresh(jit);
+    named->has_generated_code = true;
+    named->stack =
+        catalog_add_stack(namer->catalog, named->stack, name_unplaced(namer, walked, !index, jit));
+}
+
+void namer_hide_native(Namer *namer, NamedStack *named, const GArray *walk, guint index)
+{
+    FOR_EACH_VALUE (const uint32_t, frame,
+                    frames_of(namer, &g_array_index(walk, WalkFrame, index))) {
+        HiddenFrame wanted = {named->hidden, *frame, named->stack};
+        if (namer_frame_rules(namer, *frame)->matches->len)
+            named->hidden = key_intern(namer->hidden, &wanted, sizeof wanted);
+    }
+}
+
+void namer_push_language(Namer *namer, NamedStack *named, const char *language,
+                         const LanguageFrame *frame)
+{
+    KnownFrame wanted = {frame->function, frame->file, .line = frame->line};
+    KnownFrame *known = key_intern(namer->known, &wanted, sizeof wanted);
+    if (!known->id) {
+        g_autofree char *name = g_strdup_printf("[%s]", language);
+        ModuleInfo module = {.name = name, .path = name};
+        Frame added = {frame->function, frame->file, language, .line = frame->line,
+                       .module = catalog_add_module(namer->catalog, &module)};
+        known->id = namer_add_frame(namer, &added, false);
+    }
+    named->stack = catalog_add_stack(namer->catalog, named->stack, known->id);
+}
+
 uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit)
 {
-    uint32_t stack = 0;
-    bool refreshed = false;
-    for (guint i = walk->len; i-- > 0;) {
-        const WalkFrame *walked = &g_array_index(walk, WalkFrame, i);
-        if (walked->facts) {
-            stack = add_level(namer, &namer->latest[walk->len - 1 - i], stack,
-                              frames_of(namer, walked));
-            continue;
-        }
-        if (!refreshed)
-            jit_map_refresh(jit);
-        refreshed = true;
-        stack = catalog_add_stack(namer->catalog, stack, name_unplaced(namer, walked, i == 0, jit));
-    }
-    return stack;
+    NamedStack named = {0};
+    for (guint i = walk->len; i-- > 0;)
+        namer_push_native(namer, &named, walk, i, jit);
+    return named.stack;
 }
 
 uint32_t namer_add_kernel_stack(Namer *namer, const char *role)

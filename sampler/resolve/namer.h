@@ -16,6 +16,27 @@ void namer_free(Namer *namer);
 /* `walk` holds WalkFrame. `jit` names the process's generated code. */
 uint32_t namer_add_stack(Namer *namer, const GArray *walk, JitMap *jit);
 
+/* A frame that a stack leaves out, but that a rule about waits matches. */
+typedef struct HiddenFrame {
+    const struct HiddenFrame *outer;
+    uint32_t frame;
+    uint32_t callers; /* the stack that it lies on top of */
+} HiddenFrame;
+
+typedef struct {
+    uint32_t stack;
+    StackEnd end;
+    const HiddenFrame *hidden; /* the innermost, or NULL. Equal lists have one address. */
+    bool has_generated_code;
+} NamedStack;
+
+/* Each puts a frame on top of `named`. */
+void namer_push_native(Namer *namer, NamedStack *named, const GArray *walk, guint index,
+                       JitMap *jit);
+void namer_hide_native(Namer *namer, NamedStack *named, const GArray *walk, guint index);
+void namer_push_language(Namer *namer, NamedStack *named, const char *language,
+                         const LanguageFrame *frame);
+
 /* One frame, for a thread that never leaves the kernel. */
 uint32_t namer_add_kernel_stack(Namer *namer, const char *role);
 

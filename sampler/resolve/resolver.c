@@ -1,5 +1,6 @@
 #include "sampler/resolve/resolver.h"
 
+#include "sampler/resolve/merge.h"
 #include "sampler/resolve/sightings.h"
 #include "sampler/resolve/waits/classify.h"
 
@@ -21,6 +22,7 @@ typedef struct {
 struct Resolver {
     Catalog *catalog;
     uint32_t run;
+    FrameMode frames;
     NoticeFunc on_notice;
     Symbolizer *symbolizer;
     AddressCache *addresses;
@@ -43,12 +45,13 @@ static void process_memory_clear(void *process)
     g_clear_pointer(&((ProcessMemory *)process)->jit, jit_map_free);
 }
 
-Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
+Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules, FrameMode frames,
                        const SymbolizerOptions *options, NoticeFunc on_notice)
 {
     Resolver *resolver = g_new0(Resolver, 1);
     resolver->catalog = catalog;
     resolver->run = run;
+    resolver->frames = frames;
     resolver->on_notice = on_notice;
     resolver->symbolizer = symbolizer_new(options);
     resolver->addresses = address_cache_new(resolver->symbolizer);
@@ -135,33 +138,50 @@ static void add_news(Resolver *resolver, const Batch *batch)
     resolver_add_notes(resolver, batch);
 }
 
+static NamedStack name_stack(Resolver *resolver, const Snapshot *snapshot, JitMap *jit,
+                             bool *hinted)
+{
+    const LanguageStack *language = &snapshot->language;
+    StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
+    if (language->is_foreign && !snapshot->torn)
+        resolver->on_notice(
+            resolver->catalog,
+            &(Notice){NOTICE_FOREIGN_RUNTIME, .name = module_name(language->interpreter.module)});
+    if (language->frames && resolver->walk->len)
+        return merge_stacks(resolver->namer, resolver->walk, end, language, jit,
+                            resolver->frames == FRAMES_ALL);
+    return (NamedStack){namer_add_stack(resolver->namer, resolver->walk, jit), .end = end};
+}
+
 /* The registers of a torn snapshot are right, but its stack may be part old and part new. It is
  * believed only if it gives a stack that has been seen whole. */
 static Classified classify(Resolver *resolver, const Observation *observation, bool *hinted)
 {
     const Snapshot *snapshot = observation->snapshot;
     if (snapshot->kernel_role)
-        return classify_snapshot(resolver->classifier, snapshot,
-                                 namer_add_kernel_stack(resolver->namer, snapshot->kernel_role),
-                                 STACK_COMPLETE);
+        return classify_snapshot(
+            resolver->classifier, snapshot,
+            (NamedStack){.stack = namer_add_kernel_stack(resolver->namer, snapshot->kernel_role)});
     ThreadMemory *thread = &g_array_index(resolver->threads, ThreadMemory, observation->thread);
     JitMap *jit = jit_map_of(resolver, observation);
-    StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
-    uint32_t stack = namer_add_stack(resolver->namer, resolver->walk, jit);
+    NamedStack named = name_stack(resolver, snapshot, jit, hinted);
     /* Most threads are read only once. */
     if (thread->last.sample && !thread->sightings)
         thread->sightings = sightings_new();
+    /* An interpreter has the same registers for all its lines. */
+    Sightings *sightings = snapshot->language.frames ? NULL : thread->sightings;
     if (!snapshot->torn) {
-        g_hash_table_add(resolver->seen_whole, GUINT_TO_POINTER(stack));
-        if (thread->sightings && snapshot->after_call && end == STACK_COMPLETE)
-            sightings_add(thread->sightings, snapshot, stack);
-    } else if (stack && !g_hash_table_contains(resolver->seen_whole, GUINT_TO_POINTER(stack))) {
-        stack = thread->sightings ? sightings_claim(thread->sightings, snapshot) : 0;
-        end = stack ? STACK_COMPLETE : STACK_MOVED;
+        g_hash_table_add(resolver->seen_whole, GUINT_TO_POINTER(named.stack));
+        if (sightings && snapshot->after_call && named.end == STACK_COMPLETE)
+            sightings_add(sightings, snapshot, named.stack);
+    } else if (named.stack &&
+               !g_hash_table_contains(resolver->seen_whole, GUINT_TO_POINTER(named.stack))) {
+        uint32_t stack = sightings ? sightings_claim(sightings, snapshot) : 0;
         g_array_set_size(resolver->walk, 1);
-        stack = stack ?: namer_add_stack(resolver->namer, resolver->walk, jit);
+        named = (NamedStack){stack ?: namer_add_stack(resolver->namer, resolver->walk, jit),
+                             .end = stack ? STACK_COMPLETE : STACK_MOVED};
     }
-    Classified classified = classify_snapshot(resolver->classifier, snapshot, stack, end);
+    Classified classified = classify_snapshot(resolver->classifier, snapshot, named);
     *hinted |= snapshot->hints->read_again;
     return classified;
 }

@@ -9,7 +9,7 @@
 typedef struct Resolver Resolver;
 
 /* The catalog must have no processes or threads yet. */
-Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules,
+Resolver *resolver_new(Catalog *catalog, uint32_t run, const Rules *rules, FrameMode frames,
                        const SymbolizerOptions *options, NoticeFunc on_notice);
 void resolver_free(Resolver *resolver);
 

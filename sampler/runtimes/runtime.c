@@ -1,12 +1,13 @@
 #include "sampler/runtimes/runtime.h"
 
 #include "sampler/snapshot/futex_layout.h"
+#include "symbolize/exports.h"
 
 static const CodeRegion *find_exporter(const Mappings *mappings, const char *name)
 {
     for (guint i = 0; i < mappings->code->len; i++) {
         const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
-        if (region->module && module_find_export(region->module, name))
+        if (region->module && exports_find(region->module, name))
             return region;
     }
     return NULL;
@@ -28,7 +29,7 @@ const CodeRegion *runtime_find(const Mappings *mappings, const Runtime **runtime
 uint64_t runtime_find_symbol(const Mappings *mappings, const char *name)
 {
     const CodeRegion *region = find_exporter(mappings, name);
-    return region ? region->bias + module_find_export(region->module, name) : 0;
+    return region ? region->bias + exports_find(region->module, name) : 0;
 }
 
 int runtime_read_thread_id(Excerpt *memory, uint64_t thread)

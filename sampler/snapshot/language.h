@@ -4,6 +4,13 @@
 #include "profile/sample.h"
 #include "symbolize/module.h"
 
+/* Which frames the stack of a language's thread has. */
+typedef enum {
+    FRAMES_LANGUAGE, /* its own, in place of its interpreter's */
+    FRAMES_NATIVE,
+    FRAMES_ALL,
+} FrameMode;
+
 /* Its strings are interned. */
 typedef struct {
     const char *function;

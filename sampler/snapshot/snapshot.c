@@ -35,6 +35,8 @@ void snapshot_drop_stack(Snapshot *snapshot, StackEnd absence)
         snapshot->copies[i] = (StackCopy){0};
     }
     g_clear_pointer(&snapshot->walked, g_array_unref);
+    g_clear_pointer(&snapshot->language.frames, g_array_unref);
+    snapshot->language = (LanguageStack){0};
     snapshot->absence = absence;
 }
 
@@ -59,5 +61,7 @@ bool snapshot_read_word(const Snapshot *snapshot, uint64_t address, uint64_t *wo
 
 size_t snapshot_size(const Snapshot *snapshot)
 {
-    return sizeof *snapshot + snapshot->copies[0].size + snapshot->copies[1].size;
+    const GArray *frames = snapshot->language.frames;
+    return sizeof *snapshot + snapshot->copies[0].size + snapshot->copies[1].size +
+           (frames ? frames->len * sizeof(LanguageFrame) : 0);
 }

@@ -5,6 +5,7 @@
 #include "profile/sample.h"
 #include "sampler/arch/arch.h"
 #include "sampler/snapshot/descriptor.h"
+#include "sampler/snapshot/language.h"
 #include "sampler/snapshot/mappings.h"
 #include "sampler/snapshot/task.h"
 
@@ -67,8 +68,9 @@ typedef struct {
     Registers registers;
     StackCopy copies[SNAPSHOT_COPIES]; /* its stack, and the one that it came from */
     GArray *walked;                    /* --freeze all: addresses from a whole walk, or NULL */
-    bool after_call;                   /* the program counter follows a system call instruction */
-    bool torn;                         /* the thread ran while its stack was being copied */
+    LanguageStack language;
+    bool after_call; /* the program counter follows a system call instruction */
+    bool torn;       /* the thread ran while its stack was being copied */
     bool from_perf;
     Kind stand_in;       /* for running time that only a counter shows; or KIND_NONE */
     bool is_near;        /* the sampler woke on its core */
@@ -82,6 +84,7 @@ typedef struct {
     bool opens_pipe;           /* that path is a FIFO, whose other end is not open yet */
     bool is_vfork;             /* the call waits for its child to exec or exit */
     FutexShape futex;
+    LanguageWait language_wait;
     uint64_t futex_words[SNAPSHOT_MAX_FUTEXES]; /* the first addresses, of a wait on several */
 } Snapshot;
 

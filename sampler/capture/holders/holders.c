@@ -75,7 +75,8 @@ static bool can_have_holder(const Target *target, const Snapshot *snapshot)
     if ((snapshot->state != 'S' && snapshot->state != 'D') || snapshot->is_frozen)
         return false;
     if (call_role(call) == CALL_FUTEX)
-        return locks_may_have_owner(call);
+        return snapshot->language_wait.kind ? snapshot->language_wait.owner
+                                            : locks_may_have_owner(call);
     if (file_locks_is_wait(call) || waits_for_children(call))
         return call_role(call) != CALL_FORK || snapshot->is_vfork;
     return databases_may_be_awaited(snapshot) || peers_may_exist(target, snapshot);
@@ -88,9 +89,9 @@ static void begin_wait(Target *target, Thread *thread)
     waiter_clear(waiter);
     if (!can_have_holder(target, snapshot))
         return;
-    waiter->wait =
-        (Wait){thread, snapshot->call,
-               snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL, target->now_ns};
+    waiter->wait = (Wait){thread, snapshot->call,
+                          snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL,
+                          target->now_ns, snapshot->language_wait};
     waiter->waiters = *waiters_of(target);
     g_hash_table_add(waiter->waiters, waiter);
 }

@@ -1,5 +1,6 @@
 #include "sampler/capture/holders/locks.h"
 
+#include "sampler/capture/languages.h"
 #include "sampler/linux/memory.h"
 #include "sampler/snapshot/futex_layout.h"
 
@@ -15,6 +16,7 @@ enum {
 
 typedef struct {
     Call call;
+    LanguageWait language;
     FutexShape shape; /* the last one that had an owner */
     bool has_live_owner;
     bool is_held_elsewhere; /* by another process, at times */
@@ -81,18 +83,6 @@ static Thread *find_owner(const Target *target, const Process *process, const Ca
     return found;
 }
 
-/* Where a C library's descriptor of a thread has its own address and its id, on x86. No layout is
- * public, so a descriptor counts only if it points to itself and the thread is live. */
-typedef struct {
-    size_t self;
-    size_t tid;
-    size_t pointer_size;
-} ThreadLayout;
-
-static const ThreadLayout glibc_thread = {0x10, 0x2d0, 8};
-static const ThreadLayout glibc_32_bit_thread = {0x8, 0x68, 4};
-static const ThreadLayout musl_thread = {0, 0x30, 8};
-
 static int read_thread_id(const Process *process, uint64_t address, ThreadLayout layout)
 {
     struct __attribute__((packed)) {
@@ -130,9 +120,13 @@ static int find_glibc_joined(const Process *process, uint64_t state)
     return 0;
 }
 
-static FutexOwner find_recorded_owner(const Process *process, const Call *call,
+static FutexOwner find_recorded_owner(const Process *process, const Lock *lock,
                                       const uint32_t words[FUTEX_WORDS])
 {
+    const Call *call = &lock->call;
+    if (lock->language.kind)
+        return (FutexOwner){lock->language.wait_class == CLASS_JOIN ? FUTEX_JOIN : FUTEX_MUTEX,
+                            languages_find_owner(process, &lock->language)};
     bool narrow = is_32_bit(process);
     int tid = read_thread_id(process, futex_stream_owner(call, words, narrow), glibc_thread);
     if (tid)
@@ -168,7 +162,7 @@ static void note_held(const Target *target, const Process *process, Thread *thre
         memory_read_ranges(process_task(process), ranges, watched->len, words) / sizeof words[0];
     for (size_t i = 0; i < count; i++) {
         Lock *lock = watched->pdata[i];
-        FutexOwner found = find_recorded_owner(process, &lock->call, words[i]);
+        FutexOwner found = find_recorded_owner(process, lock, words[i]);
         if (found.owner == thread->inner_tid &&
             (process == thread->process || lock->is_held_elsewhere) &&
             (frozen || is_still_blocked(target, thread))) {
@@ -235,7 +229,7 @@ static Blocker read_holder(const Target *target, const Wait *wait, Lock *lock)
     uint32_t words[FUTEX_WORDS] = {0};
     memory_read(wait->thread->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
                 sizeof words);
-    FutexOwner found = find_recorded_owner(process, &lock->call, words);
+    FutexOwner found = find_recorded_owner(process, lock, words);
     Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
     bool is_same_owner = found.owner == lock->last_owner;
     lock->last_owner = found.owner;
@@ -250,13 +244,14 @@ static Blocker read_holder(const Target *target, const Wait *wait, Lock *lock)
     /* An owner that is not known may have started since the threads were listed. */
     if (found.owner && !owner && is_same_owner)
         return blocker_from_missing_owner(process, &lock->call, found.owner);
-    bool always_has_owner = lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
+    bool always_has_owner =
+        lock->language.kind || lock->shape == FUTEX_MUTEX || lock->shape == FUTEX_STREAM;
     return (Blocker){.link = found.owner || always_has_owner ? LINK_CHANGING : LINK_UNKNOWN};
 }
 
 static Lock *resolve_lock(const Target *target, const Wait *wait)
 {
-    void *address = GSIZE_TO_POINTER(wait->call.arguments[0]);
+    void *address = GSIZE_TO_POINTER(wait->language.owner ?: wait->call.arguments[0]);
     Lock *lock = g_hash_table_lookup(locks_of(wait->thread->process)->by_address, address);
     if (!lock) {
         lock = g_new0(Lock, 1);
@@ -265,6 +260,7 @@ static Lock *resolve_lock(const Target *target, const Wait *wait)
     if (lock->resolved_at != target->serial) {
         lock->resolved_at = target->serial;
         lock->call = wait->call;
+        lock->language = wait->language;
         lock->blocker = read_holder(target, wait, lock);
     }
     return lock;
@@ -273,6 +269,10 @@ static Lock *resolve_lock(const Target *target, const Wait *wait)
 bool locks_resolve(const Target *target, const Wait *wait, Blocker *blocker)
 {
     const Call *call = &wait->call;
+    if (wait->language.kind) {
+        *blocker = resolve_lock(target, wait)->blocker;
+        return true;
+    }
     const Lock *lock = futex_may_be_lock(call) ? resolve_lock(target, wait) : NULL;
     const Thread *joined = process_find_thread(wait->thread->process, futex_joined_tid(call));
     FutexShape shape = FUTEX_PLAIN;
@@ -309,7 +309,7 @@ static void choose_watched(const Target *target, const Process *process)
         locks_of(process)->are_shared |= lock->is_held_elsewhere;
         if (target->serial - lock->resolved_at > REMEMBERED_PAUSES)
             g_hash_table_iter_remove(&locks);
-        else if (lock->has_live_owner && lock->shape != FUTEX_JOIN)
+        else if ((lock->has_live_owner || lock->language.kind) && lock->shape != FUTEX_JOIN)
             g_ptr_array_add(locks_of(process)->watched, each);
     }
     if (locks_of(process)->watched->len > MAX_WATCHED) {

@@ -8,4 +8,5 @@ typedef struct {
     Call call;
     GArray *descriptors;
     int64_t since_ns;
+    LanguageWait language;
 } Wait;

@@ -1,6 +1,7 @@
 #include "sampler/capture/stop/stops.h"
 
 #include "sampler/capture/holders/locks.h"
+#include "sampler/capture/languages.h"
 #include "sampler/capture/look.h"
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stack_copy.h"
@@ -103,6 +104,7 @@ static bool read_in_remainder(Target *target, Thread *thread)
     if (!stop)
         return false;
     stack_copy_take(thread->snapshot, &stop->trap.registers);
+    languages_read_stack(target, thread);
     thread->snapshot->after_call = true;
     thread->snapshot->torn = stop->state != STOP_FINISHING;
     return true;
@@ -128,8 +130,8 @@ static Pace rehearse(const Target *target, const Thread *thread)
     bool is_prompt = history_of(thread)->stopped_promptly && thread->stat.cpu != sched_getcpu();
     const GArray *code = thread->process->mappings->code;
     if (is_prompt && target->options.freeze == FREEZE_RUNNING &&
-        !locks_are_watched(target, thread->process) && is_alone_at_work(target, thread) &&
-        memory_vouch(thread->task, history_of(thread)->copied))
+        !locks_are_watched(target, thread->process) && !languages_are_read(thread->process) &&
+        is_alone_at_work(target, thread) && memory_vouch(thread->task, history_of(thread)->copied))
         return PACE_EXPRESS;
     uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
     if ((is_prompt && address) || (errand_is_needed(thread->task.pid) && code->len))
@@ -247,6 +249,7 @@ static void while_stopped(Stop *stop, void *data)
         snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
     stack_copy_take(snapshot, &stop->trap.registers);
+    languages_read_stack(target, thread);
     remember_copy(thread, snapshot);
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->trap.is_32_bit;

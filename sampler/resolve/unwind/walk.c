@@ -45,7 +45,7 @@ static WalkFrame locate_caller(const Walk *walk, const WalkFrame *callee)
     AddressFacts *last = callee->facts ? callee->facts->last_caller : NULL;
     if (last && !walk->interrupted && last->module == region->module &&
         last->pc == pc - region->bias && pc > region->range.start && pc <= region->range.end)
-        return (WalkFrame){pc, region, last, walk->inferred};
+        return (WalkFrame){pc, region, last, .inferred = walk->inferred};
     WalkFrame caller = locate(walk, pc, !walk->interrupted);
     if (callee->facts && !walk->interrupted)
         callee->facts->last_caller = caller.facts;
@@ -198,6 +198,7 @@ static StackEnd walk_copy(Walk *walk)
 {
     WalkFrame frame = locate_innermost(walk);
     for (;;) {
+        frame.sp = walk->step.registers.values[REGISTER_SP];
         g_array_append_val(walk->frames, frame);
         if (frame.facts && frame.facts->role == ROLE_GO_SWITCH)
             return STACK_SWITCHED;
@@ -244,7 +245,7 @@ StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *fr
     g_array_set_size(frames, 0);
     if (snapshot->absence != STACK_COMPLETE)
         return snapshot->absence;
-    if (snapshot->walked && adopt_live_walk(&walk))
+    if (snapshot->walked && !snapshot->language.frames && adopt_live_walk(&walk))
         return STACK_COMPLETE;
     g_array_set_size(frames, 0);
     StackEnd end = walk_copy(&walk);

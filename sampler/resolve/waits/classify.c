@@ -14,10 +14,14 @@ enum {
 /* What the rules make of one stack, for a running thread or for one system call. */
 typedef struct {
     const Syscall *syscall;
+    const HiddenFrame *hidden;
     uint32_t stack;
     uint32_t running;
 
     const Rule *rule; /* NULL if none gives a class */
+    uint32_t rule_at; /* the stack at its frame, or just outside a hidden one */
+    bool is_rule_hidden;
+    bool has_language;
     uint32_t site;
     uint32_t idle_at; /* the frame that an idle rule matches, or 0 */
     bool is_active;   /* an active rule matches further in than any idle rule */
@@ -80,36 +84,54 @@ static bool is_wrapper(const Classifier *classifier, uint32_t stack, bool runnin
            (!running && is_linked_in_library(classifier, stack));
 }
 
-/* Gives the stack at the winning rule's frame, the outermost if it matches several. */
-static uint32_t find_rule(const Classifier *classifier, Reading *reading)
+/* Native code that a language's frames call is the user's only if it has lines and is not
+ * installed. */
+static bool is_beside_language(const Classifier *classifier, const Reading *reading, uint32_t stack)
+{
+    const Frame *frame = catalog_innermost_frame(classifier->catalog, stack);
+    const char *path = catalog_module(classifier->catalog, frame->module)->path ?: "";
+    return reading->has_language && !frame->language &&
+           (!frame->file || frame->flags & FRAME_RUNTIME || strstr(path, "/lib/") ||
+            strstr(path, "/lib64/"));
+}
+
+static void match_frame(Reading *reading, const FrameRules *frame, uint32_t at, bool direct,
+                        bool is_hidden)
 {
     const char *call = reading->syscall ? reading->syscall->name : NULL;
     bool is_futex = reading->syscall && reading->syscall->role == CALL_FUTEX;
-    uint32_t found_at = 0;
-    bool direct = true;
-    for (uint32_t at = reading->stack; at; at = parent_of(classifier, at)) {
-        const FrameRules *frame = rules_of(classifier, at);
-        if (frame->is_signal_return)
-            break;
-        for (guint i = 0; i < frame->matches->len; i++) {
-            const Rule *rule = frame->matches->pdata[i];
-            bool is_for_running = rule->action == RULE_CLASS && rule->wait_class == CLASS_RUNNING;
-            if (is_for_running != reading->running || (rule->direct && !direct) ||
-                !(rule_allows_call(rule, call) || (is_futex && rule_allows_call(rule, "futex"))))
-                continue;
-            if (!reading->idle_at && !reading->is_active) {
-                reading->idle_at = rule->action == RULE_IDLE ? at : 0;
-                reading->is_active = rule->action == RULE_ACTIVE;
-            }
-            if (rule->action == RULE_CLASS &&
-                (!reading->rule || rule->order <= reading->rule->order)) {
-                reading->rule = rule;
-                found_at = at;
-            }
+    FOR_EACH (const Rule, rule, frame->matches) {
+        bool is_for_running = rule->action == RULE_CLASS && rule->wait_class == CLASS_RUNNING;
+        if (is_for_running != reading->running || (rule->direct && !direct) ||
+            !(rule_allows_call(rule, call) || (is_futex && rule_allows_call(rule, "futex"))))
+            continue;
+        if (!reading->idle_at && !reading->is_active) {
+            reading->idle_at = rule->action == RULE_IDLE ? at : 0;
+            reading->is_active = rule->action == RULE_ACTIVE;
         }
-        direct = direct && is_wrapper(classifier, at, reading->running);
+        if (rule->action == RULE_CLASS && (!reading->rule || rule->order <= reading->rule->order)) {
+            reading->rule = rule;
+            reading->rule_at = at;
+            reading->is_rule_hidden = is_hidden;
+        }
     }
-    return found_at;
+}
+
+/* The winning rule's frame is the outermost, if it matches several. */
+static void find_rule(const Classifier *classifier, Reading *reading)
+{
+    const HiddenFrame *hidden = reading->hidden;
+    bool direct = true;
+    for (uint32_t at = reading->stack;; at = parent_of(classifier, at)) {
+        for (; hidden && hidden->callers == at; hidden = hidden->outer)
+            match_frame(reading, namer_frame_rules(classifier->namer, hidden->frame), at, direct,
+                        true);
+        if (!at || rules_of(classifier, at)->is_signal_return)
+            break;
+        match_frame(reading, rules_of(classifier, at), at, direct, false);
+        direct = direct && (is_wrapper(classifier, at, reading->running) ||
+                            is_beside_language(classifier, reading, at));
+    }
 }
 
 /* How well a frame names a site; lower is better. */
@@ -138,12 +160,16 @@ static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uin
     /* All nameless generated code is one frame, which would make all its waits one site. */
     if (!reading->running && g_strcmp0(frame->function, "[jit]") == 0)
         return FIT_NAMED;
+    if (is_beside_language(classifier, reading, at))
+        return FIT_NONE;
     if (!wrapper && !runtime)
         return FIT_OWN;
     if (at == reading->idle_at)
         return FIT_IDLE_RULE;
     if (frame->function && runtime)
         return FIT_RUNTIME;
+    if (frame->language)
+        return FIT_LIBRARY;
     uint32_t innermost = catalog_innermost_frame(classifier->catalog, reading->stack)->module;
     bool is_library = !reading->running && frame->module != innermost;
     if (!frame->function)
@@ -154,12 +180,14 @@ static Fit fit_as_site(const Classifier *classifier, const Reading *reading, uin
 }
 
 /* The innermost of the frames that fit best, outside the one that the rule matched. */
-static uint32_t find_site(const Classifier *classifier, const Reading *reading, uint32_t rule_at)
+static uint32_t find_site(const Classifier *classifier, const Reading *reading)
 {
-    uint32_t site = reading->stack;
+    uint32_t site = reading->stack, rule_at = reading->rule_at;
+    uint32_t first = !rule_at                  ? site
+                     : reading->is_rule_hidden ? rule_at
+                                               : parent_of(classifier, rule_at);
     Fit best = FIT_NONE;
-    for (uint32_t at = rule_at ? parent_of(classifier, rule_at) : site; at && best != FIT_OWN;
-         at = parent_of(classifier, at)) {
+    for (uint32_t at = first; at && best != FIT_OWN; at = parent_of(classifier, at)) {
         Fit fit = fit_as_site(classifier, reading, at);
         if (fit < best) {
             best = fit;
@@ -169,14 +197,21 @@ static uint32_t find_site(const Classifier *classifier, const Reading *reading, 
     return best == FIT_NONE && rule_at ? rule_at : site;
 }
 
-static const Reading *read_stack(Classifier *classifier, const Snapshot *snapshot, uint32_t stack)
+static const Reading *read_stack(Classifier *classifier, const Snapshot *snapshot,
+                                 const NamedStack *named)
 {
     bool running = snapshot->state == 'R';
-    Reading wanted = {.syscall = snapshot->call.syscall, .stack = stack, .running = running};
+    Reading wanted = {.syscall = snapshot->call.syscall,
+                      .hidden = named->hidden,
+                      .stack = named->stack,
+                      .running = running};
     Reading *reading = g_hash_table_lookup(classifier->readings, &wanted);
     if (reading)
         return reading;
-    wanted.site = find_site(classifier, &wanted, find_rule(classifier, &wanted));
+    for (uint32_t at = named->stack; at && !wanted.has_language; at = parent_of(classifier, at))
+        wanted.has_language = catalog_innermost_frame(classifier->catalog, at)->language;
+    find_rule(classifier, &wanted);
+    wanted.site = find_site(classifier, &wanted);
     return key_intern(classifier->readings, &wanted, sizeof wanted);
 }
 
@@ -186,6 +221,9 @@ static bool rule_applies(const Rule *rule, const Snapshot *snapshot, const Verdi
         return false;
     if (rule->is_users || verdict->wait_class == CLASS_RUNNING)
         return true;
+    /* The runtime knows better, except what a plain lock is used for. */
+    if (snapshot->language_wait.kind)
+        return !snapshot->language_wait.owner && !snapshot->language_wait.name && rule->languages;
     /* A condition variable's waiter takes the mutex back before it returns. */
     if (snapshot->futex == FUTEX_MUTEX && rule->wait_class == CLASS_SYNC && !rule->ownerless)
         return !futex_is_glibc_mutex_wait(&snapshot->call);
@@ -239,6 +277,9 @@ static bool takes_blocker(const Snapshot *snapshot, const Rule *rule, const Samp
 {
     if (sample->wait_class == CLASS_STOPPED)
         return false;
+    if (snapshot->language_wait.kind)
+        return snapshot->language_wait.owner &&
+               sample->wait_class == snapshot->language_wait.wait_class;
     if (call_role(&snapshot->call) == CALL_SLEEP)
         return sample->wait_class == CLASS_LOCK && sample->kind == KIND_FILE;
     if (call_role(&snapshot->call) != CALL_FUTEX)
@@ -259,7 +300,7 @@ static const Rule *choose_rule(const Classifier *classifier, const Snapshot *sna
 {
     const Rule *rule = rule_applies(reading->rule, snapshot, verdict) ? reading->rule : NULL;
     if (call_role(&snapshot->call) != CALL_FUTEX || verdict->wait_class != CLASS_SYNC ||
-        (rule && (rule->functions || rule->is_users)))
+        snapshot->language_wait.kind || (rule && (rule->functions || rule->is_users)))
         return rule;
     uint32_t at = reading->stack;
     if (g_strcmp0(catalog_innermost_frame(classifier->catalog, at)->function,
@@ -298,6 +339,7 @@ static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, 
     bool is_mutex = verdict->kind == KIND_MUTEX;
     uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
                                 : snapshot->call.arguments[0];
+    address = snapshot->language_wait.object ?: address;
     verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
     return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
 }
@@ -314,10 +356,10 @@ static void name_polled_file(const Snapshot *snapshot, Verdict *verdict)
         snapshot->hints->read_again = true;
 }
 
-Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
-                             StackEnd end)
+Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, NamedStack named)
 {
-    const Reading *reading = read_stack(classifier, snapshot, stack);
+    uint32_t stack = named.stack;
+    const Reading *reading = read_stack(classifier, snapshot, &named);
     Verdict verdict = verdict_from_call(snapshot);
     const Rule *rule = choose_rule(classifier, snapshot, reading, &verdict);
     if (rule)
@@ -337,7 +379,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, u
         .stack = stack,
         .site = reading->site,
         .wait_class = verdict.wait_class,
-        .end = end,
+        .end = named.end,
         .flags = verdict.flags | (snapshot->from_perf ? SAMPLE_FROM_PERF : 0) |
                  (snapshot->landed_on_call ? SAMPLE_FROM_CALL : 0),
         .state = snapshot->state,

@@ -15,8 +15,7 @@ typedef struct {
     bool takes_blocker; /* the pause thread looked for the holder of this very kind of wait */
 } Classified;
 
-Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, uint32_t stack,
-                             StackEnd end);
+Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, NamedStack named);
 
 /* Sets the change's sample, link and holder. */
 void classify_blocker(Classifier *classifier, Classified classified, const Blocker *blocker,

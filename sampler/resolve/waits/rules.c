@@ -26,8 +26,8 @@ struct Rules {
 
 static void rule_free(Rule *rule)
 {
-    GPtrArray **patterns[] = {&rule->functions, &rule->modules, &rule->module_paths, &rule->files,
-                              &rule->calls};
+    GPtrArray **patterns[] = {&rule->functions, &rule->modules, &rule->module_paths,
+                              &rule->files,     &rule->calls,   &rule->languages};
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
         g_clear_pointer(patterns[i], g_ptr_array_unref);
     g_free(rule->text);
@@ -55,15 +55,16 @@ static char *clean_line(const char *line, size_t length)
 {
     g_autofree char *valid = g_utf8_make_valid(line, (gssize)length);
     g_autofree char *visible = replace_all(valid, INVISIBLE, "");
-    return replace_all(visible,
-                       "(?<!\\S)" ODD_SPACE "+|" ODD_SPACE
-                       "++(?=$|[\\s#]|(function|module|file|call|text)=|(direct|ownerless)(?!\\S))",
-                       " ");
+    return replace_all(
+        visible,
+        "(?<!\\S)" ODD_SPACE "+|" ODD_SPACE
+        "++(?=$|[\\s#]|(function|module|file|call|language|text)=|(direct|ownerless)(?!\\S))",
+        " ");
 }
 
 static bool parse_action(Rule *rule, const char *word, GError **error)
 {
-    static const char *const actions[] = {"skip", "runtime", "idle", "active", "note"};
+    static const char *const actions[] = {"skip", "runtime", "own", "idle", "active", "note"};
     g_autofree char *lower = g_ascii_strdown(word, -1);
     g_auto(GStrv) parts = g_strsplit(lower, ":", 2);
     rule->kind = parts[0] && parts[1] && parts[1][0] ? kind_named(parts[1]) : KIND_NONE;
@@ -74,8 +75,8 @@ static bool parse_action(Rule *rule, const char *word, GError **error)
     if (parts[0] && wait_class_parse(parts[0], &rule->wait_class))
         return true;
     return FAIL(error, ERROR_USAGE,
-                "'%s' is not an action; start with skip, runtime, idle, active, note, running, "
-                "io, lock, sync, join or sleep",
+                "'%s' is not an action; start with skip, runtime, own, idle, active, note, "
+                "running, io, lock, sync, join or sleep",
                 word);
 }
 
@@ -117,7 +118,9 @@ static void add_path(GPtrArray **patterns, const char *path)
 static bool parse_patterns(Rule *rule, GPtrArray **field, const char *word, GError **error)
 {
     const char *value = strchr(word, '=') + 1;
-    g_autofree char *text = field == &rule->calls ? g_ascii_strdown(value, -1) : g_strdup(value);
+    g_autofree char *text = field == &rule->calls || field == &rule->languages
+                                ? g_ascii_strdown(value, -1)
+                                : g_strdup(value);
     g_auto(GStrv) alternatives = g_strsplit(*text ? text : " ", "|", -1);
     for (char **each = alternatives; *each; each++) {
         g_autofree char *plain = g_strstrip(replace_all(g_strstrip(*each), ODD_SPACE, " "));
@@ -145,6 +148,7 @@ static bool parse_condition(Rule *rule, const char *word, GError **error)
     } fields[] = {{"function", &rule->functions},
                   {"module", &rule->modules},
                   {"file", &rule->files},
+                  {"language", &rule->languages},
                   {"call", &rule->calls}};
     for (size_t i = 0; equals && i < G_N_ELEMENTS(fields); i++) {
         if (strcmp(name, fields[i].name) == 0)
@@ -157,10 +161,11 @@ static bool parse_condition(Rule *rule, const char *word, GError **error)
     else if (!equals && strcmp(name, "ownerless") == 0)
         rule->ownerless = true;
     else
-        return FAIL(error, ERROR_USAGE,
-                    "'%s' is not a condition; write function=NAME, module=NAME, file=PATH or "
-                    "call=NAME, with no space around = and in quotes if it has one",
-                    word);
+        return FAIL(
+            error, ERROR_USAGE,
+            "'%s' is not a condition; write function=NAME, module=NAME, file=PATH, "
+            "language=NAME or call=NAME, with no space around = and in quotes if it has one",
+            word);
     return true;
 }
 
@@ -273,13 +278,20 @@ static const char *last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
-                 GPtrArray *matches)
+static bool is_for_language(const Rule *rule, const char *language)
 {
+    return rule->languages ? matches_any(rule->languages, language ?: "native")
+                           : rule->is_users || !language;
+}
+
+void rules_match(const Rules *rules, const Frame *frame, const char *module, GPtrArray *matches)
+{
+    const char *function = frame->function, *file = frame->file;
     g_autofree char *bare = without_parameters(function);
     const char *module_name = last_part(module), *file_name = last_part(file);
     FOR_EACH (Rule, rule, rules->all) {
-        if (((!rule->modules && !rule->module_paths) || matches_any(rule->modules, module_name) ||
+        if (is_for_language(rule, frame->language) &&
+            ((!rule->modules && !rule->module_paths) || matches_any(rule->modules, module_name) ||
              matches_any(rule->module_paths, module)) &&
             (!rule->files || matches_any(rule->files, file) ||
              matches_any(rule->files, file_name)) &&

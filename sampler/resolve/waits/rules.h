@@ -2,11 +2,12 @@
  * is in docs/rules.md. */
 #pragma once
 
-#include "profile/sample.h"
+#include "profile/catalog.h"
 
 typedef enum {
     RULE_SKIP,
     RULE_RUNTIME,
+    RULE_OWN,
     RULE_IDLE,
     RULE_ACTIVE,
     RULE_NOTE,
@@ -23,8 +24,9 @@ typedef struct {
     GPtrArray *module_paths; /* the patterns that have a slash */
     GPtrArray *files;
     GPtrArray *calls;
-    bool direct;    /* only with nothing but skipped frames below it */
-    bool ownerless; /* the lock does not record its owner as glibc's do */
+    GPtrArray *languages; /* without any, a built-in rule is for native frames only */
+    bool direct;          /* only with nothing but skipped frames below it */
+    bool ownerless;       /* the lock does not record its owner as glibc's do */
     bool is_users;
     bool has_matched;
     char *place;    /* FILE:LINE */
@@ -40,8 +42,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rules, rules_free)
 
 /* Appends the rules that match a frame, as `const Rule *`. `module` is its path. Any name may be
  * NULL. */
-void rules_match(const Rules *rules, const char *function, const char *module, const char *file,
-                 GPtrArray *matches);
+void rules_match(const Rules *rules, const Frame *frame, const char *module, GPtrArray *matches);
 
 /* The places of the user's rules that have applied to nothing so far, or NULL. */
 char *rules_list_unused(const Rules *rules);

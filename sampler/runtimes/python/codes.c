@@ -40,7 +40,8 @@ static void entry_free(Entry *entry)
 Codes *codes_new(uint64_t code_type)
 {
     Codes *codes = g_new(Codes, 1);
-    *codes = (Codes){code_type, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)entry_free)};
+    *codes =
+        (Codes){code_type, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)entry_free)};
     return codes;
 }
 

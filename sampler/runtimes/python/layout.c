@@ -1,5 +1,7 @@
 #include "sampler/runtimes/python/layout.h"
 
+#include "symbolize/exports.h"
+
 static const PythonLayout layouts[] = {
 #include "sampler/runtimes/python/layouts.inc"
 };
@@ -11,7 +13,7 @@ enum {
 
 static Cursor find_variable(const Module *module, const char *name)
 {
-    uint64_t address = module_find_export(module, name);
+    uint64_t address = exports_find(module, name);
     return address ? module_cursor(module, address) : (Cursor){.failed = true};
 }
 
@@ -19,9 +21,9 @@ static Cursor find_variable(const Module *module, const char *name)
 static uint32_t find_version(const Module *module)
 {
     return cursor_uint32_at(find_variable(module, "Py_Version"), 0)
-               ?: module_find_export(module, "Py_NewRef")       ? 0x030a00f0
-                  : module_find_export(module, "PyFrame_GetBack") ? 0x030900f0
-                                                                  : 0;
+               ?: exports_find(module, "Py_NewRef")     ? 0x030a00f0
+              : exports_find(module, "PyFrame_GetBack") ? 0x030900f0
+                                                        : 0;
 }
 
 /* A patch release may move private fields, and says so in its table. */
@@ -54,9 +56,10 @@ bool python_layout_find(const Module *module, PythonLayout *layout, char **unkno
             return true;
     }
     *unknown = !version ? g_strdup("Python before 3.9")
-                        : g_strdup_printf("%sPython %u.%u", module_is_32_bit(module) ? "32-bit "
-                                                            : is_early ? "pre-release "
-                                                                       : "",
+                        : g_strdup_printf("%sPython %u.%u",
+                                          module_is_32_bit(module) ? "32-bit "
+                                          : is_early               ? "pre-release "
+                                                                   : "",
                                           major, minor);
     return false;
 }

@@ -2,6 +2,7 @@
 #include "sampler/runtimes/python/frames.h"
 #include "sampler/runtimes/python/waits.h"
 #include "sampler/runtimes/runtime.h"
+#include "symbolize/exports.h"
 
 /* A thread that runs is now and then caught between two stores. */
 enum {
@@ -26,7 +27,7 @@ static void *open_python(const Mappings *mappings, const CodeRegion *region, cha
     if (!python_layout_find(region->module, &layout, unknown))
         return NULL;
     /* A program that links Python in leaves out Python's own main(). */
-    bool is_only_python = module_find_export(region->module, "Py_BytesMain");
+    bool is_only_python = exports_find(region->module, "Py_BytesMain");
     Python *python = g_new(Python, 1);
     *python = (Python){
         .layout = layout,

@@ -44,9 +44,10 @@ int state_read_tid(const Heap *heap, uint64_t state)
 uint64_t state_read_frame(const Heap *heap, uint64_t state)
 {
     const PythonOffsets *at = heap->at;
-    uint64_t frame = at->thread_entry
-                         ? heap_word(heap, heap_word(heap, state + at->thread_entry) + at->entry_frame)
-                         : heap_word(heap, state + at->thread_frame);
+    uint64_t frame =
+        at->thread_entry
+            ? heap_word(heap, heap_word(heap, state + at->thread_entry) + at->entry_frame)
+            : heap_word(heap, state + at->thread_frame);
     /* From 3.15 on, a state always has a last frame, without code. */
     return heap->layout->minor >= 15 && !heap_word(heap, frame + at->frame_previous) ? 0 : frame;
 }
@@ -60,9 +61,9 @@ static bool search_next(Search *search, const Heap *heap)
 {
     const PythonOffsets *at = heap->at;
     while (search->interpreter && !(search->is_broken |= ++search->steps > MAX_STATES)) {
-        search->state = heap_word(heap, search->state
-                                            ? search->state + at->thread_next
-                                            : search->interpreter + at->interpreter_threads);
+        search->state =
+            heap_word(heap, search->state ? search->state + at->thread_next
+                                          : search->interpreter + at->interpreter_threads);
         if (search->state) {
             search->is_broken =
                 heap_word(heap, search->state + at->thread_interpreter) != search->interpreter;

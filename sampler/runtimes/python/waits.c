@@ -124,9 +124,8 @@ LanguageWait waits_identify(const Heap *heap, const Threads *threads, uint64_t r
 int waits_find_owner(const Heap *heap, const LanguageWait *wait)
 {
     if (wait->kind != KIND_GIL)
-        return runtime_read_thread_id(heap->memory, wait->kind == KIND_THREAD
-                                                        ? wait->owner
-                                                        : heap_word(heap, wait->owner));
+        return runtime_read_thread_id(
+            heap->memory, wait->kind == KIND_THREAD ? wait->owner : heap_word(heap, wait->owner));
     uint64_t holder = wait->owner + heap->at->gil_holder;
     bool is_locked = excerpt_int(heap->memory, holder + WORD) == 1;
     return is_locked ? state_read_tid(heap, heap_word(heap, holder)) : 0;

@@ -61,7 +61,8 @@ static Snapshot in_futex(uint32_t operation, uint32_t value, FutexShape shape)
 /* `expected` is "class:kind site". */
 static const Sample *check(Snapshot snapshot, const char *stack, const char *expected)
 {
-    Classified result = classify_snapshot(classifier, &snapshot, add_stack(stack), STACK_COMPLETE);
+    Classified result =
+        classify_snapshot(classifier, &snapshot, (NamedStack){.stack = add_stack(stack)});
     const Sample *sample = catalog_sample(catalog, result.sample);
     g_autofree char *found =
         g_strdup_printf("%s:%s %s", wait_class_names[sample->wait_class], kind_name(sample->kind),
@@ -252,9 +253,10 @@ Test(classify, an_outside_holder_is_named_as_the_pause_found_it)
     snapshot.descriptors =
         g_array_append_vals(descriptors, &(Descriptor){.path = g_strdup("/run/job")}, 1);
     Change change = {0};
-    classify_blocker(classifier,
-                     classify_snapshot(classifier, &snapshot, add_stack("app:f"), STACK_COMPLETE),
-                     &(Blocker){LINK_OUTSIDE, .outside_pid = 7, .outside_name = "backup"}, &change);
+    classify_blocker(
+        classifier,
+        classify_snapshot(classifier, &snapshot, (NamedStack){.stack = add_stack("app:f")}),
+        &(Blocker){LINK_OUTSIDE, .outside_pid = 7, .outside_name = "backup"}, &change);
     cr_expect_str_eq(catalog_sample(catalog, change.sample)->object,
                      "/run/job, held by backup (pid 7)");
 }

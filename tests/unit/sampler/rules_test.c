@@ -26,7 +26,7 @@ static const Rule *match(const Rules *rules, const char *function, const char *m
                          const char *file)
 {
     g_autoptr(GPtrArray) matches = g_ptr_array_new();
-    rules_match(rules, function, module, file, matches);
+    rules_match(rules, &(Frame){.function = function, .file = file}, module, matches);
     const Rule *first = matches->len ? matches->pdata[0] : NULL;
     return first && first->is_users ? first : NULL;
 }

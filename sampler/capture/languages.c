@@ -9,6 +9,7 @@ typedef struct {
     void *instance; /* NULL without a runtime that can be read */
     const Module *module;
     uint64_t bias;
+    bool was_unstopped;
 } Language;
 
 static void language_clear(Language *language)
@@ -40,7 +41,7 @@ void languages_update(Target *target, Process *process)
         return;
     g_autofree char *unknown = NULL;
     *language = (Language){runtime, runtime->open(process->mappings, region, &unknown),
-                           region->module, region->bias};
+                           region->module, .bias = region->bias};
     if (unknown)
         batch_notice(target->batch, (Notice){NOTICE_UNKNOWN_RUNTIME, .name = unknown});
     /* It may have been loaded, and a thread gone to sleep in it, since the last reading. */
@@ -76,6 +77,16 @@ void languages_read_stack(const Target *target, Thread *thread)
     *used = excerpt_list_used(memory);
     if (guard_count_refusals() != refusals)
         snapshot_drop_stack(snapshot, STACK_UNREADABLE);
+}
+
+void languages_note_unstopped(Target *target, const Thread *thread)
+{
+    Language *language = language_of(thread->process);
+    if (!language->instance || language->was_unstopped ||
+        !language->runtime->may_run(language->instance, thread->snapshot))
+        return;
+    language->was_unstopped = true;
+    batch_notice(target->batch, (Notice){NOTICE_UNSTOPPED_RUNTIME, .name = module_name(language->module)});
 }
 
 void languages_read_wait(const Target *target, Thread *thread)

@@ -11,6 +11,9 @@ bool languages_are_read(const Process *process);
 /* Just after the native stack, while the thread still holds still. */
 void languages_read_stack(const Target *target, Thread *thread);
 
+/* For a snapshot from perf. */
+void languages_note_unstopped(Target *target, const Thread *thread);
+
 /* For a blocked thread, once its call is known. */
 void languages_read_wait(const Target *target, Thread *thread);
 

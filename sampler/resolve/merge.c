@@ -47,6 +47,13 @@ static uint64_t list_evaluators(const Interpreter *interpreter, const GArray *wa
     return named_size;
 }
 
+bool merge_has_evaluator(const GArray *walk, const Interpreter *interpreter)
+{
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(guint));
+    list_evaluators(interpreter, walk, 0, calls);
+    return calls->len && g_array_index(calls, guint, calls->len - 1) > 0;
+}
+
 /* The innermost call may have no frame yet, so whole stacks are matched from the outside. */
 static void place_by_count(const GArray *walk, const LanguageStack *language, bool is_whole,
                            guint *places)

@@ -3,6 +3,9 @@
 
 #include "sampler/resolve/namer.h"
 
+/* Whether the innermost frame of `walk` has the evaluator among its callers. */
+bool merge_has_evaluator(const GArray *walk, const Interpreter *interpreter);
+
 /* `walk` holds WalkFrame, and ends for `end`. The interpreter's frames are hidden, unless
  * `shows_all`. */
 NamedStack merge_stacks(Namer *namer, const GArray *walk, StackEnd end,

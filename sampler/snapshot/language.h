@@ -33,7 +33,7 @@ typedef struct {
     Interpreter interpreter;
     GArray *frames; /* of LanguageFrame, innermost first; NULL if the thread has none */
     StackEnd end;
-    bool is_foreign; /* the runtime is not laid out as its version says */
+    bool is_foreign; /* if the evaluator is at work, the layout is not its version's */
 } LanguageStack;
 
 /* A futex wait that the runtime knows as one for an object of its own. */

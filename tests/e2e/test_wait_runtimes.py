@@ -262,9 +262,9 @@ def test_jvm(start, folder):
     assert "interpreter" in topics(report)
 
 
-def test_the_gil(start):
+def test_the_gil_by_native_frames(start):
     target = start(need("/usr/bin/python3"), TARGETS / "waits/gil.py")
-    report = profile("-p", target.pid, "-n", 100, *STRIPPED)
+    report = profile("-p", target.pid, "-n", 100, "--native", *STRIPPED)
     threads = {kind: sum(site["threads"] for site in report["sites"] if site["kind"] == kind)
                for kind in ("gil", "cpu", "semaphore", "condvar")}
     # A waiter wakes every 5 ms to ask for the GIL, and counts as running until it gets a CPU.
@@ -272,4 +272,3 @@ def test_the_gil(start):
     assert threads["gil"] + threads["cpu"] == pytest.approx(3, abs=0.2)
     assert threads["semaphore"] == pytest.approx(1, abs=0.2)
     assert threads["condvar"] < 0.05
-    assert "interpreter" in topics(report)

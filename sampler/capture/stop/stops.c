@@ -80,6 +80,7 @@ static void use_perf(Target *target, Thread *thread, StackEnd reason)
     }
     if (history_of(thread)->perf)
         perf_ring_fill(history_of(thread)->perf, thread->snapshot);
+    languages_note_unstopped(target, thread);
 }
 
 static void interrupt(Target *target, Thread *thread, Pace pace)

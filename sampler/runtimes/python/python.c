@@ -16,7 +16,7 @@ typedef struct {
     uint64_t runtime;
     Threads *threads;
     Codes *codes;
-    bool is_proven; /* a stack has been read whole */
+    bool is_proven; /* some frame has been read */
     unsigned early_failures;
 } Python;
 
@@ -90,9 +90,10 @@ static LanguageStack read_stack(void *instance, const Visit *visit)
                                 visit->pause, frames);
     if (states->len > 1)
         g_array_sort(frames, compare_anchors);
-    bool is_running = visit->snapshot->state == 'R';
-    if (stack.end == STACK_BAD_FRAME && !frames->len && !python->is_proven) {
-        stack.is_foreign = !is_running || ++python->early_failures > MAX_EARLY_FAILURES;
+    if (!frames->len && !python->is_proven) {
+        bool is_running = visit->snapshot->state == 'R';
+        stack.is_foreign = stack.end ? !is_running || ++python->early_failures > MAX_EARLY_FAILURES
+                                     : !threads_found_any(python->threads);
         return stack;
     }
     python->is_proven |= frames->len > 0;

@@ -79,6 +79,11 @@ uint64_t threads_recall_state(const Threads *threads, int tid)
     return GPOINTER_TO_SIZE(g_hash_table_lookup(threads->states, GINT_TO_POINTER(tid)));
 }
 
+bool threads_found_any(const Threads *threads)
+{
+    return g_hash_table_size(threads->states);
+}
+
 bool threads_find_states(Threads *threads, const Heap *heap, int tid, GArray *states)
 {
     Search search = {.interpreter = threads_first_interpreter(threads, heap)};

@@ -16,6 +16,8 @@ bool threads_find_states(Threads *threads, const Heap *heap, int tid, GArray *st
 /* The state that was last found for the thread, or 0. */
 uint64_t threads_recall_state(const Threads *threads, int tid);
 
+bool threads_found_any(const Threads *threads);
+
 /* The state whose word at `offset` is `value`, or 0. */
 uint64_t threads_search(const Threads *threads, const Heap *heap, uint16_t offset, uint64_t value);
 

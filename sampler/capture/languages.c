@@ -86,7 +86,8 @@ void languages_note_unstopped(Target *target, const Thread *thread)
         !language->runtime->may_run(language->instance, thread->snapshot))
         return;
     language->was_unstopped = true;
-    batch_notice(target->batch, (Notice){NOTICE_UNSTOPPED_RUNTIME, .name = module_name(language->module)});
+    batch_notice(target->batch,
+                 (Notice){NOTICE_UNSTOPPED_RUNTIME, .name = module_name(language->module)});
 }
 
 void languages_read_wait(const Target *target, Thread *thread)

@@ -143,7 +143,8 @@ static NamedStack name_stack(Resolver *resolver, const Snapshot *snapshot, JitMa
 {
     const LanguageStack *language = &snapshot->language;
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
-    if (language->is_foreign && !snapshot->torn && merge_has_evaluator(resolver->walk, &language->interpreter))
+    if (language->is_foreign && !snapshot->torn &&
+        merge_has_evaluator(resolver->walk, &language->interpreter))
         resolver->on_notice(
             resolver->catalog,
             &(Notice){NOTICE_FOREIGN_RUNTIME, .name = module_name(language->interpreter.module)});

@@ -3,6 +3,7 @@
 #include "profile/lists.h"
 #include "sampler/linux/memory.h"
 #include "sampler/linux/objects/paths.h"
+#include "symbolize/exports.h"
 
 enum {
     FIRST_PRIVATE_DESCRIPTOR = 10, /* those below are the script's own */
@@ -40,7 +41,7 @@ static void identify(Shell *shell, const Mappings *mappings)
     FOR_EACH_VALUE (const CodeRegion, code, mappings->code) {
         const char *name = code->module ? module_name(code->module) : "";
         uint64_t globals = strcmp(name, "bash") == 0 && !mappings->is_32_bit
-                               ? module_find_export(code->module, "global_variables")
+                               ? exports_find(code->module, "global_variables")
                                : 0;
         if (globals)
             *shell = (Shell){SHELL_BASH, .globals = globals + code->bias};

@@ -1,6 +1,7 @@
 #include "sampler/capture/stop/stops.h"
 
 #include "sampler/capture/holders/locks.h"
+#include "sampler/capture/languages.h"
 #include "sampler/capture/look.h"
 #include "sampler/capture/objects/calls.h"
 #include "sampler/capture/objects/faults.h"
@@ -81,6 +82,7 @@ static void use_perf(Target *target, Thread *thread, StackEnd reason)
     }
     if (history_of(thread)->perf)
         perf_ring_fill(history_of(thread)->perf, thread->snapshot);
+    languages_note_unstopped(target, thread);
 }
 
 static void interrupt(Target *target, Thread *thread, Pace pace)
@@ -105,6 +107,7 @@ static bool read_in_remainder(Target *target, Thread *thread)
     if (!stop)
         return false;
     stack_copy_take(thread->snapshot, &stop->trap.registers);
+    languages_read_stack(target, thread);
     thread->snapshot->after_call = true;
     thread->snapshot->torn = stop->state != STOP_FINISHING;
     return true;
@@ -132,6 +135,7 @@ static Pace rehearse(const Target *target, const Thread *thread)
     if (is_prompt && target->options.freeze == FREEZE_RUNNING &&
         !locks_are_watched(target, thread->process) && is_alone_at_work(target, thread) &&
         !calls_expect_path(thread) && !faults_are_expected(thread) &&
+        !languages_are_read(thread->process) &&
         memory_vouch(thread->task, history_of(thread)->copied))
         return PACE_EXPRESS;
     uint64_t address = thread->hints->top ? thread->hints->top - 1 : 0;
@@ -275,6 +279,7 @@ static void while_stopped(Stop *stop, void *data)
         snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
     stack_copy_take(snapshot, &stop->trap.registers);
+    languages_read_stack(target, thread);
     remember_copy(thread, snapshot);
     snapshot->after_call = stop->effect.call.syscall;
     snapshot->is_32_bit = stop->trap.is_32_bit;

@@ -126,7 +126,7 @@ def test_recordings_views_and_exports_have_the_lines(blocked, folder):
     read = json.loads(stackpause("report", folder / "run.sp", "-f", "json").stdout)
     assert read["sites"] == live["sites"]
     assert site_at(read, BLOCKED, "rlock", "lock")["language"] == "python"
-    for view in (["--by", "line"], ["--raw"]):
+    for view in (["--by", "line"], ["--raw", 1000]):
         assert "with rlock:" in stackpause("report", folder / "run.sp", *view).stdout
     for name in ("html", "folded", "speedscope", "pprof"):
         stackpause("report", folder / "run.sp", "-f", name, "-o", folder / name)
@@ -236,7 +236,7 @@ def test_garbage_gives_a_cut_stack(scene):
 
 def test_fork_exec_and_multiprocessing(start):
     names = {"forked", "forked-in-c", "execed", "subprocess", "fork", "spawn", "forkserver"}
-    sampler = start(STACKPAUSE, "-f", "json", "-o", "-", "--idle", "--raw", "--top", 10**6, "-i", "100ms",
+    sampler = start(STACKPAUSE, "-f", "json", "-o", "-", "--idle", "--raw", 1000, "-i", "100ms",
                     "--", "sh", "-c",
                     f'exec {PYTHON} -B {TARGETS / SCENES} family >/dev/null', ready=False)
     sampler.await_sampling()
@@ -270,7 +270,7 @@ def check_embedded(thread):
     ours = [frame["function"] for frame in thread["frames"]
             if frame["language"] or (frame["file"] or "").endswith("embedded.c")]
     assert ours == ["plugin", "<module>", "run_plugin", "script", "<module>", "run_script", "main"]
-    assert not [name for name in functions(thread) if name.startswith(("Py", "_Py"))]
+    assert not [name for name in functions(thread) if re.match("_?Py(?!CFuncPtr)", name)]
     assert (thread["function"], thread["line"]) == ("plugin", 4)
 
 

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "profile/wall_clock.h"
 #include "report/text/sources.h"
 
 #include <elf.h>
@@ -99,6 +100,68 @@ bool inputs_protect(const Settings *settings, const Output *output, const char *
         use = "a program or library";
     return !use || FAIL(error, ERROR_USAGE, "%s would overwrite %s, which is %s; give another file",
                         option, output->to.path ?: "standard output", use);
+}
+
+static bool is_regular(const char *path)
+{
+    return !is_standard_input(path) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static const RunInfo *survey(const char *path, Catalog *catalog, int64_t *end_ns, GError **error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0 && !refuse_unreadable(path, error))
+        return NULL;
+    bool is_read = recording_survey(fd, path, catalog, end_ns, error);
+    close(fd);
+    return is_read ? catalog_run(catalog, 1) : NULL;
+}
+
+static int compare_keys(const void *a, const void *b, void *keys)
+{
+    return g_strcmp0(g_hash_table_lookup(keys, *(void *const *)a),
+                     g_hash_table_lookup(keys, *(void *const *)b));
+}
+
+bool inputs_sort(GPtrArray *paths)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    FOR_EACH (char, path, paths) {
+        g_autoptr(Catalog) catalog = catalog_new();
+        const RunInfo *run = is_regular(path) ? survey(path, catalog, NULL, NULL) : NULL;
+        int64_t start_us;
+        if (run && run->series && wall_clock_start(run, &start_us))
+            g_hash_table_insert(keys, path,
+                                g_strdup_printf("%s\n%s\n%11d %020" PRId64 " %020" PRId64 " %s",
+                                                run->host, run->command, run->rank, run->series,
+                                                start_us, path));
+    }
+    g_ptr_array_sort_with_data(paths, compare_keys, keys);
+    return g_hash_table_size(keys) == paths->len;
+}
+
+bool inputs_place_moments(const Settings *settings, const char *first, const char *last,
+                          ReportOptions *options, GError **error)
+{
+    if (!settings->from.text && !settings->to.text)
+        return true;
+    if (!is_regular(first) || !is_regular(last))
+        return FAIL(error, ERROR_USAGE,
+                    "a time of day needs recordings in files; for a stream, give --from and --to "
+                    "as times since its start");
+    g_autoptr(Catalog) first_catalog = catalog_new();
+    g_autoptr(Catalog) last_catalog = catalog_new();
+    int64_t length_ns = 0, start_us, last_start_us;
+    const RunInfo *first_run = survey(first, first_catalog, NULL, error);
+    const RunInfo *last_run = first_run ? survey(last, last_catalog, &length_ns, error) : NULL;
+    if (!last_run)
+        return false;
+    if (!wall_clock_start(first_run, &start_us) || !wall_clock_start(last_run, &last_start_us))
+        return FAIL(error, ERROR_FAILED,
+                    "%s has no date; give --from and --to as times since its start", first);
+    int64_t end_us =
+        MAX(last_run->series ? last_start_us : start_us, start_us) + length_ns / NS_PER_US;
+    return moments_resolve(&settings->from, &settings->to, start_us, end_us, options, error);
 }
 
 bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,

@@ -11,6 +11,15 @@ bool inputs_check(Settings *settings, bool may_repeat, GError **error);
 bool inputs_protect(const Settings *settings, const Output *output, const char *option,
                     GError **error);
 
+/* Puts the pieces of long runs in order of time, after any other recordings. True if all are
+ * pieces. */
+bool inputs_sort(GPtrArray *paths);
+
+/* Turns the times of day in --from and --to into the options' range, for recordings in that order.
+ */
+bool inputs_place_moments(const Settings *settings, const char *first, const char *last,
+                          ReportOptions *options, GError **error);
+
 /* "-" is standard input. Warns of a recording that is cut short. */
 bool inputs_read(const char *path, Catalog *catalog, const RecordingListener *listener,
                  GError **error);

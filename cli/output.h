@@ -9,6 +9,7 @@
 typedef struct {
     Destination to;  /* its path is NULL for a standard stream */
     char *real_path; /* of an ordinary file that was named, and so is ours to replace; or NULL */
+    struct Series *series; /* for an -o with %t; its owner frees it */
     int fd;
     GString *backlog; /* what its reader has not taken yet */
     int failure;      /* an errno; nothing is added after a part that may be half written */

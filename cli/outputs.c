@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include "cli/inputs.h"
+#include "cli/series.h"
 #include "cli/stream.h"
 #include "report/analysis/pattern.h"
 #include "report/formats/gzip.h"
@@ -12,10 +13,17 @@
 /* The standard stream that the result would have gone to without -o. */
 static int usual_stream = STDOUT_FILENO;
 
+static void output_clear(Output *output)
+{
+    Series *series = output->series;
+    output_close(output);
+    g_clear_pointer(&series, series_free);
+}
+
 static Outputs *outputs_new(void)
 {
     Outputs *outputs = g_array_new(false, false, sizeof(Output));
-    g_array_set_clear_func(outputs, (GDestroyNotify)output_close);
+    g_array_set_clear_func(outputs, (GDestroyNotify)output_clear);
     return outputs;
 }
 
@@ -40,9 +48,13 @@ Outputs *outputs_open(const Settings *settings, int usual_fd, GError **error)
     usual_stream = usual_fd;
     FOR_EACH_VALUE (const Destination, to, settings->destinations) {
         Output output;
-        bool is_good = output_open(&output, *to, usual_fd, error) &&
+        Destination first = *to;
+        Series *series = series_is_named(to->path) ? series_new(to->path, settings) : NULL;
+        first.path = series ? series_name_next(series, NULL, 0) : to->path;
+        bool is_good = output_open(&output, first, usual_fd, error) &&
                        check_output(&output, outputs, error) &&
                        inputs_protect(settings, &output, "-o", error);
+        output.series = series;
         /* Files come first, so that they do not wait for a stream's reader. */
         g_array_insert_val(outputs, output.real_path ? 0 : outputs->len, output);
         if (!is_good)
@@ -143,6 +155,8 @@ static void deliver(Outputs *outputs, RenderFunc render, void *data, ReportOptio
             output_append(output, text->str, text->len);
         else
             output_replace(output, text);
+        if (delivery == DELIVERY_WINDOW && output->series && output->written)
+            series_add(output->series, output);
         output_flush(output, delivery == DELIVERY_FINAL);
     }
 }
@@ -167,10 +181,25 @@ static bool write_listing(int fd, Profile *profile, ReportOptions options)
     return stream_write_all(fd, text->str, text->len);
 }
 
+/* A failure to open it shows when it is written. */
+static void open_next_file(Output *output, const RunInfo *run, int64_t start_ns)
+{
+    Series *series = output->series;
+    Destination to = output->to;
+    output_close(output);
+    to.path = series_name_next(series, run, start_ns);
+    output_open(output, to, usual_stream, NULL);
+    output->series = series;
+}
+
 bool outputs_write_report(Outputs *outputs, Profile *profile, const ReportOptions *options,
                           Delivery delivery)
 {
     const Output *first = &g_array_index(outputs, Output, 0);
+    FOR_EACH_VALUE (Output, output, outputs) {
+        if (output->series && (delivery == DELIVERY_WINDOW || !output->written))
+            open_next_file(output, catalog_run(profile->catalog, 1), options->window_start_ns);
+    }
     deliver(outputs, render_report, profile, *options, delivery);
     /* The stream that would take the listing may well be the one that has stalled. */
     if (count(outputs, has_failed) < outputs->len || first->failure == ETIMEDOUT ||

@@ -12,38 +12,14 @@
 /* With the worker's delay, a pause is in the file well within a second. */
 #define FLUSH_NS (500 * NS_PER_MS)
 
-static bool add_placeholder(GString *path, char letter, int pid, GError **error)
-{
-    if (letter == 'r' && sampler_find_rank() < 0)
-        return FAIL(error, ERROR_USAGE,
-                    "%%r needs a rank; run stackpause under mpirun or srun, or use %%p");
-    if (letter == 'p' || letter == 'r')
-        g_string_append_printf(path, "%d", letter == 'p' ? pid : sampler_find_rank());
-    else if (letter == 'h' || letter == '%')
-        g_string_append(path, letter == 'h' ? g_get_host_name() : "%");
-    else
-        return FAIL(error, ERROR_USAGE,
-                    "a %% must start %%p (pid), %%h (host) or %%r (rank); write %%%% for itself");
-    return true;
-}
-
-char *saver_expand(const char *pattern, int pid, GError **error)
-{
-    g_autoptr(GString) path = g_string_new(NULL);
-    for (const char *at = pattern; *at; at++) {
-        if (*at != '%')
-            g_string_append_c(path, *at);
-        else if (!add_placeholder(path, *++at, pid, error))
-            return NULL;
-    }
-    return g_string_free(g_steal_pointer(&path), false);
-}
-
 static bool open_file(Saver *saver, int pid, GError **error)
 {
     /* The pattern was checked with the options. */
-    g_autofree char *path = saver_expand(saver->settings->save, pid, NULL);
-    if (g_strcmp0(path, saver->path) == 0)
+    g_autofree char *path =
+        saver->series ? g_strdup(series_name_next(saver->series, saver->run,
+                                                  saver->stretch * saver->settings->every_ns))
+                      : series_expand(saver->settings->save, pid, NULL, NULL);
+    if (!saver->series && g_strcmp0(path, saver->path) == 0)
         return true;
     output_close(&saver->file);
     g_free(saver->path);
@@ -65,6 +41,7 @@ static bool open_file(Saver *saver, int pid, GError **error)
 bool saver_prepare(Saver *saver, const Settings *settings, int pid, GError **error)
 {
     saver->settings = settings;
+    saver->series = series_is_named(settings->save) ? series_new(settings->save, settings) : NULL;
     /* Until the command has a pid, a name with ours shows whether its own could be written. */
     return !settings->save || open_file(saver, pid ? pid : getpid(), error);
 }
@@ -81,6 +58,11 @@ static void pass_on(Saver *saver)
         saver->file.failure = errno;
 }
 
+static bool has_pieces(const Saver *saver)
+{
+    return saver->series && saver->settings->every_ns;
+}
+
 /* `failure` is the writer's. */
 static void settle(Saver *saver, int failure, bool waits)
 {
@@ -88,26 +70,53 @@ static void settle(Saver *saver, int failure, bool waits)
         pass_on(saver);
     output_flush(&saver->file, waits);
     saver->file.failure = saver->file.failure ?: failure;
-    output_tell_failure(&saver->file, ". The recording ends here, but the result will be whole");
+    output_tell_failure(&saver->file,
+                        has_pieces(saver)
+                            ? ". It ends here; the next file will be tried"
+                            : ". The recording ends here, but the result will be whole");
     saver->failed |= saver->file.failure != 0;
+}
+
+static bool begin_file(Saver *saver)
+{
+    g_autoptr(GError) error = NULL;
+    if (!open_file(saver, saver->run->pid, &error)) {
+        output_message("%s", error->message);
+        saver->failed = saver->file.has_told = true;
+        return false;
+    }
+    output_empty(&saver->file);
+    saver->file.written = true;
+    if (saver->series)
+        series_add(saver->series, &saver->file);
+    return true;
 }
 
 void saver_begin(Saver *saver, const Catalog *catalog)
 {
-    g_autoptr(GError) error = NULL;
-    if (!saver->settings->save)
+    saver->run = catalog_run(catalog, 1);
+    if (saver->series)
+        output_close(&saver->file); /* it only showed that the folder can be written */
+    if (!saver->settings->save || !begin_file(saver))
         return;
-    if (!open_file(saver, catalog_run(catalog, 1)->pid, &error)) {
-        output_message("%s", error->message);
-        saver->failed = true;
-        return;
-    }
-    output_empty(&saver->file);
-    saver->file.written = true;
     if (!saver->file.real_path)
         saver->buffer_fd = memfd_create("recording", MFD_CLOEXEC);
-    saver->writer =
-        recording_writer_new(saver->buffer_fd > 0 ? saver->buffer_fd : saver->file.fd, catalog);
+    saver->writer = recording_writer_new(saver->buffer_fd > 0 ? saver->buffer_fd : saver->file.fd,
+                                         catalog, has_pieces(saver));
+    settle(saver, recording_writer_flush(saver->writer), false);
+}
+
+/* A pause belongs to the stretch that holds its middle. */
+static void go_on_if_due(Saver *saver, const Pause *pause)
+{
+    int64_t stretch = (pause->time_ns - pause->weight_ns / 2) / saver->settings->every_ns;
+    if (stretch == saver->stretch)
+        return;
+    saver->stretch = stretch;
+    settle(saver, recording_writer_flush(saver->writer), false);
+    int fd = begin_file(saver) ? saver->file.fd : -1;
+    saver->failed |=
+        recording_writer_go_on(saver->writer, fd, pause->time_ns - pause->weight_ns) != 0;
     settle(saver, recording_writer_flush(saver->writer), false);
 }
 
@@ -121,8 +130,10 @@ static void flush_if_due(Saver *saver)
 
 void saver_add_pause(Saver *saver, const Pause *pause)
 {
-    if (!saver->writer || saver->failed)
+    if (!saver->writer || (saver->failed && !has_pieces(saver)))
         return;
+    if (has_pieces(saver))
+        go_on_if_due(saver, pause);
     recording_writer_add_pause(saver->writer, pause);
     if (!saver->flush_at_ns)
         saver->flush_at_ns = clock_now() + FLUSH_NS;
@@ -151,4 +162,5 @@ void saver_clear(Saver *saver)
     if (saver->buffer_fd > 0)
         close(saver->buffer_fd);
     g_free(saver->path);
+    g_clear_pointer(&saver->series, series_free);
 }

@@ -2,13 +2,15 @@
  */
 #pragma once
 
-#include "cli/output.h"
-#include "cli/settings.h"
+#include "cli/series.h"
 #include "profile/recording/writer.h"
 
 /* All zeros, it saves nothing. */
 typedef struct {
     const Settings *settings;
+    const RunInfo *run;
+    Series *series;  /* NULL without %t */
+    int64_t stretch; /* of --every, that the file is for */
     char *path;
     Output file;
     RecordingWriter *writer;
@@ -16,9 +18,6 @@ typedef struct {
     int64_t flush_at_ns; /* 0 while there is nothing to flush */
     bool failed;
 } Saver;
-
-/* Fills in %p, %h, %r and %%. */
-char *saver_expand(const char *pattern, int pid, GError **error);
 
 /* Checks that the file can be written, and leaves its contents alone. `pid` is 0 before a launch.
  */

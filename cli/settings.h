@@ -1,6 +1,7 @@
 /* What the command line asks for. */
 #pragma once
 
+#include "cli/options/moments.h"
 #include "report/formats/formats.h"
 #include "report/text/text.h"
 #include "report/views/views.h"
@@ -36,12 +37,16 @@ typedef struct {
     bool children;
     bool no_children;
     bool has_interval;
+    int64_t timeout_ns; /* 0 for none */
+    bool fails_on_deadlock;
     SamplerOptions sampling;
     GPtrArray *rules_files;
     GStrvBuilder *debug_directories;
 
-    const char *save;  /* a recording's name, with its placeholders; or NULL */
-    int64_t every_ns;  /* 0 for one result at the end */
+    const char *save; /* a recording's name, with its placeholders; or NULL */
+    int64_t every_ns; /* 0 for one result at the end */
+    uint64_t keep;    /* files with %t in their names; 0 for all */
+    Moment from, to;
     GPtrArray *inputs; /* the names of the recordings to read */
 
     ReportOptions report; /* `format` is -f's, and then that of the output that needs most */

@@ -26,6 +26,7 @@ void windows_free(Windows *windows)
 
 static void print_window(Windows *windows)
 {
+    windows->options.window_start_ns = MAX(windows->end_ns - windows->length_ns, 0);
     outputs_write_report(windows->outputs, windows->profile, &windows->options, DELIVERY_WINDOW);
     profile_clear(windows->profile);
     windows->any_printed = true;

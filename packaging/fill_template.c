@@ -43,6 +43,7 @@ static Value value_of(const Option *option)
         {"VIEW", TAKES_CHOICE, report_views, sizeof(View), SIZE_MAX},
         {"FORMAT", TAKES_CHOICE, report_formats, sizeof(Format), SIZE_MAX},
         {"WHICH", TAKES_CHOICE, freeze_mode_names, sizeof(char *), SIZE_MAX},
+        {"FAULT", TAKES_CHOICE, failure_names, sizeof(char *), SIZE_MAX},
         {"CLASS", TAKES_CHOICES, wait_class_names, sizeof(char *), CLASS_COUNT},
     };
     Value value = {option->value ? TAKES_TEXT : TAKES_NOTHING, g_string_new(NULL)};

@@ -167,6 +167,11 @@ uint32_t catalog_count(const Catalog *catalog, CatalogTable table)
     return catalog->tables[table].entries->len - 1;
 }
 
+size_t catalog_entry_size(CatalogTable table)
+{
+    return layouts[table].size;
+}
+
 const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id)
 {
     return catalog->tables[table].entries->pdata[id];

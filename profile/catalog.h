@@ -90,7 +90,8 @@ typedef struct {
     const char *started_at; /* ISO 8601 */
     const char *folder;     /* the target's working folder as sampling began; or NULL */
     int64_t interval_ns;
-    double cpus; /* that the target may use */
+    double cpus;    /* that the target may use */
+    int64_t series; /* for a piece of a longer run: when that began, in microseconds of Unix time */
     int pid;
     int rank; /* MPI's or Slurm's; -1 without */
     bool launched;
@@ -170,6 +171,8 @@ const char *catalog_running_name(const Catalog *catalog, const char *module_name
 
 /* The highest id in `table`. */
 uint32_t catalog_count(const Catalog *catalog, CatalogTable table);
+
+size_t catalog_entry_size(CatalogTable table);
 
 /* Id 0 gives an entry of zeros. */
 const void *catalog_entry(const Catalog *catalog, CatalogTable table, uint32_t id);

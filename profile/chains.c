@@ -32,13 +32,14 @@ static ThreadState *holder_of(Profile *profile, const ThreadState *thread)
     return holder->now.sample ? holder : NULL;
 }
 
-/* Blocked for good on a lock or a thread, and seen so twice without running in between. */
+/* Blocked for good, and seen so twice without running in between. */
 static bool is_stuck(const Profile *profile, const ThreadState *thread, Link link)
 {
     const Sample *sample = fold_sample(profile, thread);
     return thread->now.link == link && thread->changed_at < profile->fold->serial &&
-           (sample->wait_class == CLASS_LOCK || sample->wait_class == CLASS_JOIN) &&
-           !(sample->flags & SAMPLE_TIMED);
+           (thread->now.flags & CHANGE_TIED ||
+            ((sample->wait_class == CLASS_LOCK || sample->wait_class == CLASS_JOIN) &&
+             !(sample->flags & SAMPLE_TIMED)));
 }
 
 static bool has_member(const Deadlock *deadlock, uint32_t thread)
@@ -77,6 +78,9 @@ static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool i
     }
     if (deadlock->last_ns != profile->fold->time_ns)
         g_array_set_size(deadlock->members, 0);
+    if (!deadlock->serial || deadlock->serial + 1 < profile->fold->serial)
+        deadlock->unbroken_ns = profile->fold->time_ns;
+    deadlock->serial = profile->fold->serial;
     deadlock->last_ns = profile->fold->time_ns;
     const ThreadState *member = thread;
     do {

@@ -5,6 +5,12 @@
 
 #include "profile/sample.h"
 
+typedef enum {
+    CHANGE_TIED = 1 << 0,        /* all who could end its wait are waiting for good too */
+    CHANGE_SHARED = 1 << 1,      /* its holder has other clients, whose work this may be */
+    CHANGE_HAS_BLOCKED = 1 << 2, /* running at this pause and the last, but not all the time */
+} ChangeFlag;
+
 typedef struct {
     uint32_t thread;
     uint32_t sample; /* 0: the thread is gone */
@@ -12,6 +18,7 @@ typedef struct {
     uint8_t link;    /* Link */
     bool ran;        /* since the last pause; false if only the holder changed */
     bool is_near;    /* the sampler woke on its core, and so found it at a fair moment */
+    uint8_t flags;   /* ChangeFlag */
 } Change;
 
 /* The kernel's counters for a thread, since they were last reported. */

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/fold.h"
+#include "profile/loops.h"
 
 DEFINE_KEY(cell, Cell, sample)
 DEFINE_KEY(start, Start, thread)
@@ -40,6 +41,8 @@ Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
     profile->catalog = catalog;
     profile->options = *options;
     profile->fold = fold;
+    profile->loops = loops_new(catalog);
+    loops_forget_until(profile->loops, options->from_ns);
     fold->catalog = catalog;
     fold->weigher =
         options->unweighted ? NULL : weigher_new(catalog, profile_add_weighed_pause, profile);
@@ -91,6 +94,7 @@ void profile_free(Profile *profile)
     g_hash_table_unref(fold->by_pid);
     g_array_unref(fold->paths);
     g_free(fold);
+    loops_free(profile->loops);
     g_ptr_array_unref(profile->cells);
     g_ptr_array_unref(profile->holdings);
     for_each_total(profile, g_array_unref);
@@ -317,6 +321,7 @@ void profile_add_weighed_pause(const Pause *pause, const Weight *weights, void *
     bool counted = middle_ns >= window->from_ns;
     fit_catalog(profile);
     profile->fold->serial++;
+    loops_add_pause(profile->loops, pause);
     if (counted && profile->fold->time_ns != pause->time_ns - pause->weight_ns)
         skip_to(profile, pause->time_ns - pause->weight_ns);
     bool has_path = catalog_run(profile->catalog, profile->fold->run)->launched;
@@ -359,6 +364,7 @@ void profile_begin_run(Profile *profile, uint32_t run)
     while (fold->live->len)
         apply_change(profile, &(Change){.thread = fold_live_thread(fold, 0)->now.thread}, false);
     fit_catalog(profile);
+    loops_end_run(profile->loops);
     fold->run = run;
     fold->time_ns = 0;
 }
@@ -377,6 +383,7 @@ void profile_clear(Profile *profile)
     g_ptr_array_set_size(profile->deadlocks, 0);
     for_each_total(profile, empty_array);
     fit_catalog(profile);
+    loops_forget_until(profile->loops, MAX(profile->end_ns, profile->options.from_ns));
     profile->total = (RunTotals){0};
     profile->start_ns = profile->end_ns = 0;
     profile->batch_count = 0;

@@ -57,7 +57,9 @@ typedef struct {
     GArray *members;
     bool is_cycle;
     int64_t first_ns;
-    int64_t last_ns;  /* when it was last confirmed */
+    int64_t last_ns;     /* when it was last confirmed */
+    uint64_t serial;     /* of that pause */
+    int64_t unbroken_ns; /* since when every pause has confirmed it */
     bool is_reported; /* it holds at the latest pause, or did for long before its process ended */
 } Deadlock;
 
@@ -130,5 +132,6 @@ typedef struct {
     GArray *holding_stretches; /* of Stretch, by first pause: each of a Holding, */
     GArray *held_stretches;    /* of a Cell that held a lock which another waited for, */
     GArray *awaited_stretches; /* and of a Cell that a launched command waited on */
+    struct Loops *loops;
     Fold *fold;
 } Profile;

@@ -36,9 +36,12 @@ typedef struct {
     unsigned raw;       /* how many samples */
     int64_t step_ns;    /* 0 for the usual */
     int64_t from_ns;
-    int64_t to_ns; /* 0 for no end */
+    int64_t to_ns;        /* 0 for no end */
+    bool has_time_of_day; /* those two were given by it */
+    int64_t window_start_ns;
     bool unweighted;
     unsigned owner; /* of the recordings that are shown: see sources.h */
+    bool adds_dump; /* text and JSON also have every thread's stack at the latest pause */
     bool is_window; /* one of --every's, which says when it was; JSON then takes one line */
 } ReportOptions;
 

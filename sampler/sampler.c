@@ -1,6 +1,7 @@
 #include "sampler/sampler.h"
 
 #include "sampler/capture/objects/starts.h"
+#include "profile/wall_clock.h"
 #include "sampler/capture/pause.h"
 #include "sampler/capture/placement.h"
 #include "sampler/capture/stop/stops.h"
@@ -69,8 +70,8 @@ int sampler_find_rank(void)
 static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *command)
 {
     const SamplerOptions *options = &sampler->options;
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *started_at = g_date_time_format_iso8601(now);
+    g_autofree char *started_at =
+        wall_clock_spell_start(g_get_real_time() + (sampler->origin_ns - clock_now()) / NS_PER_US);
     g_autofree char *folder = procfs_read_link(procfs_find_live_thread(options->pids[0]), "cwd");
     RunInfo run = {
         .folder = folder,

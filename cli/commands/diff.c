@@ -27,9 +27,15 @@ static void add_pause(const Pause *pause, void *profile)
     profile_add_pause(profile, pause);
 }
 
-static bool read_side(const char *path, Catalog *catalog, Profile *profile, GError **error)
+static bool read_side(const Settings *settings, int side, Catalog *catalog, Profile *profile,
+                      GError **error)
 {
-    RecordingListener listener = {begin_run, add_pause, profile};
+    const char *path = settings->inputs->pdata[side];
+    ReportOptions options = settings->report;
+    if (!inputs_place_moments(settings, path, path, &options, error))
+        return false;
+    profile->options = report_profile_options(&options);
+    RecordingListener listener = {begin_run, add_pause, .data = profile};
     bool has_window = profile->options.from_ns || profile->options.to_ns;
     if (!inputs_read(path, catalog, &listener, error))
         return false;
@@ -55,8 +61,8 @@ int command_diff(Settings *settings, GError **error)
     g_autoptr(Profile) after = profile_new(after_catalog, &folding);
     if (!check(settings, error) || !inputs_check(settings, true, error) ||
         !(outputs = outputs_open(settings, STDOUT_FILENO, error)) ||
-        !read_side(settings->inputs->pdata[BEFORE], before_catalog, before, error) ||
-        !read_side(settings->inputs->pdata[AFTER], after_catalog, after, error))
+        !read_side(settings, BEFORE, before_catalog, before, error) ||
+        !read_side(settings, AFTER, after_catalog, after, error))
         return EXIT_FAILURE;
     Profile *sides[] = {[BEFORE] = before, [AFTER] = after};
     return outputs_write(outputs, render, sides, &settings->report) ? EXIT_SUCCESS : EXIT_FAILURE;

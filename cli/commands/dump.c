@@ -2,6 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/outputs.h"
 #include "cli/session.h"
+#include "cli/watchdog.h"
 
 #include <unistd.h>
 
@@ -40,6 +41,8 @@ int command_dump(Settings *settings, GError **error)
     while (session_step(&session, -1) != SESSION_ENDED)
         continue;
     session_finish(&session);
-    return outputs_write_report(outputs, profile, &settings->report, DELIVERY_FINAL) ? EXIT_SUCCESS
-                                                                                     : EXIT_FAILURE;
+    bool written = outputs_write_report(outputs, profile, &settings->report, DELIVERY_FINAL);
+    if (settings->fails_on_deadlock && watchdog_confirms(profile, 0, NULL))
+        return EXIT_DEADLOCKED;
+    return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

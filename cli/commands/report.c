@@ -18,8 +18,7 @@ typedef struct {
 /* Windows are printed as they are read, so those of runs made side by side cannot be merged. */
 static bool refuse_several(GError **error)
 {
-    return FAIL(error, ERROR_USAGE,
-                "--every takes one recording; for several, use --by time --step T");
+    return FAIL(error, ERROR_USAGE, "--every takes one run; for several, use --by time --step T");
 }
 
 static void begin_run(uint32_t run, void *data)
@@ -56,10 +55,15 @@ static void add_pause(const Pause *pause, void *data)
         note_coarse_counters(reading, pause->time_ns - pause->weight_ns);
 }
 
-static bool report(const Settings *settings, Outputs *outputs, GError **error)
+static bool report(Settings *settings, Outputs *outputs, GError **error)
 {
-    if (settings->every_ns && settings->inputs->len > 1)
+    GPtrArray *paths = settings->inputs;
+    g_auto(Sequel) sequel = {0};
+    if (!inputs_sort(paths) && settings->every_ns && paths->len > 1)
         return refuse_several(error);
+    if (!inputs_place_moments(settings, paths->pdata[0], paths->pdata[paths->len - 1],
+                              &settings->report, error))
+        return false;
     ProfileOptions folding = report_profile_options(&settings->report);
     g_autoptr(Catalog) catalog = catalog_new();
     g_autoptr(Profile) profile = profile_new(catalog, &folding);
@@ -70,7 +74,7 @@ static bool report(const Settings *settings, Outputs *outputs, GError **error)
     Reading reading = {settings, catalog, profile, windows, 0, 0};
     for (guint i = 0; i < settings->inputs->len; i++) {
         if (!inputs_read(settings->inputs->pdata[i], catalog,
-                         &(RecordingListener){begin_run, add_pause, &reading}, error))
+                         &(RecordingListener){begin_run, add_pause, &reading, &sequel}, error))
             return false;
     }
     if (windows && reading.run > 1)

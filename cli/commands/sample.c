@@ -1,8 +1,10 @@
 /* Attach or launch, sample, and print the result. */
 #include "cli/commands/commands.h"
+#include "cli/options/options.h"
 #include "cli/saver.h"
 #include "cli/session.h"
 #include "cli/stream.h"
+#include "cli/watchdog.h"
 #include "cli/windows.h"
 #include "sampler/linux/clock.h"
 
@@ -17,8 +19,10 @@ typedef struct {
     Outputs *outputs;
     Outputs *aside; /* for a result so far that would break up the output */
     Saver saver;
+    Watchdog watchdog;
     Profile *profile; /* of the whole run */
     Windows *windows; /* NULL without --every */
+    int64_t kept_since_ns;
     int64_t last_pause_ns;
     bool asked; /* for the result so far */
 } Results;
@@ -26,6 +30,7 @@ typedef struct {
 static void results_clear(Results *results)
 {
     saver_clear(&results->saver);
+    watchdog_clear(&results->watchdog);
     g_clear_pointer(&results->windows, windows_free);
     g_clear_pointer(&results->profile, profile_free);
     g_clear_pointer(&results->outputs, g_array_unref);
@@ -66,14 +71,24 @@ static bool prepare(Results *results, const Session *session, GError **error)
     ReportOptions options = results->windows ? options_so_far(results) : settings->report;
     ProfileOptions folding = report_profile_options(&options);
     results->profile = profile_new(session->catalog, &folding);
+    watchdog_begin(&results->watchdog, settings, session->catalog);
     return true;
 }
 
 static void add_pause(const Pause *pause, void *data)
 {
     Results *results = data;
+    const Settings *settings = results->settings;
     saver_add_pause(&results->saver, pause);
+    /* A run that bounds its disk may last for months, so its result so far is bounded too. */
+    if (settings->keep && (uint64_t)((pause->time_ns - results->kept_since_ns) /
+                                     settings->every_ns) >= settings->keep) {
+        profile_settle(results->profile);
+        profile_clear(results->profile);
+        results->kept_since_ns = pause->time_ns;
+    }
     profile_add_pause(results->profile, pause);
+    watchdog_add_pause(&results->watchdog, pause);
     if (results->windows)
         windows_add_pause(results->windows, pause);
     results->last_pause_ns = clock_now();
@@ -104,10 +119,12 @@ static void write_so_far(Results *results)
                          DELIVERY_SO_FAR);
 }
 
-/* False if there is nobody left to sample for. It never waits for the worker, which may be loading
- * symbols: the main thread has the pause thread to watch. */
+/* False if the watchdog ends the run, or there is nobody left to sample for. It never waits for the
+ * worker, which may be loading symbols: the main thread has the pause thread to watch. */
 static bool tend(Results *results, Session *session)
 {
+    if (watchdog_check_time(&results->watchdog, session->launch.started_ns))
+        return false;
     if (!g_mutex_trylock(&session->mutex))
         return true;
     saver_tick(&results->saver);
@@ -122,24 +139,36 @@ static bool tend(Results *results, Session *session)
     results->asked = false;
     bool wanted =
         !results->windows || !outputs_are_abandoned(results->outputs) || results->settings->save;
+    wanted = !watchdog_check_deadlocks(&results->watchdog) &&
+             (wanted || results->settings->timeout_ns || results->watchdog.profile);
     g_mutex_unlock(&session->mutex);
     return wanted;
 }
 
-/* What was being written all along does not outlast -d or Ctrl-C, if its reader has stalled. */
+/* What was being written all along does not outlast -d, Ctrl-C or the watchdog, if its reader has
+ * stalled. */
 static bool finish(Results *results, const Session *session)
 {
     const Settings *settings = results->settings;
-    int hurry = settings->sampling.duration_ns || session->was_interrupted;
+    ReportOptions options = settings->report;
+    options.adds_dump = results->watchdog.status;
+    int hurry = settings->sampling.duration_ns || session->was_interrupted || options.adds_dump;
     stream_hurry(hurry);
     bool written = saver_finish(&results->saver);
     outputs_flush(results->aside, true);
-    if (results->windows)
-        return windows_finish(results->windows) && written;
-    stream_hurry(written ? -hurry : 0);
-    return outputs_write_report(results->outputs, results->profile, &settings->report,
-                                DELIVERY_FINAL) &&
-           written;
+    if (results->windows) {
+        written &= windows_finish(results->windows);
+    } else {
+        stream_hurry(written && !options.adds_dump ? -hurry : 0);
+        written &=
+            outputs_write_report(results->outputs, results->profile, &options, DELIVERY_FINAL);
+    }
+    if (options.adds_dump && (results->windows || output_options_find_export(settings))) {
+        options = settings->report;
+        options.view = &report_dump_view;
+        outputs_write_report(results->aside, results->profile, &options, DELIVERY_FINAL);
+    }
+    return written;
 }
 
 int command_sample(Settings *settings, GError **error)
@@ -157,7 +186,17 @@ int command_sample(Settings *settings, GError **error)
     session_finish(&session);
     if (settings->sampling.paused && !sampler_pauses(session.sampler))
         output_message("sampling was off throughout; with --paused, SIGUSR1 switches it on");
+    Watchdog *watchdog = &results.watchdog;
+    if (session.launch.ended)
+        watchdog->status = 0;
+    else if (!settings->launch && watchdog->profile &&
+             watchdog_confirms(watchdog->profile, 0, NULL))
+        watchdog->status = EXIT_DEADLOCKED;
     bool written = finish(&results, &session);
-    int status = session_await_command(&session);
+    if (watchdog->status && settings->launch) {
+        output_tell_harm(session.catalog);
+        watchdog_end_command(watchdog);
+    }
+    int status = watchdog->status ?: session_await_command(&session);
     return status || written ? status : settings->launch ? EXIT_LAUNCH_FAILED : EXIT_FAILURE;
 }

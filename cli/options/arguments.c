@@ -253,6 +253,23 @@ static bool check_target(const Settings *settings, GError **error)
     return true;
 }
 
+/* The stacks that it shows are those of the last pause. */
+static bool check_timeout(const Settings *settings, GError **error)
+{
+    const SamplerOptions *sampling = &settings->sampling;
+    if (!settings->timeout_ns)
+        return true;
+    if (!settings->launch)
+        return FAIL(error, ERROR_USAGE, "--timeout ends a COMMAND; to end sampling, use -d");
+    const char *rival = sampling->max_pauses                         ? "-n"
+                        : sampling->duration_ns                      ? "-d"
+                        : sampling->paused                           ? "--paused"
+                        : sampling->delay_ns >= settings->timeout_ns ? "such a long --delay"
+                                                                     : NULL;
+    return !rival || FAIL(error, ERROR_USAGE,
+                          "--timeout needs sampling to be on when it expires; leave out %s", rival);
+}
+
 static bool check_streams(const Settings *settings, GError **error)
 {
     const char *taker = settings->launch ? "the command" : NULL;
@@ -261,11 +278,19 @@ static bool check_streams(const Settings *settings, GError **error)
     if (taker && g_strcmp0(settings->save, "-") == 0)
         return FAIL(error, ERROR_USAGE, "--save -: standard output is taken by %s; give a file",
                     taker);
-    const char *export = output_options_find_export(settings);
-    return !settings->every_ns || !export ||
-           FAIL(error, ERROR_USAGE,
-                "--every writes text or json; for %s, use --save and then report --from T --to T",
-                export);
+    return recording_options_check(settings, error);
+}
+
+/* A run that is about to begin meets a time of day within the next 24 hours. */
+static bool place_moments(Settings *settings, GError **error)
+{
+    int64_t start_us = g_get_real_time() + settings->sampling.delay_ns / NS_PER_US;
+    int64_t length_us = settings->from.has_date || (!settings->from.text && settings->to.has_date)
+                            ? 366 * G_TIME_SPAN_DAY
+                            : G_TIME_SPAN_DAY;
+    return (!settings->from.text && !settings->to.text) ||
+           moments_resolve(&settings->from, &settings->to, start_us, start_us + length_us,
+                           &settings->report, error);
 }
 
 static void fill_defaults(Settings *settings)
@@ -300,7 +325,8 @@ bool arguments_parse(char **arguments, Settings *settings, GError **error)
     fill_defaults(settings);
     if (settings->help || settings->version)
         return true;
-    return (reads_recordings(settings) || check_target(settings, error)) &&
+    return (reads_recordings(settings) ||
+            (check_target(settings, error) && place_moments(settings, error))) &&
            selecting_options_check(settings, error) && viewing_options_check(settings, error) &&
-           check_streams(settings, error);
+           check_timeout(settings, error) && check_streams(settings, error);
 }

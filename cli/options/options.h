@@ -20,6 +20,9 @@ extern const Option selecting_options[];
 extern const Option viewing_options[];
 extern const Option output_options[];
 
+/* What --fail-on takes. It ends in NULL. */
+extern const char *const failure_names[];
+
 /* Gives each output its format. */
 bool output_options_resolve(Settings *settings, GError **error);
 
@@ -28,6 +31,7 @@ const char *output_options_find_export(const Settings *settings);
 
 /* These refuse combinations that make no sense, once the defaults are filled in. */
 bool selecting_options_check(const Settings *settings, GError **error);
+bool recording_options_check(const Settings *settings, GError **error);
 bool viewing_options_check(const Settings *settings, GError **error);
 
 /* Appends a GRegex, to an array that is made on first use. */

@@ -134,7 +134,7 @@ bool output_options_resolve(Settings *settings, GError **error)
 const char *output_options_find_export(const Settings *settings)
 {
     FOR_EACH_VALUE (const Destination, to, settings->destinations) {
-        if (!g_str_equal(to->format->name, "text") && !g_str_equal(to->format->name, "json"))
+        if (format_is_export(to->format))
             return to->format->name;
     }
     return NULL;

@@ -9,6 +9,8 @@
 #define LEAST_INTERVAL_NS (100 * NS_PER_US)
 #define MAX_PAUSES 1000000000
 
+const char *const failure_names[] = {"deadlock", NULL};
+
 static bool add_pids(Settings *settings, const char *value, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(value, ",", -1);
@@ -40,6 +42,17 @@ static bool set_duration(Settings *settings, const char *value, GError **error)
 static bool set_delay(Settings *settings, const char *value, GError **error)
 {
     return value_duration(value, 0, &settings->sampling.delay_ns, error);
+}
+
+static bool set_timeout(Settings *settings, const char *value, GError **error)
+{
+    return value_duration(value, NS_PER_MS, &settings->timeout_ns, error);
+}
+
+static bool set_fail_on(Settings *settings, const char *value, GError **error)
+{
+    return (settings->fails_on_deadlock =
+                value_choice(value, failure_names, sizeof(char *), error));
 }
 
 /* Other profilers count this in milliseconds, so "10" and "10m" are probably slips. */
@@ -113,6 +126,8 @@ const Option sampling_options[] = {
     {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},
     {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
     {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
+    {"timeout", 0, "T", SAMPLE, set_timeout, "if a COMMAND still runs after T: show every thread's stack, end it and its descendants, and exit 124"},
+    {"fail-on", 0, "FAULT", SAMPLE | COMMAND_DUMP, set_fail_on, "deadlock: on one that nothing can break, report and exit 123. A COMMAND is ended; a -p process never is"},
     {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first). A bare number is seconds"},
     {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
     {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},

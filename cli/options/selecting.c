@@ -44,12 +44,17 @@ static bool add_object(Settings *settings, const char *value, GError **error)
 
 static bool set_from(Settings *settings, const char *value, GError **error)
 {
-    return value_duration(value, 0, &settings->report.from_ns, error);
+    settings->from = (Moment){0};
+    return moment_is_meant(value) ? moment_parse(value, &settings->from, error)
+                                  : value_duration(value, 0, &settings->report.from_ns, error);
 }
 
 static bool set_to(Settings *settings, const char *value, GError **error)
 {
-    return value_duration(value, NS_PER_MS, &settings->report.to_ns, error);
+    settings->to = (Moment){0};
+    return moment_is_meant(value)
+               ? moment_parse(value, &settings->to, error)
+               : value_duration(value, NS_PER_MS, &settings->report.to_ns, error);
 }
 
 static bool add_classes(Settings *settings, const char *value, GError **error)
@@ -96,8 +101,8 @@ const Option selecting_options[] = {
     {"focus", 0, "REGEX", COMMAND_ANY, add_focus, "only stacks that have a matching frame"},
     {"ignore", 0, "REGEX", COMMAND_ANY, add_ignore, "leave out stacks that have a matching frame"},
     {"object", 0, "REGEX", COMMAND_ANY, add_object, "only samples whose file, peer, lock or script matches"},
-    {"from", 0, "T", TIMED, set_from, "only from T after sampling began"},
-    {"to", 0, "T", TIMED, set_to, "only until T after sampling began"},
+    {"from", 0, "T", TIMED, set_from, "only from T after sampling began, or from a time of day such as 03:10"},
+    {"to", 0, "T", TIMED, set_to, "only until then"},
     {"idle", 0, NULL, COMMAND_ANY, set_idle, "include idle threads, which are otherwise only summarised"},
     {0},
 };

@@ -103,7 +103,7 @@ bool viewing_options_check(const Settings *settings, GError **error)
 
 /* clang-format off */
 const Option viewing_options[] = {
-    {"by", 0, "VIEW", VIEWS, set_view, "group by site (default: a line that waits, or a function that runs), line, function, stack, tree, thread, process, object or time"},
+    {"by", 0, "VIEW", VIEWS, set_view, "group by site (default: a line that waits, or a function that runs), line, function, stack, tree, thread, process, object, time or stall"},
     {"top", 0, "N", VIEWS | COMMAND_DIFF, set_top, "show N rows"},
     {"around", 0, "PLACE", VIEWS, set_around, "show callers and callees of FUNCTION or FILE:LINE"},
     {"raw", 0, "N", VIEWS & ~COMMAND_TOP, set_raw, "show N whole samples, picked at random"},

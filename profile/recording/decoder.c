@@ -13,7 +13,6 @@ struct RecordingDecoder {
     RecordingExtent extent;
     uint32_t run;
     Definitions definitions;
-    GHashTable *live; /* threads that have a sample */
     double sum_ns;
 
     /* Held back until the next one, since its counters follow it. */
@@ -30,8 +29,7 @@ RecordingDecoder *recording_decoder_new(Catalog *catalog, const RecordingListene
     RecordingDecoder *decoder = g_new0(RecordingDecoder, 1);
     decoder->catalog = catalog;
     decoder->listener = *listener;
-    definitions_init(&decoder->definitions, catalog);
-    decoder->live = g_hash_table_new(NULL, NULL);
+    definitions_init(&decoder->definitions, catalog, listener->sequel);
     decoder->changes = g_array_new(false, false, sizeof(Change));
     decoder->usages = g_array_new(false, false, sizeof(Usage));
     decoder->stops = g_array_new(false, false, sizeof(uint32_t));
@@ -42,7 +40,6 @@ RecordingDecoder *recording_decoder_new(Catalog *catalog, const RecordingListene
 void recording_decoder_free(RecordingDecoder *decoder)
 {
     definitions_clear(&decoder->definitions);
-    g_hash_table_unref(decoder->live);
     g_array_unref(decoder->changes);
     g_array_unref(decoder->usages);
     g_array_unref(decoder->stops);
@@ -95,6 +92,7 @@ static bool read_change(RecordingDecoder *decoder, const json_t *list, GError **
 {
     const json_t *ran = json_array_get(list, 2);
     Change change = {.ran = !json_is_false(ran), .is_near = json_is_true(json_array_get(list, 5))};
+    change.flags = (uint8_t)json_integer_value(json_array_get(list, 6));
     if (json_array_size(list) < 2 || (ran && !json_is_boolean(ran)))
         return DAMAGED(error, "a change must be [thread, sample], or [thread, sample, ran, …]");
     if (!definitions_find(&decoder->definitions, json_array_get(list, 0), "thread", TABLE_THREADS,
@@ -113,19 +111,15 @@ static bool read_change(RecordingDecoder *decoder, const json_t *list, GError **
 /* Checks the pause that was just read against those before it. */
 static bool accept_pause(RecordingDecoder *decoder, GError **error)
 {
-    const Pause *pause = &decoder->pause;
-    if (pause->time_ns <= decoder->extent.time_ns)
+    Pause *pause = &decoder->pause;
+    Sequel *sequel = decoder->listener.sequel;
+    int64_t time_ns = pause->time_ns;
+    if (!sequel_add_pause(sequel, pause, decoder->changes))
         return DAMAGED(error, "the pause is no later than the one before it");
-    FOR_EACH_VALUE (const Change, change, decoder->changes) {
-        if (change->sample)
-            g_hash_table_add(decoder->live, GUINT_TO_POINTER(change->thread));
-        else
-            g_hash_table_remove(decoder->live, GUINT_TO_POINTER(change->thread));
-    }
     decoder->has_pause = true;
     decoder->extent.pauses++;
-    decoder->extent.time_ns = pause->time_ns;
-    return add_to_sum(decoder, (double)pause->weight_ns * (g_hash_table_size(decoder->live) + 1),
+    decoder->extent.time_ns = time_ns;
+    return add_to_sum(decoder, (double)pause->weight_ns * (g_hash_table_size(sequel->live) + 1),
                       error);
 }
 
@@ -278,12 +272,14 @@ static bool read_entry(RecordingDecoder *decoder, const RecordType *type, const 
 {
     if (type->table == TABLE_RUNS && decoder->run)
         return DAMAGED(error, "a recording has only one run");
+    uint32_t runs = catalog_count(decoder->catalog, TABLE_RUNS);
     if (!definitions_add(&decoder->definitions, type, record, error))
         return false;
     if (type->table == TABLE_RUNS) {
         decoder->run = catalog_count(decoder->catalog, TABLE_RUNS);
         decoder->extent.has_run = true;
-        decoder->listener.on_run(decoder->run, decoder->listener.data);
+        if (decoder->run > runs)
+            decoder->listener.on_run(decoder->run, decoder->listener.data);
     }
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "profile/catalog.h"
 #include "profile/error.h"
-#include "profile/event.h"
+#include "profile/recording/sequel.h"
 
 #include <jansson.h>
 
@@ -12,10 +12,12 @@ typedef struct {
     void (*on_run)(uint32_t run, void *data); /* before that run's pauses */
     PauseFunc on_pause;
     void *data;
+    Sequel *sequel; /* shared by files that may be pieces of one run; or NULL */
 } RecordingListener;
 
 typedef struct RecordingDecoder RecordingDecoder;
 
+/* The listener must have a sequel. */
 RecordingDecoder *recording_decoder_new(Catalog *catalog, const RecordingListener *listener);
 void recording_decoder_free(RecordingDecoder *decoder);
 

@@ -6,9 +6,10 @@ enum {
     MAX_STACK_DEPTH = 65536
 };
 
-void definitions_init(Definitions *definitions, Catalog *catalog)
+void definitions_init(Definitions *definitions, Catalog *catalog, Sequel *sequel)
 {
     definitions->catalog = catalog;
+    definitions->sequel = sequel;
     for (CatalogTable each = 0; each < TABLE_COUNT; each++)
         definitions->ids[each] = g_array_set_size(g_array_new(false, true, sizeof(uint32_t)), 1);
     definitions->depths = g_hash_table_new(NULL, NULL);
@@ -144,7 +145,7 @@ bool definitions_add(Definitions *definitions, const RecordType *type, const jso
     }
     if (!check_entry(definitions, type->table, &entry, error))
         return false;
-    uint32_t id = catalog_add(definitions->catalog, type->table, &entry);
+    uint32_t id = sequel_add(definitions->sequel, definitions->catalog, type->table, &entry);
     if (type->table == TABLE_STACKS)
         g_hash_table_insert(definitions->depths, GUINT_TO_POINTER(id),
                             GUINT_TO_POINTER(depth_of(definitions, entry.stack.parent) + 1));

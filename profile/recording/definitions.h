@@ -3,6 +3,7 @@
 
 #include "profile/error.h"
 #include "profile/recording/fields.h"
+#include "profile/recording/sequel.h"
 
 #include <jansson.h>
 
@@ -10,11 +11,12 @@
 
 typedef struct {
     Catalog *catalog;
+    Sequel *sequel;
     GArray *ids[TABLE_COUNT]; /* the catalog's, by the file's */
     GHashTable *depths;       /* by the catalog's stack id */
 } Definitions;
 
-void definitions_init(Definitions *definitions, Catalog *catalog);
+void definitions_init(Definitions *definitions, Catalog *catalog, Sequel *sequel);
 void definitions_clear(Definitions *definitions);
 
 bool definitions_add(Definitions *definitions, const RecordType *type, const json_t *record,

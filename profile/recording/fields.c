@@ -3,7 +3,7 @@
 #define STORED(Type, size)                                                                         \
     _Static_assert(sizeof(Type) == (size),                                                         \
                    "list " #Type "'s new field in this file and in docs/recordings.md")
-STORED(RunInfo, 96);
+STORED(RunInfo, 104);
 STORED(ModuleInfo, 32);
 STORED(Frame, 56);
 STORED(Stack, 8);
@@ -32,6 +32,7 @@ static const Field run_fields[] = {
     {OF(RunInfo, cpus), .type = FIELD_REAL, .most = G_MAXINT},
     {OF(RunInfo, launched), .type = FIELD_BOOL},
     {OF(RunInfo, eased), .type = FIELD_BOOL},
+    {OF(RunInfo, series), INTEGER(0, INT64_MAX)},
     {0},
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     LineReader *lines;
     uint64_t line_number;
     RecordingDecoder *decoder; /* NULL before the header */
+    bool wants_only_run;
 } Reader;
 
 static bool starts_with(const Line *line, const char *prefix)
@@ -150,6 +151,8 @@ static bool read_lines(Reader *reader, GError **error)
         trim(&line);
         if (line.length && !read_line(reader, &line, error))
             return false;
+        if (reader->wants_only_run && catalog_count(reader->catalog, TABLE_RUNS))
+            return true;
     }
     bool is_cut = line_reader_was_cut(reader->lines);
     if (!reader->decoder)
@@ -158,12 +161,33 @@ static bool read_lines(Reader *reader, GError **error)
     return end_run(reader, is_cut, error);
 }
 
-bool recording_read(int fd, const char *name, Catalog *catalog, const RecordingListener *listener,
-                    GError **error)
+static bool read_file(Reader reader, int fd, RecordingListener listener, GError **error)
 {
-    Reader reader = {name, catalog, listener, line_reader_new(fd), 0, NULL};
+    g_auto(Sequel) own = {0};
+    listener.sequel = listener.sequel ?: &own;
+    reader.listener = &listener;
+    reader.lines = line_reader_new(fd);
     bool succeeded = read_lines(&reader, error);
     g_clear_pointer(&reader.decoder, recording_decoder_free);
     line_reader_free(reader.lines);
     return succeeded;
+}
+
+bool recording_read(int fd, const char *name, Catalog *catalog, const RecordingListener *listener,
+                    GError **error)
+{
+    return read_file((Reader){name, .catalog = catalog}, fd, *listener, error);
+}
+
+static void ignore_run(G_GNUC_UNUSED uint32_t run, G_GNUC_UNUSED void *data) {}
+
+static void note_end(const Pause *pause, void *end_ns)
+{
+    *(int64_t *)end_ns = MAX(*(int64_t *)end_ns, pause->time_ns);
+}
+
+bool recording_survey(int fd, const char *name, Catalog *catalog, int64_t *end_ns, GError **error)
+{
+    return read_file((Reader){name, catalog, .wants_only_run = !end_ns}, fd,
+                     (RecordingListener){ignore_run, note_end, .data = end_ns}, error);
 }

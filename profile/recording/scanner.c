@@ -56,6 +56,11 @@ static bool take_link(Scanner *scanner, Change *change)
         !take_id(scanner, TABLE_THREADS, false, &change->holder))
         return false;
     change->is_near = take(scanner, ",true");
+    int64_t flags = 0;
+    if ((change->is_near || take(scanner, ",false")) && take(scanner, ",") &&
+        !take_number(scanner, 0, UINT8_MAX, &flags))
+        return false;
+    change->flags = (uint8_t)flags;
     return true;
 }
 

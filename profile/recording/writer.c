@@ -1,6 +1,7 @@
 #include "profile/recording/writer.h"
 
 #include "profile/recording/fields.h"
+#include "profile/wall_clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +17,10 @@ struct RecordingWriter {
     const Catalog *catalog;
     gzFile file;
     int failure;
-    uint32_t written[TABLE_COUNT];
+    int64_t origin_ns;             /* of this file's times */
+    uint32_t reached[TABLE_COUNT]; /* the catalog's later entries are written as they come */
+    GHashTable *ids[TABLE_COUNT];  /* the file's, by the catalog's */
+    GHashTable *live;              /* each thread's latest Change, if there are pieces */
     guint renames_written;
     guint labels_written;
     uint64_t pauses;
@@ -75,36 +79,84 @@ static json_t *json_of_field(const Field *field, const void *member)
     }
 }
 
-static void write_entry(RecordingWriter *writer, const RecordType *type, uint32_t id)
+static CatalogEntry entry_for_file(const RecordingWriter *writer, CatalogTable table, uint32_t id,
+                                   char **started_at)
+{
+    CatalogEntry entry;
+    int64_t start_us;
+    memcpy(&entry, catalog_entry(writer->catalog, table, id), catalog_entry_size(table));
+    if (table == TABLE_THREADS)
+        entry.thread.started_ns -= writer->origin_ns;
+    if (table == TABLE_RUNS && writer->live && wall_clock_start(&entry.run, &start_us)) {
+        entry.run.series = start_us;
+        entry.run.started_at = *started_at =
+            wall_clock_spell_start(start_us + writer->origin_ns / NS_PER_US);
+    }
+    return entry;
+}
+
+/* The file's id for the catalog's. Writes the entry first, if the file lacks it. */
+static json_int_t define(RecordingWriter *writer, CatalogTable table, uint32_t id)
 {
     static const char zeros[sizeof(int64_t)];
-    const char *entry = catalog_entry(writer->catalog, type->table, id);
-    json_t *record = json_pack("{sssI}", "type", type->name, "id", (json_int_t)id);
+    json_int_t known =
+        GPOINTER_TO_UINT(g_hash_table_lookup(writer->ids[table], GUINT_TO_POINTER(id)));
+    if (known || !id)
+        return known;
+    const RecordType *type = recording_types;
+    while (type->table != table)
+        type++;
+    g_autofree char *started_at = NULL;
+    CatalogEntry entry = entry_for_file(writer, table, id, &started_at);
+    json_t *record = json_pack("{sssi}", "type", type->name, "id", 0);
     for (const Field *field = type->fields; field->name; field++) {
-        if (field->required || memcmp(entry + field->offset, zeros, field->size) != 0)
-            json_object_set_new(record, field->name, json_of_field(field, entry + field->offset));
+        const char *member = (const char *)&entry + field->offset;
+        if (field->required || memcmp(member, zeros, field->size) != 0)
+            json_object_set_new(
+                record, field->name,
+                field->type == FIELD_ID
+                    ? json_integer(define(writer, field->table, integer_at(field, member)))
+                    : json_of_field(field, member));
     }
+    known = g_hash_table_size(writer->ids[table]) + 1;
+    g_hash_table_insert(writer->ids[table], GUINT_TO_POINTER(id), GUINT_TO_POINTER(known));
+    json_object_set_new(record, "id", json_integer(known));
     write_record(writer, record);
+    return known;
+}
+
+/* Outermost first, since a stack can be too deep for recursion. */
+static json_int_t define_sample(RecordingWriter *writer, uint32_t sample)
+{
+    g_autoptr(GPtrArray) missing = NULL;
+    for (uint32_t at = catalog_sample(writer->catalog, sample)->stack;
+         at && !g_hash_table_contains(writer->ids[TABLE_STACKS], GUINT_TO_POINTER(at));
+         at = catalog_stack(writer->catalog, at)->parent)
+        g_ptr_array_add(missing = missing ?: g_ptr_array_new(), GUINT_TO_POINTER(at));
+    for (guint i = missing ? missing->len : 0; i-- > 0;)
+        define(writer, TABLE_STACKS, GPOINTER_TO_UINT(missing->pdata[i]));
+    return define(writer, TABLE_SAMPLES, sample);
 }
 
 static void write_news(RecordingWriter *writer)
 {
     for (const RecordType *type = recording_types; type < recording_types + TABLE_COUNT; type++) {
-        while (writer->written[type->table] < catalog_count(writer->catalog, type->table))
-            write_entry(writer, type, ++writer->written[type->table]);
+        while (writer->reached[type->table] < catalog_count(writer->catalog, type->table))
+            define(writer, type->table, ++writer->reached[type->table]);
     }
     const GArray *renamed = catalog_renamed_threads(writer->catalog);
     while (writer->renames_written < renamed->len) {
         uint32_t thread = g_array_index(renamed, uint32_t, writer->renames_written++);
-        write_record(writer, json_pack("{sssIss}", "type", "rename", "thread", (json_int_t)thread,
-                                       "name", catalog_thread(writer->catalog, thread)->name));
+        write_record(writer, json_pack("{sssIss}", "type", "rename", "thread",
+                                       define(writer, TABLE_THREADS, thread), "name",
+                                       catalog_thread(writer->catalog, thread)->name));
     }
     const GArray *relabelled = catalog_relabelled_processes(writer->catalog);
     while (writer->labels_written < relabelled->len) {
         uint32_t process = g_array_index(relabelled, uint32_t, writer->labels_written++);
-        write_record(writer,
-                     json_pack("{sssIss}", "type", "relabel", "process", (json_int_t)process,
-                               "label", catalog_process(writer->catalog, process)->label));
+        write_record(writer, json_pack("{sssIss}", "type", "relabel", "process",
+                                       define(writer, TABLE_PROCESSES, process), "label",
+                                       catalog_process(writer->catalog, process)->label));
     }
 }
 
@@ -114,9 +166,9 @@ static void set_unless_zero(json_t *record, const char *name, int64_t value)
         json_object_set_new(record, name, json_integer(value));
 }
 
-static json_t *json_of_usage(const Usage *usage)
+static json_t *json_of_usage(RecordingWriter *writer, const Usage *usage)
 {
-    return json_pack("[IIIIIo*]", (json_int_t)usage->thread, (json_int_t)usage->cpu_ns,
+    return json_pack("[IIIIIo*]", define(writer, TABLE_THREADS, usage->thread), (json_int_t)usage->cpu_ns,
                      (json_int_t)usage->queued_ns, (json_int_t)usage->user_ns,
                      (json_int_t)usage->system_ns,
                      usage->faults ? json_integer(usage->faults) : NULL);
@@ -128,8 +180,8 @@ static void write_counters(RecordingWriter *writer)
     while (done < writer->usages->len || writer->sampler_cpu_ns || writer->throttled_ns) {
         json_t *threads = json_array();
         while (done < writer->usages->len && json_array_size(threads) < USAGES_PER_RECORD)
-            json_array_append_new(threads,
-                                  json_of_usage(&g_array_index(writer->usages, Usage, done++)));
+            json_array_append_new(
+                threads, json_of_usage(writer, &g_array_index(writer->usages, Usage, done++)));
         json_t *record = json_pack("{ssso}", "type", "counters", "threads", threads);
         set_unless_zero(record, "sampler_cpu_ns", writer->sampler_cpu_ns);
         set_unless_zero(record, "throttled_ns", writer->throttled_ns);
@@ -156,26 +208,57 @@ static void keep_counters(RecordingWriter *writer, const Pause *pause)
     }
 }
 
-static json_t *json_of_change(const Change *change)
+static json_t *json_of_change(RecordingWriter *writer, const Change *change)
 {
-    if (change->ran && change->link == LINK_NONE && !change->holder && !change->is_near)
-        return json_pack("[II]", (json_int_t)change->thread, (json_int_t)change->sample);
-    return json_pack("[IIbsIo*]", (json_int_t)change->thread, (json_int_t)change->sample,
-                     change->ran, link_names[change->link], (json_int_t)change->holder,
-                     change->is_near ? json_true() : NULL);
+    json_int_t thread = define(writer, TABLE_THREADS, change->thread);
+    json_int_t sample = define_sample(writer, change->sample);
+    if (change->ran && change->link == LINK_NONE && !change->holder && !change->is_near &&
+        !change->flags)
+        return json_pack("[II]", thread, sample);
+    return json_pack("[IIbsIo*o*]", thread, sample, change->ran, link_names[change->link],
+                     define(writer, TABLE_THREADS, change->holder),
+                     change->is_near || change->flags ? json_boolean(change->is_near) : NULL,
+                     change->flags ? json_integer(change->flags) : NULL);
+}
+
+static int compare_threads(const void *a, const void *b)
+{
+    return COMPARE(((const Change *)a)->thread, ((const Change *)b)->thread);
+}
+
+/* A file's first pause also lists the threads that have not changed. */
+static void restate_threads(RecordingWriter *writer, const Pause *pause, json_t *changes)
+{
+    const Change *end = pause->changes + pause->change_count;
+    for (const Change *change = pause->changes; change != end; change++)
+        g_hash_table_remove(writer->live, GUINT_TO_POINTER(change->thread));
+    g_autoptr(GList) unchanged =
+        writer->pauses ? NULL : g_list_sort(g_hash_table_get_values(writer->live), compare_threads);
+    for (const GList *each = unchanged; each; each = each->next) {
+        Change *change = each->data;
+        change->ran = false;
+        json_array_append_new(changes, json_of_change(writer, change));
+    }
+    for (const Change *change = pause->changes; change != end; change++) {
+        if (change->sample)
+            g_hash_table_insert(writer->live, GUINT_TO_POINTER(change->thread),
+                                g_memdup2(change, sizeof *change));
+    }
 }
 
 static void write_pause(RecordingWriter *writer, const Pause *pause)
 {
-    json_t *record = json_pack("{sssIsI}", "type", "pause", "time_ns", (json_int_t)pause->time_ns,
-                               "weight_ns", (json_int_t)pause->weight_ns);
+    json_t *record = json_pack("{sssIsI}", "type", "pause", "time_ns",
+                               (json_int_t)(pause->time_ns - writer->origin_ns), "weight_ns",
+                               (json_int_t)pause->weight_ns);
     set_unless_zero(record, "missed", pause->missed);
-    if (pause->change_count) {
-        json_t *changes = json_array();
-        for (uint32_t i = 0; i < pause->change_count; i++)
-            json_array_append_new(changes, json_of_change(&pause->changes[i]));
-        json_object_set_new(record, "changes", changes);
-    }
+    json_auto_t *changes = json_array();
+    if (writer->live)
+        restate_threads(writer, pause, changes);
+    for (uint32_t i = 0; i < pause->change_count; i++)
+        json_array_append_new(changes, json_of_change(writer, &pause->changes[i]));
+    if (json_array_size(changes))
+        json_object_set(record, "changes", changes);
     if (pause->stop_count) {
         json_t *stops = json_array();
         for (uint32_t i = 0; i < pause->stop_count; i++)
@@ -189,21 +272,31 @@ static void write_starts(RecordingWriter *writer, const Pause *pause)
 {
     for (const Start *start = pause->starts; start != pause->starts + pause->start_count; start++)
         write_record(writer, json_pack("{ss sI ss* sI}", "type", "start", "thread",
-                                       (json_int_t)start->thread, "command", start->command,
+                                       define(writer, TABLE_THREADS, start->thread), "command", start->command,
                                        "count", (json_int_t)start->count));
 }
 
-RecordingWriter *recording_writer_new(int fd, const Catalog *catalog)
+static void begin_file(RecordingWriter *writer, int fd)
 {
-    RecordingWriter *writer = g_new0(RecordingWriter, 1);
-    writer->catalog = catalog;
-    writer->usages = g_array_new(false, false, sizeof(Usage));
-    writer->positions = g_hash_table_new(NULL, NULL);
+    for (CatalogTable each = 0; each < TABLE_COUNT; each++)
+        writer->ids[each] = g_hash_table_new(NULL, NULL);
+    writer->reached[TABLE_RUNS] = writer->reached[TABLE_NOTES] = 0;
+    writer->pauses = writer->failure = 0;
     writer->file = gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
     note_result(writer, writer->file);
     write_record(writer, json_pack("{sssiss}", "format", RECORDING_FORMAT, "version",
                                    RECORDING_VERSION, "release", STACKPAUSE_VERSION));
     write_news(writer);
+}
+
+RecordingWriter *recording_writer_new(int fd, const Catalog *catalog, bool has_pieces)
+{
+    RecordingWriter *writer = g_new0(RecordingWriter, 1);
+    writer->catalog = catalog;
+    writer->usages = g_array_new(false, false, sizeof(Usage));
+    writer->positions = g_hash_table_new(NULL, NULL);
+    writer->live = has_pieces ? g_hash_table_new_full(NULL, NULL, NULL, g_free) : NULL;
+    begin_file(writer, fd);
     return writer;
 }
 
@@ -229,17 +322,18 @@ int recording_writer_flush(RecordingWriter *writer)
     return writer->failure;
 }
 
-static json_t *list_outliving(const Catalog *catalog)
+static json_t *list_outliving(RecordingWriter *writer)
 {
+    const Catalog *catalog = writer->catalog;
     json_t *ids = json_array();
     for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_PROCESSES); id++) {
         if (catalog_process(catalog, id)->outlived)
-            json_array_append_new(ids, json_integer(id));
+            json_array_append_new(ids, json_integer(define(writer, TABLE_PROCESSES, id)));
     }
     return ids;
 }
 
-int recording_writer_finish(RecordingWriter *writer)
+static int end_file(RecordingWriter *writer)
 {
     const RunInfo *run = catalog_run(writer->catalog, 1);
     write_counters(writer);
@@ -249,11 +343,27 @@ int recording_writer_finish(RecordingWriter *writer)
         set_unless_zero(end, "real_ns", run->real_ns);
         set_unless_zero(end, "user_ns", run->user_ns);
         set_unless_zero(end, "system_ns", run->system_ns);
-        json_object_set_new(end, "outlived", list_outliving(writer->catalog));
+        json_object_set_new(end, "outlived", list_outliving(writer));
     }
     write_record(writer, end);
     note_result(writer, gzclose(writer->file) == Z_OK);
-    int failure = writer->failure;
+    for (CatalogTable each = 0; each < TABLE_COUNT; each++)
+        g_hash_table_unref(writer->ids[each]);
+    return writer->failure;
+}
+
+int recording_writer_go_on(RecordingWriter *writer, int fd, int64_t start_ns)
+{
+    int failure = end_file(writer);
+    writer->origin_ns = start_ns - start_ns % RECORDING_COUNTER_STEP_NS;
+    begin_file(writer, fd);
+    return failure;
+}
+
+int recording_writer_finish(RecordingWriter *writer)
+{
+    int failure = end_file(writer);
+    g_clear_pointer(&writer->live, g_hash_table_unref);
     g_array_unref(writer->usages);
     g_hash_table_unref(writer->positions);
     g_free(writer);

@@ -13,8 +13,13 @@ enum {
 
 typedef struct RecordingWriter RecordingWriter;
 
-/* Writes to a duplicate of `fd`. The catalog must have one run. */
-RecordingWriter *recording_writer_new(int fd, const Catalog *catalog);
+/* Writes to a duplicate of `fd`. The catalog must have one run. `has_pieces` if other files may
+ * follow. */
+RecordingWriter *recording_writer_new(int fd, const Catalog *catalog, bool has_pieces);
+
+/* Ends the file as finishing does, and goes on in another from `start_ns`. That has only what its
+ * own pauses refer to, and reads by itself. Gives the old file's failure. */
+int recording_writer_go_on(RecordingWriter *writer, int fd, int64_t start_ns);
 
 void recording_writer_add_pause(RecordingWriter *writer, const Pause *pause);
 

@@ -5,3 +5,9 @@
 
 /* It ends in an entry with no name. The first is the default. */
 extern const Format report_formats[];
+
+/* The others show a view. */
+static inline bool format_is_export(const Format *format)
+{
+    return !g_str_equal(format->name, "text") && !g_str_equal(format->name, "json");
+}

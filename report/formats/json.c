@@ -8,6 +8,8 @@
 #include "report/text/json_fields.h"
 #include "report/text/limit_words.h"
 #include "report/text/objects/summary.h"
+#include "report/text/times.h"
+#include "report/views/writers.h"
 
 enum {
     JSON_VERSION = 1,
@@ -197,9 +199,12 @@ void json_write_report(Page *page, const Report *report)
     json_object_set_new(root, "starts", json_of_starts(report));
     if (report->options->view->add_json)
         report->options->view->add_json(root, report);
+    if (report->options->adds_dump)
+        dump_add_json(root, report);
     json_object_set_new(root, "runs", json_of_runs(report));
     if (report->options->is_window)
-        json_add(root, "{s{soso}}", "window", "start_seconds",
+        json_add(root, "{s{sososo}}", "window", "start_time",
+                 json_of_time(report->catalog, report->profile->start_ns), "start_seconds",
                  json_of_seconds(report->profile->start_ns), "end_seconds",
                  json_of_seconds(report->profile->end_ns));
     json_print(page->text, root, report->options->is_window ? JSON_COMPACT : JSON_INDENT(2));

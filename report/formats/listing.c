@@ -8,6 +8,7 @@
 #include "report/text/objects/summary.h"
 #include "report/text/rows.h"
 #include "report/text/sections.h"
+#include "report/text/times.h"
 #include "report/views/views.h"
 #include "report/views/writers.h"
 
@@ -35,7 +36,11 @@ static void write_selection(Page *page, const Report *report)
     filter_add_patterns(text, " --focus", filter->focus);
     filter_add_patterns(text, " --ignore", filter->ignore);
     filter_add_patterns(text, " --object", filter->objects);
-    if (report->options->from_ns || report->options->to_ns)
+    if (report->options->has_time_of_day)
+        g_string_append_printf(text, " --from %s --to %s",
+                               time_of_day(report->catalog, report->profile->start_ns, 1).text,
+                               time_of_day(report->catalog, report->profile->end_ns, 1).text);
+    else if (report->options->from_ns || report->options->to_ns)
         g_string_append_printf(text, " --from %s --to %s",
                                text_seconds(report->profile->start_ns).text,
                                text_seconds(report->profile->end_ns).text);
@@ -172,8 +177,9 @@ static void write_notes(Page *page, const Report *report, bool is_dump)
 
 static void write_window(Page *page, const Profile *profile)
 {
-    page_add(page, STYLE_BOLD, "── %.3f s to %.3f s ", (double)profile->start_ns / NS_PER_SECOND,
-             (double)profile->end_ns / NS_PER_SECOND);
+    page_add(page, STYLE_BOLD, "── %.3f s to %.3f s ── %s ",
+             (double)profile->start_ns / NS_PER_SECOND, (double)profile->end_ns / NS_PER_SECOND,
+             time_with_date(profile->catalog, profile->start_ns).text);
     for (int room = page_room(page); room > 0; room--)
         page_add(page, STYLE_DIM, "─");
     page_end_line(page);
@@ -228,6 +234,8 @@ void listing_write(Page *page, const Report *report)
         is_default && budget_exists(report->profile) && !filter_narrows(&report->options->filter);
     if (is_default)
         answer_write_text(page, report);
+    if (is_default)
+        stalls_write_mention(page, report);
     if (has_budget)
         budget_write_text(page, report->selection, report_rows(report, BUDGET_ROWS));
     if (!is_dump)
@@ -242,4 +250,8 @@ void listing_write(Page *page, const Report *report)
     if (!is_dump)
         write_cost(page, report);
     write_notes(page, report, is_dump);
+    if (report->options->adds_dump) {
+        page_end_line(page);
+        dump_write_text(page, report);
+    }
 }

@@ -1,4 +1,5 @@
 /* Trace Event JSON, for Perfetto and chrome://tracing: each thread's stacks as nested slices. */
+#include "report/analysis/stall_list.h"
 #include "report/formats/flame_chart.h"
 #include "report/formats/json_stream.h"
 #include "report/formats/writers.h"
@@ -88,6 +89,29 @@ static void write_name(const Writer *writer, const char *what, const char *name)
                                               (json_int_t)writer->tid, "args", "name", name));
 }
 
+/* As asynchronous slices, which have a track of their own, and need not nest with the stacks. */
+static void write_stalls(GString *text, const Report *report)
+{
+    enum {
+        PLACE_WIDTH = 200
+    };
+    g_autoptr(GArray) stalls = stall_list_new(report->selection);
+    for (guint i = 0; i < 2 * stalls->len; i++) {
+        const ShownStall *shown = &g_array_index(stalls, ShownStall, i / 2);
+        const ProcessInfo *process = catalog_process_of(report->catalog, shown->stall.thread);
+        json_int_t stride = RUN_STRIDE * (process->run - 1);
+        g_autofree char *place = name_site(report->catalog, &shown->sample, PLACE_WIDTH);
+        json_stream_next(text);
+        json_stream_value(
+            text,
+            json_pack("{ss ss ss si sI sI sI s{ss}}", "name", "stall", "cat", "stall", "ph",
+                      i % 2 ? "e" : "b", "id", (int)i / 2 + 1, "pid", process->pid + stride, "tid",
+                      catalog_thread(report->catalog, shown->stall.thread)->tid + stride, "ts",
+                      (json_int_t)(i % 2 ? shown->stall.end_ns : shown->stall.start_ns) / NS_PER_US,
+                      "args", "in", place));
+    }
+}
+
 void trace_write(Page *page, const Report *report)
 {
     g_auto(FlameChart) chart = flame_chart_new(report->catalog);
@@ -110,6 +134,7 @@ void trace_write(Page *page, const Report *report)
         write_name(&writer, "thread_name", thread->name);
         write_slices(&writer, lane);
     }
+    write_stalls(page->text, report);
     json_stream_close(page->text);
     g_string_append_c(page->text, '\n');
 }

@@ -7,6 +7,19 @@ enum {
     MAX_MEMBERS_SHOWN = 8
 };
 
+static char *describe_pipe(const Catalog *catalog, const Change *member, const char *object)
+{
+    const ThreadInfo *holder = catalog_thread(catalog, member->holder);
+    const char *call = catalog_sample(catalog, member->sample)->call ?: "";
+    const char *state = strstr(call, "write")  ? "is full"
+                        : strstr(call, "read") ? "is empty"
+                                               : "is not ready";
+    if (member->holder == member->thread)
+        return g_strdup_printf("waits in %s, which %s; it has the other end itself", object, state);
+    return g_strdup_printf("waits in %s, which %s; %s (%d) has the other end", object, state,
+                           holder->name, holder->tid);
+}
+
 static void write_member(Page *page, const Catalog *catalog, const Change *member)
 {
     const ThreadInfo *thread = catalog_thread(catalog, member->thread);
@@ -18,6 +31,7 @@ static void write_member(Page *page, const Catalog *catalog, const Change *membe
     page_line(page, STYLE_BOLD, "%s", site);
     g_autofree char *text =
         sample->wait_class == CLASS_JOIN ? g_strdup_printf("%s to end", object)
+        : sample->wait_class == CLASS_IO ? describe_pipe(catalog, member, object)
         : !member->holder                ? g_strdup_printf("waits for %s", object)
         : member->holder == member->thread
             ? g_strdup_printf("waits for %s, which it holds itself", object)

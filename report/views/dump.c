@@ -182,7 +182,8 @@ void dump_write_text(Page *page, const Report *report)
     page_line(page, STYLE_PLAIN, "   %s, %s", text_amount(threads->len, "thread").text,
               text_amount(groups->len, "distinct stack").text);
     page_end_line(page);
-    deadlocks_write_text(page, report->profile);
+    if (!report->options->adds_dump)
+        deadlocks_write_text(page, report->profile);
     FOR_EACH (const GPtrArray, group, groups)
         write_group(page, report, group);
     if (has_unknown_holders(report->catalog, threads))

@@ -12,6 +12,7 @@ const View report_views[] = {
     {"process", processes_write_text, .add_json = processes_add_json},
     {"object", objects_write_text, .add_json = objects_add_json},
     {"time", timeline_write_text, .add_json = timeline_add_json, .needs_timeline = true},
+    {"stall", stalls_write_text, .add_json = stalls_add_json},
     {0},
 };
 

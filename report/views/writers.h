@@ -13,6 +13,7 @@ void threads_write_text(Page *page, const Report *report);
 void processes_write_text(Page *page, const Report *report);
 void objects_write_text(Page *page, const Report *report);
 void timeline_write_text(Page *page, const Report *report);
+void stalls_write_text(Page *page, const Report *report);
 void around_write_text(Page *page, const Report *report);
 void raw_write_text(Page *page, const Report *report);
 void charges_write_text(Page *page, const Report *report);
@@ -26,6 +27,7 @@ void threads_add_json(json_t *root, const Report *report);
 void processes_add_json(json_t *root, const Report *report);
 void objects_add_json(json_t *root, const Report *report);
 void timeline_add_json(json_t *root, const Report *report);
+void stalls_add_json(json_t *root, const Report *report);
 void around_add_json(json_t *root, const Report *report);
 void raw_add_json(json_t *root, const Report *report);
 void charges_add_json(json_t *root, const Report *report);
@@ -33,3 +35,6 @@ void dump_add_json(json_t *root, const Report *report);
 
 /* How many sites the table shows at most. */
 unsigned site_table_rows(const Report *report);
+
+/* For the default listing: a line, if a stall stands out. */
+void stalls_write_mention(Page *page, const Report *report);

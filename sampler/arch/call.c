@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
 bool call_was_interrupted(int64_t result)
 {
@@ -32,6 +33,13 @@ bool call_moves_everything(const Call *call)
     default:
         return false;
     }
+}
+
+int call_awaited_pid(const Call *call)
+{
+    if (call_is(call, "waitid"))
+        return call->arguments[0] == P_PID ? (int)call->arguments[1] : 0;
+    return call_role(call) == CALL_WAIT ? (int)call->arguments[0] : 0;
 }
 
 bool call_copies_file(const Call *call)

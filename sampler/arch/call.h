@@ -118,6 +118,9 @@ uint64_t call_message_flags(const Call *call);
 /* Whether the call goes on until it has moved all its bytes, unless something interrupts it. */
 bool call_moves_everything(const Call *call);
 
+/* The one child that a wait names, in the caller's own namespace; otherwise not positive. */
+int call_awaited_pid(const Call *call);
+
 bool call_copies_file(const Call *call);
 int call_written_descriptor(const Call *call);
 

@@ -5,6 +5,7 @@
 #include "sampler/capture/objects/calls.h"
 #include "sampler/capture/objects/faults.h"
 #include "sampler/capture/objects/scripts.h"
+#include "sampler/capture/unseen_waits.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/sockets.h"
 
@@ -143,6 +144,8 @@ void news_hand_over(Target *target, Process *process)
         if (thread->id) {
             if (thread->hints->unknown_code && atomic_exchange(&thread->hints->unknown_code, false))
                 process->wants_mappings = true;
+            if (thread->snapshot)
+                thread->snapshot->has_blocked = unseen_waits_check(target, thread);
             report_usage(target, thread);
             batch_observe(target->batch, &(Observation){.thread = thread->id,
                                                         .ran = thread->ran,

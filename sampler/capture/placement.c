@@ -27,7 +27,6 @@ typedef struct {
 
 typedef struct {
     Mark mark;
-    int64_t stops;
     uint64_t called_at; /* these two are serials */
     uint64_t followed_at;
 } Activity;
@@ -62,8 +61,8 @@ static Following judge(const Target *target, Thread *thread)
         return mark->following;
     Mark now = {
         .marked_ns = now_ns,
-        .waits = (int64_t)status.blocks - activity->stops,
-        .switches = (int64_t)thread->counters.arrivals - switches_per_stop * activity->stops,
+        .waits = (int64_t)status.blocks - thread->stops,
+        .switches = (int64_t)thread->counters.arrivals - switches_per_stop * thread->stops,
         .cpu_ns = MAX(thread->counters.cpu_ns, thread->stat.user_ns + thread->stat.system_ns),
     };
     /* One more is allowed for, since the counts of a new thread are so small. */
@@ -73,11 +72,6 @@ static Following judge(const Target *target, Thread *thread)
         now.following = is_steady ? FOLLOW_ALWAYS : FOLLOW_AT_TIMES;
     *mark = now;
     return now.following;
-}
-
-void placement_note_stop(Thread *thread)
-{
-    activity_of(thread)->stops++;
 }
 
 void placement_note_call(const Target *target, Thread *thread)

@@ -13,9 +13,6 @@ typedef struct {
 
 void placement_begin(Placement *placement);
 
-/* After each stop of a thread. */
-void placement_note_stop(Thread *thread);
-
 /* The thread was running, and had reached a system call by the time that it was read. */
 void placement_note_call(const Target *target, Thread *thread);
 

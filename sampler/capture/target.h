@@ -21,7 +21,8 @@ typedef struct {
     uint64_t settled_arrivals; /* until the counter passes this, it has not run */
     int64_t ran_ns;            /* when it was last seen to have run */
     unsigned wakes;
-    bool settled; /* off the CPU, and the worker has its sample */
+    int64_t stops; /* of ours, each of which the kernel counts as a wait */
+    bool settled;  /* off the CPU, and the worker has its sample */
     bool was_running;
     bool recent; /* read at every pause */
     bool gone;

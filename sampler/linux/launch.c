@@ -1,7 +1,9 @@
 #include "sampler/linux/launch.h"
 
 #include "profile/error.h"
+#include "profile/lists.h"
 #include "sampler/linux/clock.h"
+#include "sampler/linux/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,6 +88,48 @@ bool launch_reap(Launch *launch)
     launch->user_ns = nanoseconds(usage.ru_utime);
     launch->system_ns = nanoseconds(usage.ru_stime);
     return true;
+}
+
+/* Orphans pass to us, so all that the command started is below us. It reaps our zombies. */
+static GArray *list_descendants(void)
+{
+    g_autoptr(GArray) pids = procfs_list_numbers(getpid(), "/proc", G_MAXUINT);
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    GArray *found = g_array_new(false, false, sizeof(int));
+    for (guint i = 0; pids && i < pids->len; i++) {
+        int pid = g_array_index(pids, int, i);
+        ProcStat stat;
+        /* A wait for any child could take a stop from the tracing thread. */
+        if (procfs_read_stat((Task){pid, pid}, NULL, &stat) &&
+            !(stat.state == 'Z' && stat.parent == getpid() && waitpid(pid, NULL, WNOHANG) == pid))
+            g_hash_table_insert(parents, GINT_TO_POINTER(pid), GINT_TO_POINTER(stat.parent));
+    }
+    for (guint i = 0; pids && i < pids->len; i++) {
+        void *above = g_hash_table_lookup(parents, GINT_TO_POINTER(g_array_index(pids, int, i)));
+        for (guint steps = pids->len; above && above != GINT_TO_POINTER(getpid()); steps--)
+            above = steps ? g_hash_table_lookup(parents, above) : NULL;
+        if (above)
+            g_array_append_val(found, g_array_index(pids, int, i));
+    }
+    return found;
+}
+
+int launch_end_descendants(int64_t grace_ns)
+{
+    const int64_t dying_ns = 2 * NS_PER_SECOND, check_ns = 10 * NS_PER_MS;
+    int64_t kill_ns = clock_now() + grace_ns;
+    for (bool is_first = true;; is_first = false) {
+        g_autoptr(GArray) pids = list_descendants();
+        if (!pids->len || clock_now() > kill_ns + dying_ns)
+            return pids->len ? g_array_index(pids, int, 0) : 0;
+        FOR_EACH_VALUE (const int, pid, pids) {
+            if (is_first && kill(*pid, SIGTERM) == 0)
+                kill(*pid, SIGCONT);
+            else if (clock_now() >= kill_ns)
+                kill(*pid, SIGKILL);
+        }
+        g_usleep(check_ns / NS_PER_US);
+    }
 }
 
 int launch_find_stop(int pid)

@@ -31,5 +31,9 @@ bool launch_start(Launch *launch, char **arguments, const Inheritance *inheritan
 /* True if it has ended. Does not wait. */
 bool launch_reap(Launch *launch);
 
+/* Sends every descendant of ours SIGTERM, and after `grace_ns` SIGKILL. Reaps our children. Gives a
+ * pid that is still there after that, or 0. */
+int launch_end_descendants(int64_t grace_ns);
+
 /* The signal that has stopped it; 0 if it runs; -1 if a pause holds it, and so hides that. */
 int launch_find_stop(int pid);

@@ -201,12 +201,14 @@ static void observe(Resolver *resolver, const Observation *observation, bool *hi
         thread_memory_clear(thread);
     } else {
         change.is_near = observation->snapshot && observation->snapshot->is_near;
+        if (observation->snapshot && observation->snapshot->has_blocked)
+            change.flags = CHANGE_HAS_BLOCKED;
         if (observation->snapshot)
             thread->classified = classify(resolver, observation, hinted);
         classify_blocker(resolver->classifier, thread->classified, &observation->blocker, &change);
     }
     if (change.ran || change.sample != thread->last.sample || change.link != thread->last.link ||
-        change.holder != thread->last.holder)
+        change.holder != thread->last.holder || change.flags != thread->last.flags)
         g_array_append_val(resolver->changes, change);
     thread->last = change;
 }

@@ -44,6 +44,7 @@ typedef struct {
     int outside_pid;       /* with LINK_OUTSIDE, if it is known */
     char outside_name[16]; /* empty if that has exited */
     bool is_child;         /* it waits for a child to end */
+    uint8_t flags;         /* ChangeFlag */
 } Blocker;
 
 typedef struct {

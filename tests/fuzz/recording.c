@@ -67,8 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         abort();
     g_autoptr(Catalog) catalog = catalog_new();
     g_autoptr(Profile) profile = profile_new(catalog, &(ProfileOptions){.timeline = true});
-    if (recording_read(fd, "input", catalog, &(RecordingListener){begin_run, add_pause, profile},
-                       NULL))
+    if (recording_read(fd, "input", catalog,
+                       &(RecordingListener){begin_run, add_pause, .data = profile}, NULL))
         render(profile, size);
     close(fd);
     return 0;

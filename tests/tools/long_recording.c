@@ -107,7 +107,7 @@ int main(int argc, char **argv)
     g_autoptr(Catalog) catalog = catalog_new();
     g_random_set_seed(1);
     fill_catalog(catalog, argc > 2);
-    RecordingWriter *writer = recording_writer_new(STDOUT_FILENO, catalog);
+    RecordingWriter *writer = recording_writer_new(STDOUT_FILENO, catalog, false);
     long pauses = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     for (long number = 0; number < pauses; number++) {
         add_pause(writer, catalog, number);

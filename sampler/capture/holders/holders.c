@@ -2,11 +2,10 @@
 
 #include "sampler/capture/holders/databases.h"
 #include "sampler/capture/holders/file_locks.h"
+#include "sampler/capture/holders/knots.h"
 #include "sampler/capture/holders/locks.h"
 #include "sampler/capture/holders/outsiders.h"
 #include "sampler/capture/holders/peers.h"
-
-#include <sys/wait.h>
 
 /* A descriptor can pass to another process while its peer sleeps. */
 #define PEER_EXPIRES_NS (250 * NS_PER_MS)
@@ -35,9 +34,14 @@ static void set_clear(GHashTable **set)
 DEFINE_STATE(Waiter, waiter_of, Thread, until_exec, waiter_clear)
 DEFINE_STATE(GHashTable *, waiters_of, Target, for_life, set_clear)
 
-Blocker holders_find_blocker(const Thread *thread)
+static Blocker find_link(const Thread *thread)
 {
     return waiter_of(thread)->blocker;
+}
+
+Blocker holders_find_blocker(const Thread *thread)
+{
+    return knots_amend(thread, find_link(thread));
 }
 
 /* Only one pid if the call names it, in the caller's own namespace. */
@@ -53,13 +57,6 @@ static Blocker blocker_from_children(const Target *target, const Process *parent
         blocker.is_child = true;
     }
     return blocker;
-}
-
-static int awaited_pid(const Call *call)
-{
-    if (call_is(call, "waitid"))
-        return call->arguments[0] == P_PID ? (int)call->arguments[1] : 0;
-    return call_role(call) == CALL_WAIT ? (int)call->arguments[0] : 0;
 }
 
 static bool waits_for_children(const Call *call)
@@ -87,6 +84,7 @@ static void begin_wait(Target *target, Thread *thread)
     const Snapshot *snapshot = thread->snapshot;
     Waiter *waiter = waiter_of(thread);
     waiter_clear(waiter);
+    knots_note_wait(thread);
     if (!can_have_holder(target, snapshot))
         return;
     waiter->wait = (Wait){thread, snapshot->call,
@@ -121,7 +119,8 @@ static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
         *blocker = peers_resolve(target, wait, &only_itself);
     /* A pipe from itself is how make, and many an event loop, hear that a child has ended. */
     if (waits_for_children(&wait->call) || only_itself)
-        *blocker = blocker_from_children(target, wait->thread->process, awaited_pid(&wait->call));
+        *blocker =
+            blocker_from_children(target, wait->thread->process, call_awaited_pid(&wait->call));
     /* One that no pause has seen is still counted, as a brief child. */
     blocker->is_child |= target->options.children && (call_role(&wait->call) == CALL_WAIT ||
                                                       call_role(&wait->call) == CALL_FORK);
@@ -131,7 +130,7 @@ static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
 static bool blocker_equal(const Blocker *a, const Blocker *b)
 {
     return a->link == b->link && a->holder == b->holder && a->outside_pid == b->outside_pid &&
-           a->is_child == b->is_child;
+           a->is_child == b->is_child && a->flags == b->flags;
 }
 
 static void resolve_all(Target *target, bool only_unlinked_peers)
@@ -175,5 +174,6 @@ void holders_update(Target *target)
     resolve_all(target, false);
     if (outsiders_search(target))
         resolve_all(target, true);
+    knots_update(target, find_link);
     locks_end_pause(target);
 }

@@ -1,5 +1,6 @@
 #include "sampler/capture/holders/outsiders.h"
 
+#include "profile/lists.h"
 #include "sampler/linux/clock.h"
 
 #include <inttypes.h>
@@ -174,4 +175,25 @@ bool outsiders_search(Target *target)
         ration_charge(&search->ration, began_ns, SEARCH_RATION);
     }
     return any_found;
+}
+
+bool outsiders_has_other_end(int pid, const GArray *pipes)
+{
+    char path[PROC_PATH_MAX];
+    Task task = procfs_find_live_thread(pid);
+    procfs_path(path, task, "fd");
+    g_autoptr(GArray) fds = procfs_list_numbers(pid, path, G_MAXUINT);
+    for (guint i = 0; fds && i < fds->len; i++) {
+        Descriptor found = {.fd = g_array_index(fds, int, i)};
+        g_snprintf(path, sizeof path, "fd/%d", found.fd);
+        g_autofree char *link = procfs_read_link(task, path);
+        FOR_EACH_VALUE (const Descriptor, end, pipes) {
+            if (g_strcmp0(link, end->path) != 0)
+                continue;
+            descriptor_read_mode(task, &found);
+            if (end->writing ? found.reading : found.writing)
+                return true;
+        }
+    }
+    return false;
 }

@@ -10,3 +10,6 @@ int outsiders_find(Target *target, const Descriptor *end, uint64_t inode);
 
 /* Searches on. True if it has found one. */
 bool outsiders_search(Target *target);
+
+/* Asks one process now. `pipes` are the waiters' ends, as Descriptor. */
+bool outsiders_has_other_end(int pid, const GArray *pipes);

@@ -30,7 +30,7 @@ bool peers_may_exist(const Target *target, const Snapshot *snapshot)
     return any;
 }
 
-static bool has_other_end(Process *process, const Descriptor *end, uint64_t inode)
+bool peers_has_other_end(Process *process, const Descriptor *end, uint64_t inode)
 {
     Task task = process_task(process);
     descriptor_table_update(&process->descriptors, task);
@@ -104,7 +104,7 @@ static bool add_peers(const Target *target, const Wait *wait, const Descriptor *
     bool found = false;
     for (guint p = 0; p < target->processes->len; p++) {
         Process *process = target->processes->pdata[p];
-        if (process == own || !process->id || !has_other_end(process, end, other_end))
+        if (process == own || !process->id || !peers_has_other_end(process, end, other_end))
             continue;
         found = true;
         if (!is_lifeline(wait, is_ancestor(target, process, own)) &&
@@ -135,7 +135,7 @@ Blocker peers_resolve(Target *target, const Wait *wait, bool *only_itself)
         if (!other_end)
             return (Blocker){0};
         /* Processes that share both ends, like make's jobs, do not wait for each other by it. */
-        if (has_other_end(wait->thread->process, end, other_end))
+        if (peers_has_other_end(wait->thread->process, end, other_end))
             continue;
         any_other = true;
         if (add_peers(target, wait, end, other_end, peers))

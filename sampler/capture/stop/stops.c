@@ -322,7 +322,7 @@ static void after_release(const Stop *stop, void *data)
         return;
     g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
     history_of(thread)->stopped_promptly = stop->was_prompt;
-    placement_note_stop(thread);
+    thread->stops++;
     faults_note_release(thread);
     if (thread->was_running && (stop->effect.completed || stop->effect.call.syscall))
         placement_note_call(target, thread);

@@ -416,6 +416,7 @@ void classify_blocker(Classifier *classifier, Classified classified, const Block
     }
     change->link = blocker->link;
     change->holder = blocker->holder;
+    change->flags |= blocker->flags;
     g_autofree char *object = NULL;
     if (blocker->is_child || sample.wait_class == CLASS_JOIN) {
         object = describe_awaited(classifier->catalog, blocker);

@@ -201,7 +201,7 @@ static int record(Catalog *catalog, guint32 seed, int pauses, Transcript *transc
                                         .rank = (int)below(&maker, 3) - 1,
                                         .launched = below(&maker, 2),
                                         .eased = below(&maker, 2)});
-    RecordingWriter *writer = recording_writer_new(fd, catalog);
+    RecordingWriter *writer = recording_writer_new(fd, catalog, false);
     int64_t time_ns = 0;
     for (int i = 0; i < pauses; i++) {
         if (i == 0 || below(&maker, 10) == 0)
@@ -222,7 +222,7 @@ static bool replay(int fd, Catalog *catalog, Transcript *transcript, GError **er
 {
     lseek(fd, 0, SEEK_SET);
     return recording_read(fd, "file", catalog,
-                          &(RecordingListener){ignore_run, transcribe, transcript}, error);
+                          &(RecordingListener){ignore_run, transcribe, .data = transcript}, error);
 }
 
 static void assert_same_sums(GHashTable *written, GHashTable *read)

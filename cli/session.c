@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/stream.h"
+#include "profile/error.h"
 #include "report/text/notices.h"
 #include "sampler/linux/access.h"
 #include "sampler/linux/clock.h"
@@ -22,6 +23,44 @@ static void add_number(GArray **numbers, int number)
     g_array_append_val(*numbers, number);
 }
 
+static bool look_up_once(Session *session, GError **error)
+{
+    Settings *settings = session->settings;
+    FOR_EACH (const char, name, settings->names) {
+        if (!lookup_processes(name, settings->pids, settings->follows ? NULL : error) &&
+            !settings->follows)
+            return false;
+    }
+    if (session->cgroup)
+        lookup_members(session->cgroup, settings->pids);
+    return true;
+}
+
+/* Turns names and the cgroup into pids. A run is named after its first process, so --follow waits
+ * for one here. */
+static bool look_up(Session *session, GError **error)
+{
+    const int64_t retry_ns = 50 * NS_PER_MS;
+    Settings *settings = session->settings;
+    int64_t began_ns = clock_now(), limit_ns = settings->sampling.duration_ns ?: INT64_MAX;
+    if (settings->cgroup && !(session->cgroup = lookup_cgroup(settings->cgroup, error)))
+        return false;
+    for (bool is_first = true; look_up_once(session, error); is_first = false) {
+        if (settings->pids->len || (settings->follows && settings->launch))
+            return true;
+        const char *wanted = settings->cgroup ?: settings->names->pdata[0];
+        const char *relation = settings->cgroup ? "in" : "named";
+        if (!settings->follows || clock_now() - began_ns >= limit_ns)
+            return FAIL(error, ERROR_FAILED, "there is no process %s '%s'%s", relation, wanted,
+                        settings->follows ? ", and none came within -d"
+                                          : "; --follow waits for one");
+        if (is_first)
+            output_message("waiting for a process %s '%s'", relation, wanted);
+        g_usleep(retry_ns / NS_PER_US);
+    }
+    return false;
+}
+
 /* Among several pids, as pgrep gives them, some may have exited by now. */
 static bool check_pids(Session *session, GError **error)
 {
@@ -30,10 +69,6 @@ static bool check_pids(Session *session, GError **error)
     g_autoptr(GPtrArray) refusals = g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
     g_autoptr(GArray) whole = NULL;
     bool any_thread = false;
-    FOR_EACH (const char, name, settings->names) {
-        if (!lookup_processes(name, settings->pids, error))
-            return false;
-    }
     for (guint i = 0; i < settings->pids->len; i++) {
         Task task;
         char name[THREAD_NAME_MAX];
@@ -49,7 +84,7 @@ static bool check_pids(Session *session, GError **error)
         if (!session->command)
             session->command = g_strdup(name);
     }
-    if (!session->pids) {
+    if (!session->pids && refusals->len) {
         g_propagate_error(error, g_error_copy(refusals->pdata[0]));
         return false;
     }
@@ -69,7 +104,7 @@ bool session_prepare(Session *session, Settings *settings, GError **error)
     session->debug_directories = g_strv_builder_end(settings->debug_directories);
     session->rules = rules_load((const char *const *)rules_files->pdata, error);
     return session->rules && access_check_system(settings->command_line, error) &&
-           (settings->launch || check_pids(session, error));
+           (!settings_attach(settings) || (look_up(session, error) && check_pids(session, error)));
 }
 
 static void tell_switch(Session *session)
@@ -91,7 +126,9 @@ bool session_start(Session *session, Listener listener, GError **error)
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
         crash_note_launch(&session->launch);
-        add_number(&session->pids, session->launch.pid);
+        session->pids = session->pids ?: g_array_new(false, false, sizeof(int));
+        g_array_prepend_val(session->pids, session->launch.pid);
+        g_free(session->command);
         session->command = g_path_get_basename(settings->launch[0]);
     }
     front_leave_job(settings->command->bit == COMMAND_TOP);
@@ -100,6 +137,9 @@ bool session_start(Session *session, Listener listener, GError **error)
     options->pids = (const int *)session->pids->data;
     options->pid_count = session->pids->len;
     options->rules = session->rules;
+    options->followed = settings->follows ? settings->names : NULL;
+    options->cgroup = session->cgroup;
+    options->waits = settings->follows || (session->cgroup && !options->max_pauses);
     if (session->debug_directories[0])
         options->symbols.debug_directories = (const char *const *)session->debug_directories;
     options->listener = listener;
@@ -251,4 +291,5 @@ void session_clear(Session *session)
     g_clear_pointer(&session->pids, g_array_unref);
     g_strfreev(session->debug_directories);
     g_free(session->command);
+    g_free(session->cgroup);
 }

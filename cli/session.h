@@ -12,6 +12,7 @@ typedef struct {
     Rules *rules;
     char **debug_directories;
     GArray *pids;
+    char *cgroup; /* its folder, or NULL */
     char *command;
     Launch launch;
     Sampler *sampler;

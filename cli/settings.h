@@ -31,9 +31,11 @@ typedef struct {
     bool version;
     GPtrArray *remarks; /* on what is accepted, but may not be what was meant */
 
-    GArray *pids;     /* of int, as they were typed: some may be threads' ids */
-    GPtrArray *names; /* of processes, which become pids when sampling starts */
-    char **launch;    /* the command to run, or NULL */
+    GArray *pids;       /* of int, as they were typed: some may be threads' ids */
+    GPtrArray *names;   /* of processes, which become pids when sampling starts */
+    const char *cgroup; /* as it was typed; or NULL */
+    bool follows;
+    char **launch; /* the command to run, or NULL */
     bool children;
     bool no_children;
     bool has_interval;
@@ -57,7 +59,7 @@ typedef struct {
 
 static inline bool settings_attach(const Settings *settings)
 {
-    return settings->pids->len || settings->names->len;
+    return settings->pids->len || settings->names->len || settings->cgroup;
 }
 
 void settings_clear(Settings *settings);

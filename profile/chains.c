@@ -141,6 +141,7 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     Holding wanted = {.cell = fold_cell(profile, waiter), .link = waiter->now.link};
     ThreadState *holder = holder_of(profile, waiter);
     fold_cell(profile, waiter)->linked_ns += holder || wanted.link == LINK_CHILDREN ? weight_ns : 0;
+    fold_cell(profile, waiter)->unsure_ns += waiter->now.flags & CHANGE_SHARED ? weight_ns : 0;
     if (holder) {
         /* By process, since a pool's pairs of threads grow with the square of its size. */
         ProcessState *process = fold_process(profile->fold, holder->process);

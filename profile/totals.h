@@ -22,10 +22,11 @@ typedef struct {
     int64_t budget_ns;   /* its time on a launch's critical path */
     int64_t longest_ns;  /* without running in between */
     uint32_t episodes;
-    guint folded_at;                   /* for trail.c */
-    int64_t awaited_ns;                /* for which the launched command was waiting on it */
-    int64_t linked_ns;                 /* waiting for something that is sampled too */
-    int64_t held_ns;                   /* with a lock that another thread waited for */
+    guint folded_at;    /* for trail.c */
+    int64_t awaited_ns; /* for which the launched command was waiting on it */
+    int64_t linked_ns;  /* waiting for something that is sampled too */
+    int64_t unsure_ns;  /* the part of that in which it may have been for another client */
+    int64_t held_ns;    /* with a lock that another thread waited for */
     guint latest_held, latest_awaited; /* timeline: its latest Stretch of each, from 1 */
     int64_t unsettled_ns;              /* weighed since the totals were last settled */
     float batch_ns[PROFILE_BATCHES];   /* for the interval: less what the counters explain */

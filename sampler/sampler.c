@@ -1,9 +1,10 @@
 #include "sampler/sampler.h"
 
-#include "sampler/capture/objects/starts.h"
 #include "profile/wall_clock.h"
+#include "sampler/capture/objects/starts.h"
 #include "sampler/capture/pause.h"
 #include "sampler/capture/placement.h"
+#include "sampler/capture/recruits.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/capture/stop/tracer.h"
 #include "sampler/linux/clock.h"
@@ -108,6 +109,8 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
             .frames = options->frames,
             .children = options->children,
             .whole_arguments = options->whole_arguments,
+            .followed = options->followed,
+            .cgroup = options->cgroup,
             .first_pid = options->pids[0],
             .launched_pid = options->launched ? options->pids[0] : 0,
             .interval_ns = options->schedule.interval_ns,
@@ -165,7 +168,18 @@ static void wait_while_off(Sampler *sampler)
     bool any_alive = false;
     for (guint i = 0; i < target->processes->len && !any_alive; i++)
         any_alive = process_is_alive(target->processes->pdata[i]);
-    sampler->target_ended = !any_alive && !sampler->options.launched;
+    sampler->target_ended = !any_alive && !sampler->options.launched && !sampler->options.waits;
+}
+
+/* The wait is a gap in the run, but counts towards -d. */
+static void wait_for_recruits(Sampler *sampler)
+{
+    int64_t began_ns = clock_now();
+    sampler->has_schedule = false;
+    sampler->target->after_gap = true;
+    freezer_sleep(sampler->target->freezer, began_ns + sampler->options.schedule.interval_ns);
+    recruits_find(sampler->target);
+    sampler->sampled_ns += clock_now() - began_ns;
 }
 
 static bool is_finished(const Sampler *sampler)
@@ -186,6 +200,10 @@ static void keep_schedule(Sampler *sampler)
             wait_while_off(sampler);
             continue;
         }
+        if (sampler->options.waits && !target->processes->len) {
+            wait_for_recruits(sampler);
+            continue;
+        }
         if (!sampler->has_schedule) {
             /* A first interval that has only just begun is taken whole. */
             int64_t now_ns = elapsed(sampler);
@@ -202,7 +220,7 @@ static void keep_schedule(Sampler *sampler)
             pause_once(sampler, ambushed);
             tracer_part();
             placement_update(&placement, target);
-            sampler->target_ended = !target->processes->len;
+            sampler->target_ended = !target->processes->len && !sampler->options.waits;
         }
     }
     sampler->ended = is_finished(sampler);

@@ -9,8 +9,11 @@
 typedef struct {
     const int *pids;
     size_t pid_count;
-    bool launched;          /* the one pid is our child */
-    ProcessLog *launch_log; /* opened just before that; the sampler takes it. May be NULL. */
+    bool launched;             /* the first pid is our child */
+    ProcessLog *launch_log;    /* opened just before that; the sampler takes it. May be NULL. */
+    const GPtrArray *followed; /* the names of processes to take in as they appear; or NULL */
+    const char *cgroup;        /* the folder of one whose processes are taken in; or NULL */
+    bool waits;                /* for more of those, when all have ended */
     bool children;
     bool whole_arguments; /* in labels */
     FreezeMode freeze;

@@ -233,9 +233,13 @@ static bool check_target(const Settings *settings, GError **error)
     if (settings->command->name && (settings->launch || !settings_attach(settings)))
         return FAIL(error, ERROR_USAGE, "%s needs a running process: stackpause %s -p PID",
                     settings->command->name, settings->command->name);
-    if (settings->launch && settings_attach(settings))
-        return FAIL(error, ERROR_USAGE, "both -p and the command '%s' were given; give one",
+    if (settings->launch && settings_attach(settings) && !g_str_equal(settings->launch[-1], "--"))
+        return FAIL(error, ERROR_USAGE,
+                    "both -p and the command '%s' were given; to sample both, put -- before it",
                     settings->launch[0]);
+    if (settings->follows && !settings->names->len && !settings->cgroup)
+        return FAIL(error, ERROR_USAGE,
+                    "--follow goes by a name, since a restart changes the pid; give -p NAME");
     if (!settings->launch && !settings_attach(settings))
         return FAIL(error, ERROR_USAGE,
                     "nothing to sample; give -p PID or -- COMMAND, or see --help");
@@ -300,7 +304,7 @@ static void fill_defaults(Settings *settings)
     sampling->children = settings->launch ? !settings->no_children : settings->children;
     sampling->schedule.ease = settings->launch && !settings->has_interval;
     if (!settings->launch && !sampling->max_pauses && !sampling->duration_ns &&
-        !settings->every_ns && !sampling->paused)
+        !settings->every_ns && !sampling->paused && !settings->follows)
         sampling->max_pauses = DEFAULT_PAUSES;
 }
 

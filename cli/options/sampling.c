@@ -29,6 +29,13 @@ static bool add_pids(Settings *settings, const char *value, GError **error)
                 "no pid or name follows it; if it came from pidof or pgrep, nothing matched");
 }
 
+static bool set_cgroup(Settings *settings, const char *value, GError **error)
+{
+    settings->cgroup = value;
+    return *value || FAIL(error, ERROR_USAGE,
+                          "the path is empty; give one such as system.slice/nginx.service");
+}
+
 static bool set_samples(Settings *settings, const char *value, GError **error)
 {
     return value_count(value, MAX_PAUSES, &settings->sampling.max_pauses, error);
@@ -107,6 +114,7 @@ static bool set_debuginfod(Settings *settings, const char *value, GError **error
     return symbolizer_check_debuginfod(error);
 }
 
+DEFINE_FLAG(set_follow, follows, true)
 DEFINE_FLAG(set_children, children, true)
 DEFINE_FLAG(set_no_children, no_children, true)
 DEFINE_FLAG(set_arguments, sampling.whole_arguments, true)
@@ -123,7 +131,9 @@ const Option sampling_options[] = {
     {"pid", 'p', "PID[,PID...]", LIVE, add_pids, "attach to these; a name stands for every process of that name, and a thread's id selects that thread"},
     {"children", 'c', NULL, LIVE, set_children, "sample their descendants too"},
     {"no-children", 0, NULL, SAMPLE, set_no_children, "sample a COMMAND without its descendants"},
-    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every or --paused is given)"},
+    {"cgroup", 0, "PATH", LIVE, set_cgroup, "sample every process of that cgroup and those below it, present and future"},
+    {"follow", 0, NULL, REPEATING, set_follow, "with -p NAME or --cgroup: go on through restarts, and wait when there is no process"},
+    {"samples", 'n', "N", SAMPLE, set_samples, "stop after N pauses (200 with -p, unless -d, --every, --follow or --paused is given)"},
     {"duration", 'd', "T", SAMPLE, set_duration, "stop after T, such as 500ms, 30s or 2m"},
     {"delay", 0, "T", LIVE, set_delay, "wait T before the first pause"},
     {"timeout", 0, "T", SAMPLE, set_timeout, "if a COMMAND still runs after T: show every thread's stack, end it and its descendants, and exit 124"},

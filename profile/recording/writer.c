@@ -168,9 +168,9 @@ static void set_unless_zero(json_t *record, const char *name, int64_t value)
 
 static json_t *json_of_usage(RecordingWriter *writer, const Usage *usage)
 {
-    return json_pack("[IIIIIo*]", define(writer, TABLE_THREADS, usage->thread), (json_int_t)usage->cpu_ns,
-                     (json_int_t)usage->queued_ns, (json_int_t)usage->user_ns,
-                     (json_int_t)usage->system_ns,
+    return json_pack("[IIIIIo*]", define(writer, TABLE_THREADS, usage->thread),
+                     (json_int_t)usage->cpu_ns, (json_int_t)usage->queued_ns,
+                     (json_int_t)usage->user_ns, (json_int_t)usage->system_ns,
                      usage->faults ? json_integer(usage->faults) : NULL);
 }
 
@@ -272,8 +272,8 @@ static void write_starts(RecordingWriter *writer, const Pause *pause)
 {
     for (const Start *start = pause->starts; start != pause->starts + pause->start_count; start++)
         write_record(writer, json_pack("{ss sI ss* sI}", "type", "start", "thread",
-                                       define(writer, TABLE_THREADS, start->thread), "command", start->command,
-                                       "count", (json_int_t)start->count));
+                                       define(writer, TABLE_THREADS, start->thread), "command",
+                                       start->command, "count", (json_int_t)start->count));
 }
 
 static void begin_file(RecordingWriter *writer, int fd)

@@ -119,13 +119,19 @@ Subject *subject_find(const Selection *selection)
     g_autoptr(Subject) subject = g_new(Subject, 1);
     *subject = (Subject){selection->catalog, .parts = g_array_new(false, false, sizeof(Part)),
                          .limit = limit};
-    if (limit_is_named(limit) || limit_is_tie(limit, selection->profile) ||
-        (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit))) {
+    take_largest_label(subject, selection);
+    if (subject->label && budget_exists(selection->profile) && !filter_narrows(selection->filter))
+        subject->route = route_find(selection->profile, subject->label);
+    /* The server may also be the command's own, and have its time for other reasons. */
+    if (subject->route && 2 * subject->route->ns < sum_parts(subject->parts))
+        g_clear_pointer(&subject->route, route_free);
+    if (!subject->route && (limit_is_named(limit) || limit_is_tie(limit, selection->profile) ||
+                            (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit)))) {
+        g_array_set_size(subject->parts, 0);
+        subject->runs = 0;
         subject->stage = limit->stage;
         subject->label = limit->stage->label;
         (limit->kind == LIMIT_LOCK ? take_lock : take_stage)(subject, selection);
-    } else {
-        take_largest_label(subject, selection);
     }
     subject->ns = sum_parts(subject->parts);
     return subject->parts->len ? g_steal_pointer(&subject) : NULL;
@@ -135,6 +141,7 @@ void subject_free(Subject *subject)
 {
     g_array_unref(subject->parts);
     limit_free(subject->limit);
+    g_clear_pointer(&subject->route, route_free);
     g_free(subject);
 }
 

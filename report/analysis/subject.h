@@ -3,6 +3,7 @@
 
 #include "report/analysis/limit/limit.h"
 #include "report/analysis/limit/rollup.h"
+#include "report/analysis/limit/route.h"
 
 typedef struct {
     const Catalog *catalog;
@@ -12,12 +13,13 @@ typedef struct {
     Limit *limit;
     const Stage *stage; /* if the parts are one stage's; or NULL */
     bool is_holder;     /* the parts are what the holders of the limiting lock did */
-    guint runs; /* how many processes, if `label` is a command that stands for many labels */
+    guint runs;   /* how many processes, if `label` is a command that stands for many labels */
+    Route *route; /* if the command waited for it as a server; or NULL */
 } Subject;
 
-/* The limit, if there is one. Else on launch the label with the most of the budget, and on attach
- * the one with the most ranked time, where waits for work count only if nothing else happens. NULL
- * if there are no samples. */
+/* The server that a launched client waited for, or the limit, if there is one. Else on launch the
+ * label with the most of the budget, and on attach the one with the most ranked time, where waits
+ * for work count only if nothing else happens. NULL if there are no samples. */
 Subject *subject_find(const Selection *selection);
 void subject_free(Subject *subject);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)

@@ -60,6 +60,25 @@ static char *name_part(int64_t ns, int64_t whole_ns)
                            decimals, (double)whole_ns / NS_PER_SECOND);
 }
 
+static char *describe_route(const Report *report, const Route *route, const Clause *clause)
+{
+    const double worth_saying = 0.1;
+    g_autofree char *part = name_part(route->ns, report->profile->total.wall_ns);
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < route->labels->len; i++) {
+        g_autofree char *label = text_fit(route->labels->pdata[i], PLACE_WIDTH);
+        g_string_append_printf(text, i > 1 ? " → %s" : i ? "%s" : "%s waited %s for ", label, part);
+    }
+    g_string_append_printf(text, ", which spent %s %s.",
+                           text_duration(MIN(clause->ns, route->ns)).text, clause->words);
+    if (route->unsure_share >= worth_saying)
+        g_string_append_printf(text,
+                               " For %s of that, other requests were under way too, so the "
+                               "step after %s is likely but not certain.",
+                               text_percent(route->unsure_share).text, route->unsure);
+    return g_string_free(text, false);
+}
+
 char *answer_compose(const Report *report)
 {
     g_autoptr(Subject) subject = subject_find(report->selection);
@@ -69,6 +88,8 @@ char *answer_compose(const Report *report)
     for (size_t i = 0; i < G_N_ELEMENTS(clauses) && !clauses[i](report, subject, &clause); i++)
         continue;
     g_autofree char *words = clause.words;
+    if (subject->route)
+        return describe_route(report, subject->route, &clause);
     g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
     g_autofree char *doing = g_strdup_printf("spent %s %s", part, words);
     if (clause.label) {

@@ -207,6 +207,15 @@ static json_t *json_of_limit(const Report *report, const Subject *subject)
                      "lock", limit->wait ? json_of_sample(catalog, limit->wait) : json_null());
 }
 
+static json_t *json_of_route(const Route *route)
+{
+    json_t *labels = json_array();
+    FOR_EACH (const char, label, route->labels)
+        json_array_append_new(labels, json_string(label));
+    return json_pack("{so so so}", "labels", labels, "seconds", json_of_seconds(route->ns),
+                     "unsure_percent", json_of_percent(route->unsure_share));
+}
+
 void limit_add_json(json_t *root, const Report *report)
 {
     static const char *const shortages[] = {[SHORTAGE_CORES] = "cores",
@@ -215,7 +224,10 @@ void limit_add_json(json_t *root, const Report *report)
                                             [SHORTAGE_DISK] = "disk"};
     g_autoptr(Subject) subject = subject_find(report->selection);
     json_add(root, "{so ss?}", "limit",
-             subject && limit_is_named(subject->limit) ? json_of_limit(report, subject)
-                                                       : json_null(),
+             subject && !subject->route && limit_is_named(subject->limit)
+                 ? json_of_limit(report, subject)
+                 : json_null(),
              "shortage", subject ? shortages[subject->limit->shortage] : NULL);
+    json_add(root, "{so}", "route",
+             subject && subject->route ? json_of_route(subject->route) : json_null());
 }

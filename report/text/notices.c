@@ -44,6 +44,14 @@ static char *describe(const Notice *notice)
             "%s was not used: it belongs to another build of %s. Give --debug-dir "
             "the debug file of the build that is running.",
             notice->path, notice->name);
+    case NOTICE_UNSAMPLED_PEER: {
+        bool is_plain =
+            !notice->name[strspn(notice->name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")];
+        g_autofree char *word = is_plain ? g_strdup(notice->name) : g_shell_quote(notice->name);
+        return g_strdup_printf("%s leads to %s, which is not sampled. To follow the wait there, "
+                               "add -p %s.",
+                               notice->path, notice->name, word);
+    }
     case NOTICE_UNKNOWN_RUNTIME:
         return g_strdup_printf("This version of stackpause cannot read %s, so its stacks have only "
                                "native frames.",
@@ -76,6 +84,7 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_CHILDREN] = "children",
         [NOTICE_LAUNCHED_CHILDREN] = "children",
         [NOTICE_OTHER_BUILD] = "debug-file",
+        [NOTICE_UNSAMPLED_PEER] = "peer",
         [NOTICE_UNKNOWN_RUNTIME] = "interpreter",
         [NOTICE_FOREIGN_RUNTIME] = "interpreter",
         [NOTICE_UNSTOPPED_RUNTIME] = "interpreter",

@@ -72,8 +72,7 @@ DEFINE_STATE(Books, books_of, Process, for_life, books_clear)
 
 static bool is_older_than_sampling(const Target *target, int64_t started_ns)
 {
-    return target->after_gap ||
-           (!target->options.launched_pid && started_ns < target->boot_origin_ns);
+    return target->after_gap || target_predates(target, started_ns);
 }
 
 static void credit_thread(const Target *target, Thread *thread)

@@ -63,7 +63,7 @@ static bool read_mappings(Target *target, Process *process)
     if (process->mappings && !process->mappings->is_partial) {
         mappings->swaps_code = !mappings_extend(mappings, process->mappings);
         mappings->unproven_until_ns = process->mappings->unproven_until_ns;
-    } else if (process->started_ns < target->boot_origin_ns && !target->options.launched_pid) {
+    } else if (target_predates(target, process->started_ns)) {
         mappings->unproven_until_ns = clock_now() + PROOF_NS + target->options.interval_ns;
     }
     mappings_unref(process->mappings);

@@ -7,7 +7,6 @@
 #include "sampler/capture/objects/scripts.h"
 #include "sampler/capture/unseen_waits.h"
 #include "sampler/linux/clock.h"
-#include "sampler/linux/sockets.h"
 
 /* What the worker last heard of a thread. */
 typedef struct {
@@ -18,22 +17,10 @@ typedef struct {
 typedef struct {
     uint32_t processes; /* these two are the latest ids */
     uint32_t threads;
-    Sockets *sockets;
 } Registry;
 
-static void registry_clear(Registry *registry)
-{
-    g_clear_pointer(&registry->sockets, sockets_free);
-}
-
 DEFINE_STATE(Told, told_of, Thread, for_life, NULL)
-DEFINE_STATE(Registry, registry_of, Target, for_life, registry_clear)
-
-static Sockets *sockets_of(const Target *target)
-{
-    Registry *registry = registry_of(target);
-    return registry->sockets ? registry->sockets : (registry->sockets = sockets_new());
-}
+DEFINE_STATE(Registry, registry_of, Target, for_life, NULL)
 
 static Usage usage_of(const Thread *thread)
 {
@@ -98,8 +85,10 @@ static void report_usage(Target *target, Thread *thread)
                     MAX(now.user_ns - before->user_ns, 0),
                     MAX(now.system_ns - before->system_ns, 0),
                     MAX(now.faults - before->faults, 0)};
+    bool is_sampled =
+        !target->after_gap && (before->thread || !target_predates(target, thread->stat.started_ns));
     told_of(thread)->usage = now;
-    if (!target->after_gap &&
+    if (is_sampled &&
         (gained.cpu_ns || gained.queued_ns || gained.user_ns || gained.system_ns || gained.faults))
         g_array_append_val(target->batch->usages, gained);
 }
@@ -126,7 +115,7 @@ void news_announce(Target *target, Process *process)
         calls_finish(thread);
         faults_finish(target, thread);
         scripts_read(thread);
-        if (!sockets_describe(sockets_of(target), thread->snapshot) &&
+        if (!sockets_describe(target->sockets, thread->snapshot) &&
             thread->snapshot->state != 'R') {
             thread->settled = false;
             thread_set_recent(thread, true);

@@ -7,6 +7,7 @@
 #include "sampler/capture/look.h"
 #include "sampler/capture/news.h"
 #include "sampler/capture/objects/starts.h"
+#include "sampler/capture/recruits.h"
 #include "sampler/capture/scan.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
@@ -22,6 +23,7 @@ static void take_snapshots(Target *target)
 {
     bool hinted = atomic_exchange(&target->hinted, false);
     guint scanned = 0;
+    recruits_find(target);
     stops_prepare(target);
     for (int pass = 0; pass < 2; pass++) {
         for (; scanned < target->processes->len; scanned++) {

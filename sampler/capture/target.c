@@ -69,6 +69,7 @@ Target *target_new(const TargetOptions *options, const StopHandlers *handlers)
     target->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     *directory_of(target) = (Directory){g_hash_table_new(NULL, NULL), g_hash_table_new(NULL, NULL)};
     target->freezer = freezer_new(handlers, target);
+    target->sockets = sockets_new();
     target->batch = batch_new();
     return target;
 }
@@ -77,6 +78,7 @@ void target_free(Target *target)
 {
     batch_free(target->batch);
     freezer_free(target->freezer);
+    sockets_free(target->sockets);
     g_ptr_array_unref(target->processes);
     states_clear(&target->for_life);
     g_free(target);
@@ -113,6 +115,8 @@ void target_add_process(Target *target, int pid)
     process->is_nested = status.is_nested;
     process->parent = stat.parent;
     process->started_ns = stat.started_ns;
+    if (pid == target->options.launched_pid)
+        target->launched_ns = stat.started_ns;
     if (!target->has_schedstat || clock_getcpuclockid(pid, &process->clock) != 0)
         process->clock = 0;
     process->threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);

@@ -6,6 +6,7 @@
 #include "sampler/capture/state.h"
 #include "sampler/capture/stop/freezer.h"
 #include "sampler/linux/descriptors.h"
+#include "sampler/linux/sockets/sockets.h"
 #include "sampler/snapshot/batch.h"
 
 typedef struct Process Process;
@@ -66,6 +67,8 @@ typedef struct {
     FrameMode frames;
     bool children;
     bool whole_arguments;
+    const GPtrArray *followed; /* the names of processes to take in as they appear; or NULL */
+    const char *cgroup;        /* the folder of one whose processes are taken in; or NULL */
     int first_pid;
     int launched_pid; /* or 0 */
     int64_t interval_ns;
@@ -75,11 +78,13 @@ typedef struct {
     TargetOptions options;
     bool has_schedstat;
     int64_t boot_origin_ns; /* when sampling began, on CLOCK_BOOTTIME */
+    int64_t launched_ns;    /* when the command was started, as /proc gives it; or 0 */
     GPtrArray *processes;
     uint64_t generation;     /* changes with the set of processes */
     uint64_t thread_lost_at; /* a serial */
     unsigned announced;      /* live threads that the worker knows */
     Freezer *freezer;
+    Sockets *sockets;
     int followed_tid;   /* whose core the sampler keeps to, or 0 */
     atomic_bool hinted; /* the worker has set a hint that asks for a new reading */
 
@@ -101,6 +106,12 @@ void target_free(Target *target);
 /* Does nothing for a process that is known already, or has gone. */
 void target_add_process(Target *target, int pid);
 void target_remove_ended(Target *target, void (*before)(Target *target, Process *process));
+
+/* Whether a process or thread with that start was there before sampling, or the command. */
+static inline bool target_predates(const Target *target, int64_t started_ns)
+{
+    return started_ns < (target->launched_ns ?: target->boot_origin_ns);
+}
 
 Process *target_find_process(const Target *target, int pid);
 Thread *target_find_thread(const Target *target, int tid);

@@ -2,7 +2,7 @@
 
 #include "sampler/linux/clock.h"
 #include "sampler/linux/guard.h"
-#include "sampler/linux/unix_socket.h"
+#include "sampler/linux/sockets/unix_socket.h"
 #include "symbolize/file_mapping.h"
 
 #include <fcntl.h>

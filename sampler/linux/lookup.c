@@ -61,3 +61,40 @@ bool lookup_processes(const char *name, GArray *pids, GError **error)
                     similar);
     return FAIL(error, ERROR_FAILED, "no process is named '%s'; ps -e lists the names", name);
 }
+
+char *lookup_cgroup(const char *path, GError **error)
+{
+    static const char *const roots[] = {"/sys/fs/cgroup", "/sys/fs/cgroup/unified",
+                                        "/sys/fs/cgroup/systemd"};
+    const char *group = g_str_has_prefix(path, "0::") ? path + strlen("0::") : path;
+    for (size_t i = 0; i <= G_N_ELEMENTS(roots); i++) {
+        g_autofree char *folder = i ? g_build_filename(roots[i - 1], group, NULL) : g_strdup(path);
+        g_autofree char *list = g_build_filename(folder, "cgroup.procs", NULL);
+        if (access(list, R_OK) == 0)
+            return g_steal_pointer(&folder);
+    }
+    (void)FAIL(error, ERROR_FAILED,
+               "there is no cgroup '%s'; /proc/PID/cgroup and systemctl status show a process's",
+               path);
+    return NULL;
+}
+
+void lookup_members(const char *folder, GArray *pids)
+{
+    g_autofree char *path = g_build_filename(folder, "cgroup.procs", NULL);
+    g_autofree char *text = NULL;
+    g_autoptr(GDir) below =
+        g_file_get_contents(path, &text, NULL, NULL) ? g_dir_open(folder, 0, NULL) : NULL;
+    /* One that is outside our PID namespace is listed as 0. */
+    for (char *at = text, *end; below; at = end) {
+        int pid = (int)strtol(at, &end, 10);
+        if (end == at)
+            break;
+        g_array_append_vals(pids, &pid, pid > 0 && pid != getpid());
+    }
+    for (const char *name; below && (name = g_dir_read_name(below));) {
+        g_autofree char *inner = g_build_filename(folder, name, NULL);
+        if (g_file_test(inner, G_FILE_TEST_IS_DIR))
+            lookup_members(inner, pids);
+    }
+}

@@ -56,3 +56,9 @@ typedef struct {
     char *name;
     uint64_t peer; /* the inode of a Unix socket's other end, or 0 */
 } SocketInfo;
+
+/* Inodes at the far end of a connection within this machine. */
+typedef struct {
+    uint64_t accepted; /* 0 while it waits in the listener's queue */
+    uint64_t listener; /* 0 if it is unknown */
+} FarEnd;

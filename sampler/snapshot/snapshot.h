@@ -83,7 +83,7 @@ typedef struct {
     bool from_perf;
     Kind stand_in;               /* for running time that only a counter shows; or KIND_NONE */
     bool is_near;                /* the sampler woke on its core */
-    bool has_blocked; /* see CHANGE_HAS_BLOCKED */
+    bool has_blocked;            /* see CHANGE_HAS_BLOCKED */
     bool landed_on_call;         /* seen running, and then found in or leaving a system call */
     const Syscall *running_call; /* the call that a stop found it leaving; or NULL */
     bool is_in_fault;            /* while running */

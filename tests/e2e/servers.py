@@ -46,6 +46,7 @@ def redis(*settings):
         address = folder / "redis.sock"
         command = ["redis-server", "--port", 0, "--unixsocket", address, "--save", "", *settings]
         with serving(folder, command, lambda: succeeds("redis-cli", "-s", address, "ping")) as up:
+            up.cli = ["redis-cli", "-s", address]
             up.benchmark = ["redis-benchmark", "-s", address]
             up.await_load = lambda: wait_until(
                 lambda: int(run("redis-cli", "-s", address, "dbsize").stdout), "it has a key")
@@ -58,23 +59,30 @@ def accepts(port):
 
 
 @contextlib.contextmanager
-def nginx():
-    """Serves a 64 KiB page at `url`, from two workers."""
-    program = need("wrk", "nginx")
-    with temporary_folder() as folder, socket.socket() as reservation:
-        # Bound but not listening, so the port stays ours until nginx shares it.
+def free_port():
+    """Bound but not listening, so the port stays ours until a server shares it."""
+    with socket.socket() as reservation:
         reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reservation.bind(("127.0.0.1", 0))
-        port = reservation.getsockname()[1]
+        yield reservation.getsockname()[1]
+
+
+@contextlib.contextmanager
+def nginx(locations="", workers=2):
+    """Serves a 64 KiB page at `url`."""
+    program = need("wrk", "nginx")
+    with temporary_folder() as folder, free_port() as port:
         (folder / "index.html").write_text("x" * 65536)
         paths = "".join(f"{kind}_temp_path {kind};"
                         for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
         (folder / "nginx.conf").write_text(
-            f"daemon off; worker_processes 2; pid nginx.pid; events {{}} http {{ {paths}"
-            f"access_log off; sendfile on; server {{ listen 127.0.0.1:{port}; root .; }} }}")
+            f"daemon off; worker_processes {workers}; pid nginx.pid; events {{}} http {{ {paths}"
+            f"access_log off; sendfile on; "
+            f"server {{ listen 127.0.0.1:{port}; root .; {locations} }} }}")
         command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
         with serving(folder, command, lambda: accepts(port)) as server:
-            server.url = f"http://127.0.0.1:{port}/index.html"
+            server.origin = f"http://127.0.0.1:{port}"
+            server.url = f"{server.origin}/index.html"
             yield server
 
 

@@ -63,7 +63,8 @@ def unshuffle(samples, is_json):
 
 def output_of(case):
     output = stackpause(*shlex.split(case), cwd=RECORDINGS, text=False,
-                        env={**os.environ, "COLUMNS": "200" if "--raw" in case else "80"}).stdout
+                        env={**os.environ, "TZ": "UTC",
+                             "COLUMNS": "200" if "--raw" in case else "80"}).stdout
     if case in LISTINGS:
         return output.decode()
     if "-f html" in case:

@@ -4,6 +4,7 @@
 #include "profile/object.h"
 #include "report/text/names.h"
 #include "report/text/objects/words.h"
+#include "report/text/text.h"
 
 /* Of the subject's time. Less is no answer, even where all else is smaller still. */
 #define LEAST_SHARE 0.25

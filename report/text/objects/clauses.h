@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "report/text/answer.h"
+#include "report/text/clause.h"
 
 /* "starting 300 processes (200 sed, 100 dirname), in slow.sh" */
 bool clause_of_starts(const Report *report, const Subject *subject, Clause *clause);

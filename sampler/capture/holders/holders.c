@@ -6,6 +6,8 @@
 #include "sampler/capture/holders/locks.h"
 #include "sampler/capture/holders/outsiders.h"
 #include "sampler/capture/holders/peers.h"
+#include "sampler/capture/holders/requests.h"
+#include "sampler/capture/holders/servers.h"
 
 /* A descriptor can pass to another process while its peer sleeps. */
 #define PEER_EXPIRES_NS (250 * NS_PER_MS)
@@ -16,6 +18,7 @@ typedef struct {
     GHashTable *waiters; /* the target's set of these, while it is in that */
     int64_t resolved_ns;
     uint64_t resolved_generation;
+    bool is_request;
 } Waiter;
 
 static void waiter_clear(Waiter *waiter)
@@ -85,7 +88,9 @@ static void begin_wait(Target *target, Thread *thread)
     Waiter *waiter = waiter_of(thread);
     waiter_clear(waiter);
     knots_note_wait(thread);
-    if (!can_have_holder(target, snapshot))
+    servers_note(target, thread);
+    waiter->is_request = requests_note_wait(thread);
+    if (!waiter->is_request && !can_have_holder(target, snapshot))
         return;
     waiter->wait = (Wait){thread, snapshot->call,
                           snapshot->descriptors ? g_array_ref(snapshot->descriptors) : NULL,
@@ -106,6 +111,10 @@ static bool resolve(Target *target, Waiter *waiter, Blocker *blocker)
     }
     if (call_role(&wait->call) == CALL_SLEEP) {
         *blocker = databases_resolve(target, wait);
+        return true;
+    }
+    if (waiter->is_request) {
+        *blocker = requests_resolve(target, wait);
         return true;
     }
     bool holder_lost = blocker->holder && target->thread_lost_at == target->serial;

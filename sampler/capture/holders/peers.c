@@ -1,7 +1,7 @@
 #include "sampler/capture/holders/peers.h"
 
 #include "sampler/capture/holders/outsiders.h"
-#include "sampler/linux/unix_socket.h"
+#include "sampler/linux/sockets/unix_socket.h"
 
 static bool is_pidfd(const Descriptor *descriptor)
 {

@@ -271,7 +271,7 @@ void faults_finish(const Target *target, Thread *thread)
     Snapshot *snapshot = thread->snapshot;
     History *history = history_of(thread);
     /* The counters of a thread that is new to us are of its whole life. */
-    bool is_counted = history->counted_ns || target->options.launched_pid;
+    bool is_counted = history->counted_ns || !target_predates(target, thread->stat.started_ns);
     if (snapshot->state == 'R' && snapshot->registers.may_be_in_fault)
         judge_running(thread, is_counted ? thread->stat.faults - history->faults : 0,
                       history->counted_ns ? target->now_ns - history->counted_ns : 0);

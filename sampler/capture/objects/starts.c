@@ -235,7 +235,7 @@ void starts_end_process(Target *target, const Process *process)
     const Process *parent = target_find_process(target, process->parent);
     const Thread *thread = process->threads->len ? process->threads->pdata[0] : NULL;
     if (!parent || !thread || !process->id || is_logged(census, process) ||
-        (!target->options.launched_pid && process->started_ns < target->boot_origin_ns))
+        target_predates(target, process->started_ns))
         return;
     /* One that was last seen before its exec may have become anything. */
     if (thread->stat.flags & TASK_FORKED_WITHOUT_EXEC)

@@ -1,10 +1,9 @@
-#include "sampler/linux/internet_sockets.h"
+#include "sampler/linux/sockets/internet_sockets.h"
 
 #include "sampler/linux/procfs.h"
-#include "sampler/linux/socket_query.h"
+#include "sampler/linux/sockets/socket_query.h"
 
 #include <arpa/inet.h>
-#include <linux/inet_diag.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -104,7 +103,8 @@ static char *format_address(const uint32_t words[4], uint16_t port, bool is_vers
     return g_strdup_printf(is_4 ? "%s:%u" : "[%s]:%u", text, ntohs(port));
 }
 
-bool internet_sockets_describe(const InternetSockets *sockets, uint64_t inode, SocketInfo *info)
+bool internet_sockets_describe(const InternetSockets *sockets, uint64_t inode, SocketInfo *info,
+                               Endpoints *endpoints)
 {
     static const char *const relations[] = {
         [SOCKET_LISTENING] = "listening on", [SOCKET_ACCEPTED] = "from", [SOCKET_OPENED] = "to"};
@@ -118,7 +118,37 @@ bool internet_sockets_describe(const InternetSockets *sockets, uint64_t inode, S
         id->idiag_dport ? format_address(id->idiag_dst, id->idiag_dport, sockets->is_version_6)
                         : format_address(id->idiag_src, id->idiag_sport, sockets->is_version_6);
     info->role = !id->idiag_dport ? SOCKET_LISTENING : is_served ? SOCKET_ACCEPTED : SOCKET_OPENED;
+    if (sockets->is_tcp)
+        *endpoints = (Endpoints){sockets->is_version_6 ? AF_INET6 : AF_INET, *id};
     info->name =
         g_strjoin(" ", sockets->is_tcp ? "tcp" : "udp", relations[info->role], address, NULL);
     return true;
+}
+
+static void keep_answer(const void *answer, size_t size, void *kept)
+{
+    memcpy(kept, answer, MIN(size, sizeof(struct inet_diag_msg)));
+}
+
+/* The socket that a packet from that address would reach: a connection, or else a listener. */
+static struct inet_diag_msg look_up(Task task, const Endpoints *from, uint16_t port)
+{
+    struct inet_diag_req_v2 request = {
+        .sdiag_family = from->family,
+        .sdiag_protocol = IPPROTO_TCP,
+        .id = {from->id.idiag_dport, port, .idiag_cookie = {~0U, ~0U}}};
+    memcpy(request.id.idiag_src, from->id.idiag_dst, sizeof request.id.idiag_src);
+    memcpy(request.id.idiag_dst, from->id.idiag_src, sizeof request.id.idiag_dst);
+    struct inet_diag_msg found = {0};
+    socket_query_ask(task, &(SocketQuery){&request, sizeof request, false, keep_answer, &found});
+    return found;
+}
+
+FarEnd internet_sockets_find_far_end(Task task, const Endpoints *endpoints)
+{
+    struct inet_diag_msg connection = look_up(task, endpoints, endpoints->id.idiag_sport);
+    /* A listener here has nothing to do with a connection to the same port elsewhere. */
+    if (!connection.idiag_state || connection.idiag_state == TCP_LISTEN)
+        return (FarEnd){0};
+    return (FarEnd){connection.idiag_inode, look_up(task, endpoints, 0).idiag_inode};
 }

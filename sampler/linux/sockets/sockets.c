@@ -1,9 +1,9 @@
-#include "sampler/linux/sockets.h"
+#include "sampler/linux/sockets/sockets.h"
 
 #include "sampler/linux/clock.h"
 #include "sampler/linux/descriptors.h"
-#include "sampler/linux/internet_sockets.h"
-#include "sampler/linux/unix_socket.h"
+#include "sampler/linux/sockets/internet_sockets.h"
+#include "sampler/linux/sockets/unix_socket.h"
 
 #include <string.h>
 
@@ -21,6 +21,8 @@ enum {
 typedef struct {
     SocketInfo info;
     int64_t expires_ns;
+    Endpoints endpoints;
+    bool is_unix;
 } Known;
 
 struct Sockets {
@@ -50,7 +52,7 @@ void sockets_free(Sockets *sockets)
     g_free(sockets);
 }
 
-/* These three leave `info` alone if they learn nothing, and say whether the answer will last. */
+/* These three leave the info alone if they learn nothing, and say whether the answer will last. */
 
 static bool search_unix(Task task, uint64_t inode, SocketInfo *info)
 {
@@ -66,30 +68,30 @@ static bool search_unix(Task task, uint64_t inode, SocketInfo *info)
 }
 
 static bool search_internet(Sockets *sockets, Task task, const char *protocol, uint64_t inode,
-                            SocketInfo *info)
+                            Known *known)
 {
     bool is_tcp = strstr(protocol, "TCP"), is_version_6 = g_str_has_suffix(protocol, "v6");
     InternetSockets **latest = &sockets->latest[is_tcp][is_version_6];
     g_clear_pointer(latest, internet_sockets_free);
     *latest = internet_sockets_read(task, is_tcp, is_version_6);
-    return internet_sockets_describe(*latest, inode, info);
+    return internet_sockets_describe(*latest, inode, &known->info, &known->endpoints);
 }
 
-static bool search(Sockets *sockets, Task task, const Descriptor *socket, SocketInfo *info)
+static bool search(Sockets *sockets, Task task, const Descriptor *socket, Known *known)
 {
     g_autofree char *protocol = descriptor_read_protocol_name(task, socket);
-    if (g_str_has_prefix(protocol, "UNIX"))
-        return search_unix(task, socket->inode, info);
+    if ((known->is_unix = g_str_has_prefix(protocol, "UNIX")))
+        return search_unix(task, socket->inode, &known->info);
     if (strstr(protocol, "TCP") || strstr(protocol, "UDP"))
-        return search_internet(sockets, task, protocol, socket->inode, info);
+        return search_internet(sockets, task, protocol, socket->inode, known);
     return protocol[0];
 }
 
-static bool find_among_latest(const Sockets *sockets, uint64_t inode, SocketInfo *info)
+static bool find_among_latest(const Sockets *sockets, uint64_t inode, Known *known)
 {
     for (int i = 0; i < 4; i++) {
         const InternetSockets *latest = sockets->latest[i / 2][i % 2];
-        if (latest && internet_sockets_describe(latest, inode, info))
+        if (latest && internet_sockets_describe(latest, inode, &known->info, &known->endpoints))
             return true;
     }
     return false;
@@ -104,10 +106,10 @@ static const SocketInfo *find(Sockets *sockets, Task task, const Descriptor *soc
     if (known && began_ns < known->expires_ns)
         return &known->info;
     Known found = {.expires_ns = INT64_MAX};
-    if (!find_among_latest(sockets, socket->inode, &found.info)) {
+    if (!find_among_latest(sockets, socket->inode, &found)) {
         if (!ration_allows(&sockets->searches))
             return known ? &known->info : NULL;
-        if (!search(sockets, task, socket, &found.info))
+        if (!search(sockets, task, socket, &found))
             found.expires_ns = began_ns + DOUBT_EXPIRES_NS;
         ration_charge(&sockets->searches, began_ns, SEARCH_RATION);
     }
@@ -135,4 +137,14 @@ bool sockets_describe(Sockets *sockets, Snapshot *snapshot)
         copy->name = g_strdup(copy->name ? copy->name : "socket");
     }
     return is_whole;
+}
+
+FarEnd sockets_find_far_end(const Sockets *sockets, Task task, uint64_t inode)
+{
+    const Known *known = g_hash_table_lookup(sockets->known, GSIZE_TO_POINTER(inode));
+    if (known && known->is_unix)
+        return known->info.peer ? (FarEnd){.accepted = known->info.peer}
+                                : unix_socket_find_far_end(task, inode);
+    return known && known->endpoints.family ? internet_sockets_find_far_end(task, &known->endpoints)
+                                            : (FarEnd){0};
 }

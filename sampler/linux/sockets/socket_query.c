@@ -1,4 +1,4 @@
-#include "sampler/linux/socket_query.h"
+#include "sampler/linux/sockets/socket_query.h"
 
 #include "sampler/linux/procfs.h"
 

@@ -1,7 +1,7 @@
-#include "sampler/linux/unix_socket.h"
+#include "sampler/linux/sockets/unix_socket.h"
 
 #include "sampler/linux/procfs.h"
-#include "sampler/linux/socket_query.h"
+#include "sampler/linux/sockets/socket_query.h"
 
 #include <linux/rtnetlink.h>
 #include <linux/unix_diag.h>
@@ -107,4 +107,35 @@ SocketInfo unix_socket_describe(Task task, const UnixSocket *own, const UnixSock
         return (SocketInfo){SOCKET_OPENED, .name = g_strconcat("unix to ", peer->name, NULL)};
     return peer ? (SocketInfo){SOCKET_PAIR, .name = g_strdup("socket pair")}
                 : (SocketInfo){SOCKET_OPENED, .name = g_strdup("unix socket")};
+}
+
+typedef struct {
+    uint64_t client;
+    uint64_t listener;
+} QueueSearch;
+
+static void search_queue(const void *answer, size_t size, void *data)
+{
+    const struct unix_diag_msg *message = answer;
+    QueueSearch *search = data;
+    ssize_t left = (ssize_t)(size - sizeof *message);
+    for (const struct rtattr *each = (const struct rtattr *)(message + 1); RTA_OK(each, left);
+         each = RTA_NEXT(each, left)) {
+        const uint32_t *clients = RTA_DATA(each);
+        for (size_t i = 0;
+             each->rta_type == UNIX_DIAG_ICONS && i < RTA_PAYLOAD(each) / sizeof *clients; i++)
+            search->listener = clients[i] == search->client ? message->udiag_ino : search->listener;
+    }
+}
+
+FarEnd unix_socket_find_far_end(Task task, uint64_t inode)
+{
+    UnixSocket own = {0};
+    if (!unix_socket_read(task, inode, &own) || own.peer)
+        return (FarEnd){.accepted = own.peer};
+    QueueSearch search = {.client = inode};
+    struct unix_diag_req request = {
+        .sdiag_family = AF_UNIX, .udiag_states = 1U << TCP_LISTEN, .udiag_show = UDIAG_SHOW_ICONS};
+    socket_query_ask(task, &(SocketQuery){&request, sizeof request, true, search_queue, &search});
+    return (FarEnd){.listener = search.listener};
 }

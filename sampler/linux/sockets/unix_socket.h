@@ -19,3 +19,6 @@ SocketInfo unix_socket_describe(Task task, const UnixSocket *own, const UnixSock
 
 /* From /proc, for a namespace in which the kernel cannot be asked. */
 bool unix_socket_read_listed(Task task, uint64_t inode, UnixSocket *socket);
+
+/* The listener is given only while the connection is in its queue. */
+FarEnd unix_socket_find_far_end(Task task, uint64_t inode);

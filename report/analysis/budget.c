@@ -81,8 +81,15 @@ static void group_small_labels(GPtrArray *rows)
         sums_add(labels, row->label, NULL, row->ns);
         whole_ns += row->ns;
     }
+    /* By command: its one label, or itself if it has several. */
+    g_autoptr(GHashTable) only = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const BudgetRow, row, rows) {
+        const char *first = g_hash_table_lookup(only, row->command) ?: row->label;
+        g_hash_table_insert(only, (void *)row->command,
+                            (void *)(first == row->label ? first : row->command));
+    }
     FOR_EACH (BudgetRow, row, rows) {
-        if (row->label == row->command ||
+        if (row->label == row->command || g_hash_table_lookup(only, row->command) == row->label ||
             ((const Sum *)g_hash_table_lookup(labels, row->label))->ns >= whole_ns / 25)
             continue;
         g_autofree char *label = g_strconcat(row->command, " (brief runs)", NULL);

@@ -186,6 +186,12 @@ Focus subject_focus(const Subject *subject)
     if (way->key && 3 * focus.ns > way->ns)
         return focus;
     Rollup rollup = rollup_find(subject->catalog, parts);
+    /* An optimiser blurs lines, but a language's own stand for what they call. */
+    Rollup line = rollup.frame && rollup.frame->language
+                      ? rollup_find_line(subject->catalog, parts, rollup)
+                      : (Rollup){0};
+    if (line.frame)
+        return (Focus){focus.sample, line.frame, line.ns, true, NULL};
     if (rollup.frame)
         return (Focus){focus.sample, rollup.frame, rollup.ns, false, NULL};
     g_autoptr(Sums) modules = sums_new();

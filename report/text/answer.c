@@ -37,7 +37,8 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
     g_autofree char *place = NULL;
     if (focus.frame && focus.frame->function) {
         Frame frame = *focus.frame;
-        frame.file = focus.is_site ? frame.file : NULL;
+        frame.file = focus.is_site || frame.language ? frame.file : NULL;
+        frame.line = focus.is_site ? frame.line : 0;
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
     } else if (focus.module && !g_str_has_prefix(subject->label, focus.module->name)) {
         place = text_fit(catalog_running_name(report->catalog, focus.module->name), PLACE_WIDTH);

@@ -228,8 +228,8 @@ void namer_push_language(Namer *namer, NamedStack *named, const char *language,
     if (!known->id) {
         g_autofree char *name = g_strdup_printf("[%s]", language);
         ModuleInfo module = {.name = name, .path = name};
-        Frame added = {frame->function, frame->file, language, .line = frame->line,
-                       .module = catalog_add_module(namer->catalog, &module)};
+        Frame added = {frame->function, frame->file && *frame->file ? frame->file : NULL, language,
+                       .line = frame->line, .module = catalog_add_module(namer->catalog, &module)};
         known->id = namer_add_frame(namer, &added, false);
     }
     named->stack = catalog_add_stack(namer->catalog, named->stack, known->id);

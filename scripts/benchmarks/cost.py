@@ -6,7 +6,6 @@ ONLY=TEXT keeps the rows with that in their titles, and PEERS="eu-stack perf" th
 import contextlib
 import json
 import os
-import sys
 from collections import defaultdict
 from typing import Callable, ContextManager, Iterator, NamedTuple, Sequence
 
@@ -17,15 +16,6 @@ from measuring import (ROUNDS, cost_of, figure, installed, print_header, print_r
 from peers import CPU_PER_SAMPLE, RELEASE, release
 
 PAUSES = 1000
-PYTHON_TARGET = """
-import threading
-def descend(levels, bottom): return descend(levels - 1, bottom) if levels else bottom()
-def spin():
-    print("ready", flush=True)
-    while True: sum(range(1000))
-for _ in range(100): threading.Thread(target=descend, args=(30, threading.Event().wait)).start()
-descend(30, spin)
-"""
 
 
 @contextlib.contextmanager
@@ -37,12 +27,6 @@ def crowd(spinners: int, sleepers: int, depth: int = 30, wakers: int = 0, turn_m
         target.await_sleepers(sleepers + 1)
         yield [target.pid] + [stack.enter_context(Process(program, 0, 1)).pid
                               for _ in range(idle_copies)]
-
-
-@contextlib.contextmanager
-def python() -> Iterator[list[int]]:
-    with Process(sys.executable, "-c", PYTHON_TARGET) as target:
-        yield [target.pid]
 
 
 @contextlib.contextmanager
@@ -70,7 +54,8 @@ WORKLOADS = [
     Workload("2 spinners per core", lambda: crowd(2 * len(os.sched_getaffinity(0)), 0)),
     Workload("1 running, 10 asleep, 1,000 deep", lambda: crowd(1, 10, depth=1000)),
     Workload("100 processes, 1 running", lambda: crowd(1, 1, idle_copies=99), QUICK),
-    Workload("Python, 1 running, 100 asleep", python, ["eu-stack", "py-spy"]),
+    Workload("Python, 1 running, 100 asleep", lambda: loaded("python"),
+             ["eu-stack", "py-spy", "austin"]),
     Workload("redis, 8 clients", lambda: loaded("redis")),
     Workload("PostgreSQL, 8 clients", lambda: loaded("postgresql"), QUICK),
     Workload("MariaDB, 8 clients", lambda: loaded("mariadb")),

@@ -3,10 +3,16 @@
 import contextlib
 import os
 import subprocess
-from typing import Any, Iterator, Optional
+import sys
+from typing import Any, Callable, Iterator, Optional
 
 import servers
-from harness import Process, wait_until
+from harness import TARGETS, Process, wait_until
+
+# Programs that make their own load, and answer with its "rounds".
+RUNTIMES: dict[str, Callable[[], list[object]]] = {
+    "python": lambda: [sys.executable, "-B", TARGETS / "python/crowd.py"],
+}
 
 
 @contextlib.contextmanager
@@ -16,6 +22,12 @@ def under_load(name: str, clients: int, cores: Optional[set[int]] = None) -> Ite
     with contextlib.ExitStack() as stack:
         stack.callback(os.sched_setaffinity, 0, own_cores)
         os.sched_setaffinity(0, cores or own_cores)
+        if name in RUNTIMES:
+            server = stack.enter_context(Process(*RUNTIMES[name]()))
+            server.work_done = lambda: server.ask()["rounds"]
+            os.sched_setaffinity(0, own_cores)
+            yield server
+            return
         if name == "redis":
             server = stack.enter_context(servers.redis())
             load = [*server.benchmark, "-c", clients, "-n", 2 * 10**9, "incr", "done"]

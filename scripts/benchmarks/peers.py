@@ -54,6 +54,15 @@ def py_spy(pids: Sequence[int]) -> float:
     return output.cpu_seconds / taken
 
 
+def austin(pids: Sequence[int]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        output = cost_of("austin", "-i", "10ms", "-x", SAMPLES // 100, "-o", f"{folder}/out",
+                         "-p", pids[0])
+        # It writes a line for each thread, and the main thread's has the module.
+        taken = Path(f"{folder}/out").read_bytes().count(b":<module>:")
+    return output.cpu_seconds / taken
+
+
 GDB = ("gdb", "-q", "-nx", "-batch", "-ex", "thread apply all bt", "-p")
 
 # Each gives the CPU seconds of one sample of every process.
@@ -63,4 +72,5 @@ CPU_PER_SAMPLE: dict[str, Callable[[Sequence[int]], float]] = {
     "pt-pmp": one_shot("pt-pmp", "-p"),
     "perf": perf,
     "py-spy": py_spy,
+    "austin": austin,
 }

@@ -11,7 +11,7 @@ import time
 from typing import Any
 
 from harness import STACKPAUSE, Process
-from loads import under_load
+from loads import RUNTIMES, under_load
 from measuring import ROUNDS, print_header, print_row, unless_missing
 
 WINDOW_SECONDS = 0.1
@@ -46,8 +46,8 @@ def loss(name: str, clients: int, cores: set[int]) -> str:
 
 def main() -> None:
     cores = os.sched_getaffinity(0)
-    print_header("Server, 8 clients", "Loss with one core left free", "With every core full")
-    for name in ("redis", "postgresql", "mariadb"):
+    print_header("Target", "Loss with one core left free", "With every core full")
+    for name in ("redis", "postgresql", "mariadb", *RUNTIMES):
         if os.environ.get("ONLY", "") in name:
             with unless_missing(name):
                 fewer = cores - {max(cores)} or cores

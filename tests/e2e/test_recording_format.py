@@ -198,4 +198,4 @@ def test_wrong_arguments(folder, arguments, status, cause):
 
 def test_windows_refuse_joined_recordings():
     result = read(TEXT + TEXT, "--every", "1h", status=2)
-    assert b"takes one recording" in result.stderr and not result.stdout
+    assert b"takes one run" in result.stderr and not result.stdout

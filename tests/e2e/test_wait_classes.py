@@ -36,7 +36,7 @@ def test_each_wait_names_its_object_and_line(waiters, folder, freeze):
         "tty_reader": ("io", "tty", truth["tty"]),
         "pipe_reader": ("io", "pipe", f"{folder}/quiet"),
         "pipe_writer": ("io", "pipe", f"{folder}/full"),
-        "pipe_opener": ("io", "pipe" if says_where else "disk", "lonely"),
+        "pipe_opener": ("io", "pipe" if says_where else "disk", f"{folder}/lonely"),
         "file_locker": ("lock", "file", f"{folder}/guard"),
         "parent": ("join", "child", None),
         "sleeper": ("sleep", "timer", None),

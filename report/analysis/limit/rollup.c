@@ -3,6 +3,15 @@
 #include "report/analysis/sums.h"
 #include "report/analysis/symbols.h"
 
+/* Each of Python's files has a function "<module>". */
+static const char *identify(const Frame *frame)
+{
+    if (!frame->language || !frame->file)
+        return frame->function;
+    g_autofree char *both = g_strconcat(frame->function, " ", frame->file, NULL);
+    return g_intern_string(both);
+}
+
 static void add_callers(Sums *functions, GHashTable *seen, const Catalog *catalog, uint32_t site,
                         int64_t ns)
 {
@@ -12,11 +21,11 @@ static void add_callers(Sums *functions, GHashTable *seen, const Catalog *catalo
             at == site || (!(frame->flags & FRAME_RUNTIME) &&
                            symbol_find_named(catalog, catalog_stack(catalog, at)->parent));
         /* Under recursion a function counts once. */
-        if (!frame->function || !counts ||
-            g_hash_table_lookup(seen, frame->function) == GUINT_TO_POINTER(site))
+        const char *function = counts ? identify(frame) : NULL;
+        if (!function || g_hash_table_lookup(seen, function) == GUINT_TO_POINTER(site))
             continue;
-        g_hash_table_insert(seen, (void *)frame->function, GUINT_TO_POINTER(site));
-        sums_add(functions, frame->function, GUINT_TO_POINTER(at), ns);
+        g_hash_table_insert(seen, (void *)function, GUINT_TO_POINTER(site));
+        sums_add(functions, function, GUINT_TO_POINTER(at), ns);
     }
 }
 
@@ -50,12 +59,28 @@ Rollup rollup_find(const Catalog *catalog, const GArray *parts)
     return best;
 }
 
-static bool rollup_covers(const Catalog *catalog, Rollup rollup, const Sample *sample)
+/* The sample's innermost frame in that function; or NULL. */
+static const Frame *find_covering(const Catalog *catalog, Rollup rollup, const Sample *sample)
 {
-    uint32_t at = sample->site;
-    while (at && catalog_innermost_frame(catalog, at)->function != rollup.frame->function)
-        at = catalog_stack(catalog, at)->parent;
-    return at;
+    for (uint32_t at = sample->site; at; at = catalog_stack(catalog, at)->parent) {
+        const Frame *frame = catalog_innermost_frame(catalog, at);
+        if (frame->function == rollup.frame->function &&
+            (!frame->language || frame->file == rollup.frame->file))
+            return frame;
+    }
+    return NULL;
+}
+
+Rollup rollup_find_line(const Catalog *catalog, const GArray *parts, Rollup function)
+{
+    g_autoptr(Sums) lines = sums_new();
+    FOR_EACH_VALUE (const Part, part, parts) {
+        const Frame *frame = find_covering(catalog, function, part->sample);
+        if (frame && frame->line)
+            sums_add(lines, GUINT_TO_POINTER(frame->line), frame, part->ns);
+    }
+    const Sum *line = sums_largest(lines);
+    return line && 2 * line->ns > function.ns ? (Rollup){line->example, line->ns} : (Rollup){0};
 }
 
 /* Those of one class, since a row has one. */
@@ -93,7 +118,7 @@ Scatter rollup_find_scatter(const Catalog *catalog, const GPtrArray *sites)
     if (rollup.ns <= largest_ns)
         return scatter;
     FOR_EACH (Site, site, small) {
-        if (!rollup_covers(catalog, rollup, site->sample))
+        if (!find_covering(catalog, rollup, site->sample))
             continue;
         g_hash_table_add(scatter.sites, site);
         scatter.largest = scatter.largest ?: site;

@@ -19,6 +19,9 @@ typedef struct {
  * explains nothing but its own lines. */
 Rollup rollup_find(const Catalog *catalog, const GArray *parts);
 
+/* The line of that function which has most of its time, if one has. */
+Rollup rollup_find_line(const Catalog *catalog, const GArray *parts, Rollup function);
+
 /* Small sites that lie under one function, and together outweigh every site. */
 typedef struct {
     const Frame *frame; /* NULL if there are none */

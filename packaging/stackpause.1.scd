@@ -105,6 +105,7 @@ reaches the command once. *stackpause* stops when the command stops, so Ctrl-Z,
 0 on success, 1 on failure, and 2 for wrong usage. With a _COMMAND_: its own
 status, or 128+N if signal N ended it; 125 if *stackpause* failed or was used
 wrongly, 126 if the command could not be run, and 127 if it was not found.
+123 after *--fail-on deadlock*, and 124 after *--timeout*.
 
 # ENVIRONMENT
 

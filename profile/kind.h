@@ -6,8 +6,9 @@
 typedef enum {
     KIND_IS_WORK = 1 << 0,         /* I/O that gets the thread's own work done */
     KIND_HAS_PHRASE = 1 << 1,      /* its object needs no kind before it: "the GIL" */
-    KIND_NEVER_DEADLOCKS = 1 << 2, /* a lock that the kernel always gives up by itself */
+    KIND_NEVER_DEADLOCKS = 1 << 2, /* a lock that is always given up by itself */
     KIND_HAS_NO_STACK = 1 << 3,    /* running time that only a counter shows */
+    KIND_STOPS_WORLD = 1 << 4,     /* the runtime holds all of the program up */
 } KindTrait;
 
 /* Each one's constant, its name in output and in rules, and its traits. */
@@ -36,7 +37,12 @@ typedef enum {
     ROW(KIND_GIL, "gil", KIND_HAS_PHRASE)                                                          \
     ROW(KIND_LOCK, "lock", 0)                                                                      \
     ROW(KIND_RLOCK, "rlock", 0)                                                                    \
-    ROW(KIND_WORLD, "world", KIND_HAS_PHRASE)                                                      \
+    ROW(KIND_WORLD, "world", KIND_HAS_PHRASE | KIND_STOPS_WORLD)                                   \
+    ROW(KIND_GC, "gc", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS | KIND_STOPS_WORLD)                  \
+    ROW(KIND_SAFEPOINT, "safepoint", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS | KIND_STOPS_WORLD)    \
+    ROW(KIND_MONITOR, "monitor", 0)                                                                \
+    ROW(KIND_CONDVAR, "condvar", 0)                                                                \
+    ROW(KIND_SERVICE, "service", 0)                                                                \
     ROW(KIND_QUEUE, "queue", 0)                                                                    \
     ROW(KIND_MEMORY, "memory", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS)                             \
     ROW(KIND_FUTEX, "futex", 0)                                                                    \

@@ -2,6 +2,7 @@
 
 #include "profile/key.h"
 #include "profile/stalls.h"
+#include "profile/world_stops.h"
 
 enum {
     NEARBY = 64, /* pauses before and after, in which a function's share is also measured */
@@ -52,6 +53,7 @@ typedef struct {
     bool is_wait_whole;
     bool serves_many;
     bool takes_turns; /* other threads wait in its place */
+    bool is_held_up;  /* with its whole process, which is a stall of its own */
     uint32_t returns;
     Path away;
     GHashTable *paths;
@@ -66,6 +68,7 @@ typedef struct {
 struct Loops {
     const Catalog *catalog;
     GHashTable *by_thread;
+    WorldStops *world_stops;
     GArray *stalls; /* that have been judged */
     uint64_t pause;
     int64_t time_ns;
@@ -84,13 +87,14 @@ static void loop_free(Loop *loop)
 Loops *loops_new(const Catalog *catalog)
 {
     Loops loops = {catalog, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)loop_free),
-                   .stalls = g_array_new(false, false, sizeof(Stall))};
+                   world_stops_new(), .stalls = g_array_new(false, false, sizeof(Stall))};
     return g_memdup2(&loops, sizeof loops);
 }
 
 void loops_free(Loops *loops)
 {
     g_hash_table_unref(loops->by_thread);
+    g_hash_table_unref(loops->world_stops);
     g_array_unref(loops->stalls);
     g_free(loops);
 }
@@ -214,7 +218,8 @@ static void end_levels(const Loop *loop, guint kept, const Reading *now, GArray 
     Candidate step = {
         {loop->now.time_ns, now->time_ns, loop->thread, loop->sample, UINT32_MAX, .steps = 1},
         .end = now->pause};
-    if (loop->levels->len && now->pause - loop->now.pause > 1 && stall_is_possible(&step.stall))
+    if (loop->levels->len && !loop->is_held_up && now->pause - loop->now.pause > 1 &&
+        stall_is_possible(&step.stall))
         g_array_append_val(candidates, step);
     for (guint depth = loop->levels->len; depth-- > kept;) {
         const Level *level = &g_array_index(loop->levels, Level, depth);
@@ -271,8 +276,6 @@ static void settle(Loops *loops, Loop *loop)
 {
     judge(loops, loop, loop->candidates, G_MAXUINT, loops->stalls);
     g_array_set_size(loop->candidates, 0);
-    if (loops->stalls->len > 2 * MOST_CANDIDATES)
-        stalls_keep_longest(loops->stalls);
 }
 
 static void enter_levels(Loop *loop, Path *path, const Reading *now)
@@ -306,6 +309,7 @@ static void take_step(Loops *loops, Loop *loop, const Change *change)
     }
     if (sample->stack || !loop->latest[sample->wait_class])
         loop->latest[sample->wait_class] = change->sample;
+    loop->is_held_up = kind_has(sample->kind, KIND_STOPS_WORLD);
     loop->sample = change->sample;
     loop->now = now;
     loop->now.steps++;
@@ -344,6 +348,9 @@ void loops_add_pause(Loops *loops, const Pause *pause)
             take_step(loops, loop, each);
         }
     }
+    world_stops_add_pause(loops->world_stops, loops->catalog, pause, loops->stalls);
+    if (loops->stalls->len > 2 * MOST_CANDIDATES)
+        stalls_keep_longest(loops->stalls);
     loops->pause++;
     loops->time_ns = pause->time_ns;
 }
@@ -365,6 +372,7 @@ GArray *loops_list_stalls(const Loops *loops)
     g_hash_table_iter_init(&all, loops->by_thread);
     for (void *loop; g_hash_table_iter_next(&all, NULL, &loop);)
         add_stalls_of(loops, loop, stalls);
+    world_stops_list_open(loops->world_stops, stalls);
     stalls_keep_longest(stalls);
     return stalls;
 }
@@ -375,6 +383,7 @@ void loops_end_run(Loops *loops)
     g_array_unref(loops->stalls);
     loops->stalls = stalls;
     g_hash_table_remove_all(loops->by_thread);
+    g_hash_table_remove_all(loops->world_stops);
 }
 
 void loops_forget_until(Loops *loops, int64_t time_ns)

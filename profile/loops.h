@@ -18,5 +18,5 @@ void loops_end_run(Loops *loops);
 /* Drops the stalls that had ended by then, and those yet to be found that did. */
 void loops_forget_until(Loops *loops, int64_t time_ns);
 
-/* Of Stall, longest first. */
+/* Of Stall, longest first, with those of world_stops.h. */
 GArray *loops_list_stalls(const Loops *loops);

@@ -18,6 +18,7 @@ typedef enum {
     NOTICE_UNKNOWN_RUNTIME,   /* `name` is a version whose frames cannot be read */
     NOTICE_FOREIGN_RUNTIME,   /* the module `name` is not laid out as its version is */
     NOTICE_UNSTOPPED_RUNTIME, /* a stack in the module `name` is from perf */
+    NOTICE_UNSEEN_TASKS,      /* a JVM runs virtual threads */
     NOTICE_UNSAMPLED_PEER,    /* the connection `path` leads to the command `name` */
 } NoticeKind;
 

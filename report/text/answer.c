@@ -40,7 +40,8 @@ static bool describe_focus(const Report *report, const Subject *subject, Clause 
         frame.file = focus.is_site || frame.language ? frame.file : NULL;
         frame.line = focus.is_site ? frame.line : 0;
         place = name_location(report->catalog, &frame, PLACE_WIDTH);
-    } else if (focus.module && !g_str_has_prefix(subject->label, focus.module->name)) {
+    } else if (focus.module && focus.module->name[0] != '[' &&
+               !g_str_has_prefix(subject->label, focus.module->name)) {
         place = text_fit(catalog_running_name(report->catalog, focus.module->name), PLACE_WIDTH);
     }
     const char *joint = !place ? "" : focus.is_site ? ", at " : computes ? " in " : ", under ";

@@ -18,10 +18,21 @@ char *name_as_running(const Catalog *catalog, char *text)
                            catalog_running_name(catalog, module), end);
 }
 
+/* Takes `function`. Java's is known by its class, and Go's by the last part of its package. */
+static char *shorten_function(const Catalog *catalog, const Frame *frame, char *function)
+{
+    g_autofree char *full = name_as_running(catalog, function);
+    const char *start = full;
+    if (g_strcmp0(frame->language, "java") == 0) {
+        for (const char *dot; (dot = strchr(start, '.')) != strrchr(start, '.');)
+            start = dot + 1;
+    }
+    return symbol_shorten(start);
+}
+
 char *name_location(const Catalog *catalog, const Frame *frame, int width)
 {
-    g_autofree char *full = name_as_running(catalog, symbol_of_frame(catalog, frame));
-    g_autofree char *function = symbol_shorten(full);
+    g_autofree char *function = shorten_function(catalog, frame, symbol_of_frame(catalog, frame));
     if (!frame->file)
         return text_fit_middle(function, width);
     g_autofree char *file = g_path_get_basename(frame->file);
@@ -131,12 +142,15 @@ const char *name_absence(const Sample *sample)
 
 const char *name_unknown_holder(Link link, const Sample *waiter)
 {
+    if (kind_has(waiter->kind, KIND_STOPS_WORLD))
+        return NULL;
     switch (link) {
     case LINK_UNKNOWN:
         if (waiter->kind == KIND_FILE || waiter->kind == KIND_MEMORY)
             return "holder unknown";
-        return waiter->kind == KIND_RWLOCK ? "holder unknown: only glibc's writers are recorded"
-                                           : "holder unknown: it cannot be read from this lock";
+        return waiter->kind == KIND_RWLOCK
+                   ? "holder unknown: only writers are recorded, by glibc and Java"
+                   : "holder unknown: it cannot be read from this lock";
     case LINK_CHANGING:
         return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
     case LINK_EXITED:
@@ -184,8 +198,7 @@ char *name_short_function(const Catalog *catalog, const Frame *frame)
 {
     if (!frame->function && !frame->module)
         return g_strdup("(no stack)");
-    g_autofree char *function = name_as_running(catalog, symbol_of_function(catalog, frame));
-    return symbol_shorten(function);
+    return shorten_function(catalog, frame, symbol_of_function(catalog, frame));
 }
 
 char *name_unbroken_wait(const Site *site)

@@ -131,7 +131,7 @@ static void note_stripped(GArray *notes, const Selection *selection, const GPtrA
         if (nameless)
             add(notes, "jit",
                 "Generated code is named from /tmp/perf-PID.map: start node with "
-                "--perf-basic-prof, or use jcmd PID Compiler.perfmap.");
+                "--perf-basic-prof.");
     } else if (module->wanted_debug_file) {
         add(notes, "stripped",
             "%s has no line numbers. Build it with -g, or install its debug "

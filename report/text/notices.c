@@ -64,6 +64,9 @@ static char *describe(const Notice *notice)
         return g_strdup_printf("Running threads of %s that were not stopped have only native "
                                "frames: perf does not record the language's own.",
                                notice->name);
+    case NOTICE_UNSEEN_TASKS:
+        return g_strdup("A virtual thread is seen only while it is on a carrier. Parked ones, and "
+                        "so most of their waits, are not.");
     default:
         return g_strdup_printf("Child processes were left out; %s samples them too.",
                                notice->kind == NOTICE_CHILDREN ? "-c"
@@ -88,6 +91,7 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_UNKNOWN_RUNTIME] = "interpreter",
         [NOTICE_FOREIGN_RUNTIME] = "interpreter",
         [NOTICE_UNSTOPPED_RUNTIME] = "interpreter",
+        [NOTICE_UNSEEN_TASKS] = "virtual-threads",
     };
     g_autofree char *text = describe(notice);
     catalog_add_note(catalog, topics[notice->kind], text);

@@ -344,16 +344,21 @@ static void write_folded(Page *page, const Report *report, int on_column, Layout
                                         [STANDING_KNOWN_IDLE] = "known to be idle"};
     g_autoptr(GPtrArray) folded = g_ptr_array_new();
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
-    for (guint i = 0; i < report->sites->len; i++) {
-        const Site *site = site_at(report, i);
+    g_autoptr(GHashTable) services = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const Site, site, report->sites) {
         if (site->rank || (layout.is_tight && site->key.standing == STANDING_JOIN) ||
             (!report->options->top && tally_threads(&site->tally, report->profile) < 0.05))
             continue;
-        g_ptr_array_add(folded, (void *)site);
+        if (site->sample->kind == KIND_SERVICE && !report->options->top) {
+            FOR_EACH (const Entry, entry, site->entries)
+                g_hash_table_add(services, GUINT_TO_POINTER(entry->cell->thread));
+        } else {
+            g_ptr_array_add(folded, (void *)site);
+        }
         if (!g_ptr_array_find(reasons, words[site->key.standing], NULL))
             g_ptr_array_add(reasons, (void *)words[site->key.standing]);
     }
-    if (!folded->len)
+    if (!reasons->len)
         return;
     g_ptr_array_add(reasons, NULL);
     g_autofree char *why = g_strjoinv(", ", (char **)reasons->pdata);
@@ -367,6 +372,9 @@ static void write_folded(Page *page, const Report *report, int on_column, Layout
         else
             threads += ((const Site *)folded->pdata[i])->thread_count;
     }
+    if (g_hash_table_size(services))
+        page_line(page, STYLE_PLAIN, "%5s × the runtime's own service threads",
+                  text_count(g_hash_table_size(services)).text);
     if (threads)
         page_line(page, STYLE_DIM, "%5s more threads at %u sites (--top N shows them)",
                   text_count(threads).text, folded->len - shown);

@@ -45,8 +45,10 @@ static void write_stall(Page *page, const Catalog *catalog, guint rank, const Sh
     page_pad(page, PLACE_COLUMN + 1);
     g_autofree char *place = name_site(catalog, &shown->sample, page_room(page));
     page_line(page, STYLE_BOLD, "%s", place);
-    page_paragraph_at(page, CALLERS_COLUMN, STYLE_PLAIN, "thread %s (%d)%s%s", thread->name,
-                      thread->tid, *object ? ": " : "", object);
+    page_paragraph_at(page, CALLERS_COLUMN, STYLE_PLAIN, "%sthread %s (%d)%s%s",
+                      kind_has(shown->sample.kind, KIND_STOPS_WORLD) ? "the whole process, seen in "
+                                                                     : "",
+                      thread->name, thread->tid, *object ? ": " : "", object);
     write_callers(page, catalog, &shown->sample);
 }
 
@@ -80,12 +82,17 @@ void stalls_write_mention(Page *page, const Report *report)
     const ShownStall *shown = stall_list_find_striking(stalls, report->profile);
     if (!shown)
         return;
-    g_autofree char *place = name_site(report->catalog, &shown->sample, PLACE_WIDTH);
-    page_paragraph_at(page, 2, STYLE_BOLD, "%s stalled for %s at %s, %s in %s (see --by stall).",
-                      catalog_thread(report->catalog, shown->stall.thread)->name,
+    const Catalog *catalog = report->catalog;
+    bool is_whole_process = kind_has(shown->sample.kind, KIND_STOPS_WORLD);
+    g_autofree char *place = is_whole_process ? name_object(catalog, &shown->sample)
+                                              : name_site(catalog, &shown->sample, PLACE_WIDTH);
+    page_paragraph_at(page, 2, STYLE_BOLD, "%s stalled for %s at %s, %s %s %s (see --by stall).",
+                      is_whole_process ? catalog_process_of(catalog, shown->stall.thread)->command
+                                       : catalog_thread(catalog, shown->stall.thread)->name,
                       text_duration(stall_length(&shown->stall)).text,
                       time_of_day(report->catalog, shown->stall.start_ns, 0).text,
-                      name_activity(shown->sample.wait_class), place);
+                      is_whole_process ? "waiting" : name_activity(shown->sample.wait_class),
+                      is_whole_process ? "for" : "in", place);
     page_end_line(page);
 }
 

@@ -125,6 +125,24 @@ enum {
 Fault fault_find_address(const uint8_t code[FAULT_CODE_SIZE], const Registers *registers,
                          bool is_32_bit);
 
+/* A frame of a JIT's code that is not whole. */
+typedef struct {
+    int64_t depth;     /* from the stack pointer to the return address; negative if it is unknown */
+    bool has_saved_fp; /* just below that */
+} GeneratedFrame;
+
+enum {
+    GENERATED_CODE_SIZE = 96,
+    GENERATED_CALL_SIZE = 13
+};
+
+/* After `done` bytes from a function's entry; and before code that runs straight on to a return. */
+GeneratedFrame generated_follow_prologue(const uint8_t code[GENERATED_CODE_SIZE], size_t done);
+GeneratedFrame generated_follow_epilogue(const uint8_t code[GENERATED_CODE_SIZE]);
+
+/* What the call that ends at `pc` leads to, from the code before that; 0 if it does not say. */
+uint64_t generated_find_callee(const uint8_t code[GENERATED_CALL_SIZE], uint64_t pc);
+
 /* The few pieces of machine code that a walk has to recognise. Addresses are the module's own. */
 
 typedef enum {

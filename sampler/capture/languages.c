@@ -10,6 +10,7 @@ typedef struct {
     const Module *module;
     uint64_t bias;
     bool was_unstopped;
+    bool hides_tasks;
 } Language;
 
 static void language_clear(Language *language)
@@ -19,13 +20,61 @@ static void language_clear(Language *language)
     *language = (Language){0};
 }
 
-static void used_clear(GArray **used)
+/* A thread can be renamed by another, of which the kernel is not told. */
+#define NAME_EXPIRES_NS NS_PER_SECOND
+
+/* Each step of a reading expects what it needed last time. */
+typedef enum {
+    STEP_PREPARE,
+    STEP_READ,
+    STEP_FINISH,
+    STEP_WAIT,
+    STEP_COUNT
+} ReadingStep;
+
+typedef struct {
+    GArray *used[STEP_COUNT];
+} Needs;
+
+typedef struct {
+    char *text;
+    int64_t read_ns;
+} Name;
+
+static void needs_clear(Needs *needs)
 {
-    g_clear_pointer(used, g_array_unref);
+    for (int i = 0; i < STEP_COUNT; i++)
+        g_clear_pointer(&needs->used[i], g_array_unref);
+}
+
+static void name_clear(Name *name)
+{
+    g_free(name->text);
 }
 
 DEFINE_STATE(Language, language_of, Process, until_exec, language_clear)
-DEFINE_STATE(GArray *, used_by, Thread, while_recent, used_clear)
+DEFINE_STATE(Needs, needs_of, Thread, while_recent, needs_clear)
+DEFINE_STATE(Name, name_of, Thread, until_exec, name_clear)
+
+static size_t read_ranges(const void *task, const MemoryRange *ranges, size_t count, void *buffer)
+{
+    return memory_read_ranges(*(const Task *)task, ranges, count, buffer);
+}
+
+static Visit begin_visit(const Target *target, Thread *thread, ReadingStep step)
+{
+    return (Visit){
+        thread->snapshot,
+        excerpt_new((RangeReader){read_ranges, &thread->task}, needs_of(thread)->used[step]),
+        thread->inner_tid, thread->stat.name, target->serial};
+}
+
+static void end_visit(Visit visit, Thread *thread, ReadingStep step)
+{
+    g_clear_pointer(&needs_of(thread)->used[step], g_array_unref);
+    needs_of(thread)->used[step] = excerpt_list_used(visit.memory);
+    excerpt_free(visit.memory);
+}
 
 void languages_update(Target *target, Process *process)
 {
@@ -40,8 +89,11 @@ void languages_update(Target *target, Process *process)
     if (!region)
         return;
     g_autofree char *unknown = NULL;
-    *language = (Language){runtime, runtime->open(process->mappings, region, &unknown),
-                           region->module, .bias = region->bias};
+    Task task = process_task(process);
+    g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &task}, NULL);
+    void *instance = runtime->open(process->mappings, region, memory, &unknown);
+    if (instance || unknown)
+        *language = (Language){runtime, instance, region->module, .bias = region->bias};
     if (unknown)
         batch_notice(target->batch, (Notice){NOTICE_UNKNOWN_RUNTIME, .name = unknown});
     /* It may have been loaded, and a thread gone to sleep in it, since the last reading. */
@@ -57,33 +109,76 @@ bool languages_are_read(const Process *process)
     return language_of(process)->instance;
 }
 
-static size_t read_ranges(const void *task, const MemoryRange *ranges, size_t count, void *buffer)
+void languages_prepare(const Target *target, Thread *thread)
 {
-    return memory_read_ranges(*(const Task *)task, ranges, count, buffer);
+    const Language *language = language_of(thread->process);
+    if (!language->instance || !language->runtime->prepare)
+        return;
+    Visit visit = begin_visit(target, thread, STEP_PREPARE);
+    language->runtime->prepare(language->instance, &visit);
+    end_visit(visit, thread, STEP_PREPARE);
 }
 
 void languages_read_stack(const Target *target, Thread *thread)
 {
     const Language *language = language_of(thread->process);
     Snapshot *snapshot = thread->snapshot;
-    if (!language->instance || !language->runtime->may_run(language->instance, snapshot))
+    if (!language->instance || snapshot->absence ||
+        !language->runtime->may_run(language->instance, snapshot, thread->inner_tid))
         return;
     unsigned refusals = guard_count_refusals();
-    GArray **used = used_by(thread);
-    g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &thread->task}, *used);
-    snapshot->language = language->runtime->read_stack(
-        language->instance, &(Visit){snapshot, memory, thread->inner_tid, target->serial});
-    used_clear(used);
-    *used = excerpt_list_used(memory);
+    Visit visit = begin_visit(target, thread, STEP_READ);
+    snapshot->language = language->runtime->read_stack(language->instance, &visit);
+    end_visit(visit, thread, STEP_READ);
     if (guard_count_refusals() != refusals)
         snapshot_drop_stack(snapshot, STACK_UNREADABLE);
+}
+
+static void read_name(const Target *target, const Language *language, Thread *thread)
+{
+    Name *name = name_of(thread);
+    if (!language->runtime->read_name ||
+        (name->text && target->now_ns - name->read_ns < NAME_EXPIRES_NS))
+        return;
+    g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &thread->task}, NULL);
+    char *text = language->runtime->read_name(
+        language->instance, &(Visit){thread->snapshot, memory, .pause = target->serial});
+    if (text) {
+        g_free(name->text);
+        *name = (Name){text, target->now_ns};
+    }
+}
+
+void languages_finish_stack(const Target *target, Thread *thread)
+{
+    Language *language = language_of(thread->process);
+    Snapshot *snapshot = thread->snapshot;
+    if (!snapshot || !snapshot->language.is_unfinished || !language->instance)
+        return;
+    snapshot->language.is_unfinished = false;
+    unsigned refusals = guard_count_refusals();
+    Visit visit = begin_visit(target, thread, STEP_FINISH);
+    language->runtime->finish_stack(language->instance, &visit);
+    end_visit(visit, thread, STEP_FINISH);
+    read_name(target, language, thread);
+    if (snapshot->language.carries_tasks && !language->hides_tasks) {
+        language->hides_tasks = true;
+        batch_notice(target->batch, (Notice){.kind = NOTICE_UNSEEN_TASKS});
+    }
+    if (guard_count_refusals() != refusals)
+        snapshot_drop_stack(snapshot, STACK_UNREADABLE);
+}
+
+const char *languages_name_thread(const Thread *thread)
+{
+    return name_of(thread)->text ?: thread->stat.name;
 }
 
 void languages_note_unstopped(Target *target, const Thread *thread)
 {
     Language *language = language_of(thread->process);
     if (!language->instance || language->was_unstopped ||
-        !language->runtime->may_run(language->instance, thread->snapshot))
+        !language->runtime->may_run(language->instance, thread->snapshot, thread->inner_tid))
         return;
     language->was_unstopped = true;
     batch_notice(target->batch,
@@ -96,9 +191,9 @@ void languages_read_wait(const Target *target, Thread *thread)
     Snapshot *snapshot = thread->snapshot;
     if (!language->instance || call_role(&snapshot->call) != CALL_FUTEX)
         return;
-    g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &thread->task}, NULL);
-    snapshot->language_wait = language->runtime->read_wait(
-        language->instance, &(Visit){snapshot, memory, thread->inner_tid, target->serial});
+    Visit visit = begin_visit(target, thread, STEP_WAIT);
+    snapshot->language_wait = language->runtime->read_wait(language->instance, &visit);
+    end_visit(visit, thread, STEP_WAIT);
 }
 
 int languages_find_owner(const Process *process, const LanguageWait *wait)

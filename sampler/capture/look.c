@@ -80,6 +80,7 @@ static void copy_in_place(const Target *target, Thread *thread, const ProcSyscal
     languages_read_stack(target, thread);
     snapshot->after_call = call->number >= 0;
     snapshot->torn = !stayed_blocked(target, thread);
+    languages_finish_stack(target, thread);
 }
 
 /* An fsync blocks several times over. Nothing closes and opens a file, and gets back to this very
@@ -161,7 +162,7 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     hazard_note_blocked(thread, snapshot);
     /* A reading that the worker has to cut would stand for the whole wait. */
     thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc) &&
-                      guard_count_refusals() == refusals &&
+                      guard_count_refusals() == refusals && !snapshot->language_wait.is_unsettled &&
                       !(snapshot->mappings && snapshot->mappings->is_partial);
     thread->settled_arrivals = thread->counters.arrivals;
 }
@@ -285,6 +286,8 @@ int64_t look_at_thread(Target *target, Thread *thread)
         return 0;
     if (!thread->id && !thread_read_stat(target, thread))
         return 0;
+    if (!unchanged)
+        languages_prepare(target, thread);
     bool was_near = thread->task.tid == target->followed_tid && thread->stat.cpu == target->cpu;
     int64_t seen_ns = 0;
     ProcSyscall call;

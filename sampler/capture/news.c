@@ -2,6 +2,7 @@
 
 #include "sampler/capture/holders/holders.h"
 #include "sampler/capture/labels.h"
+#include "sampler/capture/languages.h"
 #include "sampler/capture/objects/calls.h"
 #include "sampler/capture/objects/faults.h"
 #include "sampler/capture/objects/scripts.h"
@@ -59,18 +60,19 @@ static void announce(Target *target, Thread *thread)
     Process *process = thread->process;
     if (!process->id)
         announce_process(target, thread);
+    const char *name = languages_name_thread(thread);
     ThreadNews news = {.process = process->id,
                        .tid = thread->task.tid,
                        .started_ns = thread->stat.started_ns - target->boot_origin_ns};
     if (!thread->id) {
         thread->id = ++registry_of(target)->threads;
         target->announced++;
-    } else if (strcmp(told_of(thread)->name, thread->stat.name) == 0) {
+    } else if (strncmp(told_of(thread)->name, name, THREAD_NAME_MAX - 1) == 0) {
         return;
     }
     news.id = thread->id;
-    g_strlcpy(news.name, thread->stat.name, sizeof news.name);
-    g_strlcpy(told_of(thread)->name, thread->stat.name, sizeof told_of(thread)->name);
+    g_strlcpy(news.name, name, sizeof news.name);
+    g_strlcpy(told_of(thread)->name, name, sizeof told_of(thread)->name);
     g_array_append_val(target->batch->threads, news);
 }
 
@@ -108,6 +110,7 @@ void news_announce(Target *target, Process *process)
 {
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = process->touched->pdata[i];
+        languages_finish_stack(target, thread);
         if (thread->snapshot || thread->id)
             announce(target, thread);
         if (!thread->snapshot)

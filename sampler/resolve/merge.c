@@ -13,7 +13,7 @@ static bool is_in(const Interpreter *interpreter, const WalkFrame *frame)
 static bool is_plumbing(const Interpreter *interpreter, const WalkFrame *frame)
 {
     if (!is_in(interpreter, frame))
-        return false;
+        return interpreter->generates_code && !frame->facts;
     const char *name = frame->facts->name;
     for (const char *const *prefix = interpreter->prefixes; name && prefix && *prefix; prefix++) {
         if (g_str_has_prefix(name, *prefix))
@@ -110,6 +110,15 @@ static guint *place_frames(const GArray *walk, StackEnd end, const LanguageStack
     return places;
 }
 
+bool merge_confirms_guess(const GArray *walk, const LanguageStack *language)
+{
+    guint at = 0;
+    while (at < walk->len && native_at(walk, at)->facts)
+        at++;
+    return !language->guessed_sp ||
+           (at < walk->len && native_at(walk, at)->sp == language->guessed_sp);
+}
+
 NamedStack merge_stacks(Namer *namer, const GArray *walk, StackEnd end,
                         const LanguageStack *language, JitMap *jit, bool shows_all)
 {
@@ -121,13 +130,13 @@ NamedStack merge_stacks(Namer *namer, const GArray *walk, StackEnd end,
     if (language->end)
         outermost = left ? places[left - 1] : find_innermost_plumbing(interpreter, walk);
     for (guint i = MIN(outermost, walk->len) + 1; i-- > 0;) {
-        if (i < walk->len) {
-            bool is_last_hope = !i && !named.stack && !left;
-            if (!shows_all && !is_last_hope && is_plumbing(interpreter, native_at(walk, i)))
-                namer_hide_native(namer, &named, walk, i);
-            else
-                namer_push_native(namer, &named, walk, i, jit);
-        }
+        bool is_last_hope = !i && !named.stack && !left;
+        const WalkFrame *frame = i < walk->len ? native_at(walk, i) : NULL;
+        if (frame &&
+            (is_last_hope || !is_plumbing(interpreter, frame) || (shows_all && frame->facts)))
+            namer_push_native(namer, &named, walk, i, jit);
+        else if (frame && frame->facts)
+            namer_hide_native(namer, &named, walk, i);
         for (; left && places[left - 1] >= i; left--)
             namer_push_language(namer, &named, interpreter->language,
                                 &g_array_index(language->frames, LanguageFrame, left - 1));

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const char *function;
     const char *file;
+    uint32_t flags;
     uint32_t line;
 
     uint32_t id;
@@ -223,13 +224,18 @@ void namer_hide_native(Namer *namer, NamedStack *named, const GArray *walk, guin
 void namer_push_language(Namer *namer, NamedStack *named, const char *language,
                          const LanguageFrame *frame)
 {
-    KnownFrame wanted = {frame->function, frame->file, .line = frame->line};
+    KnownFrame wanted = {frame->function, frame->file, frame->is_inlined ? FRAME_INLINED : 0,
+                         .line = frame->line};
     KnownFrame *known = key_intern(namer->known, &wanted, sizeof wanted);
     if (!known->id) {
         g_autofree char *name = g_strdup_printf("[%s]", language);
         ModuleInfo module = {.name = name, .path = name};
-        Frame added = {frame->function, frame->file && *frame->file ? frame->file : NULL, language,
-                       .line = frame->line, .module = catalog_add_module(namer->catalog, &module)};
+        Frame added = {frame->function,
+                       frame->file && *frame->file ? frame->file : NULL,
+                       language,
+                       .line = frame->line,
+                       .flags = wanted.flags,
+                       .module = catalog_add_module(namer->catalog, &module)};
         known->id = namer_add_frame(namer, &added, false);
     }
     named->stack = catalog_add_stack(namer->catalog, named->stack, known->id);

@@ -145,12 +145,19 @@ static NamedStack name_stack(Resolver *resolver, const Snapshot *snapshot, JitMa
                              bool *hinted)
 {
     const LanguageStack *language = &snapshot->language;
+    LanguageStack doubted;
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
     if (language->is_foreign && !snapshot->torn &&
         merge_has_evaluator(resolver->walk, &language->interpreter))
         resolver->on_notice(
             resolver->catalog,
             &(Notice){NOTICE_FOREIGN_RUNTIME, .name = module_name(language->interpreter.module)});
+    if (language->frames && !merge_confirms_guess(resolver->walk, language)) {
+        g_array_set_size(language->frames, 0);
+        doubted = *language;
+        doubted.end = STACK_NO_UNWIND_INFO;
+        language = &doubted;
+    }
     if (language->frames && resolver->walk->len)
         return merge_stacks(resolver->namer, resolver->walk, end, language, jit,
                             resolver->frames == FRAMES_ALL);

@@ -105,3 +105,26 @@ GArray *excerpt_list_used(const Excerpt *excerpt)
 {
     return g_array_ref(excerpt->used);
 }
+
+/* By the byte, since it may end where memory does. */
+void excerpt_read_string(Excerpt *excerpt, uint64_t address, char *text, size_t size)
+{
+    size_t length = 0;
+    while (length + 1 < size && excerpt_read(excerpt, address + length, &text[length], 1) &&
+           text[length])
+        length++;
+    text[length] = '\0';
+}
+
+void excerpt_expect(Excerpt *excerpt, uint64_t address, size_t size)
+{
+    for (uint64_t at = address - address % BLOCK_SIZE; at < address + size; at += BLOCK_SIZE)
+        find_block(excerpt, at, (address + size - at - 1) / BLOCK_SIZE + 1);
+}
+
+void excerpt_forget(Excerpt *excerpt, uint64_t address)
+{
+    g_hash_table_remove(excerpt->blocks, GSIZE_TO_POINTER(address - address % BLOCK_SIZE));
+    excerpt->last_address = 0;
+    excerpt->last_bytes = NULL;
+}

@@ -22,6 +22,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Excerpt, excerpt_free)
 /* A failure leaves zeros. */
 bool excerpt_read(Excerpt *excerpt, uint64_t address, void *buffer, size_t size);
 
+/* As much of a C string as fits; empty if it cannot be read. */
+void excerpt_read_string(Excerpt *excerpt, uint64_t address, char *text, size_t size);
+
+/* Fetches in few calls what is about to be read piece by piece. */
+void excerpt_expect(Excerpt *excerpt, uint64_t address, size_t size);
+
+/* The next read there goes to the process again. */
+void excerpt_forget(Excerpt *excerpt, uint64_t address);
+
 GArray *excerpt_list_used(const Excerpt *excerpt);
 
 /* These two give 0 for memory that cannot be read. */

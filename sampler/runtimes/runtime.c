@@ -15,7 +15,7 @@ static const CodeRegion *find_exporter(const Mappings *mappings, const char *nam
 
 const CodeRegion *runtime_find(const Mappings *mappings, const Runtime **runtime)
 {
-    static const Runtime *const runtimes[] = {&python_runtime};
+    static const Runtime *const runtimes[] = {&python_runtime, &java_runtime};
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
         const CodeRegion *region = find_exporter(mappings, runtimes[i]->symbol);
         *runtime = runtimes[i];

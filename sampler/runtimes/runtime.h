@@ -11,26 +11,42 @@
 typedef struct {
     Snapshot *snapshot;
     Excerpt *memory;
-    int tid;        /* in the process's own PID namespace */
-    uint64_t pause; /* its serial number */
+    int tid;          /* in the process's own PID namespace */
+    const char *name; /* the kernel's */
+    uint64_t pause;   /* its serial number */
 } Visit;
+
+enum {
+    OWNER_UNKNOWN = -1
+};
 
 typedef struct {
     const char *symbol; /* that its module exports, in any version */
 
     /* Gives what it keeps for one process. Or NULL, with a name such as "Python 3.8" for g_free()
-     * in `unknown`, if this version cannot be read. */
-    void *(*open)(const Mappings *mappings, const CodeRegion *region, char **unknown);
+     * in `unknown`, if this version cannot be read. With neither, it is tried again later. */
+    void *(*open)(const Mappings *mappings, const CodeRegion *region, Excerpt *memory,
+                  char **unknown);
     void (*close)(void *instance);
 
-    /* Whether the native stack gives any reason for read_stack(). */
-    bool (*may_run)(void *instance, const Snapshot *snapshot);
+    /* What it can do before the thread is held. It has no snapshot yet. May be NULL. */
+    void (*prepare)(void *instance, const Visit *visit);
+
+    /* Whether there is any reason for read_stack(). */
+    bool (*may_run)(void *instance, const Snapshot *snapshot, int tid);
     LanguageStack (*read_stack)(void *instance, const Visit *visit);
+
+    /* For a stack that was left unfinished: at once, but with the thread released. */
+    void (*finish_stack)(void *instance, const Visit *visit);
+
+    /* After that: the thread's whole name, for g_free(); or NULL. May be NULL. */
+    char *(*read_name)(void *instance, const Visit *visit);
 
     /* For a thread in a futex wait, after read_stack(). */
     LanguageWait (*read_wait)(void *instance, const Visit *visit);
 
-    /* The id of the thread that holds it now, or that is being joined; or 0. */
+    /* The id of the thread that holds it now, or that is being joined; 0 if it is free; or
+     * OWNER_UNKNOWN. */
     int (*find_owner)(void *instance, Excerpt *memory, const LanguageWait *wait);
 } Runtime;
 
@@ -43,4 +59,4 @@ uint64_t runtime_find_symbol(const Mappings *mappings, const char *name);
 /* The id of the thread that a pthread_t stands for, or 0. */
 int runtime_read_thread_id(Excerpt *memory, uint64_t thread);
 
-extern const Runtime python_runtime;
+extern const Runtime python_runtime, java_runtime;

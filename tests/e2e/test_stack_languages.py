@@ -148,7 +148,7 @@ def test_java(start, folder):
     with perf_map_of(target):
         run("jcmd", target.pid, "Compiler.perfmap")
         Path(f"/tmp/.java_pid{target.pid}").unlink()
-        threads = sample_process(target, pauses=50)
+        threads = sample_process(target, "--native", pauses=50)
     outer = THREAD_START + ANY + r"Chain\.outer\(boolean\);Chain\.middle\(boolean\);"
     check_chain(threads["blocked"], outer + r"Chain\.block\(\);" + ANY)
     check_chain(threads["spinning"], outer + r"Chain\.spin\(\);" + ANY, whole=0.9)

@@ -250,20 +250,6 @@ def test_go(start, folder):
     assert "goroutines" in topics(report)
 
 
-def test_jvm(start, folder):
-    run(need("java", "javac"), "-d", folder, TARGETS / "waits/Monitors.java")
-    target = start("java", "-XX:-UsePerfData", "-cp", folder, "Monitors")
-    report = profile("-p", target.pid, "-n", 50, *STRIPPED)
-    mostly = {thread["name"]: max(thread["seconds"], key=thread["seconds"].get)
-              for thread in report["threads"]}
-    assert [mostly[name] for name in ("monitor", "waiter", "parked", "sleeper", "VM Thread")] == [
-        "lock", "sync", "sync", "sleep", "sync"]
-    top = report["sites"][0]
-    assert (top["kind"], top["holders"], top["module"]) == ("monitor", [], "libjvm.so")
-    assert top["percent"] > 80
-    assert "interpreter" in topics(report)
-
-
 def test_the_gil_by_native_frames(start):
     target = start(need("/usr/bin/python3"), TARGETS / "waits/gil.py")
     report = profile("-p", target.pid, "-n", 100, "--native", *STRIPPED)

@@ -96,4 +96,4 @@ def holder_names(threads):
 def site_at(report, source, mark, wait_class):
     line = line_of(source, mark)
     return next(site for site in report["sites"] if site["class"] == wait_class
-                and site["line"] == line and site["file"].endswith(source))
+                and site["line"] == line and site["file"].endswith(Path(source).name))

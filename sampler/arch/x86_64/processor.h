@@ -25,7 +25,9 @@ typedef enum {
     REGISTER_PC = X86_PC,
     REGISTER_SP = X86_SP,
     REGISTER_FP = X86_BP,
-    REGISTER_GO_SAVED_SP = X86_R12, /* where Go keeps a goroutine's while it calls the vdso */
+    REGISTER_GO_SAVED_SP = X86_R12,   /* where Go keeps a goroutine's while it calls the vdso */
+    REGISTER_JAVA_BYTECODE = X86_R13, /* HotSpot's interpreter: its position, or a return address */
+    REGISTER_JAVA_RETURN = X86_AX,    /* the return address, while it builds a frame */
 } Register;
 
 enum {
@@ -34,6 +36,7 @@ enum {
     SIGNAL_CONTEXT_WORDS = 24,     /* of a ucontext_t, up to its last general register */
     PERF_REGISTER_MASK = 0xff03ff, /* ax to ip, the flags, and r8 to r15, in <asm/perf_regs.h> */
     PERF_REGISTER_COUNT = REGISTER_COUNT + 1,
+    JAVA_BYTECODE_SLOT = 8, /* words below an interpreted frame's pointer */
     CODE_SEGMENT_32 = 0x23,
     CODE_SEGMENT_64 = 0x33
 };

@@ -230,6 +230,8 @@ static Blocker read_holder(const Target *target, const Wait *wait, Lock *lock)
     memory_read(wait->thread->task, futex_lock_address(&lock->call, is_32_bit(process)), words,
                 sizeof words);
     FutexOwner found = find_recorded_owner(process, lock, words);
+    if (found.owner < 0 && lock->language.kind)
+        return (Blocker){.link = LINK_UNKNOWN};
     Thread *owner = found.owner ? find_owner(target, process, &lock->call, found.owner) : NULL;
     bool is_same_owner = found.owner == lock->last_owner;
     lock->last_owner = found.owner;

@@ -110,6 +110,7 @@ static bool read_in_remainder(Target *target, Thread *thread)
     languages_read_stack(target, thread);
     thread->snapshot->after_call = true;
     thread->snapshot->torn = stop->state != STOP_FINISHING;
+    languages_finish_stack(target, thread);
     return true;
 }
 
@@ -323,6 +324,7 @@ static void after_release(const Stop *stop, void *data)
     g_clear_pointer(&history_of(thread)->perf, perf_ring_free);
     history_of(thread)->stopped_promptly = stop->was_prompt;
     thread->stops++;
+    languages_finish_stack(target, thread);
     faults_note_release(thread);
     if (thread->was_running && (stop->effect.completed || stop->effect.call.syscall))
         placement_note_call(target, thread);

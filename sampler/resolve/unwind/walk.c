@@ -1,5 +1,6 @@
 #include "sampler/resolve/unwind/walk.h"
 
+#include "profile/lists.h"
 #include "sampler/resolve/unwind/infer_step.h"
 
 enum {
@@ -128,12 +129,29 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
     return walk->inferred ? STEP_DONE : result;
 }
 
+/* The runtime has walked its own code, and knows where native code called that. */
+static StepResult bridge_step(Step *step, const GArray *bridges)
+{
+    FOR_EACH_VALUE (const Bridge, bridge, bridges) {
+        if (bridge->sp <= step->registers.values[REGISTER_SP])
+            continue;
+        step->caller = (Registers){0};
+        registers_set(&step->caller, REGISTER_PC, bridge->pc);
+        registers_set(&step->caller, REGISTER_SP, bridge->sp);
+        registers_set(&step->caller, REGISTER_FP, bridge->fp);
+        return STEP_DONE;
+    }
+    return STEP_NO_RULES;
+}
+
 static StepResult take_step(Walk *walk, const WalkFrame *frame)
 {
     Step *step = &walk->step;
     step->is_signal_frame = walk->inferred = walk->switched = false;
     if (frame->facts && frame->facts->role != ROLE_FRAME_POINTER)
         return step_in_module(walk, frame->facts);
+    if (!frame->facts && walk->snapshot->language.bridges)
+        return bridge_step(step, walk->snapshot->language.bridges);
     walk->inferred = true;
     bool is_generated = frame->region && !frame->region->path;
     return frame->facts || is_generated ? frame_pointer_step(step) : STEP_NO_RULES;

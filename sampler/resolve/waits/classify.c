@@ -19,6 +19,7 @@ typedef struct {
     bool has_language;
     uint32_t site;
     uint32_t idle_at; /* the frame that an idle rule matches, or 0 */
+    Kind idle_kind;   /* that rule's, if it gives one */
     bool is_active;   /* an active rule matches further in than any idle rule */
 } Reading;
 
@@ -101,6 +102,7 @@ static void match_frame(Reading *reading, const FrameRules *frame, uint32_t at, 
             continue;
         if (!reading->idle_at && !reading->is_active) {
             reading->idle_at = rule->action == RULE_IDLE ? at : 0;
+            reading->idle_kind = reading->idle_at ? rule->kind : KIND_NONE;
             reading->is_active = rule->action == RULE_ACTIVE;
         }
         if (rule->action == RULE_CLASS && (!reading->rule || rule->order <= reading->rule->order)) {
@@ -378,8 +380,11 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, N
         sample.operand = bounds_fit(classifier->bounds, seat, operand);
     if (verdict.wait_class == CLASS_RUNNING && !object)
         sample.object = find_callee(classifier, stack, reading->site);
-    if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample))
+    if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample)) {
         sample.flags |= SAMPLE_IDLE_RULE;
+        sample.kind = reading->idle_kind ?: sample.kind;
+        sample.object = reading->idle_kind ? NULL : sample.object;
+    }
     if (reading->is_active)
         sample.flags = (sample.flags & ~SAMPLE_AWAITS_INPUT) | SAMPLE_ACTIVE_RULE;
     return (Classified){catalog_add_sample(classifier->catalog, &sample),

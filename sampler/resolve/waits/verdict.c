@@ -155,7 +155,7 @@ static Verdict for_futex(const Snapshot *snapshot)
     unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     const LanguageWait *known = &snapshot->language_wait;
     if (known->kind)
-        return verdict(known->wait_class, known->kind, known->name, timed);
+        return verdict(known->wait_class, known->kind, known->name, known->is_endless ? 0 : timed);
     if (snapshot->futex == FUTEX_MUTEX || futex_is_priority_inheriting(&snapshot->call))
         return verdict(CLASS_LOCK, KIND_MUTEX, NULL, timed);
     if (snapshot->futex == FUTEX_STREAM)

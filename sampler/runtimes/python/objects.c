@@ -22,12 +22,7 @@ uint64_t object_type(const Heap *heap, uint64_t object)
 void object_name_type(const Heap *heap, uint64_t object, char name[TYPE_NAME_MAX])
 {
     uint64_t text = heap_word(heap, object_type(heap, object) + heap->at->object_size + TYPE_NAME);
-    /* By the byte, since it may end where memory does. */
-    for (size_t i = 0; i < TYPE_NAME_MAX; i++) {
-        if (excerpt_read(heap->memory, text + i, &name[i], 1) && !name[i])
-            return;
-    }
-    name[0] = '\0';
+    excerpt_read_string(heap->memory, text, name, TYPE_NAME_MAX);
 }
 
 /* Python keeps each byte of a path that is not UTF-8 as a lone surrogate. */

@@ -22,7 +22,7 @@ static inline uint64_t heap_word(const Heap *heap, uint64_t address)
 
 uint64_t object_type(const Heap *heap, uint64_t object);
 
-/* Empty if it is no object, or the name is too long. */
+/* Empty if it is no object. */
 void object_name_type(const Heap *heap, uint64_t object, char name[TYPE_NAME_MAX]);
 
 /* A str as UTF-8, in place of `text`. A very long one is cut. */

@@ -20,7 +20,8 @@ typedef struct {
     unsigned early_failures;
 } Python;
 
-static void *open_python(const Mappings *mappings, const CodeRegion *region, char **unknown)
+static void *open_python(const Mappings *mappings, const CodeRegion *region,
+                         G_GNUC_UNUSED Excerpt *memory, char **unknown)
 {
     static const char *const prefixes[] = {"Py", "_Py", "cfunction_", "method_vectorcall", NULL};
     PythonLayout layout;
@@ -32,7 +33,7 @@ static void *open_python(const Mappings *mappings, const CodeRegion *region, cha
     *python = (Python){
         .layout = layout,
         .interpreter = {"python", region->module, is_only_python ? NULL : prefixes,
-                        "_PyEval_EvalFrameDefault"},
+                        .evaluator = "_PyEval_EvalFrameDefault"},
         .code = {region->range.start, region->bias + module_end(region->module)},
         .runtime = runtime_find_symbol(mappings, "_PyRuntime"),
         .codes = codes_new(runtime_find_symbol(mappings, "PyCode_Type")),
@@ -55,7 +56,7 @@ static Heap heap_of(const Python *python, Excerpt *memory)
 }
 
 /* Spares a library's own threads the search for a state that they do not have. */
-static bool may_run(void *instance, const Snapshot *snapshot)
+static bool may_run(void *instance, const Snapshot *snapshot, G_GNUC_UNUSED int tid)
 {
     const Range *code = &((const Python *)instance)->code;
     for (int i = 0; i < SNAPSHOT_COPIES; i++) {
@@ -116,5 +117,11 @@ static int find_owner(void *instance, Excerpt *memory, const LanguageWait *wait)
 }
 
 const Runtime python_runtime = {
-    "PyEval_EvalCode", open_python, close_python, may_run, read_stack, read_wait, find_owner,
+    .symbol = "PyEval_EvalCode",
+    .open = open_python,
+    .close = close_python,
+    .may_run = may_run,
+    .read_stack = read_stack,
+    .read_wait = read_wait,
+    .find_owner = find_owner,
 };

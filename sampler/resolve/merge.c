@@ -33,7 +33,7 @@ static uint64_t list_evaluators(const Interpreter *interpreter, const GArray *wa
 {
     uint64_t named_size = 0;
     g_array_set_size(indexes, 0);
-    for (guint i = 0; i < walk->len; i++) {
+    for (guint i = 0; interpreter->evaluator && i < walk->len; i++) {
         if (!is_in(interpreter, native_at(walk, i)))
             continue;
         const char *name = native_at(walk, i)->facts->name;

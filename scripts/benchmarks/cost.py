@@ -56,6 +56,7 @@ WORKLOADS = [
     Workload("100 processes, 1 running", lambda: crowd(1, 1, idle_copies=99), QUICK),
     Workload("Python, 1 running, 100 asleep", lambda: loaded("python"),
              ["eu-stack", "py-spy", "austin"]),
+    Workload("Java, 1 running, 200 parked", lambda: loaded("java"), ["jstack"]),
     Workload("redis, 8 clients", lambda: loaded("redis")),
     Workload("PostgreSQL, 8 clients", lambda: loaded("postgresql"), QUICK),
     Workload("MariaDB, 8 clients", lambda: loaded("mariadb")),

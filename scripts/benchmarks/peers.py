@@ -70,6 +70,7 @@ CPU_PER_SAMPLE: dict[str, Callable[[Sequence[int]], float]] = {
     "eu-stack": eu_stack,
     "gdb": one_shot(*GDB),
     "pt-pmp": one_shot("pt-pmp", "-p"),
+    "jstack": one_shot("jstack"),
     "perf": perf,
     "py-spy": py_spy,
     "austin": austin,

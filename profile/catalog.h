@@ -63,17 +63,26 @@ typedef struct {
     int64_t started_ns; /* since sampling began, so negative for an older thread */
     uint32_t process;
     int tid;
+    /* Not 0 for a seat: it holds one waiting task at a time, such as a goroutine, and counts for
+     * this many. It is named after their group, and is there only while it has one. */
+    uint32_t tasks;
 } ThreadInfo;
+
+static inline uint32_t thread_weight(const ThreadInfo *thread)
+{
+    return MAX(thread->tasks, 1);
+}
 
 /* Ids from here on are beyond the kernel's. Such a thread stands in for one core's worth of threads
  * or children that ended before a pause could read them, and is there only while it runs. */
 enum {
-    FIRST_STAND_IN_TID = 1 << 22
+    FIRST_STAND_IN_TID = 1 << 22,
+    FIRST_SEAT_TID = 5000001
 };
 
 static inline bool thread_is_stand_in(const ThreadInfo *thread)
 {
-    return thread->tid >= FIRST_STAND_IN_TID;
+    return thread->tid >= FIRST_STAND_IN_TID && !thread->tasks;
 }
 
 /* Something that limits the result, with what to do about it. */

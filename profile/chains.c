@@ -159,7 +159,8 @@ static void charge_holder(Profile *profile, ThreadState *waiter, int64_t weight_
     if (!waiter->holding || !holding_equal(waiter->holding, &wanted))
         waiter->holding =
             key_find_row(profile->fold->holdings, profile->holdings, &wanted, sizeof wanted);
-    waiter->holding->ns += weights_scale(profile->fold, waiter, weight_ns);
+    waiter->holding->ns += weights_scale(profile->fold, waiter, weight_ns) *
+                           thread_weight(catalog_thread(profile->catalog, waiter->now.thread));
     fold_stretch(profile, profile->holding_stretches, waiter->holding, &waiter->holding->latest);
 }
 

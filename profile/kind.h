@@ -15,6 +15,7 @@ typedef enum {
 #define KINDS(ROW)                                                                                 \
     ROW(KIND_CPU, "cpu", 0)                                                                        \
     ROW(KIND_SPIN, "spin", 0)                                                                      \
+    ROW(KIND_QUEUED, "queued", 0)                                                                  \
     ROW(KIND_UNSEEN, "unseen", KIND_HAS_NO_STACK)                                                  \
     ROW(KIND_BRIEF_THREADS, "brief-threads", KIND_HAS_NO_STACK)                                    \
     ROW(KIND_BRIEF_CHILDREN, "brief-children", KIND_HAS_NO_STACK)                                  \
@@ -41,6 +42,7 @@ typedef enum {
     ROW(KIND_GC, "gc", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS | KIND_STOPS_WORLD)                  \
     ROW(KIND_SAFEPOINT, "safepoint", KIND_HAS_PHRASE | KIND_NEVER_DEADLOCKS | KIND_STOPS_WORLD)    \
     ROW(KIND_MONITOR, "monitor", 0)                                                                \
+    ROW(KIND_INITIALISER, "initialiser", 0)                                                        \
     ROW(KIND_CONDVAR, "condvar", 0)                                                                \
     ROW(KIND_SERVICE, "service", 0)                                                                \
     ROW(KIND_QUEUE, "queue", 0)                                                                    \

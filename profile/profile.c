@@ -114,7 +114,8 @@ static void open_span(const Profile *profile, ThreadState *thread)
     thread->span_gain_ns = 0;
 }
 
-static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell)
+static void add_to_batches(const Profile *profile, const ThreadState *thread, Cell *cell,
+                           uint32_t weight)
 {
     const Fold *fold = profile->fold;
     const RunTotals *run = current_run(profile);
@@ -122,7 +123,7 @@ static void add_to_batches(const Profile *profile, const ThreadState *thread, Ce
     for (uint64_t batch = thread->since_pause / fold->pauses_per_batch; batch <= last; batch++) {
         int64_t end_ns = batch < last ? fold->batch_start_ns[batch + 1] : run->wall_ns;
         int64_t start_ns = MAX(fold->batch_start_ns[batch], thread->since_clock_ns);
-        cell->batch_ns[batch] += (float)(end_ns - start_ns);
+        cell->batch_ns[batch] += (float)(end_ns - start_ns) * (float)weight;
     }
 }
 
@@ -134,13 +135,14 @@ static void close_span(Profile *profile, ThreadState *thread)
         return;
     int64_t ns = run->wall_ns - thread->since_clock_ns;
     Cell *cell = fold_cell(profile, thread);
-    cell->samples += samples;
-    cell->ns += ns;
-    cell->raw_ns += ns;
-    cell->episodes += thread->episode_ns == 0;
+    uint32_t weight = thread_weight(catalog_thread(profile->catalog, cell->thread));
+    cell->samples += samples * weight;
+    cell->ns += ns * weight;
+    cell->raw_ns += ns * weight;
+    cell->episodes += thread->episode_ns ? 0 : weight;
     thread->episode_ns += ns;
     cell->longest_ns = MAX(cell->longest_ns, thread->episode_ns);
-    add_to_batches(profile, thread, cell);
+    add_to_batches(profile, thread, cell, weight);
 
     ThreadTotals *totals = thread_totals(profile, cell->thread);
     totals->samples += samples;
@@ -206,7 +208,8 @@ static void apply_change(Profile *profile, const Change *change, bool counted)
         thread->episode_ns = 0;
         if (change->sample != thread->now.sample)
             thread->cell = NULL;
-        thread->woke = counted && change->sample && thread->now.sample;
+        bool is_seat = catalog_thread(profile->catalog, change->thread)->tasks;
+        thread->woke = counted && change->sample && (is_seat ? change->ran : thread->now.sample);
         thread_totals(profile, change->thread)->wakes += thread->woke;
     }
     if (!change->sample != !thread->now.sample)

@@ -109,6 +109,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
             .frames = options->frames,
             .children = options->children,
             .whole_arguments = options->whole_arguments,
+            .is_dump = options->is_dump,
             .followed = options->followed,
             .cgroup = options->cgroup,
             .first_pid = options->pids[0],

@@ -16,6 +16,7 @@ typedef struct {
     bool waits;                /* for more of those, when all have ended */
     bool children;
     bool whole_arguments; /* in labels */
+    bool is_dump;         /* so far more tasks are read */
     FreezeMode freeze;
     FrameMode frames;
     ScheduleOptions schedule;

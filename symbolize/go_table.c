@@ -8,15 +8,45 @@
 
 enum {
     HEADER_FIXED_SIZE = 8,
+    MODULE_INDEX_LENGTH_WORD = 17,
     MODULE_TEXT_WORD = 22,
+    MODULE_BSS_WORD = 28,
+    MODULE_TYPES_WORD = 35, /* two later from Go 1.20 on */
+    TYPES_TO_FUNCTION_DATA = 3,
+    NEWEST_VERSION = 26,
+    VERSION_OFFSET = 33,  /* in .go.buildinfo */
     INDEX_ENTRY_SIZE = 8, /* a function's start, and the offset of its record */
     RECORD_NAME = 4,
+    RECORD_SIZES = 16,
     RECORD_FILES = 20,
     RECORD_LINES = 24,
+    RECORD_TABLE_COUNT = 28,
     RECORD_UNIT = 32,
+    FLAGS_FROM_END = 3,
+    FLAG_OUTERMOST = 1,
+    FLAG_WRITES_SP = 2,
+    TABLE_INLINED = 2,
+    DATA_INLINED = 3,
+    DATA_WRAPPED = 7,
+    MAX_INLINED = 256,
 };
 
+/* What Go 1.20 changed. */
+typedef struct {
+    size_t record_size;
+    size_t call_size; /* of an inlined call, which has these two: */
+    size_t call_name;
+    size_t call_place;
+    unsigned types_word;
+} Format;
+
+static const Format old_format = {40, 20, 12, 16, MODULE_TYPES_WORD};
+static const Format new_format = {44, 16, 4, 8, MODULE_TYPES_WORD + 2};
+
 struct GoTable {
+    Format format;
+    GoProgram program;
+    Cursor function_data;
     uint64_t function_count;
     uint64_t text_start;
     Cursor names;
@@ -69,15 +99,54 @@ static uint64_t read_pointer(const Module *module, const ElfFile *file, uint64_t
     return value;
 }
 
-/* From Go 1.26 on the header leaves it out, and the module's record has a section of its own. */
-static uint64_t find_text_start(const Module *module, const ElfFile *file, uint64_t header)
+/* The module's record begins with the header's address. Go 1.26 gave it a section of its own.
+ * Before that it is known by the length of the index, which needs no relocation. */
+static uint64_t find_record(const Module *module, const ElfFile *file, uint64_t header,
+                            uint64_t function_count)
+{
+    size_t word = module_word_size(module);
+    GElf_Shdr section;
+    if (elf_file_find_section(file, ".go.module", &section))
+        return read_pointer(module, file, section.sh_addr) == header ? section.sh_addr : 0;
+    if (!elf_file_find_section(file, ".noptrdata", &section))
+        return 0;
+    Cursor cursor = module_cursor(module, section.sh_addr);
+    for (uint64_t at = 0; at < section.sh_size && !cursor.failed; at += word) {
+        uint64_t record = section.sh_addr + at - MODULE_INDEX_LENGTH_WORD * word;
+        if (cursor_read(&cursor, word) == function_count + 1 &&
+            read_pointer(module, file, record) == header)
+            return record;
+    }
+    return 0;
+}
+
+static unsigned read_version(const Module *module, const ElfFile *file)
+{
+    GElf_Shdr section;
+    char text[32] = "";
+    Cursor cursor = elf_file_find_section(file, ".go.buildinfo", &section)
+                        ? cursor_after(module_cursor(module, section.sh_addr), VERSION_OFFSET)
+                        : (Cursor){0};
+    if (cursor.data)
+        memcpy(text, cursor.data, MIN(cursor.left, sizeof text - 1));
+    const char *start = strstr(text, "go1.");
+    return start ? g_ascii_strtoull(start + strlen("go1."), NULL, 10) : 0;
+}
+
+static void read_record(GoTable *table, const Module *module, const ElfFile *file, uint64_t record)
 {
     uint64_t word = module_word_size(module);
-    GElf_Shdr record;
-    if (elf_file_find_section(file, ".go.module", &record) &&
-        read_pointer(module, file, record.sh_addr) == header)
-        return read_pointer(module, file, record.sh_addr + MODULE_TEXT_WORD * word);
-    return read_pointer(module, file, header + HEADER_FIXED_SIZE + 2 * word);
+    uint64_t bss = record + MODULE_BSS_WORD * word,
+             types = record + table->format.types_word * word;
+    table->text_start = read_pointer(module, file, record + MODULE_TEXT_WORD * word);
+    if (!table->program.version || table->program.version > NEWEST_VERSION)
+        return;
+    table->program.variables =
+        (Range){read_pointer(module, file, bss), read_pointer(module, file, bss + word)};
+    table->program.types =
+        (Range){read_pointer(module, file, types), read_pointer(module, file, types + word)};
+    table->function_data =
+        module_cursor(module, read_pointer(module, file, types + TYPES_TO_FUNCTION_DATA * word));
 }
 
 GoTable *go_table_new(const Module *module, const ElfFile *file)
@@ -88,10 +157,14 @@ GoTable *go_table_new(const Module *module, const ElfFile *file)
         return NULL;
     Cursor start = module_cursor(module, address);
     Cursor header = cursor_after(start, HEADER_FIXED_SIZE);
-    GoTable table;
+    GoTable table = {cursor_uint32_at(start, 0) == MAGIC_GO_1_18 ? old_format : new_format,
+                     .program.version = read_version(module, file)};
     table.function_count = cursor_read(&header, word);
     cursor_take(&header, 2 * word); /* the number of files, and the start of the code */
-    table.text_start = find_text_start(module, file, address);
+    table.text_start = read_pointer(module, file, address + HEADER_FIXED_SIZE + 2 * word);
+    uint64_t record = find_record(module, file, address, table.function_count);
+    if (record)
+        read_record(&table, module, file, record);
     table.names = cursor_after(start, cursor_read(&header, word));
     table.unit_files = cursor_after(start, cursor_read(&header, word));
     table.file_names = cursor_after(start, cursor_read(&header, word));
@@ -156,17 +229,89 @@ static bool find_value(const GoTable *table, const Function *function, size_t fi
     return false;
 }
 
-bool go_table_find_line(const GoTable *table, uint64_t address, const char **file, unsigned *line)
+static bool find_line(const GoTable *table, const Function *function, uint64_t address,
+                      SourceLocation *location)
+{
+    uint32_t file_in_unit, number;
+    if (!find_value(table, function, RECORD_FILES, address, &file_in_unit) ||
+        !find_value(table, function, RECORD_LINES, address, &number))
+        return false;
+    uint64_t file_index = (uint64_t)cursor_uint32_at(function->record, RECORD_UNIT) + file_in_unit;
+    location->file =
+        cursor_string_at(table->file_names, cursor_uint32_at(table->unit_files, file_index * 4));
+    location->line = number;
+    return true;
+}
+
+static unsigned read_byte_before_end(const GoTable *table, const Function *function, size_t back)
+{
+    Cursor cursor = cursor_after(function->record, table->format.record_size - back);
+    return cursor_read(&cursor, 1);
+}
+
+/* The offsets of its further value tables follow a record, and then those of its data. */
+static Cursor find_data(const GoTable *table, const Function *function, unsigned index)
+{
+    uint64_t slot = (uint64_t)cursor_uint32_at(function->record, RECORD_TABLE_COUNT) + index;
+    return index < read_byte_before_end(table, function, 1)
+               ? cursor_after(
+                     table->function_data,
+                     cursor_uint32_at(function->record, table->format.record_size + 4 * slot))
+               : (Cursor){0};
+}
+
+bool go_table_locate(const GoTable *table, uint64_t address, const char *function,
+                     GArray *locations)
+{
+    const Format *format = &table->format;
+    Function outer;
+    SourceLocation location = {.language = "go"};
+    if (!find_function(table, address, &outer) || !find_line(table, &outer, address, &location))
+        return false;
+    Cursor calls = cursor_uint32_at(outer.record, RECORD_TABLE_COUNT) > TABLE_INLINED
+                       ? find_data(table, &outer, DATA_INLINED)
+                       : (Cursor){0};
+    uint32_t index;
+    for (int depth = 0;
+         calls.data && depth < MAX_INLINED &&
+         find_value(table, &outer, format->record_size + TABLE_INLINED * sizeof index, address,
+                    &index) &&
+         index != UINT32_MAX;
+         depth++) {
+        Cursor call = cursor_after(calls, index * format->call_size);
+        location.function =
+            cursor_string_at(table->names, cursor_uint32_at(call, format->call_name));
+        g_array_append_val(locations, location);
+        address = outer.start + cursor_uint32_at(call, format->call_place);
+        find_line(table, &outer, address, &location);
+    }
+    location.function = function;
+    g_array_append_val(locations, location);
+    return true;
+}
+
+bool go_table_find_frame(const GoTable *table, uint64_t address, GoFrame *frame)
 {
     Function function;
-    uint32_t file_in_unit, number;
-    if (!find_function(table, address, &function) ||
-        !find_value(table, &function, RECORD_FILES, address, &file_in_unit) ||
-        !find_value(table, &function, RECORD_LINES, address, &number))
+    if (!find_function(table, address, &function))
         return false;
-    uint64_t file_index = (uint64_t)cursor_uint32_at(function.record, RECORD_UNIT) + file_in_unit;
-    *file =
-        cursor_string_at(table->file_names, cursor_uint32_at(table->unit_files, file_index * 4));
-    *line = number;
-    return true;
+    unsigned flags = read_byte_before_end(table, &function, FLAGS_FROM_END);
+    frame->is_outermost = flags & FLAG_OUTERMOST;
+    frame->changes_stack = flags & FLAG_WRITES_SP;
+    return go_table_find_function(table, address, &frame->function) &&
+           find_value(table, &function, RECORD_SIZES, address, &frame->size);
+}
+
+uint64_t go_table_unwrap(const GoTable *table, uint64_t address)
+{
+    Function function;
+    Cursor wrapped = find_function(table, address, &function)
+                         ? find_data(table, &function, DATA_WRAPPED)
+                         : (Cursor){0};
+    return wrapped.data ? table->text_start + cursor_uint32_at(wrapped, 0) : address;
+}
+
+GoProgram go_table_describe(const GoTable *table)
+{
+    return table->program;
 }

@@ -13,4 +13,5 @@ typedef struct {
     const char *function; /* demangled, without clone suffixes; NULL if no symbol covers it */
     const char *file;     /* NULL if unknown */
     unsigned line;        /* 0 if unknown */
+    const char *language; /* "go", or NULL */
 } SourceLocation;

@@ -217,11 +217,13 @@ void symbolizer_locate(Symbolizer *symbolizer, const Module *module, uint64_t ad
     SourceLocation location = {.function = symbol.name};
     Sources *sources = find_sources(symbolizer, module);
     if (sources && module_has_code_at(module, address)) {
+        /* Go's own table is what its stack traces come from, and needs no unpacking. */
+        if (sources->go_table &&
+            go_table_locate(sources->go_table, address, location.function, locations))
+            return;
         DwarfIndex *dwarf = load_dwarf(symbolizer, module, sources);
         if (dwarf && dwarf_index_locate(dwarf, address, location.function, locations))
             return;
-        if (sources->go_table)
-            go_table_find_line(sources->go_table, address, &location.file, &location.line);
     }
     g_array_append_val(locations, location);
 }
@@ -243,6 +245,6 @@ ModuleNaming symbolizer_describe(Symbolizer *symbolizer, const Module *module)
     Sources *sources = find_sources(symbolizer, module);
     if (!sources)
         return (ModuleNaming){0};
-    bool has_lines = load_dwarf(symbolizer, module, sources) || sources->go_table;
+    bool has_lines = sources->go_table || load_dwarf(symbolizer, module, sources);
     return (ModuleNaming){has_lines, sources->wanted_path, sources->rejected_path};
 }

@@ -28,6 +28,7 @@ int command_dump(Settings *settings, GError **error)
     settings->sampling.max_pauses = READINGS;
     settings->sampling.schedule = (ScheduleOptions){.interval_ns = READING_INTERVAL_NS};
     settings->report.view = &report_dump_view;
+    settings->sampling.is_dump = true;
     settings->report.filter.idle = true;
     if (!session_prepare(&session, settings, error) ||
         !(outputs = outputs_open(settings, STDOUT_FILENO, error)))

@@ -142,7 +142,7 @@ const Option sampling_options[] = {
     {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
     {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
     {"arguments", 0, NULL, LIVE, set_arguments, "label processes with their whole command lines, which may hold secrets"},
-    {"native", 0, NULL, LIVE, set_native, "native frames only, without those of Python or Java"},
+    {"native", 0, NULL, LIVE, set_native, "threads and native frames only: no Python or Java frames, and no goroutines"},
     {"all-frames", 0, NULL, LIVE, set_all_frames, "keep the native frames of Python's interpreter, or of the JVM"},
     {"rules", 0, "FILE", LIVE, add_rules, "more rules that say which functions are locks, idle waits or wrappers"},
     {"debug-dir", 0, "DIR", LIVE, add_debug_directory, "look for debug files here, not in /usr/lib/debug"},

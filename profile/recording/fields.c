@@ -10,7 +10,7 @@ STORED(Stack, 8);
 STORED(Sample, 56);
 STORED(Note, 16);
 STORED(ProcessInfo, 48);
-STORED(ThreadInfo, 24);
+STORED(ThreadInfo, 32);
 
 #define AS(key, Type, member) key, offsetof(Type, member), sizeof(((Type *)0)->member)
 #define OF(Type, member) AS(#member, Type, member)
@@ -100,6 +100,7 @@ static const Field thread_fields[] = {
     {OF(ThreadInfo, tid), INTEGER(0, G_MAXINT)},
     {OF(ThreadInfo, name), TEXT, REQUIRED},
     {OF(ThreadInfo, started_ns), INTEGER(-20 * RECORDING_MAX_NS, 20 * RECORDING_MAX_NS)},
+    {OF(ThreadInfo, tasks), INTEGER(0, 1 << 21)},
     {0},
 };
 

@@ -46,8 +46,10 @@ static bool hardly_ran(const Profile *profile, uint32_t thread, bool may_tick)
     double allowed =
         idle_first_wakes(catalog_thread(profile->catalog, thread)) +
         (ticks ? IDLE_TICKS_PER_SECOND : IDLE_WAKES_PER_SECOND) * (seen_ns / NS_PER_SECOND);
-    return totals->observed_ns >= MIN(wall_ns / 2, IDLE_SETTLED_NS) &&
-           (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
+    /* A seat is empty whenever the random choice passes its kind of task over. */
+    bool is_known = catalog_thread(profile->catalog, thread)->tasks > 1 ||
+                    totals->observed_ns >= MIN(wall_ns / 2, IDLE_SETTLED_NS);
+    return is_known && (double)totals->wakes <= allowed && 2 * totals->wakes < totals->samples;
 }
 
 Standing idle_judge(const Profile *profile, const Cell *cell)

@@ -77,6 +77,7 @@ static void select_entries(Selection *selection)
     g_autofree Matcher *ignore = matcher_new(catalog, filter->ignore);
     g_autoptr(GHashTable) processes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) tids = g_hash_table_new(NULL, NULL);
+    int64_t tasks_ns = 0;
     FOR_EACH (const Cell, cell, selection->profile->cells) {
         const Sample *sample = catalog_sample(catalog, cell->sample);
         if (!selection->has_thread[cell->thread] || !(cell->samples || cell->ns) ||
@@ -87,13 +88,16 @@ static void select_entries(Selection *selection)
         size_t run = (size_t)process->run << 32;
         g_hash_table_add(processes, GSIZE_TO_POINTER(run + process->pid));
         const ThreadInfo *thread = catalog_thread(catalog, cell->thread);
-        if (!thread_is_stand_in(thread))
+        if (thread->tasks)
+            tasks_ns += cell->ns;
+        else if (!thread_is_stand_in(thread))
             g_hash_table_add(tids, GSIZE_TO_POINTER(run + thread->tid));
         Standing standing = idle_judge(selection->profile, cell);
         Entry entry = {cell, sample, standing, .idle = standing >= STANDING_NOT_RUN};
         g_array_append_val(selection->entries, entry);
     }
     selection->thread_count = g_hash_table_size(tids);
+    selection->task_count = (guint)(ratio(tasks_ns, selection->profile->total.wall_ns) + 0.5);
     selection->process_count = g_hash_table_size(processes);
 }
 
@@ -114,7 +118,8 @@ static void rank_entries(Selection *selection, bool idle, bool joins)
     FOR_EACH_VALUE (Entry, entry, selection->entries) {
         /* A worker that is known to be parked is never what hangs. */
         bool is_parked =
-            entry->standing == STANDING_KNOWN_IDLE && entry->sample->wait_class == CLASS_SYNC;
+            entry->standing == STANDING_KNOWN_IDLE &&
+            (entry->sample->wait_class == CLASS_SYNC || entry->sample->kind == KIND_SERVICE);
         bool is_wanted = idle || (selection->nothing_active && !is_parked);
         if (entry->standing == STANDING_JOIN ? joins : is_wanted && entry->idle)
             entry->standing = STANDING_RANKED;

@@ -36,6 +36,7 @@ typedef struct {
      * --ignore leave out. Of a single thread, also the time that it waits for others. */
     Tally whole;
     guint whole_thread_count;
+    guint task_count; /* without a thread, on average */
     guint thread_count;
     guint process_count;
     bool nothing_active; /* so idle samples are ranked */

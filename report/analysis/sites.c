@@ -3,6 +3,8 @@
 #include "profile/key.h"
 #include "report/analysis/symbols.h"
 
+#include <math.h>
+
 DEFINE_KEY(site, SiteKey, standing)
 
 SiteKey site_key(const Catalog *catalog, const Sample *sample)
@@ -77,7 +79,7 @@ static void summarise(Site *site, const Selection *selection)
     g_autoptr(Sums) states = sums_new();
     g_autoptr(Sums) names = sums_new();
     g_autoptr(GHashTable) threads = g_hash_table_new(NULL, NULL);
-    int64_t awaiting_ns = 0;
+    int64_t awaiting_ns = 0, weighed_ns = 0;
     site->idle = true;
     for (guint i = 0; i < site->entries->len; i++) {
         const Entry *entry = site_entry(site, i);
@@ -92,7 +94,11 @@ static void summarise(Site *site, const Selection *selection)
         sums_add(objects, entry->sample->object, NULL, cell->ns);
         sums_add(states, GINT_TO_POINTER(entry->sample->state), NULL, cell->ns);
         sums_add(names, catalog_thread(catalog, cell->thread)->name, NULL, cell->ns);
-        g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
+        /* Tasks that were chosen at random change seats, so their number is an average. */
+        if (catalog_thread(catalog, cell->thread)->tasks > 1)
+            weighed_ns += cell->ns;
+        else
+            g_hash_table_add(threads, GUINT_TO_POINTER(cell->thread));
     }
     site->awaits_work = 2 * awaiting_ns > site->tally.ns;
     find_processes(site, catalog);
@@ -102,7 +108,8 @@ static void summarise(Site *site, const Selection *selection)
     site->object_count = sums_count(objects) - g_hash_table_contains(objects, NULL);
     site->thread_name = sums_largest(names)->key;
     site->has_other_names = sums_count(names) > 1;
-    site->thread_count = g_hash_table_size(threads);
+    site->thread_count = g_hash_table_size(threads) +
+                         (guint)ceil(ratio(weighed_ns, selection->profile->total.wall_ns));
     if (site->key.standing == STANDING_RANKED)
         site->share = tally_share(&site->tally, &selection->ranked, selection->profile);
 }

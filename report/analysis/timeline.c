@@ -49,12 +49,13 @@ static void add_pauses(Timeline *timeline, const Profile *profile)
     }
 }
 
-static void add_span(Timeline *timeline, const Span *span, const Site *site, double usual)
+static void add_span(Timeline *timeline, const Span *span, uint32_t weight, const Site *site,
+                     double usual)
 {
     guint last = index_at(timeline, span->end_ns - 1);
     for (guint at = index_at(timeline, span->start_ns); at <= last; at++) {
         Step *step = &timeline->steps[at];
-        int64_t ns = overlap(timeline, at, span->start_ns, span->end_ns);
+        int64_t ns = weight * overlap(timeline, at, span->start_ns, span->end_ns);
         step->class_ns[site->key.wait_class] += ns;
         step->latest = (SiteTime){site, ns + (step->latest.site == site ? step->latest.ns : 0)};
         if (step->latest.ns > step->main.ns)
@@ -82,7 +83,8 @@ static void add_spans(Timeline *timeline, const Profile *profile, const GPtrArra
             const Entry *entry = site->entries->pdata[e];
             for (guint at = GPOINTER_TO_UINT(g_hash_table_lookup(latest, entry->cell)); at;
                  at = earlier[at])
-                add_span(timeline, &g_array_index(spans, Span, at - 1), site,
+                add_span(timeline, &g_array_index(spans, Span, at - 1),
+                         thread_weight(catalog_thread(profile->catalog, entry->cell->thread)), site,
                          tally_threads(&site->tally, profile));
         }
     }

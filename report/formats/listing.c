@@ -72,10 +72,10 @@ static void write_heading(Page *page, const Report *report)
     const Selection *selection = report->selection;
     const RunTotals *total = &report->profile->total;
     g_autofree char *title = name_report(report);
-    g_autofree char *threads =
-        g_strdup_printf("%s, %s %s", text_amount(selection->thread_count, "thread").text,
-                        text_threads(tally_threads(&selection->ranked, report->profile)).text,
-                        selection->nothing_active || selection->filter->idle ? "ranked" : "active");
+    g_autofree char *count = name_headcount(selection->thread_count, selection->task_count);
+    g_autofree char *threads = g_strdup_printf(
+        "%s, %s %s", count, text_threads(tally_threads(&selection->ranked, report->profile)).text,
+        selection->nothing_active || selection->filter->idle ? "ranked" : "active");
     page_add(page, STYLE_BOLD, "%s", title);
     page_add(page, STYLE_PLAIN, "   %s in %s", text_amount(total->pauses, "pause").text,
              text_duration(total->wall_ns).text);

@@ -89,8 +89,9 @@ json_t *json_of_thread(const Catalog *catalog, uint32_t thread)
 {
     const ThreadInfo *info = catalog_thread(catalog, thread);
     const ProcessInfo *process = catalog_process(catalog, info->process);
-    return json_pack("{si si ss ss si}", "pid", process->pid, "tid", info->tid, "name", info->name,
-                     "command", process->command, "run", (int)process->run - 1);
+    return json_pack("{so si si ss ss si}", "tasks", json_of_integer_if(info->tasks, info->tasks),
+                     "pid", process->pid, "tid", info->tid, "name", info->name, "command",
+                     process->command, "run", (int)process->run - 1);
 }
 
 json_t *json_of_share(const Tally *tally, const Tally *whole, const Profile *profile)

@@ -74,9 +74,12 @@ static char *describe_lock(const Report *report, const Subject *subject, const c
     g_autofree char *lock = text_fit_middle(whole, NAME_WIDTH);
     g_autofree char *site = name_site(report->catalog, limit->wait, NAME_WIDTH);
     g_autofree char *label = text_fit(subject->label, NAME_WIDTH);
-    g_autofree char *who = limit->stage->name || limit->stage->width < 2
-                               ? g_strdup("threads")
-                               : g_strconcat(label, " processes", NULL);
+    g_autofree char *who =
+        limit->stage->name || limit->stage->width < 2
+            ? g_strdup(catalog_thread(report->catalog, limit->stage->sum.thread)->tasks
+                           ? "goroutines"
+                           : "threads")
+            : g_strconcat(label, " processes", NULL);
     return g_strdup_printf("The limit is %s, at %s: %s of %u %s wait for it. %s %s.", lock, site,
                            text_threads(limit->waiters).text, limit->taker_width, who,
                            subject->is_holder ? "Its holder" : "The rest", doing);

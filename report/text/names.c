@@ -26,6 +26,9 @@ static char *shorten_function(const Catalog *catalog, const Frame *frame, char *
     if (g_strcmp0(frame->language, "java") == 0) {
         for (const char *dot; (dot = strchr(start, '.')) != strrchr(start, '.');)
             start = dot + 1;
+    } else if (g_strcmp0(frame->language, "go") == 0) {
+        for (const char *at = full; *at && *at != '['; at++)
+            start = *at == '/' ? at + 1 : start;
     }
     return symbol_shorten(start);
 }
@@ -70,8 +73,8 @@ char *name_state(const Sample *sample, char state)
 {
     if (sample->wait_class == CLASS_IO)
         return g_strdup_printf("%c I/O %s", state, kind_name(sample->kind));
-    return g_strdup_printf("%c %s", state,
-                           sample_spins(sample) ? "spinning" : text_class(sample->wait_class));
+    const char *word = sample->kind == KIND_QUEUED ? "queued" : text_class(sample->wait_class);
+    return g_strdup_printf("%c %s", state, sample_spins(sample) ? "spinning" : word);
 }
 
 static char *join_words(const char *first, const char *second)
@@ -85,6 +88,8 @@ char *name_object(const Catalog *catalog, const Sample *sample)
         sample->object ? object_shorten(sample->object, catalog_run(catalog, 1)->folder) : NULL;
     switch (sample->wait_class) {
     case CLASS_RUNNING: {
+        if (sample->kind == KIND_QUEUED)
+            return g_strdup("waiting for a thread");
         g_autofree char *callee = sample->object ? symbol_shorten(sample->object) : NULL;
         return join_words(callee ? "in" : NULL, callee);
     }
@@ -105,6 +110,9 @@ char *name_object(const Catalog *catalog, const Sample *sample)
         return join_words("by a",
                           sample->kind == KIND_FROZEN ? "frozen cgroup" : kind_name(sample->kind));
     default:
+        /* A runtime's way to sleep is no news. */
+        if (sample->wait_class == CLASS_SLEEP && g_strcmp0(sample->call, "futex") == 0)
+            return g_strdup("");
         return join_words(name_call(sample), path);
     }
 }
@@ -149,7 +157,7 @@ const char *name_unknown_holder(Link link, const Sample *waiter)
         if (waiter->kind == KIND_FILE || waiter->kind == KIND_MEMORY)
             return "holder unknown";
         return waiter->kind == KIND_RWLOCK
-                   ? "holder unknown: only writers are recorded, by glibc and Java"
+                   ? "holder unknown: a reader has it, or this lock records none"
                    : "holder unknown: it cannot be read from this lock";
     case LINK_CHANGING:
         return waiter->wait_class == CLASS_LOCK ? "the lock was free or changing hands" : NULL;
@@ -219,4 +227,11 @@ char *name_queueing(const Selection *selection)
     return share < worth_saying
                ? NULL
                : g_strdup_printf("%s of it queued%s", text_percent(share).text, cause);
+}
+
+char *name_headcount(uint64_t threads, uint64_t tasks)
+{
+    return g_strconcat(threads || !tasks ? text_amount(threads, "thread").text : "",
+                       threads && tasks ? ", " : "",
+                       tasks ? text_amount(tasks, "goroutine").text : "", NULL);
 }

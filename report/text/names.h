@@ -45,3 +45,6 @@ char *name_unbroken_wait(const Site *site);
 
 /* "40% of it queued for a CPU", of running time; NULL if that is too little to matter. */
 char *name_queueing(const Selection *selection);
+
+/* "6 threads, 71 goroutines", without a part that is 0. */
+char *name_headcount(uint64_t threads, uint64_t tasks);

@@ -1,5 +1,6 @@
 #include "report/text/notes.h"
 
+#include "report/analysis/growth.h"
 #include "report/analysis/quality.h"
 #include "report/text/names.h"
 #include "report/text/text.h"
@@ -156,6 +157,17 @@ static void note_unknown_holders(GArray *notes, const GPtrArray *sites)
     }
 }
 
+static void note_growth(GArray *notes, const Selection *selection)
+{
+    Growth growth = growth_find(selection);
+    if (growth.group)
+        add(notes, "growth",
+            "Goroutines that began in %s keep growing in number, from about %s to %s, as in a "
+            "leak. "
+            "'stackpause dump' shows where they wait.",
+            growth.group, text_count(growth.first).text, text_count(growth.last).text);
+}
+
 static void note_samplers(GArray *notes, const Catalog *catalog, bool harm)
 {
     g_autoptr(Sums) topics = sums_new();
@@ -190,6 +202,7 @@ GArray *notes_collect(const Report *report, unsigned shown)
     note_samplers(notes, selection->catalog, true);
     if (!report->options->view->shows_one_pause)
         note_pauses(notes, selection->profile);
+    note_growth(notes, selection);
     note_stacks(notes, selection);
     note_calls(notes, selection);
     note_unknown_holders(notes, report->sites);

@@ -74,9 +74,31 @@ static const char *name_at(const Catalog *catalog, const GPtrArray *threads, gui
     return threads->len > most_named ? symbol_of_pool(name) : name;
 }
 
-/* "worker (12, 14-20), main (11)" */
+/* Of threads, or else of tasks. */
+static guint64 count_heads(const Catalog *catalog, const GPtrArray *threads, bool are_tasks)
+{
+    guint64 count = 0;
+    for (guint i = 0; i < threads->len; i++)
+        count +=
+            are_tasks ? info_at(catalog, threads, i)->tasks : !info_at(catalog, threads, i)->tasks;
+    return count;
+}
+
+static char *name_count(const Catalog *catalog, const GPtrArray *threads)
+{
+    return name_headcount(count_heads(catalog, threads, false),
+                          count_heads(catalog, threads, true));
+}
+
+/* "worker (12, 14-20), main (11)". A seat's id means nothing to the reader. */
 static char *list_threads(const Catalog *catalog, const GPtrArray *threads)
 {
+    if (info_at(catalog, threads, 0)->tasks) {
+        guint64 count = count_heads(catalog, threads, true);
+        const char *group = info_at(catalog, threads, 0)->name;
+        return count > 1 ? g_strdup_printf("%s × %s", text_count(count).text, group)
+                         : g_strdup(group);
+    }
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < threads->len; i++) {
         const char *name = name_at(catalog, threads, i);
@@ -146,7 +168,8 @@ static void write_group(Page *page, const Report *report, const GPtrArray *threa
 {
     const Sample *sample = sample_of(report->catalog, threads);
     g_autofree char *state = name_state(sample, sample->state);
-    page_add(page, STYLE_BOLD, "%s  ", text_amount(threads->len, "thread").text);
+    g_autofree char *count = name_count(report->catalog, threads);
+    page_add(page, STYLE_BOLD, "%s  ", count);
     page_add_class(page, sample->wait_class, state);
     page_end_line(page);
 
@@ -168,7 +191,8 @@ static int compare_groups(const void *a, const void *b, void *catalog)
     WaitClass one = sample_of(catalog, first)->wait_class;
     WaitClass other = sample_of(catalog, second)->wait_class;
     if (one == other)
-        return COMPARE(second->len, first->len);
+        return COMPARE(count_heads(catalog, second, true) ?: second->len,
+                       count_heads(catalog, first, true) ?: first->len);
     return COMPARE(one != CLASS_LOCK, other != CLASS_LOCK) ?: COMPARE(one, other);
 }
 
@@ -178,8 +202,9 @@ void dump_write_text(Page *page, const Report *report)
     g_autoptr(GPtrArray) groups = group_threads(report->catalog, threads, stack_key);
     g_ptr_array_sort_with_data(groups, compare_groups, (void *)report->catalog);
     g_autofree char *title = name_report(report);
+    g_autofree char *count = name_count(report->catalog, threads);
     page_add(page, STYLE_BOLD, "%s", title);
-    page_line(page, STYLE_PLAIN, "   %s, %s", text_amount(threads->len, "thread").text,
+    page_line(page, STYLE_PLAIN, "   %s, %s", count,
               text_amount(groups->len, "distinct stack").text);
     page_end_line(page);
     if (!report->options->adds_dump)

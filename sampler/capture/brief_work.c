@@ -190,7 +190,7 @@ static void set_running(Target *target, const Process *process, int kind, int co
         if (!debt->ids[i])
             debt->ids[i] = news_add_stand_in(target, process,
                                              kind == THREADS ? "brief threads" : "brief children",
-                                             FIRST_STAND_IN_TID + kind * MAX_STAND_INS + i);
+                                             FIRST_STAND_IN_TID + kind * MAX_STAND_INS + i, 0);
         batch_observe(target->batch,
                       &(Observation){debt->ids[i], .gone = i >= count, .ran = i < count,
                                      .snapshot = i < count

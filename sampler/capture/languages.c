@@ -177,7 +177,7 @@ const char *languages_name_thread(const Thread *thread)
 void languages_note_unstopped(Target *target, const Thread *thread)
 {
     Language *language = language_of(thread->process);
-    if (!language->instance || language->was_unstopped ||
+    if (!language->instance || language->was_unstopped || language->runtime->read_tasks ||
         !language->runtime->may_run(language->instance, thread->snapshot, thread->inner_tid))
         return;
     language->was_unstopped = true;
@@ -189,7 +189,8 @@ void languages_read_wait(const Target *target, Thread *thread)
 {
     const Language *language = language_of(thread->process);
     Snapshot *snapshot = thread->snapshot;
-    if (!language->instance || call_role(&snapshot->call) != CALL_FUTEX)
+    if (!language->instance || !language->runtime->read_wait ||
+        call_role(&snapshot->call) != CALL_FUTEX)
         return;
     Visit visit = begin_visit(target, thread, STEP_WAIT);
     snapshot->language_wait = language->runtime->read_wait(language->instance, &visit);
@@ -202,4 +203,17 @@ int languages_find_owner(const Process *process, const LanguageWait *wait)
     Task task = process_task(process);
     g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &task}, NULL);
     return language->instance ? language->runtime->find_owner(language->instance, memory, wait) : 0;
+}
+
+bool languages_read_tasks(const Target *target, const Process *process, guint most, GArray *tasks)
+{
+    const Language *language = language_of(process);
+    if (!language->instance || !language->runtime->read_tasks)
+        return false;
+    unsigned refusals = guard_count_refusals();
+    Task task = process_task(process);
+    g_autoptr(Excerpt) memory = excerpt_new((RangeReader){read_ranges, &task}, NULL);
+    language->runtime->read_tasks(language->instance,
+                                  &(Visit){.memory = memory, .pause = target->serial}, most, tasks);
+    return guard_count_refusals() == refusals;
 }

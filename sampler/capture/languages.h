@@ -28,3 +28,6 @@ void languages_read_wait(const Target *target, Thread *thread);
 
 /* The id that the holder has in its own PID namespace, 0 if it is free; or negative. */
 int languages_find_owner(const Process *process, const LanguageWait *wait);
+
+/* As Runtime.read_tasks. False if it has none, or they cannot be read now. */
+bool languages_read_tasks(const Target *target, const Process *process, guint most, GArray *tasks);

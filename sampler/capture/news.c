@@ -95,12 +95,15 @@ static void report_usage(Target *target, Thread *thread)
         g_array_append_val(target->batch->usages, gained);
 }
 
-uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid)
+uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid,
+                           uint32_t tasks)
 {
     ThreadNews news = {.id = ++registry_of(target)->threads,
                        .process = process->id,
                        .tid = tid,
-                       .started_ns = clock_read(CLOCK_BOOTTIME) - target->boot_origin_ns};
+                       .tasks = tasks,
+                       .started_ns = (tasks ? process->started_ns : clock_read(CLOCK_BOOTTIME)) -
+                                     target->boot_origin_ns};
     g_strlcpy(news.name, name, sizeof news.name);
     g_array_append_val(target->batch->threads, news);
     return news.id;
@@ -111,7 +114,7 @@ void news_announce(Target *target, Process *process)
     for (guint i = 0; i < process->touched->len; i++) {
         Thread *thread = process->touched->pdata[i];
         languages_finish_stack(target, thread);
-        if (thread->snapshot || thread->id)
+        if ((thread->snapshot || thread->id) && !thread->is_seat)
             announce(target, thread);
         if (!thread->snapshot)
             continue;

@@ -10,4 +10,5 @@ void news_announce(Target *target, Process *process);
 void news_hand_over(Target *target, Process *process);
 
 /* Gives the id of a new thread that the kernel does not know: see FIRST_STAND_IN_TID. */
-uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid);
+uint32_t news_add_stand_in(Target *target, const Process *process, const char *name, int tid,
+                           uint32_t tasks);

@@ -9,6 +9,7 @@
 #include "sampler/capture/objects/starts.h"
 #include "sampler/capture/recruits.h"
 #include "sampler/capture/scan.h"
+#include "sampler/capture/seats.h"
 #include "sampler/capture/stop/stops.h"
 #include "sampler/linux/clock.h"
 
@@ -67,6 +68,7 @@ Batch *pause_take(Target *target, Thread *ambushed)
     for (guint p = 0; p < target->processes->len; p++) {
         scan_retire_sleepers(target, target->processes->pdata[p]);
         news_announce(target, target->processes->pdata[p]);
+        seats_update(target, target->processes->pdata[p]);
     }
     holders_update(target);
     starts_update(target);

@@ -52,6 +52,7 @@ static void thread_free(Thread *thread)
 static void process_free(Process *process)
 {
     g_ptr_array_unref(process->threads);
+    g_ptr_array_unref(process->seats);
     g_ptr_array_unref(process->recent);
     g_ptr_array_unref(process->touched);
     states_clear(&process->until_exec);
@@ -120,11 +121,39 @@ void target_add_process(Target *target, int pid)
     if (!target->has_schedstat || clock_getcpuclockid(pid, &process->clock) != 0)
         process->clock = 0;
     process->threads = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
+    process->seats = g_ptr_array_new_with_free_func((GDestroyNotify)thread_free);
     process->recent = g_ptr_array_new();
     process->touched = g_ptr_array_new();
     g_ptr_array_add(target->processes, process);
     g_hash_table_insert(directory_of(target)->processes, GINT_TO_POINTER(pid), process);
     target->generation++;
+}
+
+Thread *process_add_seat(Process *process)
+{
+    Thread seat = {process, .is_seat = true, .hints = g_atomic_rc_box_new0(StackHints)};
+    g_ptr_array_add(process->seats, g_memdup2(&seat, sizeof seat));
+    return process->seats->pdata[process->seats->len - 1];
+}
+
+void seat_vacate(Target *target, Thread *seat)
+{
+    if (seat->settled) {
+        batch_observe(target->batch, &(Observation){.thread = seat->id, .gone = true});
+        target->thread_lost_at = target->serial;
+    }
+    if (seat->touched)
+        g_ptr_array_remove(seat->process->touched, seat);
+    seat->settled = seat->touched = false;
+    g_clear_pointer(&seat->snapshot, snapshot_free);
+    states_clear(&seat->until_exec);
+}
+
+static void remove_seats(Target *target, const Process *process)
+{
+    for (guint i = 0; i < process->seats->len; i++)
+        seat_vacate(target, process->seats->pdata[i]);
+    g_ptr_array_set_size(process->seats, 0);
 }
 
 void target_remove_ended(Target *target, void (*before)(Target *target, Process *process))
@@ -136,6 +165,7 @@ void target_remove_ended(Target *target, void (*before)(Target *target, Process 
             continue;
         for (guint t = 0; t < process->threads->len; t++)
             thread_set_gone(target, process->threads->pdata[t]);
+        remove_seats(target, process);
         before(target, process);
         g_hash_table_remove(directory_of(target)->processes, GINT_TO_POINTER(process->pid));
         g_ptr_array_remove_index(target->processes, i);
@@ -274,6 +304,7 @@ void process_renew(Target *target, Process *process)
         if (!thread->gone)
             thread_set_recent(thread, true);
     }
+    remove_seats(target, process);
     process->id = 0;
     process->execed = process->denied = false;
     states_clear(&process->until_exec);

@@ -15,7 +15,8 @@ typedef struct {
     Process *process;
     Task task;
     int inner_tid;
-    uint32_t id; /* 0 until the worker has been told of it */
+    uint32_t id;  /* 0 until the worker has been told of it */
+    bool is_seat; /* see seats.h */
     StackHints *hints;
     Schedstat counters;
     ProcStat stat;             /* state 0 until first read */
@@ -50,6 +51,7 @@ struct Process {
     bool is_frozen; /* by its cgroup */
     GPtrArray *threads;
     GPtrArray *recent;
+    GPtrArray *seats; /* of Thread */
     Mappings *mappings;
     bool wants_mappings;
     DescriptorTable descriptors;
@@ -67,6 +69,7 @@ typedef struct {
     FrameMode frames;
     bool children;
     bool whole_arguments;
+    bool is_dump;
     const GPtrArray *followed; /* the names of processes to take in as they appear; or NULL */
     const char *cgroup;        /* the folder of one whose processes are taken in; or NULL */
     int first_pid;
@@ -140,6 +143,11 @@ void process_renew(Target *target, Process *process);
 
 /* Frees the threads that have gone. */
 void process_sweep(Process *process);
+
+Thread *process_add_seat(Process *process);
+
+/* It keeps its id. A seat is `settled` while it has a task. */
+void seat_vacate(Target *target, Thread *seat);
 
 void thread_set_recent(Thread *thread, bool recent);
 void thread_set_gone(Target *target, Thread *thread);

@@ -133,6 +133,7 @@ static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferre
         Frame frame = {
             .function = location->function,
             .file = location->file,
+            .language = location->language,
             .line = location->line,
             .module = add_module(namer, facts->module),
             .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),

@@ -134,8 +134,8 @@ static void add_news(Resolver *resolver, const Batch *batch)
             catalog_rename_thread(catalog, news->id, news->name);
             continue;
         }
-        catalog_add_thread(catalog,
-                           &(ThreadInfo){news->name, news->started_ns, news->process, news->tid});
+        catalog_add_thread(catalog, &(ThreadInfo){news->name, news->started_ns, news->process,
+                                                  news->tid, news->tasks});
         g_array_set_size(resolver->threads, news->id + 1);
     }
     resolver_add_notes(resolver, batch);

@@ -128,3 +128,9 @@ void excerpt_forget(Excerpt *excerpt, uint64_t address)
     excerpt->last_address = 0;
     excerpt->last_bytes = NULL;
 }
+
+size_t excerpt_read_past(const Excerpt *excerpt, const MemoryRange *ranges, size_t count,
+                         void *buffer)
+{
+    return excerpt->reader.read(excerpt->reader.data, ranges, count, buffer);
+}

@@ -31,6 +31,10 @@ void excerpt_expect(Excerpt *excerpt, uint64_t address, size_t size);
 /* The next read there goes to the process again. */
 void excerpt_forget(Excerpt *excerpt, uint64_t address);
 
+/* For what is read in bulk, and once. */
+size_t excerpt_read_past(const Excerpt *excerpt, const MemoryRange *ranges, size_t count,
+                         void *buffer);
+
 GArray *excerpt_list_used(const Excerpt *excerpt);
 
 /* These two give 0 for memory that cannot be read. */

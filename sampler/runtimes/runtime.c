@@ -7,7 +7,8 @@ static const CodeRegion *find_exporter(const Mappings *mappings, const char *nam
 {
     for (guint i = 0; i < mappings->code->len; i++) {
         const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
-        if (region->module && exports_find(region->module, name))
+        if (region->module &&
+            (name ? exports_find(region->module, name) : module_has_go_note(region->module)))
             return region;
     }
     return NULL;
@@ -15,7 +16,7 @@ static const CodeRegion *find_exporter(const Mappings *mappings, const char *nam
 
 const CodeRegion *runtime_find(const Mappings *mappings, const Runtime **runtime)
 {
-    static const Runtime *const runtimes[] = {&python_runtime, &java_runtime};
+    static const Runtime *const runtimes[] = {&python_runtime, &java_runtime, &go_runtime};
     for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
         const CodeRegion *region = find_exporter(mappings, runtimes[i]->symbol);
         *runtime = runtimes[i];

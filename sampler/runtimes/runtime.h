@@ -20,8 +20,23 @@ enum {
     OWNER_UNKNOWN = -1
 };
 
+/* A task that has a stack of its own, and mostly no thread. */
 typedef struct {
-    const char *symbol; /* that its module exports, in any version */
+    uint64_t identity;
+    const char *group; /* interned */
+    uint32_t weight;   /* how many it stands for */
+    bool has_run;      /* since it was last read */
+    bool is_on_thread; /* where it is sampled; the rest is then unset */
+    bool is_queued;    /* for a thread */
+    GBytes *callers;   /* as in LanguageStack, and the runtime's own; NULL if it kept changing */
+    StackEnd end;
+    uint64_t object; /* the address of what it waits for, or 0 */
+    int fd;          /* that it waits on, or -1 */
+    bool is_writing;
+} LanguageTask;
+
+typedef struct {
+    const char *symbol; /* that its module exports, in any version; NULL for Go, which has a note */
 
     /* Gives what it keeps for one process. Or NULL, with a name such as "Python 3.8" for g_free()
      * in `unknown`, if this version cannot be read. With neither, it is tried again later. */
@@ -42,7 +57,11 @@ typedef struct {
     /* After that: the thread's whole name, for g_free(); or NULL. May be NULL. */
     char *(*read_name)(void *instance, const Visit *visit);
 
-    /* For a thread in a futex wait, after read_stack(). */
+    /* Appends each LanguageTask, or a random choice of about `most`. It has no snapshot. May be
+     * NULL. */
+    void (*read_tasks)(void *instance, const Visit *visit, guint most, GArray *tasks);
+
+    /* For a thread in a futex wait, after read_stack(). It and the next may be NULL. */
     LanguageWait (*read_wait)(void *instance, const Visit *visit);
 
     /* The id of the thread that holds it now, or that is being joined; 0 if it is free; or
@@ -59,4 +78,4 @@ uint64_t runtime_find_symbol(const Mappings *mappings, const char *name);
 /* The id of the thread that a pthread_t stands for, or 0. */
 int runtime_read_thread_id(Excerpt *memory, uint64_t thread);
 
-extern const Runtime python_runtime, java_runtime;
+extern const Runtime python_runtime, java_runtime, go_runtime;

@@ -27,6 +27,7 @@ typedef struct {
     uint32_t id;
     uint32_t process;
     int tid;
+    uint32_t tasks;     /* see ThreadInfo */
     int64_t started_ns; /* since sampling began */
 } ThreadNews;
 

@@ -43,6 +43,7 @@ typedef struct {
     GArray *frames;      /* of LanguageFrame, innermost first; NULL if the thread has none */
     GArray *bridges;     /* of Bridge, innermost first; or NULL */
     uint64_t guessed_sp; /* if set, the native walk must meet generated code there */
+    GBytes *callers; /* a task's return addresses, or those beyond a switch of stacks; or NULL */
     StackEnd end;
     bool carries_tasks; /* which cannot be seen while they are off it */
     bool is_unfinished;

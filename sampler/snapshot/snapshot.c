@@ -54,6 +54,7 @@ void snapshot_drop_stack(Snapshot *snapshot, StackEnd absence)
     }
     g_clear_pointer(&snapshot->walked, g_array_unref);
     g_clear_pointer(&snapshot->language.frames, g_array_unref);
+    g_clear_pointer(&snapshot->language.callers, g_bytes_unref);
     g_clear_pointer(&snapshot->language.bridges, g_array_unref);
     snapshot->language = (LanguageStack){0};
     snapshot->absence = absence;

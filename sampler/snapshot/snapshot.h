@@ -68,6 +68,7 @@ typedef struct {
     Mappings *mappings; /* NULL if they cannot be read */
     StackHints *hints;
     bool is_32_bit;
+    bool is_task;   /* it has no thread, registers or copies */
     bool is_frozen; /* by its cgroup */
     char state;
     char *wchan;

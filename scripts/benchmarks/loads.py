@@ -7,12 +7,13 @@ import sys
 from typing import Any, Callable, Iterator, Optional
 
 import servers
-from harness import TARGETS, Process, need, wait_until
+from harness import TARGETS, Process, build_go, need, wait_until
 
 # Programs that make their own load, and answer with its "rounds".
 RUNTIMES: dict[str, Callable[[], list[object]]] = {
     "python": lambda: [sys.executable, "-B", TARGETS / "python/crowd.py"],
     "java": lambda: [need("java"), TARGETS / "java/Crowd.java"],
+    "go": lambda: [build_go("go/scenes.go"), "crowd", 99000, 1000, 1],
 }
 
 

@@ -90,6 +90,15 @@ def build(source, *flags, compiler=None):
     return program
 
 
+@functools.lru_cache(maxsize=None)
+def build_go(source, *flags, cgo=False):
+    """The cache is kept between runs: filling it takes the compiler many seconds."""
+    program = scratch_folder() / Path(source).stem
+    run(need("go"), "build", *flags, "-o", program, TARGETS / source,
+        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": str(int(cgo))})
+    return program
+
+
 def line_of(source, mark):
     """The number of the line that has the comment "line: MARK"."""
     lines = (TARGETS / source).read_text().splitlines()

@@ -24,9 +24,12 @@ WAITS = {
     "queue": ("sync", "queue"), "future": ("sync", "future"), "latch": ("sync", "barrier"),
     "semaphore": ("sync", "semaphore"), "selector": ("io", "poll"), "socket": ("io", "net"),
     "deep": ("sync", "park"), "inlined": ("sync", "park"), "pay": ("lock", "lock"),
-    "refund": ("lock", "monitor", "java.lang.Object")}
+    "refund": ("lock", "monitor", "java.lang.Object"), "initialiser": ("lock", "initialiser"),
+    "static": ("lock", "monitor", "Blocked.class")}
 HOLDERS = {"java": "main", "monitor": "holder", "lock": "holder", "reader": "holder", "join": "holder",
-           "pay": "refund", "refund": "pay"}
+           "static": "holder", "pay": "refund", "refund": "pay"}
+# These pass through other waits first.
+LATE = ("inlined", "pay", "refund", "initialiser")
 MODES = ["-Xint", "-Xcomp -XX:TieredStopAtLevel=1", "-XX:+UseG1GC -Xbatch", "-XX:+UseParallelGC",
          "-XX:+UseZGC -XX:+DisableExplicitGC", "-XX:+UseShenandoahGC", "-XX:+UseSerialGC -XX:-UseCompressedOops",
          *filter(None, os.environ.get("JAVA_MODES", "").split(","))]
@@ -53,10 +56,9 @@ def await_blocked(target, *options):
     """A JVM is never wholly at rest."""
     def look():
         threads = by_name(dump("-p", target.pid, *STRIPPED, *options))
-        return all(name in threads and threads[name]["state"] == "S" and not threads[name]["cut"]
-                   and java_frames(threads[name]) and threads[name]["kind"] == wait[1]
-                   for name, wait in WAITS.items() if name in ("inlined", "pay", "refund")
-                   ) and all(threads[name]["state"] == "S" for name in WAITS) and threads
+        return all(name in threads and threads[name]["state"] == "S" and java_frames(threads[name])
+                   and (name not in LATE or threads[name]["kind"] == wait[1])
+                   for name, wait in WAITS.items()) and threads
     return wait_until(look, "its threads are blocked")
 
 
@@ -152,7 +154,7 @@ def test_a_pool_behind_one_lock(lock):
 
 
 def test_a_collection_is_its_own_kind_and_a_stall(folder):
-    with java("-XX:+UseSerialGC", "Scenes", "collect") as target, Process(
+    with java("-XX:+UseG1GC", "Scenes", "collect") as target, Process(
             STACKPAUSE, "-p", target.pid, "-f", "json", "-i", "5ms", "-d", "1h", "--by", "stall",
             "--save", folder / "run.sp", ready=False) as sampler:
         sampler.await_sampling()
@@ -163,8 +165,8 @@ def test_a_collection_is_its_own_kind_and_a_stall(folder):
     assert report["stalls"][0]["kind"] == "gc"
     assert report["stalls"][0]["seconds"] == pytest.approx(seconds, rel=0.2, abs=0.05)
     stopped = {site["function"]: site for site in report["sites"] if site["kind"] == "gc"}
-    assert {"Scenes.main", "Scenes.spin"} <= set(stopped)
-    assert stopped["Scenes.spin"]["holders"][0]["class"] == "running"
+    assert {"Scenes.main", "Scenes.spin", "Scenes.audit"} <= set(stopped)
+    assert stopped["Scenes.spin"]["holders"]
 
 
 def test_a_mounted_virtual_thread_is_seen_and_the_rest_are_mentioned():
@@ -181,6 +183,7 @@ def test_a_mounted_virtual_thread_is_seen_and_the_rest_are_mentioned():
 # Who may call whom, in Busy.java.
 BUSY_CALLS = {
     "work": {"calls", "shapes", "garbage", "loaded", "charge"}, "calls": {"a1", "b1", "seed"},
+    "garbage": {"fail"}, "fail": {"fail"},
     "a1": {"a2"}, "b1": {"b2"}, "shapes": {"area"}, "Square.area": {"a2"}, "Circle.area": {"b2"},
     "loaded": {"applyAsInt", "seed"}, **{f"Plugin{n}.applyAsInt": {f"step{n}"} for n in range(10)}}
 

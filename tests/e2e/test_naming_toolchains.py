@@ -1,12 +1,13 @@
 """Names and unwind rules are found however the program was built."""
 
+import json
 import os
 import struct
 
 import pytest
 
-from harness import line_of, need, run
-from naming_support import (MARKER_FRAMES, NAMELESS, SAMPLES, build, frames_at, locate,
+from harness import build_go, line_of, need, run
+from naming_support import (MARKER_FRAMES, NAMELESS, SAMPLES, as_input, build, frames_at, locate,
                             marker_address, output_of, random_addresses, sections, symbols)
 
 
@@ -129,22 +130,22 @@ def test_image_from_memory_has_exported_names_and_rules(tmp_path, hash_style, re
     assert all(answer["has_rules"] for answer in answers)
 
 
-def test_go_is_named_with_and_without_dwarf(tmp_path):
-    full, stripped = tmp_path / "hello", tmp_path / "stripped"
-    environment = {**os.environ, "GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"}
-    run(need("go"), "build", "-o", full, SAMPLES / "hello.go", env=environment, cwd=tmp_path)
+def test_go_is_named_as_its_dwarf_has_it(tmp_path):
+    full, stripped = build_go("naming/hello.go"), tmp_path / "stripped"
     run("strip", full, "-o", stripped)
     addresses = [symbols(full)["main.part"][0], *random_addresses(full, 500)]
-    with_dwarf, _ = locate(full, addresses)
-    without, description = locate(stripped, addresses)
+    named, description = locate(stripped, addresses)
+    blocks = output_of("llvm-symbolizer", "--output-style=JSON", "-e", full, input=as_input(addresses))
+    by_dwarf = [[[frame["FunctionName"].removesuffix(".abi0"), frame["Line"]]
+                 for frame in json.loads(block)["Symbol"]] for block in blocks.splitlines()]
 
     assert description["has_lines"]
-    assert with_dwarf[0]["has_rules"]
-    [[function, file, line]] = without[0]["frames"]
+    assert locate(full, addresses)[0][0]["has_rules"]
+    [[function, file, line]] = named[0]["frames"]
     assert (function, file) == ("main.part", str(SAMPLES / "hello.go"))
     assert line - line_of("naming/hello.go", "part") in (0, 1)
-    # Go's own table gives the outermost function with the innermost line.
-    pairs = [([a["frames"][-1][0], a["frames"][0][2]], [b["frames"][0][0], b["frames"][0][2]])
-             for a, b in zip(with_dwarf, without) if a["frames"][-1][0] and a["frames"][0][2]]
+    pairs = [(frames, [[function, line] for function, _, line in ours["frames"]])
+             for frames, ours in zip(by_dwarf, named) if frames[0][1] and ours["frames"][0][2]]
+    assert sum(len(frames) > 1 for frames, _ in pairs) > 30
     assert len(pairs) > 400
     assert [pair for pair in pairs if pair[0] != pair[1]] == []

@@ -1,15 +1,14 @@
 """C++, Rust, Go and generated code have whole stacks, with names that a person can read."""
 
 import contextlib
-import os
 import re
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from harness import (TARGETS, WITHOUT_PERF, build, line_of, need, need_root, profile, run,
-                     scratch_folder, stackpause)
+from harness import (TARGETS, WITHOUT_PERF, build, build_go, line_of, need, need_root, profile, run,
+                     stackpause)
 from stack_checks import THREAD_START, VDSO, check_chain, sample_process, stack_of, step_through
 
 SOURCES = TARGETS / "stacks"
@@ -50,18 +49,10 @@ def is_in_go_scheduler(stack):
     return re.match(r"runtime\.(?!goexit)|gogo;|.*;runtime\.morestack", stack.frames)
 
 
-@pytest.fixture(scope="module")
-def go_cache():
-    return str(scratch_folder())
-
-
 @pytest.fixture(params=[[], ["-ldflags=-s -w"]], ids=["whole", "stripped"])
-def go_chain(request, start, folder, go_cache):
-    environment = {**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "0"}
-    run(need("go"), "build", *request.param, "-o", "chain", SOURCES / "chain.go", env=environment,
-        cwd=folder)
+def go_chain(request, start):
     # A preempted goroutine's thread is in the scheduler, and not in the chain.
-    return start(folder / "chain", env={"GODEBUG": "asyncpreemptoff=1"})
+    return start(build_go("stacks/chain.go", *request.param), env={"GODEBUG": "asyncpreemptoff=1"})
 
 
 def test_go_at_every_instruction_around_the_vdso(go_chain):
@@ -80,16 +71,15 @@ def test_go(go_chain):
     check_chain(in_program, GO_OUTER + rf"main\.spin;(?:time\.[^;]+;)*{VDSO}", whole=0.9)
     text = listing(target, "-t", "blocked")
     assert f"main.outer chain.go:{line_of('stacks/chain.go', 'stay')}" in text
-    assert "Parked goroutines" in text
 
 
 @pytest.mark.parametrize("mode, linker", [("exe", "bfd"), ("pie", "lld")])
-def test_go_that_is_stripped_and_linked_with_c(start, folder, go_cache, mode, linker):
+def test_go_that_is_stripped_and_linked_with_c(start, mode, linker):
     """Then Go's code does not begin where .text does."""
-    run(need("go"), "build", f"-buildmode={mode}", "-o", "chain",
-        f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}", SOURCES / "chain.go",
-        env={**os.environ, "GOCACHE": go_cache, "CGO_ENABLED": "1"}, cwd=folder)
-    threads = sample_process(start(folder / "chain"), pauses=20)
+    program = build_go("stacks/chain.go", f"-buildmode={mode}",
+                       f"-ldflags=-s -w -linkmode=external -extldflags=-fuse-ld={linker}", cgo=True)
+    threads = sample_process(start(program), pauses=20)
+    assert "runtime.bgsweep" in threads, "a goroutine that has no thread"
     check_chain(threads["blocked"], GO_OUTER + r"main\.block;" + ANY, whole=0.5)
 
 

@@ -219,37 +219,6 @@ def test_nodes_parked_workers_are_never_ranked(start):
     assert [site["class"] for site in sites if site["percent"] and site["class"] == "sync"] == []
 
 
-def build_go(source, folder):
-    # The cache is kept between runs: filling it takes the compiler many seconds.
-    run(need("go"), "build", "-o", folder / "program", TARGETS / source,
-        env={"GOCACHE": str(BUILD / "go-cache"), **os.environ, "CGO_ENABLED": "0"})
-    return folder / "program"
-
-
-def test_gos_parked_threads_are_never_ranked(folder):
-    program = build_go("waits/parked.go", folder)
-    for arguments in ([], ["work"]):
-        report = profile("--", program, *arguments)
-        parked = [site for site in report["sites"]
-                  if (site["function"], site["class"]) == ("runtime.stopm", "sync")]
-        assert parked and all(site["idle"] and site["object"] is None for site in parked)
-        assert report["sites"][0] not in parked
-        assert report["budget"][0]["function"] != "runtime.stopm"
-
-
-def test_go(start, folder):
-    source = "waits/goroutines.go"
-    target = start(build_go(source, folder))
-    settle(target.pid)
-    report = profile("-p", target.pid, "-n", 10)
-    read = site_at(report, source, "read", "io")
-    assert (read["kind"], read["function"]) == ("pipe", "main.main")
-    others = [site for site in report["sites"] if site is not read]
-    assert all(site["idle"] and site["class"] != "lock" for site in others)
-    assert "runtime.sysmon" in {site["function"] for site in others}
-    assert "goroutines" in topics(report)
-
-
 def test_the_gil_by_native_frames(start):
     target = start(need("/usr/bin/python3"), TARGETS / "waits/gil.py")
     report = profile("-p", target.pid, "-n", 100, "--native", *STRIPPED)

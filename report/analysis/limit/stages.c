@@ -31,7 +31,9 @@ guint members_overlap(const GPtrArray *members, int64_t *present_ns)
 {
     g_autoptr(GArray) edges = g_array_new(false, false, sizeof(Edge));
     FOR_EACH (const Member, member, members)
-        g_array_append_vals(edges, (Edge[]){{member->start_ns, 1}, {member->end_ns, -1}}, 2);
+        g_array_append_vals(
+            edges, (Edge[]){{member->start_ns, member->weight}, {member->end_ns, -member->weight}},
+            2);
     g_array_sort(edges, compare_edges);
     int count = 0, most = 0;
     *present_ns = 0;
@@ -105,7 +107,7 @@ static void sum_stage(Stage *stage, const Profile *profile)
         stage->sum.thread = stage->sum.thread ?: member->thread;
         stage->sum.start_ns = MIN(stage->sum.start_ns, member->start_ns);
         stage->sum.end_ns = MAX(stage->sum.end_ns, member->end_ns);
-        stage->observed_ns += member->end_ns - member->start_ns;
+        stage->observed_ns += (member->end_ns - member->start_ns) * member->weight;
     }
     stage->width = members_overlap(real, &stage->present_ns);
 }
@@ -129,7 +131,7 @@ static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
     GPtrArray *stragglers = g_ptr_array_new();
     g_autoptr(GPtrArray) real = g_ptr_array_new();
     FOR_EACH (Member, member, pool->members) {
-        if (!thread_is_stand_in(catalog_thread(catalog, member->thread)))
+        if (!thread_is_stand_in(catalog_thread(catalog, member->thread)) && member->weight == 1)
             g_ptr_array_add(real, member);
     }
     g_ptr_array_sort(real, members_compare_starts);
@@ -248,6 +250,7 @@ Stages *stages_new(const Selection *selection)
     FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         Member *member = &stages->members[entry->cell->thread];
         member->thread = entry->cell->thread;
+        member->weight = (int)thread_weight(catalog_thread(profile->catalog, member->thread));
         add_entry(member, entry);
     }
     g_autofree Role *roles = roles_find(selection);

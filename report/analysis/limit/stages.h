@@ -20,6 +20,7 @@ typedef struct {
     int64_t hindered_ns; /* waiting for some other thread, but not for its end */
     int64_t input_ns;    /* waiting for the world outside */
     uint64_t wakes;
+    int weight; /* see thread_weight() */
 } Member;
 
 struct Stage {

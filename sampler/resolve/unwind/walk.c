@@ -256,6 +256,19 @@ static bool adopt_live_walk(Walk *walk)
     return false;
 }
 
+static StackEnd add_callers(const Walk *walk)
+{
+    const LanguageStack *language = &walk->snapshot->language;
+    size_t size;
+    const uint64_t *callers = g_bytes_get_data(language->callers, &size);
+    for (size_t i = 0; i < size / sizeof *callers; i++) {
+        if (walk->frames->len == MAX_FRAMES)
+            return STACK_TOO_DEEP;
+        g_array_append_vals(walk->frames, (WalkFrame[]){locate(walk, callers[i], true)}, 1);
+    }
+    return language->end;
+}
+
 StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *frames, bool *hinted)
 {
     Walk walk = {.cache = cache, .snapshot = snapshot, .frames = frames, .hinted = hinted};
@@ -263,6 +276,8 @@ StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *fr
     g_array_set_size(frames, 0);
     if (snapshot->absence != STACK_COMPLETE)
         return snapshot->absence;
+    if (snapshot->is_task)
+        return add_callers(&walk);
     if (snapshot->walked && !snapshot->language.frames && adopt_live_walk(&walk))
         return STACK_COMPLETE;
     g_array_set_size(frames, 0);
@@ -272,6 +287,9 @@ StackEnd walk_snapshot(AddressCache *cache, const Snapshot *snapshot, GArray *fr
         g_array_set_size(frames, walk.certain);
         return walk.doubt;
     }
+    walk.inferred = false;
+    if (end == STACK_SWITCHED && !walk.switched && snapshot->language.callers)
+        return add_callers(&walk);
     if (end == STACK_COMPLETE && !snapshot->torn)
         snapshot->hints->top = walk.step.registers.values[REGISTER_SP] + SLACK;
     return end;

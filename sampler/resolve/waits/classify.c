@@ -216,7 +216,7 @@ static bool rule_applies(const Rule *rule, const Snapshot *snapshot, const Verdi
     if (!rule || verdict->wait_class == CLASS_STOPPED)
         return false;
     if (rule->is_users || verdict->wait_class == CLASS_RUNNING)
-        return true;
+        return verdict->kind != KIND_QUEUED;
     /* The runtime knows better, except what a plain lock is used for. */
     if (snapshot->language_wait.kind)
         return !snapshot->language_wait.owner && !snapshot->language_wait.name && rule->languages;
@@ -243,7 +243,7 @@ static const char *name_call(const Snapshot *snapshot)
     const Syscall *syscall = snapshot->call.syscall ?: snapshot->running_call;
     if (snapshot->state == 'R' && (snapshot->is_reclaiming || snapshot->is_in_fault))
         return snapshot->is_reclaiming ? CALL_RECLAIM : CALL_PAGE_FAULT;
-    return syscall ? syscall->name : NULL;
+    return syscall && !(snapshot->is_task && syscall->role == CALL_FUTEX) ? syscall->name : NULL;
 }
 
 static void apply_rule(const Rule *rule, Verdict *verdict)
@@ -329,6 +329,8 @@ static const Rule *name_futex(Classifier *classifier, const Snapshot *snapshot, 
     uint64_t address = is_mutex ? futex_lock_address(&snapshot->call, snapshot->is_32_bit)
                                 : snapshot->call.arguments[0];
     address = snapshot->language_wait.object ?: address;
+    if (snapshot->is_task && !snapshot->language_wait.object)
+        return NULL;
     verdict->object = namer_name_address(classifier->namer, snapshot->mappings, address, is_mutex);
     return verdict->wait_class == CLASS_SYNC ? signatures_find_variable(verdict->object) : NULL;
 }
@@ -378,7 +380,7 @@ Classified classify_snapshot(Classifier *classifier, const Snapshot *snapshot, N
     };
     if (operand && !object)
         sample.operand = bounds_fit(classifier->bounds, seat, operand);
-    if (verdict.wait_class == CLASS_RUNNING && !object)
+    if (verdict.wait_class == CLASS_RUNNING && !object && !snapshot->is_task)
         sample.object = find_callee(classifier, stack, reading->site);
     if (reading->idle_at && verdict.wait_class != CLASS_LOCK && !sample_is_working(&sample)) {
         sample.flags |= SAMPLE_IDLE_RULE;

@@ -155,7 +155,9 @@ static Verdict for_futex(const Snapshot *snapshot)
     unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     const LanguageWait *known = &snapshot->language_wait;
     if (known->kind)
-        return verdict(known->wait_class, known->kind, known->name, known->is_endless ? 0 : timed);
+        return verdict(known->wait_class, known->kind, known->name,
+                       (known->is_endless ? 0 : timed) |
+                           (known->kind == KIND_SERVICE ? SAMPLE_IDLE_RULE : 0));
     if (snapshot->futex == FUTEX_MUTEX || futex_is_priority_inheriting(&snapshot->call))
         return verdict(CLASS_LOCK, KIND_MUTEX, NULL, timed);
     if (snapshot->futex == FUTEX_STREAM)
@@ -294,7 +296,9 @@ char *verdict_find_operand(const Snapshot *snapshot)
 Verdict verdict_from_call(const Snapshot *snapshot)
 {
     if (snapshot->state == 'R')
-        return verdict(CLASS_RUNNING, KIND_CPU, NULL, 0);
+        return verdict(CLASS_RUNNING, snapshot->is_task ? KIND_QUEUED : KIND_CPU, NULL, 0);
+    if (snapshot->is_task)
+        return for_call(snapshot);
     if (snapshot->state == 'T' || snapshot->state == 't')
         return verdict(CLASS_STOPPED, snapshot->state == 'T' ? KIND_SIGNAL : KIND_DEBUGGER, NULL,
                        0);

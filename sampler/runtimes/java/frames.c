@@ -280,6 +280,9 @@ void java_frames_walk(const Jvm *jvm, Blobs *blobs, Methods *methods, const Snap
     Walk walk = {jvm, blobs, methods, snapshot, .stack = stack};
     stack->frames = g_array_new(false, false, sizeof(LanguageFrame));
     stack->bridges = g_array_new(false, false, sizeof(Bridge));
+    /* An anchor without a program counter relies on a call, which may be yet to come. */
+    if (!anchor.pc && snapshot->registers.values[REGISTER_SP] >= anchor.sp)
+        anchor.pc = snapshot->registers.values[REGISTER_PC];
     if (anchor.sp)
         go_to_anchor(&walk, anchor);
     stack->end = anchor.sp || leave_running(&walk) ? walk_callers(&walk) : STACK_NO_UNWIND_INFO;

@@ -3,6 +3,9 @@
 #include "sampler/runtimes/java/threads.h"
 #include "sampler/runtimes/java/waits.h"
 #include "sampler/runtimes/runtime.h"
+#include "sampler/snapshot/futex_layout.h"
+
+#define VM_THREAD "VM Thread"
 
 enum {
     STATE_IN_JAVA = 8,
@@ -44,8 +47,7 @@ static void *open_java(const Mappings *mappings, const CodeRegion *region, Excer
     java.threads = g_hash_table_new(NULL, NULL);
     java.methods = methods_new();
     java.blobs = blobs_new();
-    java.waits = java_waits_new(
-        java.objects, (Range){region->range.start, region->bias + module_end(region->module)});
+    java.waits = java_waits_new(java.objects);
     return g_memdup2(&java, sizeof java);
 }
 
@@ -64,7 +66,7 @@ static void prepare(void *instance, const Visit *visit)
 {
     Java *java = instance;
     Jvm jvm = jvm_of(java, visit->memory, visit->pause);
-    if (g_str_equal(visit->name, "VM Thread"))
+    if (g_str_equal(visit->name, VM_THREAD))
         java_waits_note_vm_thread(java->waits, visit->tid);
     else
         java_threads_learn(java->threads, &jvm, visit->tid);
@@ -126,13 +128,34 @@ static char *read_name(void *instance, const Visit *visit)
     return g_string_free(text, !is_read || objects_read_epoch(&jvm) != epoch);
 }
 
+/* By their names, since the JVM may have no symbols. */
+static bool is_service(const char *thread)
+{
+    static const char *const prefixes[] = {
+        "VM ",        "GC Thread",      "G1 ",          "C1 Compiler",     "C2 Compiler",
+        "Sweeper t",  "Service Thread", "Monitor Defl", "Notification Th", "Signal Dispatch",
+        "Attach Lis", "DestroyJavaVM",  "Shenandoah",   "RuntimeWorker",   "StringDedup",
+        "ZWorker",    "ZDirector",      "ZDriver",      "ZStat",           "ZUn",
+        "XWorker",    "XDirector",      "XDriver",      "XStat",           "XUn"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(thread, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 static LanguageWait read_wait(void *instance, const Visit *visit)
 {
     const Java *java = instance;
     Jvm jvm = jvm_of(java, visit->memory, visit->pause);
     uint64_t thread = visit->snapshot->language.held[HELD_THREAD];
-    return thread && visit->snapshot->language.frames
-               ? java_waits_identify(java->waits, &jvm, visit->snapshot, thread)
+    const GArray *frames = visit->snapshot->language.frames;
+    if (thread && frames && frames->len)
+        return java_waits_identify(java->waits, &jvm, visit->snapshot, thread);
+    bool is_at_work = futex_is_glibc_mutex_wait(&visit->snapshot->call) ||
+                      (g_str_equal(visit->name, VM_THREAD) && !objects_read_epoch(&jvm));
+    return is_service(visit->name) && !is_at_work
+               ? (LanguageWait){KIND_SERVICE, CLASS_SYNC, .name = ""}
                : (LanguageWait){0};
 }
 

@@ -111,6 +111,7 @@ static const struct {
     FIELD(class_shift,
           "CompressedKlassPointers::_shift "
           "CompressedKlassPointers::_narrow_klass._shift Universe::_narrow_klass._shift"),
+    FIELD(mirrored_class, "java_lang_Class::_klass_offset"),
     FIELD(z, "? ZGlobalsForVMStructs::_instance_p"),
     FIELD(old_z_bad, "? ZGlobalsForVMStructs::_ZAddressBadMask"),
     FIELD(x, "? XGlobalsForVMStructs::_instance_p"),

@@ -28,7 +28,8 @@ typedef struct {
         constants_size;
     Field pool_holder, pool_file, class_file, class_name, class_super, class_pool, class_fields,
         class_field_count, class_field_stream, symbol_length, symbol_body, bytes_data, shorts_data;
-    Field heap, heap_collecting, heap_collections, oop_base, oop_shift, class_base, class_shift;
+    Field heap, heap_collecting, heap_collections, oop_base, oop_shift, class_base, class_shift,
+        mirrored_class;
     Field z, z_bad, old_z_bad, x, x_bad; /* ZGC has two designs, and Java 21 has both */
 } JavaFields;
 

@@ -12,7 +12,8 @@ enum {
     MAX_REMEMBERED = 4096,
     ANONYMOUS_OWNER = 1, /* the object is on its owner's stack of locks */
     MAX_LOCK_STACK = 8,
-    FIRST_LOCK_ID = 8
+    FIRST_LOCK_ID = 8,
+    STATE_BLOCKED = 10
 };
 
 /* One of java.util.concurrent's. It moves, and is then found again through a thread that waits. */
@@ -26,7 +27,6 @@ typedef struct {
 
 struct JavaWaits {
     Objects *objects;
-    Range own;
     int vm_tid;
     GHashTable *locks;   /* by an id that stands in for an address */
     GHashTable *awaited; /* JavaThread -> the id of its lock */
@@ -35,14 +35,11 @@ struct JavaWaits {
     uint64_t last_id;
 };
 
-JavaWaits *java_waits_new(Objects *objects, Range own)
+JavaWaits *java_waits_new(Objects *objects)
 {
-    JavaWaits waits = {objects,
-                       own,
-                       .locks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+    JavaWaits waits = {objects, .locks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .awaited = g_hash_table_new(NULL, NULL),
-                       .holders = g_hash_table_new(NULL, NULL),
-                       .last_id = FIRST_LOCK_ID};
+                       .holders = g_hash_table_new(NULL, NULL), .last_id = FIRST_LOCK_ID};
     return g_memdup2(&waits, sizeof waits);
 }
 
@@ -76,9 +73,16 @@ static uint64_t read_monitor_object(const JavaWaits *waits, const Jvm *jvm, uint
 static const char *name_class(const JavaWaits *waits, const Jvm *jvm, uint64_t object)
 {
     g_autoptr(GString) name = g_string_new(NULL);
-    return jvm_read_class_name(jvm, objects_read_class(waits->objects, jvm, object), name)
-               ? g_intern_string(name->str)
-               : NULL;
+    if (!jvm_read_class_name(jvm, objects_read_class(waits->objects, jvm, object), name))
+        return NULL;
+    /* What a static method locks. */
+    uint64_t mirrored =
+        g_str_equal(name->str, "java.lang.Class")
+            ? excerpt_word(jvm->memory, object + jvm_get(jvm, 0, jvm->at->mirrored_class))
+            : 0;
+    if (mirrored && jvm_read_class_name(jvm, mirrored, g_string_truncate(name, 0)))
+        g_string_append(name, ".class");
+    return g_intern_string(name->str);
 }
 
 typedef struct {
@@ -254,24 +258,30 @@ static bool is_in_native_method(const Snapshot *snapshot)
     return !frames || !frames->len || !g_array_index(frames, LanguageFrame, 0).line;
 }
 
+/* A bare futex, whose value is the safepoint's number, which is odd. */
+static bool is_at_barrier(const Jvm *jvm, const Snapshot *snapshot, uint64_t thread)
+{
+    const uint64_t *arguments = snapshot->call.arguments;
+    return (int)arguments[1] == FUTEX_WAIT_PRIVATE && (int)arguments[2] % 2 == 1 &&
+           jvm_get(jvm, thread, jvm->at->thread_state) == STATE_BLOCKED;
+}
+
 LanguageWait java_waits_identify(JavaWaits *waits, const Jvm *jvm, const Snapshot *snapshot,
                                  uint64_t thread)
 {
     uint64_t epoch = objects_read_epoch(jvm);
     uint64_t pending = jvm_get(jvm, thread, jvm->at->thread_pending);
     uint64_t waiting = jvm_get(jvm, thread, jvm->at->thread_waiting);
-    uint64_t futex = snapshot->call.arguments[0];
-    /* The barrier is a bare futex, whose value is the safepoint's number, which is odd. */
-    bool is_at_barrier = futex >= waits->own.start && futex < waits->own.end &&
-                         (int)snapshot->call.arguments[1] == FUTEX_WAIT_PRIVATE &&
-                         snapshot->call.arguments[2] % 2;
-    if (snapshot->language.frames && !pending &&
-        (is_at_barrier || (!epoch && !is_in_native_method(snapshot))))
+    if (!pending &&
+        (is_at_barrier(jvm, snapshot, thread) || (!epoch && !is_in_native_method(snapshot))))
         /* A collection begins only once every thread has stopped. */
         return epoch ? (LanguageWait){KIND_SAFEPOINT, CLASS_LOCK, .name = "a safepoint", .owner = 1,
                                       .is_unsettled = true}
                      : (LanguageWait){KIND_GC, CLASS_LOCK, .name = "the garbage collector",
                                       .owner = 2};
+    /* Object.wait() is native. Otherwise it waits for another thread's static initialiser. */
+    if (waiting && !pending && !is_in_native_method(snapshot))
+        return (LanguageWait){KIND_INITIALISER, CLASS_LOCK, .name = "of a class"};
     LanguageWait wait = {0};
     if (epoch)
         wait = pending || waiting ? identify_monitor(waits, jvm, pending ?: waiting, pending)

@@ -5,8 +5,7 @@
 
 typedef struct JavaWaits JavaWaits;
 
-/* `own` is libjvm's memory. */
-JavaWaits *java_waits_new(Objects *objects, Range own);
+JavaWaits *java_waits_new(Objects *objects);
 void java_waits_free(JavaWaits *waits);
 
 /* The thread that stops the world. */

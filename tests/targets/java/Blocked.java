@@ -18,6 +18,17 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 public class Blocked {
     static class Ledger {}
 
+    static class Settings {
+        static {
+            start("initialiser", Blocked::configure);
+            while (sum >= 0) {
+                LockSupport.park();
+            }
+        }
+
+        static void load() {}
+    }
+
     static final Ledger LEDGER = new Ledger();
     static final Lock LOCK = new ReentrantLock();
     static final ReentrantReadWriteLock INDEX = new ReentrantReadWriteLock();
@@ -40,7 +51,7 @@ public class Blocked {
         return thread;
     }
 
-    static void hold(CountDownLatch isHeld) throws Exception {
+    static synchronized void hold(CountDownLatch isHeld) throws Exception {
         synchronized (LEDGER) {
             LOCK.lock();
             INDEX.writeLock().lock();
@@ -60,6 +71,12 @@ public class Blocked {
             jobs.wait(); // line: waiter
         }
     }
+
+    static void configure() {
+        Settings.load(); // line: initialiser
+    }
+
+    static synchronized void register() { sum++; } // line: static
 
     static void descend(int depth) {
         if (depth > 0) {
@@ -105,6 +122,8 @@ public class Blocked {
         Thread holder = start("holder", () -> hold(isHeld));
         isHeld.await();
         start("monitor", Blocked::enter);
+        start("static", Blocked::register);
+        start("first", Blocked::configure);
         start("lock", () -> LOCK.lock()); // line: lock
         start("reader", () -> INDEX.readLock().lock()); // line: reader
         start("writer", () -> CACHE.writeLock().lock()); // line: writer

@@ -14,6 +14,7 @@ public class Busy {
     static final int PLUGINS = 10;
     static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
     static final MethodHandle SEED = SITE.dynamicInvoker();
+    static final RuntimeException FAILURE = new IllegalStateException();
     static volatile Object kept;
     static volatile int sum;
     static volatile int rounds;
@@ -107,7 +108,21 @@ public class Busy {
         return x;
     }
 
+    static void fail(int depth) {
+        if (depth == 0) {
+            throw FAILURE;
+        }
+        fail(depth - 1);
+    }
+
     static int garbage(int x) {
+        for (int i = 0; i < 5; i++) {
+            try {
+                fail(10);
+            } catch (IllegalStateException expected) {
+                x++;
+            }
+        }
         List<int[]> rows = new ArrayList<>();
         for (int i = 0; i < 500; i++) {
             rows.add(new int[100]);
@@ -164,7 +179,7 @@ public class Busy {
         plugin = new Loader().load(code, 0);
         new Thread(Busy::work, "busy").start();
         new Thread(() -> churn(code), "churn").start();
-        while (rounds < 500) {
+        while (rounds < 200) {
             Thread.sleep(1);
         }
         System.out.println("ready");

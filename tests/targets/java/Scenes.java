@@ -65,9 +65,10 @@ public class Scenes {
                 });
             break;
         default:
-            kept = new Object[6_000_000];
+            kept = new Object[4_000_000];
             java.util.Arrays.setAll(kept, i -> new int[1]);
             new Thread(Scenes::spin, "spin").start();
+            startPool(Scenes::audit);
         }
         System.out.println("ready");
         while (System.in.read() >= 0) {

@@ -58,7 +58,7 @@ WORKLOADS = [
              ["eu-stack", "py-spy", "austin"]),
     Workload("Java, 1 running, 200 parked", lambda: loaded("java"), ["jstack"]),
     Workload("Go, 100,000 goroutines, 1,000 of them busy", lambda: loaded("go"),
-             ["GoroutineProfile"]),
+             ["go:GoroutineProfile"]),
     Workload("redis, 8 clients", lambda: loaded("redis")),
     Workload("PostgreSQL, 8 clients", lambda: loaded("postgresql"), QUICK),
     Workload("MariaDB, 8 clients", lambda: loaded("mariadb")),

@@ -28,10 +28,10 @@ ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
 def installed(programs: Iterable[str]) -> list[str]:
-    """Names the others."""
+    """Names the others. A part of a program is written "program:part"."""
     found = []
     for program in programs:
-        if shutil.which(program):
+        if shutil.which(program.split(":")[0]):
             found.append(program)
         else:
             print(f"{program} is not installed, and is skipped.\n")

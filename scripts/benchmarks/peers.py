@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Sequence
 
-from harness import BUILD, REPOSITORY
+from harness import BUILD, REPOSITORY, Process, wait_until
+from loads import RUNTIMES
 from measuring import cost_of
 
 # Perf and py-spy stay attached, so their start is spread over this many samples, 10 ms apart.
@@ -63,6 +64,14 @@ def austin(pids: Sequence[int]) -> float:
     return output.cpu_seconds / taken
 
 
+def goroutine_profile(_: Sequence[int]) -> float:
+    """Only the program itself can call it, so this is a second one like it, which times the call."""
+    with Process(*RUNTIMES["go"]()) as target:
+        target.ask("profile")
+        totals = wait_until(lambda: (now := target.ask())["profiles"] >= 10 and now, "it has run")
+    return float(totals["profile_ns"] / totals["profiles"] / 1e9)
+
+
 GDB = ("gdb", "-q", "-nx", "-batch", "-ex", "thread apply all bt", "-p")
 
 # Each gives the CPU seconds of one sample of every process.
@@ -71,6 +80,7 @@ CPU_PER_SAMPLE: dict[str, Callable[[Sequence[int]], float]] = {
     "gdb": one_shot(*GDB),
     "pt-pmp": one_shot("pt-pmp", "-p"),
     "jstack": one_shot("jstack"),
+    "go:GoroutineProfile": goroutine_profile,
     "perf": perf,
     "py-spy": py_spy,
     "austin": austin,

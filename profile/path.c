@@ -36,6 +36,15 @@ static ThreadState *holder_of(const Fold *fold, const ThreadState *thread)
     return holder->now.sample ? holder : NULL;
 }
 
+/* NULL unless its path is its holder's. While a pause's changes are applied, a stance may still be
+ * that of the thread's last wait, and says nothing about its new holder. */
+static ThreadState *followed_by(const Fold *fold, const ThreadState *thread)
+{
+    return thread->stance == STANCE_FOLLOWS && thread->waits_since >= thread->changed_at
+               ? holder_of(fold, thread)
+               : NULL;
+}
+
 static ProcessState *find_process(const Fold *fold, int pid)
 {
     uint32_t id = GPOINTER_TO_UINT(g_hash_table_lookup(fold->by_pid, GINT_TO_POINTER(pid)));
@@ -48,7 +57,7 @@ static Trail *trail_of_thread(const Fold *fold, const ThreadState *thread, int d
 static Trail *trail_of_process(const Fold *fold, const ProcessState *process, int depth)
 {
     const ThreadState *lead = fold_thread(fold, process->lead);
-    const ThreadState *holder = lead->stance == STANCE_FOLLOWS ? holder_of(fold, lead) : NULL;
+    const ThreadState *holder = followed_by(fold, lead);
     return holder && depth < MAX_CHAIN && process->has_sure_lead
                ? trail_of_thread(fold, holder, depth + 1)
                : process->trail;
@@ -67,7 +76,7 @@ static Trail *trail_of_thread(const Fold *fold, const ThreadState *thread, int d
 {
     if (thread->stance == STANCE_OWN || thread->stance == STANCE_ASKS)
         return thread->trail;
-    const ThreadState *holder = thread->stance == STANCE_FOLLOWS ? holder_of(fold, thread) : NULL;
+    const ThreadState *holder = followed_by(fold, thread);
     if (holder && depth < MAX_CHAIN && is_decisive(fold, thread, holder))
         return trail_of_thread(fold, holder, depth + 1);
     return trail_of_process(fold, fold_process(fold, thread->process), depth + 1);
@@ -349,7 +358,7 @@ static Trail *find_critical_trail(const Profile *profile)
     const ProcessState *process = fold_process(fold, fold->root);
     for (int depth = 0; depth < MAX_CHAIN && process->threads; depth++) {
         const ThreadState *lead = fold_thread(fold, process->lead);
-        const ThreadState *holder = lead->stance == STANCE_FOLLOWS ? holder_of(fold, lead) : NULL;
+        const ThreadState *holder = followed_by(fold, lead);
         uint32_t next = holder && holder->process != lead->process && process->has_sure_lead
                             ? holder->process
                             : find_last_child(profile, process);

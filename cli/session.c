@@ -122,6 +122,7 @@ bool session_start(Session *session, Listener listener, GError **error)
     if (!front_split(settings->launch, crash_outlive, &inheritance, error))
         return false;
     if (settings->launch) {
+        settings->sampling.backlog = session->backlog = backlog_new(session->pids);
         settings->sampling.launch_log = process_log_new(true);
         if (!launch_start(&session->launch, settings->launch, &inheritance, error))
             return false;
@@ -286,6 +287,7 @@ void session_clear(Session *session)
     if (session->sampler && !session->launch.pid)
         output_tell_harm(session->catalog);
     g_clear_pointer(&session->sampler, sampler_free);
+    g_clear_pointer(&session->backlog, backlog_free);
     g_clear_pointer(&session->catalog, catalog_free);
     g_clear_pointer(&session->rules, rules_free);
     g_clear_pointer(&session->pids, g_array_unref);

@@ -14,6 +14,7 @@ typedef struct {
     GArray *pids;
     char *cgroup; /* its folder, or NULL */
     char *command;
+    Backlog *backlog; /* of a launch */
     Launch launch;
     Sampler *sampler;
     Progress progress;

@@ -113,6 +113,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
             .cgroup = options->cgroup,
             .first_pid = options->pids[0],
             .launched_pid = options->launched ? options->pids[0] : 0,
+            .backlog = options->backlog,
             .interval_ns = options->schedule.interval_ns,
         },
         &stop_handlers);

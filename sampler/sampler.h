@@ -3,6 +3,7 @@
 
 #include "sampler/capture/freeze_mode.h"
 #include "sampler/capture/schedule.h"
+#include "sampler/linux/backlog.h"
 #include "sampler/linux/objects/process_log.h"
 #include "sampler/worker.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     size_t pid_count;
     bool launched;             /* the first pid is our child */
     ProcessLog *launch_log;    /* opened just before that; the sampler takes it. May be NULL. */
+    const Backlog *backlog;    /* taken just before that; or NULL */
     const GPtrArray *followed; /* the names of processes to take in as they appear; or NULL */
     const char *cgroup;        /* the folder of one whose processes are taken in; or NULL */
     bool waits;                /* for more of those, when all have ended */

@@ -57,6 +57,8 @@ static void end_process(Target *target, Process *process)
 Batch *pause_take(Target *target, Thread *ambushed)
 {
     target->serial++;
+    const Backlog *backlog = target->options.backlog;
+    target->before_ns = target->now_ns ?: backlog ? backlog->taken_ns : 0;
     target->now_ns = clock_now();
     target->cpu = sched_getcpu();
     target->waited_ns = 0;

@@ -5,6 +5,7 @@
 #include "sampler/capture/freeze_mode.h"
 #include "sampler/capture/state.h"
 #include "sampler/capture/stop/freezer.h"
+#include "sampler/linux/backlog.h"
 #include "sampler/linux/descriptors.h"
 #include "sampler/linux/sockets/sockets.h"
 #include "sampler/snapshot/batch.h"
@@ -70,7 +71,8 @@ typedef struct {
     const GPtrArray *followed; /* the names of processes to take in as they appear; or NULL */
     const char *cgroup;        /* the folder of one whose processes are taken in; or NULL */
     int first_pid;
-    int launched_pid; /* or 0 */
+    int launched_pid;       /* or 0 */
+    const Backlog *backlog; /* of a launch; or NULL */
     int64_t interval_ns;
 } TargetOptions;
 
@@ -92,6 +94,7 @@ typedef struct {
     Batch *batch;
     uint64_t serial;
     int64_t now_ns;
+    int64_t before_ns; /* when the last began, or the launch; what is new has happened since */
     int64_t weight_ns; /* that it is due to have */
     int cpu;           /* on which the sampler woke */
     int64_t waited_ns; /* for stops, with nothing held meanwhile */

@@ -12,6 +12,11 @@
 /* A descriptor can pass to another process while its peer sleeps. */
 #define PEER_EXPIRES_NS (250 * NS_PER_MS)
 
+/* Of a chain of requests, within one pause. A longer one is followed at the next. */
+enum {
+    MAX_HOPS = 4
+};
+
 typedef struct {
     Wait wait;
     Blocker blocker;
@@ -89,7 +94,7 @@ static void begin_wait(Target *target, Thread *thread)
     waiter_clear(waiter);
     knots_note_wait(thread);
     servers_note(target, thread);
-    waiter->is_request = requests_note_wait(thread);
+    waiter->is_request = requests_note_wait(target, thread);
     if (!waiter->is_request && !can_have_holder(target, snapshot))
         return;
     waiter->wait = (Wait){thread, snapshot->call,
@@ -142,7 +147,13 @@ static bool blocker_equal(const Blocker *a, const Blocker *b)
            a->is_child == b->is_child && a->flags == b->flags;
 }
 
-static void resolve_all(Target *target, bool only_unlinked_peers)
+typedef enum {
+    WAITS_ALL,
+    WAITS_REQUESTS,
+    WAITS_UNLINKED_PEERS
+} Waits;
+
+static void resolve_all(Target *target, Waits which)
 {
     GHashTableIter waiters;
     void *each;
@@ -150,9 +161,10 @@ static void resolve_all(Target *target, bool only_unlinked_peers)
     while (g_hash_table_iter_next(&waiters, &each, NULL)) {
         Waiter *waiter = each;
         Thread *thread = waiter->wait.thread;
-        if (thread->gone || (only_unlinked_peers && (!waiter->resolved_ns || waiter->blocker.link)))
+        if (thread->gone || (which == WAITS_REQUESTS && !waiter->is_request) ||
+            (which == WAITS_UNLINKED_PEERS && (!waiter->resolved_ns || waiter->blocker.link)))
             continue;
-        if (only_unlinked_peers)
+        if (which == WAITS_UNLINKED_PEERS)
             waiter->resolved_ns = 0;
         Blocker blocker = waiter->blocker;
         if (!resolve(target, waiter, &blocker))
@@ -180,9 +192,11 @@ void holders_update(Target *target)
                 begin_wait(target, thread);
         }
     }
-    resolve_all(target, false);
+    resolve_all(target, WAITS_ALL);
+    for (int hop = 1; requests_take_news(target) && hop < MAX_HOPS; hop++)
+        resolve_all(target, WAITS_REQUESTS);
     if (outsiders_search(target))
-        resolve_all(target, true);
+        resolve_all(target, WAITS_UNLINKED_PEERS);
     knots_update(target, find_link);
     locks_end_pause(target);
 }

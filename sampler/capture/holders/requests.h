@@ -7,6 +7,10 @@
 #include "sampler/capture/holders/wait.h"
 
 /* For each new snapshot. True if it waits on such a connection. */
-bool requests_note_wait(Thread *thread);
+bool requests_note_wait(const Target *target, Thread *thread);
 
 Blocker requests_resolve(Target *target, const Wait *wait);
+
+/* Whether, since the last call, a server has learned whose request it has. That can change which of
+ * its own requests counts. */
+bool requests_take_news(Target *target);

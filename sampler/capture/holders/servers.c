@@ -23,7 +23,7 @@ typedef struct {
     bool has_large_set; /* of which that is only a part */
     bool awaits_work;
     bool is_passing;
-    int64_t busy_since_ns;
+    int64_t busy_since_ns; /* the start of the first pause that saw it so */
 } Duty;
 
 typedef struct {
@@ -69,6 +69,11 @@ static void remember(GHashTable *table, uint64_t inode, void *value)
     g_hash_table_insert(table, GSIZE_TO_POINTER(inode), value);
 }
 
+static bool is_only_for_work(CallRole role)
+{
+    return role == CALL_ACCEPT || role == CALL_SIGNAL || role == CALL_EPOLL;
+}
+
 static bool is_wait_for_work(const Snapshot *snapshot)
 {
     CallRole role = call_role(&snapshot->call);
@@ -76,9 +81,39 @@ static bool is_wait_for_work(const Snapshot *snapshot)
         return snapshot->language_wait.kind ? snapshot->language_wait.wait_class != CLASS_LOCK
                                             : !futex_is_glibc_mutex_wait(&snapshot->call);
     return snapshot->state == 'S' &&
-           (role == CALL_ACCEPT || role == CALL_SIGNAL || role == CALL_EPOLL ||
+           (is_only_for_work(role) ||
             ((role == CALL_POLL || role == CALL_SELECT || role == CALL_READ) &&
              snapshot->descriptor_count));
+}
+
+/* On one connection, which it had opened before the launch. */
+static bool awaits_old_answer(const Backlog *backlog, const Snapshot *snapshot)
+{
+    return snapshot->sockets && snapshot->descriptor_count == 1 &&
+           snapshot->sockets[0].role == SOCKET_OPENED &&
+           g_hash_table_contains(
+               backlog->sockets,
+               GSIZE_TO_POINTER(g_array_index(snapshot->descriptors, Descriptor, 0).inode));
+}
+
+/* For a thread that is newly seen at work. */
+static int64_t find_busy_since(const Target *target, const Thread *thread)
+{
+    const Backlog *backlog = target->options.backlog;
+    const ProcSyscall *call =
+        backlog && target->serial == 1 && !target->after_gap
+            ? g_hash_table_lookup(backlog->calls, GINT_TO_POINTER(thread->task.tid))
+            : NULL;
+    if (!call)
+        return target->now_ns;
+    CallRole role = call->running || call->number < 0
+                        ? CALL_OTHER
+                        : syscall_find(call->number, thread->snapshot->is_32_bit)->role;
+    /* A futex may have been a wait for work or for a lock, and so proves nothing. */
+    bool was_busy = role == CALL_POLL || role == CALL_SELECT || role == CALL_READ
+                        ? awaits_old_answer(backlog, thread->snapshot)
+                        : role != CALL_FUTEX && !is_only_for_work(role);
+    return was_busy ? backlog->taken_ns - 1 : target->now_ns;
 }
 
 void servers_note(Target *target, Thread *thread)
@@ -90,9 +125,10 @@ void servers_note(Target *target, Thread *thread)
     Duty *duty = duty_of(thread);
     bool was_busy = duty->busy_since_ns && (!duty->awaits_work || duty->is_passing);
     duty_clear(duty);
-    *duty = (Duty){set && snapshot->state == 'S' ? g_array_ref(snapshot->descriptors) : NULL,
-                   snapshot->descriptor_count > (set ? set->len : 0), is_wait_for_work(snapshot),
-                   .busy_since_ns = was_busy ? duty->busy_since_ns : target->now_ns};
+    *duty =
+        (Duty){set && snapshot->state == 'S' ? g_array_ref(snapshot->descriptors) : NULL,
+               snapshot->descriptor_count > (set ? set->len : 0), is_wait_for_work(snapshot),
+               .busy_since_ns = was_busy ? duty->busy_since_ns : find_busy_since(target, thread)};
     for (guint i = 0; snapshot->sockets && i < set->len; i++) {
         SocketRole role = snapshot->sockets[i].role;
         if (role == SOCKET_ACCEPTED || role == SOCKET_LISTENING)
@@ -216,19 +252,16 @@ bool servers_await_request(const Target *target, const Server *server)
 
 /* Of those that set to work after the request was made, the one that has been at it longest: other
  * clients' requests come and go meanwhile. */
-static Thread *find_worker(const Target *target, const Process *process, int64_t since_ns,
-                           guint *count)
+static Thread *find_worker(const Process *process, int64_t after_ns, guint *count)
 {
     Thread *longest = NULL;
     FOR_EACH (Thread, thread, process->threads) {
         int64_t began_ns = duty_of(thread)->busy_since_ns;
-        if (thread->gone || !thread->id || is_idle(thread) ||
-            thread->ran_ns < since_ns - 2 * target->options.interval_ns)
+        if (thread->gone || !thread->id || is_idle(thread) || thread->ran_ns < after_ns)
             continue;
         ++*count;
-        bool is_earlier = began_ns < since_ns - 2 * target->options.interval_ns;
-        bool was_earlier =
-            longest && duty_of(longest)->busy_since_ns < since_ns - 2 * target->options.interval_ns;
+        bool is_earlier = began_ns < after_ns;
+        bool was_earlier = longest && duty_of(longest)->busy_since_ns < after_ns;
         if (!longest ||
             (is_earlier == was_earlier ? began_ns < duty_of(longest)->busy_since_ns : was_earlier))
             longest = thread;
@@ -236,16 +269,17 @@ static Thread *find_worker(const Target *target, const Process *process, int64_t
     return longest;
 }
 
-Blocker servers_choose_thread(const Target *target, const Server *server, int64_t since_ns,
-                              Thread **chosen)
+Blocker servers_choose_thread(const Target *target, const Server *server, int64_t after_ns,
+                              Choice *choice)
 {
     const Process *process = server->process;
     Thread *user = find_user(target, server->far_end.accepted ?: server->far_end.listener);
     user = user && user->process == process && user->id ? user : NULL;
     guint workers = 0;
-    *chosen = user && !is_idle(user) ? user : find_worker(target, process, since_ns, &workers);
-    *chosen = *chosen ?: user ?: process->threads->len == 1 ? process->threads->pdata[0] : NULL;
-    if (!*chosen || !(*chosen)->id)
+    Thread *chosen = user && !is_idle(user) ? user : find_worker(process, after_ns, &workers);
+    chosen = chosen ?: user ?: process->threads->len == 1 ? process->threads->pdata[0] : NULL;
+    *choice = (Choice){chosen, after_ns, chosen && duty_of(chosen)->busy_since_ns < after_ns};
+    if (!chosen || !chosen->id)
         return process_as_blocker(process);
-    return (Blocker){LINK_THREAD, (*chosen)->id, .flags = workers > 1 ? CHANGE_SHARED : 0};
+    return (Blocker){LINK_THREAD, chosen->id, .flags = workers > 1 ? CHANGE_SHARED : 0};
 }

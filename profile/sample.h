@@ -103,6 +103,13 @@ static inline bool sample_spins(const Sample *sample)
     return sample->wait_class == CLASS_RUNNING && sample->kind == KIND_SPIN;
 }
 
+/* A call's wait that was over before its descriptor or path could be read. */
+static inline bool sample_lacks_object(const Sample *sample)
+{
+    return sample->wait_class == CLASS_IO && sample->call && !sample->object &&
+           (sample->kind == KIND_DISK || sample->kind == KIND_UNKNOWN);
+}
+
 /* What it waits on, or works on; or NULL. */
 static inline const char *sample_object(const Sample *sample)
 {

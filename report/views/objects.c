@@ -54,6 +54,8 @@ static char *name_row(const Catalog *catalog, const Group *object, const Bundle 
     const char *module = catalog_module(catalog, object->key.module)->name;
     if (sample.wait_class == CLASS_RUNNING)
         return module ? g_strconcat("in ", module, NULL) : g_strdup("(no stack)");
+    if (sample_lacks_object(&sample))
+        return g_strdup(sample.kind == KIND_DISK ? "(file not seen)" : "(not seen)");
     /* One file may be read, written and synced. */
     sample.call = NULL;
     g_autofree char *name = name_object(catalog, &sample);

@@ -80,6 +80,9 @@ typedef struct {
 bool trap_read(int tid, Trap *trap);
 Trap trap_from_ptrace(int tid, const struct user_regs_struct *user);
 
+/* Whether the thread stands just after the call that `call` has. */
+bool trap_follows_call(const Trap *trap, MemoryReader memory);
+
 /* Whether `result` is the call's, with the thread just after it. */
 bool trap_has_result(const Trap *trap, MemoryReader memory);
 

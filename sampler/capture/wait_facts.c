@@ -216,6 +216,13 @@ static Sighting *find_sighting(SightedFiles *files, const Descriptor *descriptor
     return last;
 }
 
+static bool is_only_for_files(const Call *call)
+{
+    return call_role(call) == CALL_FILE &&
+           (strstr(call->syscall->name, "sync") || call_is(call, "fallocate") ||
+            call_is(call, "ftruncate") || call_is(call, "getdents"));
+}
+
 /* A number that meant the same socket or pipe before the call was read, and again after, did so in
  * between. A file can be closed and opened again, so its number must never have meant another. */
 void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_on)
@@ -236,6 +243,9 @@ void wait_facts_confirm(Snapshot *snapshot, SightedFiles *files, bool has_moved_
         if (each->type != DESCRIPTOR_EVENT) /* whose name is only its type */
             forget_identity(each);
     }
+    Descriptor *first = &g_array_index(snapshot->descriptors, Descriptor, 0);
+    if (first->type == DESCRIPTOR_CLOSED && is_only_for_files(&snapshot->call))
+        first->type = DESCRIPTOR_FILE;
 }
 
 void wait_facts_read_wchan(Snapshot *snapshot)

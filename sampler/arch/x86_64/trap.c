@@ -36,18 +36,23 @@ Trap trap_from_ptrace(int tid, const struct user_regs_struct *user)
 /* orig_rax keeps a call's number until the thread is back in user space. Before then the kernel may
  * have wound it back to issue the call again, or sent it to a signal handler, and a second stop can
  * find it so. The syscall instruction leaves its own end in rcx; int 0x80 leaves nothing. */
-bool trap_has_result(const Trap *trap, MemoryReader memory)
+bool trap_follows_call(const Trap *trap, MemoryReader memory)
 {
     static const uint8_t int_80[CALL_LENGTH] = {0xcd, 0x80};
     uint8_t before[CALL_LENGTH];
-    /* A call that seccomp hands to a signal handler also has its own number for a result. */
-    if (trap->result == trap->call.number)
+    if (trap->call.number < 0)
         return false;
     if (!trap->is_32_bit)
         return trap->user.rcx == trap->user.rip;
     return memory.read(memory.data, trap->user.rip - CALL_LENGTH, before, sizeof before) ==
                sizeof before &&
            memcmp(before, int_80, sizeof before) == 0;
+}
+
+/* A call that seccomp hands to a signal handler has its own number for a result. */
+bool trap_has_result(const Trap *trap, MemoryReader memory)
+{
+    return trap->result != trap->call.number && trap_follows_call(trap, memory);
 }
 
 void trap_set_result(const Trap *trap, int64_t result)

@@ -1,5 +1,6 @@
 #include "sampler/capture/objects/calls.h"
 
+#include "sampler/linux/memory.h"
 #include "sampler/linux/objects/paths.h"
 
 #include <fcntl.h>
@@ -138,9 +139,21 @@ static bool opens_file(const Call *call)
            (g_str_has_prefix(call->syscall->name, "open") || call_is(call, "creat"));
 }
 
+/* A result that equals the call's number, as a write of one byte has, is too doubtful for a repair.
+ * It is still that call. */
+static Call find_call(Thread *thread, const Stop *stop)
+{
+    const Trap *trap = &stop->trap;
+    MemoryReader memory = memory_reader(&thread->task);
+    return !stop->effect.call.syscall && trap->result == trap->call.number &&
+                   trap_follows_call(trap, memory)
+               ? call_decode(&trap->call, trap->is_32_bit, memory)
+               : stop->effect.call;
+}
+
 void calls_read_held(Thread *thread, const Stop *stop)
 {
-    const Call *call = &stop->effect.call;
+    const Call held = find_call(thread, stop), *call = &held;
     calls_forget(thread->snapshot);
     thread->snapshot->running_call = call->syscall;
     if (!call->syscall)

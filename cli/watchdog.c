@@ -20,16 +20,13 @@ enum {
 void watchdog_begin(Watchdog *watchdog, const Settings *settings, Catalog *catalog)
 {
     watchdog->settings = settings;
-    if (!settings->fails_on_deadlock)
-        return;
-    watchdog->profile = profile_new(catalog, &(ProfileOptions){.unweighted = true});
-    watchdog->alarms = settings->launch ? alarms_list() : NULL;
+    if (settings->fails_on_deadlock)
+        watchdog->profile = profile_new(catalog, &(ProfileOptions){.unweighted = true});
 }
 
 void watchdog_clear(Watchdog *watchdog)
 {
     g_clear_pointer(&watchdog->profile, profile_free);
-    g_clear_pointer(&watchdog->alarms, g_hash_table_unref);
 }
 
 void watchdog_add_pause(Watchdog *watchdog, const Pause *pause)
@@ -75,7 +72,7 @@ bool watchdog_confirms(const Profile *profile, int64_t least_ns, GHashTable *for
 {
     FOR_EACH (const Deadlock, deadlock, profile->deadlocks) {
         if (deadlock->last_ns == profile->end_ns &&
-            deadlock->last_ns - deadlock->unbroken_ns >= least_ns &&
+            deadlock->last_ns - deadlock->unbroken_ns >= least_ns && !deadlock->is_alarmed &&
             !can_be_broken(profile, deadlock, foreign_alarms))
             return true;
     }
@@ -96,9 +93,20 @@ bool watchdog_check_deadlocks(Watchdog *watchdog)
     if (!watchdog->profile || clock_now() < watchdog->next_check_ns)
         return false;
     watchdog->next_check_ns = clock_now() + CHECK_EVERY_NS;
-    if (watchdog_confirms(watchdog->profile, DEADLOCK_LASTS_NS, watchdog->alarms))
+    const Backlog *backlog = watchdog->settings->sampling.backlog;
+    if (watchdog_confirms(watchdog->profile, DEADLOCK_LASTS_NS, backlog ? backlog->alarms : NULL))
         watchdog->status = EXIT_DEADLOCKED;
     return watchdog->status;
+}
+
+void watchdog_add_note(const Watchdog *watchdog, Catalog *catalog)
+{
+    if (watchdog->status != EXIT_TIMED_OUT)
+        return;
+    g_autofree char *text =
+        g_strdup_printf("%s was still running after %s (--timeout).", watchdog->settings->launch[0],
+                        text_duration(watchdog->settings->timeout_ns).text);
+    catalog_add_note(catalog, NOTE_TIMED_OUT, text);
 }
 
 void watchdog_end_command(const Watchdog *watchdog)

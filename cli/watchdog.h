@@ -8,8 +8,7 @@
 /* All zeros, it watches nothing. */
 typedef struct {
     const Settings *settings;
-    Profile *profile;   /* unweighted, and so not held back as the result's is */
-    GHashTable *alarms; /* that were set before the launch */
+    Profile *profile; /* unweighted, and so not held back as the result's is */
     int64_t next_check_ns;
     int status; /* to exit with, once it has been met */
 } Watchdog;
@@ -26,6 +25,9 @@ bool watchdog_check_deadlocks(Watchdog *watchdog);
 
 /* Whether the latest pause has a deadlock that has lasted so long, and that nothing can break. */
 bool watchdog_confirms(const Profile *profile, int64_t least_ns, GHashTable *foreign_alarms);
+
+/* If time ran out, so that the result and the recording say so. */
+void watchdog_add_note(const Watchdog *watchdog, Catalog *catalog);
 
 /* Ends all our descendants, and reaps them. */
 void watchdog_end_command(const Watchdog *watchdog);

@@ -82,6 +82,9 @@ typedef struct {
     const char *text;
 } Note;
 
+/* The topic of the note that --timeout ended the command. */
+#define NOTE_TIMED_OUT "timeout"
+
 /* One use of the sampler. A catalog has several when recordings are merged. */
 typedef struct {
     const char *command;

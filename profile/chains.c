@@ -76,8 +76,10 @@ static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool i
         deadlock->first_ns = profile->fold->time_ns;
         g_ptr_array_add(profile->deadlocks, deadlock);
     }
-    if (deadlock->last_ns != profile->fold->time_ns)
+    if (deadlock->last_ns != profile->fold->time_ns) {
         g_array_set_size(deadlock->members, 0);
+        deadlock->is_alarmed = false;
+    }
     if (!deadlock->serial || deadlock->serial + 1 < profile->fold->serial)
         deadlock->unbroken_ns = profile->fold->time_ns;
     deadlock->serial = profile->fold->serial;
@@ -85,6 +87,7 @@ static void confirm_deadlock(Profile *profile, const ThreadState *thread, bool i
     const ThreadState *member = thread;
     do {
         g_array_append_val(deadlock->members, member->now);
+        deadlock->is_alarmed |= member->now.flags & CHANGE_ALARMED;
         member = fold_thread(profile->fold, member->now.holder);
     } while (is_cycle && member != thread);
 }

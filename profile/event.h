@@ -9,6 +9,7 @@ typedef enum {
     CHANGE_TIED = 1 << 0,        /* all who could end its wait are waiting for good too */
     CHANGE_SHARED = 1 << 1,      /* its holder has other clients, whose work this may be */
     CHANGE_HAS_BLOCKED = 1 << 2, /* running at this pause and the last, but not all the time */
+    CHANGE_ALARMED = 1 << 3,     /* a timer may yet signal its process, and end this wait */
 } ChangeFlag;
 
 typedef struct {

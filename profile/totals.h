@@ -62,6 +62,7 @@ typedef struct {
     uint64_t serial;     /* of that pause */
     int64_t unbroken_ns; /* since when every pause has confirmed it */
     bool is_reported; /* it holds at the latest pause, or did for long before its process ended */
+    bool is_alarmed;  /* a timer may yet break it */
 } Deadlock;
 
 /* Timeline: a thread stayed in one cell from start_ns to end_ns. Weights stretch and shrink a

@@ -192,6 +192,7 @@ int command_sample(Settings *settings, GError **error)
     else if (!settings->launch && watchdog->profile &&
              watchdog_confirms(watchdog->profile, 0, NULL))
         watchdog->status = EXIT_DEADLOCKED;
+    watchdog_add_note(watchdog, session.catalog);
     bool written = finish(&results, &session);
     if (watchdog->status && settings->launch) {
         output_tell_harm(session.catalog);

@@ -113,20 +113,39 @@ static void take_largest_label(Subject *subject, const Selection *selection)
         scale_parts(subject, (double)selection->profile->total.wall_ns);
 }
 
+const Note *subject_find_timeout(const Catalog *catalog)
+{
+    for (uint32_t id = 1; id <= catalog_count(catalog, TABLE_NOTES); id++) {
+        if (g_str_equal(catalog_note(catalog, id)->topic, NOTE_TIMED_OUT))
+            return catalog_note(catalog, id);
+    }
+    return NULL;
+}
+
+static bool has_hung(const Profile *profile)
+{
+    FOR_EACH (const Deadlock, deadlock, profile->deadlocks) {
+        if (deadlock->is_reported)
+            return true;
+    }
+    return subject_find_timeout(profile->catalog);
+}
+
 Subject *subject_find(const Selection *selection)
 {
     Limit *limit = limit_find(selection);
     g_autoptr(Subject) subject = g_new(Subject, 1);
     *subject = (Subject){selection->catalog, .parts = g_array_new(false, false, sizeof(Part)),
-                         .limit = limit};
+                         .limit = limit, .has_hung = has_hung(selection->profile)};
     take_largest_label(subject, selection);
     if (subject->label && budget_exists(selection->profile) && !filter_narrows(selection->filter))
         subject->route = route_find(selection->profile, subject->label);
     /* The server may also be the command's own, and have its time for other reasons. */
     if (subject->route && 2 * subject->route->ns < sum_parts(subject->parts))
         g_clear_pointer(&subject->route, route_free);
-    if (!subject->route && (limit_is_named(limit) || limit_is_tie(limit, selection->profile) ||
-                            (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit)))) {
+    if (!subject->route && !subject->has_hung &&
+        (limit_is_named(limit) || limit_is_tie(limit, selection->profile) ||
+         (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit)))) {
         g_array_set_size(subject->parts, 0);
         subject->runs = 0;
         subject->stage = limit->stage;

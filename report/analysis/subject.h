@@ -13,8 +13,9 @@ typedef struct {
     Limit *limit;
     const Stage *stage; /* if the parts are one stage's; or NULL */
     bool is_holder;     /* the parts are what the holders of the limiting lock did */
-    guint runs;   /* how many processes, if `label` is a command that stands for many labels */
-    Route *route; /* if the command waited for it as a server; or NULL */
+    guint runs;    /* how many processes, if `label` is a command that stands for many labels */
+    Route *route;  /* if the command waited for it as a server; or NULL */
+    bool has_hung; /* so the run has no length that removing a limit would shorten */
 } Subject;
 
 /* The server that a launched client waited for, or the limit, if there is one. Else on launch the
@@ -36,3 +37,6 @@ typedef struct {
 } Focus;
 
 Focus subject_focus(const Subject *subject);
+
+/* The note that --timeout ended the run; or NULL. */
+const Note *subject_find_timeout(const Catalog *catalog);

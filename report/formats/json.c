@@ -144,7 +144,8 @@ static json_t *json_of_deadlocks(const Profile *profile)
                 json_of_integer_if(change->holder, catalog_thread(catalog, change->holder)->tid);
             json_append_row(members, json_of_thread(catalog, change->thread),
                             json_of_sample(catalog, catalog_sample(catalog, change->sample)),
-                            json_pack("{so}", "holder_tid", holder));
+                            json_pack("{so so*}", "holder_tid", holder, "timer_pending",
+                                      change->flags & CHANGE_ALARMED ? json_true() : NULL));
         }
         json_array_append_new(all, members);
     }

@@ -1,6 +1,7 @@
 /* The text format: the heading, histogram and footer around a view. */
 #include "report/analysis/budget.h"
 #include "report/analysis/quality.h"
+#include "report/analysis/subject.h"
 #include "report/formats/writers.h"
 #include "report/text/answer.h"
 #include "report/text/names.h"
@@ -87,6 +88,16 @@ static void write_heading(Page *page, const Report *report)
     page_end_line(page);
 }
 
+static void write_timeout(Page *page, const Report *report)
+{
+    const Note *note = subject_find_timeout(report->catalog);
+    if (!note)
+        return;
+    page_paragraph_at(page, 2, STYLE_ALARM, "TIMED OUT: %s%s", note->text,
+                      report->options->adds_dump ? " Every thread's stack is at the end." : "");
+    page_end_line(page);
+}
+
 static bool awaits_input(const Sample *sample)
 {
     return sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT;
@@ -170,6 +181,8 @@ static void write_notes(Page *page, const Report *report, bool is_dump)
 {
     g_autoptr(GArray) notes = notes_collect(report, is_dump ? G_MAXUINT : site_table_rows(report));
     FOR_EACH_VALUE (const ReportNote, note, notes) {
+        if (!is_dump && g_str_equal(note->topic, NOTE_TIMED_OUT))
+            continue;
         page_add(page, g_str_equal(note->topic, "harm") ? STYLE_ALARM : STYLE_BOLD, "  ! ");
         page_paragraph(page, STYLE_PLAIN, note->text);
     }
@@ -227,6 +240,7 @@ void listing_write(Page *page, const Report *report)
         return;
     if (!is_dump) {
         write_heading(page, report);
+        write_timeout(page, report);
         deadlocks_write_text(page, report->profile);
     }
     bool is_default = view == report_views;

@@ -93,8 +93,8 @@ char *answer_compose(const Report *report)
         return describe_route(report, subject->route, &clause);
     g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
     g_autofree char *doing = g_strdup_printf("spent %s %s", part, words);
-    if (clause.label) {
-        g_autofree char *label = text_fit(clause.label, PLACE_WIDTH);
+    if (clause.label || subject->has_hung) {
+        g_autofree char *label = text_fit(clause.label ?: subject->label, PLACE_WIDTH);
         return g_strdup_printf("%s %s.", label, doing);
     }
     g_autofree char *cause = limit_words_on_cause(report, subject, doing);

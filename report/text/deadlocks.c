@@ -46,7 +46,9 @@ void deadlocks_write_text(Page *page, const Profile *profile)
         const GArray *members = deadlock->members;
         if (!deadlock->is_reported || count++ >= MAX_SHOWN)
             continue;
-        if (!deadlock->is_cycle)
+        if (deadlock->is_alarmed)
+            page_line(page, STYLE_BOLD, "  A cycle of waits, which a pending timer may end:");
+        else if (!deadlock->is_cycle)
             page_line(page, STYLE_ALARM,
                       "  DEADLOCK: the owner of a lock has exited, or was left behind by fork");
         else if (members->len == 1)

@@ -131,5 +131,8 @@ char *holder_lines_summarise(const Site *site)
     const Holder *holder = site->holders->len ? site->holders->pdata[0] : NULL;
     if (site->rank || sample->wait_class != CLASS_IO || !holder || !holder->label)
         return NULL;
-    return g_strdup_printf("waits for %s", holder->label);
+    const char *what = sample->flags & SAMPLE_AWAITS_INPUT ? "input from"
+                       : sample->kind == KIND_PIPE         ? "a full pipe to"
+                                                           : "a connection to";
+    return g_strdup_printf("%s %s", what, holder->label);
 }

@@ -224,7 +224,7 @@ void limit_add_json(json_t *root, const Report *report)
                                             [SHORTAGE_DISK] = "disk"};
     g_autoptr(Subject) subject = subject_find(report->selection);
     json_add(root, "{so ss?}", "limit",
-             subject && !subject->route && limit_is_named(subject->limit)
+             subject && !subject->route && !subject->has_hung && limit_is_named(subject->limit)
                  ? json_of_limit(report, subject)
                  : json_null(),
              "shortage", subject ? shortages[subject->limit->shortage] : NULL);

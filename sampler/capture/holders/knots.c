@@ -4,6 +4,7 @@
 #include "sampler/capture/holders/file_locks.h"
 #include "sampler/capture/holders/outsiders.h"
 #include "sampler/capture/holders/peers.h"
+#include "sampler/linux/alarms.h"
 #include "sampler/linux/clock.h"
 #include "sampler/snapshot/futex_layout.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     bool is_poll;  /* which SIGCHLD's handler is often meant to end */
     GArray *pipes; /* of Descriptor */
     uint32_t next; /* in a knot: the thread that it is shown to wait for */
+    bool is_alarmed;
 } Waiting;
 
 typedef struct {
@@ -96,6 +98,7 @@ void knots_note_wait(Thread *thread)
     Waiting *waiting = waiting_of(thread);
     waiting_clear(waiting);
     waiting->need = find_need(snapshot);
+    waiting->is_alarmed &= !thread->ran;
     waiting->child = call_awaited_pid(&snapshot->call);
     waiting->is_poll = role == CALL_POLL || role == CALL_SELECT;
     if (waiting->need == NEED_PIPES)
@@ -105,8 +108,10 @@ void knots_note_wait(Thread *thread)
 Blocker knots_amend(const Thread *thread, Blocker blocker)
 {
     uint32_t next = waiting_of(thread)->next;
-    return next ? (Blocker){LINK_THREAD, next, .is_child = blocker.is_child, .flags = CHANGE_TIED}
-                : blocker;
+    if (next)
+        blocker = (Blocker){LINK_THREAD, next, .is_child = blocker.is_child, .flags = CHANGE_TIED};
+    blocker.flags |= blocker.link && waiting_of(thread)->is_alarmed ? CHANGE_ALARMED : 0;
+    return blocker;
 }
 
 static bool is_still(const Target *target, const Thread *thread)
@@ -236,6 +241,24 @@ static const Thread *choose_thread(const Proof *proof, const Process *process)
     return process->threads->pdata[0];
 }
 
+/* A signal ends these waits, unlike one for a mutex. `flock -w` and many a timeout rely on that. */
+static void note_alarms(const Target *target, const Process *process)
+{
+    const Backlog *backlog = target->options.backlog;
+    bool has_asked = false, is_alarmed = false;
+    FOR_EACH (Thread, thread, process->threads) {
+        Waiting *waiting = waiting_of(thread);
+        if (thread->gone || (!waiting->next && waiting->need != NEED_FILE))
+            continue;
+        if (!has_asked)
+            is_alarmed = alarms_may_be_pending(process->pid, backlog ? backlog->alarms : NULL);
+        has_asked = true;
+        if (waiting->is_alarmed != is_alarmed)
+            thread_touch(thread, NULL);
+        waiting->is_alarmed = is_alarmed;
+    }
+}
+
 static void tie(const Proof *proof)
 {
     FOR_EACH (const Process, process, proof->members) {
@@ -247,6 +270,7 @@ static void tie(const Proof *proof)
             waiting_of(thread)->next = choose_thread(proof, next)->id;
             thread_touch(thread, NULL);
         }
+        note_alarms(proof->target, process);
     }
 }
 
@@ -299,6 +323,7 @@ void knots_update(Target *target, Blocker (*blocker_of)(const Thread *thread))
     for (guint left = target->processes->len; left && ration_allows(&knots->ration); left--) {
         int64_t began_ns = clock_now();
         knots->cursor = (knots->cursor + 1) % target->processes->len;
+        note_alarms(target, target->processes->pdata[knots->cursor]);
         try_process(target, target->processes->pdata[knots->cursor], blocker_of);
         ration_charge(&knots->ration, began_ns, USUAL_RATION);
     }

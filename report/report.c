@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "report/analysis/holders.h"
+#include "report/analysis/pools.h"
 
 ProfileOptions report_profile_options(const ReportOptions *options)
 {
@@ -19,7 +20,9 @@ void report_options_clear(ReportOptions *options)
 Report report_build(Profile *profile, const ReportOptions *options, const Filter *filter)
 {
     profile_settle(profile);
-    Selection *selection = selection_new(profile, filter);
+    g_autofree bool *named =
+        filter->thread_names ? pools_find_named(profile, filter->thread_names) : NULL;
+    Selection *selection = selection_new_with(profile, filter, named);
     GPtrArray *sites = sites_new(selection);
     holders_add_to_sites(profile, sites);
     return (Report){options, profile, profile->catalog, selection, sites};

@@ -1,5 +1,6 @@
 #include "report/analysis/pools.h"
 
+#include "report/analysis/pattern.h"
 #include "report/analysis/roles.h"
 #include "report/analysis/symbols.h"
 
@@ -32,11 +33,11 @@ static void pool_free(Pool *pool)
     g_free(pool);
 }
 
-static void add_member(Pool *pool, const ThreadSum *member)
+static void add_member(const Catalog *catalog, Pool *pool, const ThreadSum *member)
 {
     ThreadSum *sum = &pool->sum;
-    if (g_array_append_vals(pool->members, member, 1)->len == 2)
-        pool->name = symbol_of_pool(pool->name);
+    g_array_append_vals(pool->members, member, 1);
+    pool->name = symbol_of_both(pool->name, catalog_thread(catalog, member->thread)->name);
     sum->thread = sum->thread ? sum->thread : member->thread;
     sum->samples += member->samples;
     for (WaitClass each = 0; each < CLASS_COUNT; each++)
@@ -86,9 +87,70 @@ GPtrArray *pools_new(const Selection *selection)
     }
     FOR_EACH_VALUE (const ThreadSum, sum, sums) {
         if (sum->samples)
-            add_member(g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[sum->thread].number)),
+            add_member(catalog,
+                       g_hash_table_lookup(by_role, GUINT_TO_POINTER(roles[sum->thread].number)),
                        sum);
     }
     g_ptr_array_sort(pools, compare_pools);
     return pools;
+}
+
+/* What tells a pool from others of its name: its entry function, or else its process or library. */
+static char *name_apart(const Catalog *catalog, const Pool *pool)
+{
+    const Frame *frame = pool->entry_frame;
+    const ProcessInfo *process = catalog_process_of(catalog, pool->sum.thread);
+    if (catalog_thread(catalog, pool->sum.thread)->tid == process->pid &&
+        (!frame || !frame->function || g_str_equal(frame->function, "main")))
+        return g_strdup(pool->members->len == 1 ? process_label(process) : pool->name);
+    if (!frame)
+        return g_strdup(pool->name);
+    if (frame->function)
+        return symbol_shorten(frame->function);
+    return g_strdup_printf(
+        "in %s",
+        catalog_running_name(catalog, catalog_module(catalog, frame->module)->name ?: pool->name));
+}
+
+char *pool_name(const Catalog *catalog, const GPtrArray *pools, const Pool *pool)
+{
+    const Frame *frame = pool->entry_frame;
+    bool is_main = catalog_thread(catalog, pool->sum.thread)->tid ==
+                   catalog_process_of(catalog, pool->sum.thread)->pid;
+    bool needs_more = !is_main && g_str_has_prefix(pool->command, pool->name) && frame &&
+                      frame->function && frame->function[0] != '[';
+    FOR_EACH (const Pool, other, pools)
+        needs_more |= other != pool && g_str_equal(other->name, pool->name);
+    return needs_more ? name_apart(catalog, pool) : g_strdup(pool->name);
+}
+
+/* Whole, so that a pattern for threads' own names takes in no others by chance. */
+static bool is_named(const GPtrArray *patterns, const char *name)
+{
+    FOR_EACH (const GRegex, pattern, patterns) {
+        if (g_str_equal(g_regex_get_pattern(pattern), name) ||
+            pattern_matches(pattern, name, PATTERN_WHOLE))
+            return true;
+    }
+    return false;
+}
+
+bool *pools_find_named(const Profile *profile, const GPtrArray *patterns)
+{
+    const Catalog *catalog = profile->catalog;
+    const Filter all = {0};
+    g_autoptr(Selection) selection = selection_new(profile, &all);
+    g_autoptr(GPtrArray) pools = pools_new(selection);
+    bool *found = g_new0(bool, catalog_count(catalog, TABLE_THREADS) + 1);
+    FOR_EACH (const Pool, pool, pools) {
+        g_autofree char *name = pool_name(catalog, pools, pool);
+        bool is_wanted = is_named(patterns, name);
+        FOR_EACH_VALUE (const ThreadSum, member, pool->members) {
+            const ProcessInfo *process = catalog_process_of(catalog, member->thread);
+            found[member->thread] =
+                is_wanted || (catalog_thread(catalog, member->thread)->tid == process->pid &&
+                              process->label && is_named(patterns, process->label));
+        }
+    }
+    return found;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
 /* The threads of one role. */
 typedef struct {
-    const char *name; /* a single thread's own */
+    const char *name; /* its threads' own, or what those have in common */
     const char *command;
     const Frame *entry_frame; /* or NULL */
     GArray *members;          /* of ThreadSum */
@@ -29,3 +29,10 @@ GArray *pools_sum_threads(const Selection *selection);
 
 /* Of Pool, the most active first. */
 GPtrArray *pools_new(const Selection *selection);
+
+/* As it is shown among `pools`: by its entry function, if its threads' name does not tell it apart.
+ */
+char *pool_name(const Catalog *catalog, const GPtrArray *pools, const Pool *pool);
+
+/* By thread id: whether one of the GRegex is a name that it is shown by. Newly allocated. */
+bool *pools_find_named(const Profile *profile, const GPtrArray *patterns);

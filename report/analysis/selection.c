@@ -170,6 +170,11 @@ static void measure_whole(Selection *selection)
 
 Selection *selection_new(const Profile *profile, const Filter *filter)
 {
+    return selection_new_with(profile, filter, NULL);
+}
+
+Selection *selection_new_with(const Profile *profile, const Filter *filter, const bool *named)
+{
     Selection *selection = g_new0(Selection, 1);
     selection->profile = profile;
     selection->catalog = profile->catalog;
@@ -178,7 +183,8 @@ Selection *selection_new(const Profile *profile, const Filter *filter)
     selection->ranked_entries = g_ptr_array_new();
     selection->has_thread = g_new0(bool, profile->threads->len);
     for (uint32_t thread = 1; thread < profile->threads->len; thread++)
-        selection->has_thread[thread] = filter_has_thread(filter, profile->catalog, thread);
+        selection->has_thread[thread] =
+            (named && named[thread]) || filter_has_thread(filter, profile->catalog, thread);
     select_entries(selection);
     selection->nothing_active = !has_activity(selection);
     rank_entries(selection, filter->idle, filter->idle || filter->classes & 1U << CLASS_JOIN);

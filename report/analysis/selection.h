@@ -43,6 +43,8 @@ typedef struct {
 
 /* The profile must be settled, and stay as it is while the selection is used. */
 Selection *selection_new(const Profile *profile, const Filter *filter);
+/* `named`, by thread id, has threads that are selected beside the filter's own; or is NULL. */
+Selection *selection_new_with(const Profile *profile, const Filter *filter, const bool *named);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 

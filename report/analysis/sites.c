@@ -15,7 +15,8 @@ SiteKey site_key(const Catalog *catalog, const Sample *sample)
         .file = frame->file,
         .offset = running ? frame->entry : frame->offset,
         .module = frame->module,
-        .line = running ? 0 : frame->line,
+        /* An optimiser blurs lines, but a language's own stand for what they call. */
+        .line = running && !frame->language ? 0 : frame->line,
         .wait_class = sample->wait_class,
         .absence = sample->site ? 0 : sample->end,
     };

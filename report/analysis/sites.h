@@ -1,4 +1,4 @@
-/* Groups the selected samples by site: a source line for a wait, a function for running. */
+/* Groups the selected samples by site: a source line, but a function for running native code. */
 #pragma once
 
 #include "report/analysis/selection.h"

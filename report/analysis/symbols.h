@@ -17,3 +17,9 @@ uint32_t symbol_find_named(const Catalog *catalog, uint32_t stack);
 
 /* Without a trailing number, so that "worker-1" and "worker-2" are one pool. Interned. */
 const char *symbol_of_pool(const char *thread_name);
+
+/* A pool's name, once a thread has joined it. The 3 of "python3" stays while all have it. */
+static inline const char *symbol_of_both(const char *pool_name, const char *thread_name)
+{
+    return g_str_equal(pool_name, thread_name) ? pool_name : symbol_of_pool(thread_name);
+}

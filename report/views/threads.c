@@ -26,30 +26,9 @@ typedef struct {
     bool is_split; /* the counters have a table of their own */
 } Table;
 
-/* What tells a pool from others of its name: its entry function, or else its process or library. */
-static char *name_apart(const Catalog *catalog, const Pool *pool)
-{
-    const Frame *frame = pool->entry_frame;
-    const ProcessInfo *process = catalog_process_of(catalog, pool->sum.thread);
-    if (catalog_thread(catalog, pool->sum.thread)->tid == process->pid &&
-        (!frame || !frame->function || g_str_equal(frame->function, "main")))
-        return g_strdup(pool->members->len == 1 ? process_label(process) : pool->name);
-    if (!frame)
-        return g_strdup(pool->name);
-    if (frame->function)
-        return name_short_function(catalog, frame);
-    return g_strdup_printf(
-        "in %s",
-        catalog_running_name(catalog, catalog_module(catalog, frame->module)->name ?: pool->name));
-}
-
 static char *label_pool(const Table *table, const Pool *pool)
 {
-    guint namesakes = 0;
-    FOR_EACH (const Pool, each, table->pools)
-        namesakes += g_str_equal(each->name, pool->name);
-    g_autofree char *name =
-        namesakes > 1 ? name_apart(table->report->catalog, pool) : g_strdup(pool->name);
+    g_autofree char *name = pool_name(table->report->catalog, table->pools, pool);
     return pool->members->len > 1
                ? g_strdup_printf("%s × %s", text_count(pool->members->len).text, name)
                : g_steal_pointer(&name);

@@ -215,7 +215,7 @@ static void place_member(Stages *stages, GHashTable *by_key, const Catalog *cata
             stages, (Stage){key.label, is_main ? NULL : thread->name, .entry_frame = role.frame});
         g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), stage);
     } else if (stage->name) {
-        stage->name = symbol_of_pool(thread->name);
+        stage->name = symbol_of_both(stage->name, thread->name);
     }
     member->stage = stage;
     g_ptr_array_add(stage->members, member);

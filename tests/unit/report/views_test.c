@@ -235,3 +235,31 @@ Test(notes, suspect_no_deadlock_on_the_address_space)
         cr_expect(strstr(memory, " the address space") && !strstr(memory, "memory"), "%s", memory);
     }
 }
+
+Test(threads, a_name_that_is_shown_selects)
+{
+    g_auto(Scene) scene = scene_new(4, false);
+    uint32_t samples[] = {
+        scene_sample(&scene, CLASS_JOIN, "main"), scene_sample(&scene, CLASS_RUNNING, "hog"),
+        scene_sample(&scene, CLASS_IO, "io"), scene_sample(&scene, CLASS_IO, "io")};
+    for (int pause = 0; pause < 20; pause++)
+        scene_pause(&scene, samples, 4);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    g_ptr_array_add(names, g_regex_new("io", 0, 0, NULL));
+    expect_text(&scene, "thread", (ReportOptions){0}, "^  2 × io ");
+    expect_text(&scene, "thread", (ReportOptions){.filter.thread_names = names},
+                "2 threads(?s:.*)^  2 × io ");
+}
+
+Test(sites, a_language_has_a_row_for_each_line_that_runs)
+{
+    g_auto(Scene) scene = scene_new(1, false);
+    for (uint32_t line = 2; line <= 3; line++) {
+        Frame frame = {"load", "a.py", "python", .module = scene.module, .line = line};
+        Sample sample = {.kind = KIND_CPU, .wait_class = CLASS_RUNNING, .state = 'R'};
+        sample.site = sample.stack =
+            catalog_add_stack(scene.catalog, 0, catalog_add_frame(scene.catalog, &frame));
+        hold(&scene, catalog_add_sample(scene.catalog, &sample), line == 2 ? 75 : 25);
+    }
+    expect_text(&scene, "site", (ReportOptions){0}, "0.8 of 1.0 s(?s:.*)^  1  75%.* a.py:2");
+}

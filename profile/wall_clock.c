@@ -2,7 +2,7 @@
 
 bool wall_clock_start(const RunInfo *run, int64_t *unix_us)
 {
-    g_autoptr(GDateTime) start = g_date_time_new_from_iso8601(run->started_at, NULL);
+    g_autoptr(GDateTime) start = g_date_time_new_from_iso8601(run->started_at ?: "", NULL);
     if (start)
         *unix_us = g_date_time_to_unix(start) * G_USEC_PER_SEC + g_date_time_get_microsecond(start);
     return start;

@@ -22,7 +22,7 @@ static int64_t to_unix_us(GDateTime *time)
     return g_date_time_to_unix(time) * G_USEC_PER_SEC + g_date_time_get_microsecond(time);
 }
 
-static GDateTime *read_local(const char *text, bool *has_date)
+static GDateTime *read_local(const char *text, Moment *moment)
 {
     g_autoptr(GRegex) form =
         g_regex_new("^(?=.)((?<year>\\d{4})[-/](?<month>\\d\\d?)[-/](?<day>\\d\\d?)([t_,\\s]+|$))?"
@@ -36,8 +36,11 @@ static GDateTime *read_local(const char *text, bool *has_date)
     int hour = (int)number_at(match, "hour"), minute = (int)number_at(match, "minute");
     if (half && *half && hour <= 12)
         hour = hour % 12 + (g_ascii_tolower(*half) == 'p' ? 12 : 0);
-    *has_date = number_at(match, "year") > 0;
-    return *has_date
+    const char *colon = strchr(text, ':');
+    if (colon == strrchr(text, ':'))
+        moment->unit_us = colon ? G_TIME_SPAN_MINUTE : G_TIME_SPAN_DAY;
+    moment->has_date = number_at(match, "year") > 0;
+    return moment->has_date
                ? g_date_time_new_local((int)number_at(match, "year"),
                                        (int)number_at(match, "month"), (int)number_at(match, "day"),
                                        hour, minute, number_at(match, "second"))
@@ -47,9 +50,9 @@ static GDateTime *read_local(const char *text, bool *has_date)
 bool moment_parse(const char *text, Moment *moment, GError **error)
 {
     g_autofree char *bare = g_strstrip(g_strdup(text));
-    *moment = (Moment){text, .has_date = true};
+    *moment = (Moment){text, .has_date = true, .unit_us = G_TIME_SPAN_SECOND};
     g_autoptr(GDateTime) time =
-        g_date_time_new_from_iso8601(bare, NULL) ?: read_local(bare, &moment->has_date);
+        g_date_time_new_from_iso8601(bare, NULL) ?: read_local(bare, moment);
     if (!time)
         return FAIL(error, ERROR_USAGE,
                     "'%s' is not a time of day; write 03:10, 03:10:30 or '2026-03-01 03:10'", text);
@@ -98,6 +101,9 @@ bool moments_resolve(const Moment *from, const Moment *to, int64_t start_us, int
                     : from->text
                         ? find_in_span(to, MAX(from_us, start_us), end_us, &repeats_after_from)
                         : find_in_span(to, start_us, end_us, &repeats);
+    /* "--from 09:39 --to 09:39" is that minute. */
+    if (from->text && to->text && from->us == to->us && from->has_date == to->has_date)
+        to_us = from_us + to->unit_us;
     g_autofree char *first = spell(start_us, "%F %T"), *last = spell(end_us, "%F %T %Z");
     const char *text = from->text && !from->has_date ? from->text : to->text;
     if (repeats)

@@ -7,7 +7,8 @@
 typedef struct {
     const char *text;
     bool has_date;
-    int64_t us; /* of Unix time; or without a date, since midnight on the clock's face */
+    int64_t us;      /* of Unix time; or without a date, since midnight on the clock's face */
+    int64_t unit_us; /* the day, minute or second that it is given to */
 } Moment;
 
 /* Whether it is meant as one, and not as a duration. */

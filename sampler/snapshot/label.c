@@ -31,9 +31,13 @@ static bool is_source(const char *path)
 
 /* Only the program knows which of its options take a value. After one that may, a file counts if it
  * is source code, as in "gcc -c a.c", or ends the line after letters, as in "sort -n a". */
-static bool may_be_value(const char *const *argument)
+static bool may_be_value(const char *const *arguments, const char *const *argument)
 {
     const char *option = argument[-1];
+    /* These need no dash before their letters, as in "tar cf a.tar a". */
+    if (argument == arguments + 2 && option[0] != '-' &&
+        is_listed(" tar bsdtar jar ", last_part(arguments[0])))
+        return argument[1] && strchr(option, 'c');
     if (option[0] != '-' || !option[1] || g_str_equal(option, "--") || strchr(option, '=') ||
         g_ascii_isdigit(option[strlen(option) - 1]))
         return false;
@@ -53,7 +57,7 @@ static const char *find_input(const char *const *arguments, IsFileFunc is_file, 
     int lookups = 0;
     for (const char *const *each = arguments + 1; *each && lookups < MOST_LOOKUPS; each++) {
         if (**each == '-' || !**each || is_temporary(*each) ||
-            (each > arguments + 1 && may_be_value(each)))
+            (each > arguments + 1 && may_be_value(arguments, each)))
             continue;
         lookups++;
         if (is_file(*each, data))

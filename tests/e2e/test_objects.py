@@ -158,6 +158,8 @@ def test_a_script_that_forks_is_named_with_its_commands(folder, shell, under):
                           under=under)
     assert re.search(r"starting (up to )?[\d,]+ processes.* slow.sh", opening(recording))
     assert "fine.sh" not in opening(recording)
+    by_object = report(recording, "--by", "object")
+    assert by_object["scripts"][0]["seconds"] <= by_object["wall_seconds"] + 0.001
     starts = report(recording)["starts"][0]
     counts = {each["command"]: each["count"] for each in starts["commands"]}
     if starts["exact"]:
@@ -166,6 +168,13 @@ def test_a_script_that_forks_is_named_with_its_commands(folder, shell, under):
         assert starts["count"] >= 270 and counts.get("sed", 0) <= 200
     pools = [pool["name"] for pool in report(recording, "--by", "thread")["pools"]]
     assert pools.count("sed") <= 1 and "+0x" not in listing(recording, "--by", "thread")
+
+
+def test_a_call_whose_result_is_its_own_number_has_its_file(folder):
+    """On x86-64, write is call 1."""
+    recording, _ = record(folder, "-i", "1ms", "--", "dd", "if=/dev/zero", "of=out", "bs=1",
+                          "count=200000")
+    assert re.search(r"running +out .*\n +write", listing(recording, "--by", "object"))
 
 
 def test_spinning_has_a_column_of_its_own():

@@ -175,8 +175,12 @@ bool clause_of_objects(const Report *report, const Subject *subject, Clause *cla
     g_autofree char *name = fit_object(report->catalog, bundle->name);
     g_autofree char *calls = name_calls(bundle->parts, 3);
     g_autofree char *place = name_place(report->catalog, bundle->parts);
-    *clause = (Clause){g_strdup_printf("%s %s%s%s%s%s", choose_verb(bundle), name,
-                                       *calls ? " (" : "", calls, *calls ? ")" : "", place),
+    const char *verb = choose_verb(bundle);
+    /* "reading big (read)" says it twice. */
+    if (!strchr(calls, '%') && strncmp(calls, verb, strlen("read")) == 0)
+        *calls = '\0';
+    *clause = (Clause){g_strdup_printf("%s %s%s%s%s%s", verb, name, *calls ? " (" : "", calls,
+                                       *calls ? ")" : "", place),
                        .ns = bundle->ns};
     return true;
 }

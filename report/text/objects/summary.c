@@ -1,5 +1,6 @@
 #include "report/text/objects/summary.h"
 
+#include "profile/key.h"
 #include "profile/object.h"
 #include "report/text/json_fields.h"
 #include "report/text/objects/words.h"
@@ -18,14 +19,13 @@ static void begin_line(Page *page, const char *title)
 }
 
 /* The first is cut to fit, and the others are left out if they do not. */
-static bool add_item(Page *page, bool is_first, const char *name, double share)
+static bool add_item(Page *page, bool is_first, const char *name, double share, Number amount)
 {
-    Number percent = text_percent(share);
-    int room = page_room(page) - text_width(percent.text) - (is_first ? 1 : 3);
+    int room = page_room(page) - text_width(amount.text) - (is_first ? 1 : 3);
     if (!is_first && (share < WORTH_A_NAME || text_width(name) > room))
         return false;
     g_autofree char *fitted = text_fit_middle(name, room);
-    page_add(page, STYLE_PLAIN, "%s%s %s", is_first ? "" : ", ", fitted, percent.text);
+    page_add(page, STYLE_PLAIN, "%s%s %s", is_first ? "" : ", ", fitted, amount.text);
     return true;
 }
 
@@ -48,19 +48,45 @@ static void write_folders(Page *page, const Report *report, const GArray *parts)
         g_autofree char *name = name_bundle(report->catalog, bundle);
         if (!bundle->is_group && !object_is_path(bundle->name))
             continue;
-        if (!add_item(page, is_first, name, selection_fraction(report->selection, bundle->ns)))
+        double share = selection_fraction(report->selection, bundle->ns);
+        if (!add_item(page, is_first, name, share, text_percent(share)))
             break;
         is_first = false;
     }
     page_end_line(page);
+    double unseen = selection_fraction(report->selection,
+                                       selection_ranked_ns(report->selection, sample_lacks_object));
+    if (unseen < WORTH_A_LINE)
+        return;
+    begin_line(page, "");
+    page_line(page, STYLE_DIM, "and %s in waits too short to see their file",
+              text_percent(unseen).text);
 }
 
-/* A shell that waits for its children is not ranked, but that time is its script's all the same. */
+typedef struct {
+    const char *script;
+    uint32_t run;
+    int pid;
+} Shell;
+
+DEFINE_KEY(shell, Shell, pid)
+
+/* A shell that waits for its children is not ranked, but that time is its script's all the same.
+ * So its subshells in that script are left out, or they would count twice. */
 static GArray *list_scripted(const Report *report)
 {
+    g_autoptr(GHashTable) shells = g_hash_table_new_full(shell_hash, shell_equal, g_free, NULL);
+    FOR_EACH_VALUE (const Entry, entry, report->selection->entries) {
+        const ProcessInfo *process = catalog_process_of(report->catalog, entry->cell->thread);
+        if (entry->sample->script)
+            key_intern(shells, &(Shell){entry->sample->script, process->run, process->pid},
+                       sizeof(Shell));
+    }
     GArray *parts = g_array_new(false, false, sizeof(Part));
     FOR_EACH_VALUE (const Entry, entry, report->selection->entries) {
-        if (entry->sample->script)
+        const ProcessInfo *process = catalog_process_of(report->catalog, entry->cell->thread);
+        Shell parent = {entry->sample->script, process->run, process->parent};
+        if (parent.script && !g_hash_table_contains(shells, &parent))
             g_array_append_vals(parts, &(Part){entry->cell, entry->sample, entry->cell->ns}, 1);
     }
     return parts;
@@ -78,7 +104,8 @@ static void write_scripts(Page *page, const Report *report)
     for (const GList *at = sorted; at; at = at->next) {
         const Sum *script = at->data;
         g_autofree char *name = name_shortened(report->catalog, script->key);
-        if (!add_item(page, !at->prev, name, ratio(script->ns, whole_ns)))
+        if (!add_item(page, !at->prev, name, ratio(script->ns, whole_ns),
+                      text_duration(script->ns)))
             break;
     }
     page_end_line(page);

@@ -23,7 +23,7 @@ def under_load(name: str, clients: int, cores: Optional[set[int]] = None) -> Ite
         stack.callback(os.sched_setaffinity, 0, own_cores)
         os.sched_setaffinity(0, cores or own_cores)
         if name in RUNTIMES:
-            server = stack.enter_context(Process(*RUNTIMES[name]()))
+            server: Any = stack.enter_context(Process(*RUNTIMES[name]()))
             server.work_done = lambda: server.ask()["rounds"]
             os.sched_setaffinity(0, own_cores)
             yield server

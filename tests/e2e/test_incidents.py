@@ -96,7 +96,8 @@ def test_a_cgroups_processes_present_and_future(start, service):
     try:
         assert "no process in" in stackpause("--cgroup", group, status=1).stderr
         (group / "cgroup.procs").write_text(str(first.pid))
-        assert {each["pid"] for each in profile("--cgroup", group, "-n", 3)["threads"]} == {first.pid}
+        threads = profile("--cgroup", group, "-n", 3)["threads"]
+        assert {each["pid"] for each in threads} == {first.pid}
         sampler = start(STACKPAUSE, "--cgroup", group, "-d", "1h", "-f", "json", ready=False)
         sampler.await_sampling()
         first.end()

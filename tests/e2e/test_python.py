@@ -96,7 +96,7 @@ def test_native_gives_the_interpreters_frames(blocked):
     threads = threads_at_rest(blocked, "--native")
     both = threads_at_rest(blocked, "--all-frames")
     for name, thread in threads.items():
-        assert thread["frames"] == [frame for frame in both[name]["frames"] if not frame["language"]]
+        assert thread["frames"] == [each for each in both[name]["frames"] if not each["language"]]
     assert "_PyEval_EvalFrameDefault" in functions(threads["holder"])
     assert (threads["rlock"]["class"], threads["rlock"]["language"]) == ("sync", None)
 
@@ -253,7 +253,8 @@ def test_in_a_container(scene):
     [pid] = await_children(wrapper.pid)
     settle(pid)
     [cycle] = dump("-p", pid)["deadlocks"]
-    assert [member["line"] for member in cycle] == [line_of(SCENES, "pay"), line_of(SCENES, "refund")]
+    assert [member["line"] for member in cycle] == [line_of(SCENES, "pay"),
+                                                    line_of(SCENES, "refund")]
 
 
 def test_a_thread_in_two_interpreters(scene):

@@ -8,14 +8,15 @@ import sys
 import pytest
 
 import servers
-from harness import TARGETS, Process, line_of, need, notes, profile, stackpause
+from harness import TARGETS, PATIENCE, Process, line_of, need, notes, profile, run, stackpause
 from waiting import await_children, flowing, pids_option
 
 ASK = [sys.executable, "-BS", TARGETS / "incidents/ask.py"]
 
 
 def budget_share(result, is_wanted):
-    return sum(row["seconds"] for row in result["budget"] if is_wanted(row)) / result["wall_seconds"]
+    seconds = sum(row["seconds"] for row in result["budget"] if is_wanted(row))
+    return seconds / result["wall_seconds"]
 
 
 @pytest.fixture(scope="module", params=["single", "threads"])
@@ -29,7 +30,7 @@ def site(request):
             upstream = f"location / {{ proxy_pass http://127.0.0.1:{app.read_line()}; }}"
             with servers.nginx(upstream, workers=1) as nginx:
                 nginx.pids = [nginx.pid, *await_children(nginx.pid), app.pid, redis.pid]
-                nginx.redis = redis
+                nginx.redis, nginx.app = redis, app
                 yield nginx
 
 
@@ -54,6 +55,22 @@ def test_a_server_that_is_not_sampled_is_named(site):
     assert note.endswith("leads to redis-server, which is not sampled. To follow the wait there, "
                          "add -p redis-server.")
     assert result["route"]["labels"][-1] == "python3 app.py"
+
+
+def test_a_request_from_before_the_launch_is_not_taken(site, start):
+    """The interval is far shorter than the first pause, which finds both requests under way."""
+    other = None
+    if site.app.args[-1] == "threads":
+        other = start("curl", "-so", "/dev/null", f"{site.origin}/hold", ready=False)
+        site.app.read_line()
+    result = profile(*pids_option(site.pids), "-i", "2ms", "--", "curl", "-so", "/dev/null",
+                     f"{site.origin}/slow/0.5")
+    if other:
+        run("curl", "-s", f"{site.origin}/release")
+        other.wait(PATIENCE)
+    assert result["route"]["labels"][-1] == "redis-server"
+    hold = line_of("incidents/app.py", "hold")
+    assert budget_share(result, lambda row: row["line"] == hold) < 0.1
 
 
 def has_ipv6():

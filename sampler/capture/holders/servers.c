@@ -129,7 +129,7 @@ void servers_note(Target *target, Thread *thread)
         (Duty){set && snapshot->state == 'S' ? g_array_ref(snapshot->descriptors) : NULL,
                snapshot->descriptor_count > (set ? set->len : 0), is_wait_for_work(snapshot),
                .busy_since_ns = was_busy ? duty->busy_since_ns : find_busy_since(target, thread)};
-    for (guint i = 0; snapshot->sockets && i < set->len; i++) {
+    for (guint i = 0; set && snapshot->sockets && i < set->len; i++) {
         SocketRole role = snapshot->sockets[i].role;
         if (role == SOCKET_ACCEPTED || role == SOCKET_LISTENING)
             remember(directory_of(target)->users, g_array_index(set, Descriptor, i).inode,

@@ -91,6 +91,9 @@ typedef struct {
     const char *text;
 } Note;
 
+/* The topic of the note that --timeout ended the command. */
+#define NOTE_TIMED_OUT "timeout"
+
 /* One use of the sampler. A catalog has several when recordings are merged. */
 typedef struct {
     const char *command;
@@ -99,7 +102,8 @@ typedef struct {
     const char *started_at; /* ISO 8601 */
     const char *folder;     /* the target's working folder as sampling began; or NULL */
     int64_t interval_ns;
-    double cpus;    /* that the target may use */
+    double overhead; /* --overhead, as a share; or 0 */
+    double cpus;     /* that the target may use */
     int64_t series; /* for a piece of a longer run: when that began, in microseconds of Unix time */
     int pid;
     int rank; /* MPI's or Slurm's; -1 without */

@@ -24,6 +24,8 @@ enum {
 /* While sampling is off, the target's exit is still noticed. */
 #define OFF_CHECK_NS (100 * NS_PER_MS)
 
+#define LONGEST_AFFORDED_NS (60 * NS_PER_SECOND)
+
 #define LAST_STOPS_NS (20 * NS_PER_MS)
 
 struct Sampler {
@@ -37,6 +39,7 @@ struct Sampler {
 
     /* The pause thread's. */
     Schedule schedule;
+    Spending spending;
     int64_t origin_ns;
     int64_t sampled_ns;
     bool has_schedule;
@@ -81,6 +84,7 @@ static uint32_t add_run(const Sampler *sampler, Catalog *catalog, const char *co
         .freeze = freeze_mode_names[options->freeze],
         .started_at = started_at,
         .interval_ns = options->schedule.interval_ns,
+        .overhead = options->schedule.overhead,
         .cpus = cgroup_cpus(sampler->cgroup),
         .pid = options->pids[0],
         .rank = sampler_find_rank(),
@@ -114,6 +118,7 @@ Sampler *sampler_new(const SamplerOptions *options, Catalog *catalog, const char
             .cgroup = options->cgroup,
             .first_pid = options->pids[0],
             .launched_pid = options->launched ? options->pids[0] : 0,
+            .backlog = options->backlog,
             .interval_ns = options->schedule.interval_ns,
         },
         &stop_handlers);
@@ -138,6 +143,18 @@ static int64_t elapsed(const Sampler *sampler)
     return clock_now() - sampler->origin_ns;
 }
 
+static void afford_next_pause(Sampler *sampler)
+{
+    const SamplerOptions *options = &sampler->options;
+    int64_t sampled_ns = sampler->sampled_ns + sampler->target->weight_ns;
+    if (!options->schedule.overhead)
+        return;
+    schedule_afford(
+        &sampler->schedule, &sampler->spending, clock_read(CLOCK_PROCESS_CPUTIME_ID), sampled_ns,
+        options->duration_ns ? MIN(options->duration_ns - sampled_ns, LONGEST_AFFORDED_NS)
+                             : LONGEST_AFFORDED_NS);
+}
+
 static void pause_once(Sampler *sampler, Thread *ambushed)
 {
     int64_t began_ns = elapsed(sampler);
@@ -148,6 +165,7 @@ static void pause_once(Sampler *sampler, Thread *ambushed)
         schedule_skip(&sampler->schedule);
         return;
     }
+    afford_next_pause(sampler);
     schedule_complete(&sampler->schedule, &batch->pause,
                       (PauseTimes){began_ns, elapsed(sampler), sampler->target->waited_ns});
     sampler->sampled_ns += batch->pause.weight_ns;

@@ -85,6 +85,21 @@ static bool set_interval(Settings *settings, const char *value, GError **error)
     return true;
 }
 
+static bool set_overhead(Settings *settings, const char *value, GError **error)
+{
+    g_autofree char *text = g_strdelimit(g_strstrip(g_strdup(value)), ",", '.');
+    char *unit;
+    double percent = g_ascii_strtod(text, &unit);
+    unit += strspn(unit, " ");
+    settings->sampling.schedule.overhead = percent / 100;
+    if (!*unit && percent > 0 && percent < 1)
+        return FAIL(error, ERROR_USAGE, "%s could be a share or a percentage; write %s%% or %g%%",
+                    text, text, 100 * percent);
+    return (percent >= 0.01 && percent <= 100 && (!*unit || g_str_equal(unit, "%"))) ||
+           FAIL(error, ERROR_USAGE,
+                "give a percentage of one core from 0.01%% to 100%%, such as 1%%");
+}
+
 static bool set_freeze(Settings *settings, const char *value, GError **error)
 {
     const char *const *mode = value_choice(value, freeze_mode_names, sizeof *mode, error);
@@ -139,6 +154,7 @@ const Option sampling_options[] = {
     {"timeout", 0, "T", SAMPLE, set_timeout, "if a COMMAND still runs after T: show every thread's stack, end it and its descendants, and exit 124"},
     {"fail-on", 0, "FAULT", SAMPLE | COMMAND_DUMP, set_fail_on, "deadlock: on one that nothing can break, report and exit 123. A COMMAND is ended; a -p process never is"},
     {"interval", 'i', "T", REPEATING, set_interval, "pause once in each T (10ms; for a COMMAND, 1ms at first). A bare number is seconds"},
+    {"overhead", 0, "P%", REPEATING, set_overhead, "lengthen the interval as needed to keep the sampler under P% of one core"},
     {"no-jitter", 0, NULL, REPEATING, set_no_jitter, "pause at even intervals, not at random within them"},
     {"freeze", 0, "WHICH", LIVE, set_freeze, "which threads a pause stops: running (default), all or none; the rest are read in place"},
     {"arguments", 0, NULL, LIVE, set_arguments, "label processes with their whole command lines, which may hold secrets"},

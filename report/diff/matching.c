@@ -96,14 +96,27 @@ static void add_sites(Pairing *pairing, Side side, const Report *report, const R
     FOR_EACH (const Site, site, report->sites) {
         GArray *sums =
             find_candidates(pairing, report->catalog, site, other_build_ids)->sides[side];
-        guint at = 0;
-        while (at < sums->len && position_of(sum_at(sums, at)->site) < position_of(site))
-            at++;
-        if (at == sums->len || position_of(sum_at(sums, at)->site) != position_of(site))
-            g_array_insert_vals(sums, at, &(SideSum){.site = site, .places = 1}, 1);
-        if (site->rank)
-            add_to_sum(sum_at(sums, at), &(SideSum){site, site->tally, 0});
+        g_array_append_vals(sums, &(SideSum){site, site->rank ? site->tally : (Tally){0}, 1}, 1);
     }
+}
+
+static int compare_positions(const void *a, const void *b)
+{
+    return COMPARE(position_of(((const SideSum *)a)->site),
+                   position_of(((const SideSum *)b)->site));
+}
+
+static void sum_by_position(GArray *sums)
+{
+    guint kept = 0;
+    g_array_sort(sums, compare_positions);
+    FOR_EACH_VALUE (SideSum, sum, sums) {
+        if (kept && !compare_positions(sum_at(sums, kept - 1), sum))
+            add_to_sum(sum_at(sums, kept - 1), &(SideSum){sum->site, sum->tally, 0});
+        else
+            *sum_at(sums, kept++) = *sum;
+    }
+    g_array_set_size(sums, kept);
 }
 
 static void add_match(GArray *matches, const SideSum *before, const SideSum *after)
@@ -114,50 +127,59 @@ static void add_match(GArray *matches, const SideSum *before, const SideSum *aft
         g_array_append_val(matches, match);
 }
 
-typedef bool (*Likeness)(const Site *a, const Site *b);
+/* Sites with one mark are alike. NULL is like no other. */
+typedef const void *(*Marker)(const Site *site);
 
-static bool same_object(const Site *a, const Site *b)
+static const void *mark_object(const Site *site)
 {
-    return a->object_count == 1 && b->object_count == 1 && a->sample->object &&
-           g_strcmp0(a->sample->object, b->sample->object) == 0;
+    return site->object_count == 1 ? g_intern_string(site->sample->object) : NULL;
 }
 
-static bool same_call(const Site *a, const Site *b)
+static const void *mark_call(const Site *site)
 {
-    return a->sample->call && g_strcmp0(a->sample->call, b->sample->call) == 0;
+    return g_intern_string(site->sample->call);
 }
 
-static bool same_line(const Site *a, const Site *b)
+static const void *mark_line(const Site *site)
 {
-    return a->key.line && a->key.line == b->key.line;
+    return GUINT_TO_POINTER(site->key.line);
 }
 
-/* The index of the only one that is like `site`, or -1. */
-static int find_only(const GArray *sums, const Site *site, Likeness alike)
+/* From a mark to its SideSum; to NULL if several have it. */
+static GHashTable *index_marks(const GArray *sums, Marker mark)
 {
-    int found = -1;
-    for (guint i = 0; i < sums->len; i++) {
-        if (!alike(site, sum_at(sums, i)->site))
-            continue;
-        if (found >= 0)
-            return -1;
-        found = (int)i;
+    GHashTable *index = g_hash_table_new(NULL, NULL);
+    FOR_EACH_VALUE (SideSum, sum, sums) {
+        void *key = (void *)mark(sum->site);
+        g_hash_table_insert(index, key, key && !g_hash_table_contains(index, key) ? sum : NULL);
     }
-    return found;
+    return index;
 }
 
-static void pair_alike(GArray *matches, Candidates *candidates, Likeness alike)
+static void drop_paired(GArray *sums)
+{
+    guint kept = 0;
+    FOR_EACH_VALUE (const SideSum, sum, sums) {
+        if (sum->site)
+            *sum_at(sums, kept++) = *sum;
+    }
+    g_array_set_size(sums, kept);
+}
+
+static void pair_alike(GArray *matches, Candidates *candidates, Marker mark)
 {
     GArray *before = candidates->sides[BEFORE];
-    GArray *after = candidates->sides[AFTER];
+    g_autoptr(GHashTable) own = index_marks(before, mark);
+    g_autoptr(GHashTable) others = index_marks(candidates->sides[AFTER], mark);
     for (guint i = before->len; i-- > 0;) {
-        int partner = find_only(after, sum_at(before, i)->site, alike);
-        if (partner < 0 || find_only(before, sum_at(after, partner)->site, alike) < 0)
+        SideSum *sum = sum_at(before, i), *partner = g_hash_table_lookup(others, mark(sum->site));
+        if (!partner || !g_hash_table_lookup(own, mark(sum->site)))
             continue;
-        add_match(matches, sum_at(before, i), sum_at(after, partner));
-        g_array_remove_index(before, i);
-        g_array_remove_index(after, partner);
+        add_match(matches, sum, partner);
+        sum->site = partner->site = NULL;
     }
+    drop_paired(before);
+    drop_paired(candidates->sides[AFTER]);
 }
 
 /* Whether every line of one side is among the other's, so that nothing seems to have moved. */
@@ -165,9 +187,10 @@ static bool lines_stayed(const Candidates *candidates)
 {
     const GArray *before = candidates->sides[BEFORE];
     const GArray *after = candidates->sides[AFTER];
+    g_autoptr(GHashTable) lines = index_marks(after, mark_line);
     guint found = 0;
-    for (guint i = 0; i < before->len; i++)
-        found += find_only(after, sum_at(before, i)->site, same_line) >= 0;
+    FOR_EACH_VALUE (const SideSum, sum, before)
+        found += g_hash_table_lookup(lines, mark_line(sum->site)) != NULL;
     return found == MIN(before->len, after->len);
 }
 
@@ -176,10 +199,12 @@ static void pair_candidates(GArray *matches, Candidates *candidates)
 {
     const GArray *before = candidates->sides[BEFORE];
     const GArray *after = candidates->sides[AFTER];
-    pair_alike(matches, candidates, same_object);
-    pair_alike(matches, candidates, same_call);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        sum_by_position(candidates->sides[side]);
+    pair_alike(matches, candidates, mark_object);
+    pair_alike(matches, candidates, mark_call);
     if (lines_stayed(candidates))
-        pair_alike(matches, candidates, same_line);
+        pair_alike(matches, candidates, mark_line);
     if (!before->len || !after->len ||
         (before->len == after->len && sum_at(before, 0)->site->key.function)) {
         for (guint i = 0; i < MAX(before->len, after->len); i++)

@@ -82,8 +82,8 @@ static json_t *json_of_threads(const Report *report)
     json_t *threads = json_array();
     FOR_EACH_VALUE (const ThreadSum, sum, sums) {
         if (sum->samples)
-            json_append_row(threads, json_of_thread(report->catalog, sum->thread),
-                            json_of_thread_sum(sum));
+            json_append_packed(threads, json_of_thread(report->catalog, sum->thread),
+                               json_of_thread_sum(sum));
     }
     return threads;
 }
@@ -144,7 +144,8 @@ static json_t *json_of_deadlocks(const Profile *profile)
                 json_of_integer_if(change->holder, catalog_thread(catalog, change->holder)->tid);
             json_append_row(members, json_of_thread(catalog, change->thread),
                             json_of_sample(catalog, catalog_sample(catalog, change->sample)),
-                            json_pack("{so}", "holder_tid", holder));
+                            json_pack("{so so*}", "holder_tid", holder, "timer_pending",
+                                      change->flags & CHANGE_ALARMED ? json_true() : NULL));
         }
         json_array_append_new(all, members);
     }
@@ -189,7 +190,7 @@ void json_write_report(Page *page, const Report *report)
                             json_of_ranked_share(report, &report->selection->classes[each]));
     json_t *sites = json_array();
     FOR_EACH (const Site, site, report->sites)
-        json_array_append_new(sites, json_of_site(report, site));
+        json_append_packed(sites, json_of_site(report, site));
     json_auto_t *root = json_of_run(report);
     json_add(root, "{so so so so so so so}", "classes", classes, "sites", sites, "threads",
              json_of_threads(report), "deadlocks", json_of_deadlocks(report->profile), "budget",

@@ -1,6 +1,7 @@
 /* The text format: the heading, histogram and footer around a view. */
 #include "report/analysis/budget.h"
 #include "report/analysis/quality.h"
+#include "report/analysis/subject.h"
 #include "report/formats/writers.h"
 #include "report/text/answer.h"
 #include "report/text/names.h"
@@ -87,6 +88,16 @@ static void write_heading(Page *page, const Report *report)
     page_end_line(page);
 }
 
+static void write_timeout(Page *page, const Report *report)
+{
+    const Note *note = subject_find_timeout(report->catalog);
+    if (!note)
+        return;
+    page_paragraph_at(page, 2, STYLE_ALARM, "TIMED OUT: %s%s", note->text,
+                      report->options->adds_dump ? " Every thread's stack is at the end." : "");
+    page_end_line(page);
+}
+
 static bool awaits_input(const Sample *sample)
 {
     return sample->wait_class == CLASS_IO && sample->flags & SAMPLE_AWAITS_INPUT;
@@ -139,6 +150,21 @@ static void write_histogram(Page *page, const Selection *selection)
     page_end_line(page);
 }
 
+static void write_overhead(Page *page, const Report *report, double share)
+{
+    const double much = 0.25;
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    const RunTotals *totals = &g_array_index(report->profile->runs, RunTotals, 1);
+    /* A short run's cost is mostly that of starting. */
+    bool is_usual = run->interval_ns == DEFAULT_INTERVAL_NS &&
+                    totals->wall_ns >= (run->eased ? 3 : 1) * NS_PER_SECOND;
+    if (run->overhead)
+        page_line(page, STYLE_DIM, "  --overhead %g%% allowed %.3g pauses a second",
+                  100 * run->overhead, ratio(totals->pauses, totals->wall_ns) * NS_PER_SECOND);
+    else if (is_usual && share > much)
+        page_line(page, STYLE_DIM, "  --overhead 5%% would keep it lower, with fewer pauses");
+}
+
 static void write_cost(Page *page, const Report *report)
 {
     Quality quality = quality_measure(report->selection);
@@ -158,6 +184,7 @@ static void write_cost(Page *page, const Report *report)
                   in_place.text);
     page_line(page, STYLE_DIM, "  sampler: %s of a core · %s of stacks complete",
               text_percent(quality.sampler_share).text, text_percent(quality.complete_share).text);
+    write_overhead(page, report, quality.sampler_share);
     const double worth_saying = 0.03;
     double moved = quality_moved_by_weights(report->selection, report->sites);
     if (moved >= worth_saying)
@@ -170,6 +197,8 @@ static void write_notes(Page *page, const Report *report, bool is_dump)
 {
     g_autoptr(GArray) notes = notes_collect(report, is_dump ? G_MAXUINT : site_table_rows(report));
     FOR_EACH_VALUE (const ReportNote, note, notes) {
+        if (!is_dump && g_str_equal(note->topic, NOTE_TIMED_OUT))
+            continue;
         page_add(page, g_str_equal(note->topic, "harm") ? STYLE_ALARM : STYLE_BOLD, "  ! ");
         page_paragraph(page, STYLE_PLAIN, note->text);
     }
@@ -227,6 +256,7 @@ void listing_write(Page *page, const Report *report)
         return;
     if (!is_dump) {
         write_heading(page, report);
+        write_timeout(page, report);
         deadlocks_write_text(page, report->profile);
     }
     bool is_default = view == report_views;

@@ -5,11 +5,58 @@
 
 #include <math.h>
 
-void json_print(GString *text, const json_t *root, size_t layout)
+#define SPELLING (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12))
+
+/* No other string begins with a null. */
+json_t *json_pack_row(json_t *row)
 {
-    char *printed = json_dumps(root, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
-    g_string_append_printf(text, "%s\n", printed);
+    char *printed = json_dumps(row, JSON_INDENT(2) | SPELLING);
+    json_t *packed = json_sprintf("%c%s", '\0', printed);
     free(printed);
+    json_decref(row);
+    return packed;
+}
+
+static const char *unpack_row(const json_t *row)
+{
+    return json_string_length(row) && !*json_string_value(row) ? json_string_value(row) + 1 : NULL;
+}
+
+/* Puts `line_start` in place of each line end; or, if that is empty, joins the lines. */
+static void add_lines(GString *text, const char *printed, const char *line_start)
+{
+    for (const char *end; (end = strchr(printed, '\n'));) {
+        g_string_append(g_string_append_len(text, printed, end - printed), line_start);
+        printed = end + 1 + (*line_start ? 0 : strspn(end + 1, " "));
+    }
+    g_string_append(text, printed);
+}
+
+void json_print(GString *text, json_t *root, size_t layout)
+{
+    bool is_compact = layout & JSON_COMPACT;
+    const char *field_start = is_compact ? "" : "\n  ", *row_start = is_compact ? "" : "\n    ";
+    const char *name;
+    json_t *value;
+    char before = '{';
+    json_object_foreach(root, name, value)
+    {
+        g_string_append_printf(text, "%c%s\"%s\":%s", before, field_start, name,
+                               is_compact ? "" : " ");
+        before = ',';
+        if (!unpack_row(json_array_get(value, 0))) {
+            char *printed = json_dumps(value, layout | SPELLING);
+            add_lines(text, printed, field_start);
+            free(printed);
+            continue;
+        }
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            g_string_append(g_string_append_c(text, i ? ',' : '['), row_start);
+            add_lines(text, unpack_row(json_array_get(value, i)), row_start);
+        }
+        g_string_append_printf(text, "%s]", field_start);
+    }
+    g_string_append(text, is_compact ? "}\n" : "\n}\n");
 }
 
 json_t *json_join_all(json_t *const *parts)

@@ -14,8 +14,14 @@
 #define json_append_row(array, ...) json_array_append_new(array, json_join(__VA_ARGS__))
 json_t *json_join_all(json_t *const *parts);
 
+/* For an array that is a field of the root, and may be long: it keeps the row as text, in a sixth
+ * of the memory. */
+#define json_append_packed(array, ...)                                                             \
+    json_array_append_new(array, json_pack_row(json_join(__VA_ARGS__)))
+json_t *json_pack_row(json_t *row);
+
 /* In ASCII, so that no name can steer a terminal. `layout` is in Jansson's flags. */
-void json_print(GString *text, const json_t *root, size_t layout);
+void json_print(GString *text, json_t *root, size_t layout);
 
 /* function, file, line, module */
 json_t *json_of_frame(const Catalog *catalog, const Frame *frame);

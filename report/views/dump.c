@@ -225,11 +225,11 @@ void dump_add_json(json_t *root, const Report *report)
         json_t *holder = thread->holder ? json_of_thread(catalog, thread->holder) : json_null();
         if (thread->link == LINK_PROCESS)
             json_add(holder, "{snsn}", "tid", "name");
-        json_append_row(all, json_of_thread(catalog, thread->thread),
-                        json_of_sample(catalog, sample),
-                        json_pack("{ss#soss}", "state", &sample->state, 1, "holder", holder,
-                                  "holder_status", link_names[thread->link]),
-                        json_of_frames(catalog, sample));
+        json_append_packed(all, json_of_thread(catalog, thread->thread),
+                           json_of_sample(catalog, sample),
+                           json_pack("{ss#soss}", "state", &sample->state, 1, "holder", holder,
+                                     "holder_status", link_names[thread->link]),
+                           json_of_frames(catalog, sample));
     }
     json_object_set_new(root, "dump", all);
     if (has_unknown_holders(catalog, threads))

@@ -85,7 +85,7 @@ void functions_add_json(json_t *root, const Report *report)
     json_t *rows = json_array();
     FOR_EACH (const Group, total, totals->all) {
         const Group *self = groups_find(selves, total->key);
-        json_append_row(
+        json_append_packed(
             rows, json_of_function(report->catalog, group_example(total)),
             json_of_group(report, total),
             json_of_self(report, self ? self->tally.samples : 0, self ? self->tally.ns : 0));

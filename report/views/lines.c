@@ -130,7 +130,7 @@ void lines_add_json(json_t *root, const Report *report)
         const Frame *frame = group_example(line);
         Estimate speedup = find_speedup(report, line);
         g_autofree char *source = sources_line(sources, frame);
-        json_append_row(
+        json_append_packed(
             rows, json_of_frame(report->catalog, frame), json_of_group(report, line),
             json_pack("{so so so ss? so}", "speedup", json_of_number(speedup.value), "speedup_low",
                       json_of_number(speedup.low), "speedup_high", json_of_number(speedup.high),

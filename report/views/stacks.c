@@ -63,8 +63,8 @@ void stacks_add_json(json_t *root, const Report *report)
     g_autoptr(Groups) stacks = rank_stacks(report->selection);
     json_t *rows = json_array();
     FOR_EACH (const Group, stack, stacks->all)
-        json_append_row(rows, json_of_sample(report->catalog, group_example(stack)),
-                        json_of_ranked_share(report, &stack->tally),
-                        json_of_frames(report->catalog, group_example(stack)));
+        json_append_packed(rows, json_of_sample(report->catalog, group_example(stack)),
+                           json_of_ranked_share(report, &stack->tally),
+                           json_of_frames(report->catalog, group_example(stack)));
     json_object_set_new(root, "stacks", rows);
 }

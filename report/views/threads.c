@@ -26,33 +26,12 @@ typedef struct {
     bool is_split; /* the counters have a table of their own */
 } Table;
 
-/* What tells a pool from others of its name: its entry function, or else its process or library. */
-static char *name_apart(const Catalog *catalog, const Pool *pool)
-{
-    const Frame *frame = pool->entry_frame;
-    const ProcessInfo *process = catalog_process_of(catalog, pool->sum.thread);
-    if (catalog_thread(catalog, pool->sum.thread)->tid == process->pid &&
-        (!frame || !frame->function || g_str_equal(frame->function, "main")))
-        return g_strdup(pool->members->len == 1 ? process_label(process) : pool->name);
-    if (!frame)
-        return g_strdup(pool->name);
-    if (frame->function)
-        return name_short_function(catalog, frame);
-    return g_strdup_printf(
-        "in %s",
-        catalog_running_name(catalog, catalog_module(catalog, frame->module)->name ?: pool->name));
-}
-
 static char *label_pool(const Table *table, const Pool *pool)
 {
-    guint namesakes = 0;
-    FOR_EACH (const Pool, each, table->pools)
-        namesakes += g_str_equal(each->name, pool->name);
-    g_autofree char *name =
-        namesakes > 1 ? name_apart(table->report->catalog, pool) : g_strdup(pool->name);
-    return pool->members->len > 1
-               ? g_strdup_printf("%s × %s", text_count(pool->members->len).text, name)
-               : g_steal_pointer(&name);
+    g_autofree char *name = pool_name(table->report->catalog, table->pools, pool);
+    uint64_t count = pool_count(table->report->profile, pool);
+    return count > 1 ? g_strdup_printf("%s × %s", text_count(count).text, name)
+                     : g_steal_pointer(&name);
 }
 
 static void add_figure(Page *page, int64_t ns)
@@ -114,7 +93,8 @@ static void write_table(Page *page, const Table *table, guint rows, bool classes
             continue;
         g_autofree char *label = label_pool(table, pool);
         write_row(page, table, &pool->sum, label, classes);
-        if (pool->members->len == 1 || pool->members->len > spare)
+        if (pool->members->len == 1 || pool->members->len > spare ||
+            catalog_thread(table->report->catalog, pool->sum.thread)->tasks)
             continue;
         spare -= pool->members->len;
         FOR_EACH_VALUE (const ThreadSum, member, pool->members) {
@@ -188,7 +168,7 @@ static void write_sizings(Page *page, const Table *table)
         const Pool *pool = table->pools->pdata[i];
         Sizing sizing;
         if ((pool->members->len == 1 && !filter_narrows(selection->filter)) ||
-            thread_is_stand_in(catalog_thread(selection->catalog, pool->sum.thread)) ||
+            catalog_thread(selection->catalog, pool->sum.thread)->tid >= FIRST_STAND_IN_TID ||
             is_commands(pool, selection) || !sizing_measure(&sizing, pool, selection))
             continue;
         if (!sized++)
@@ -216,7 +196,7 @@ void threads_write_text(Page *page, const Report *report)
         write_table(page, &table, rows, false);
     guint hidden = 0;
     for (guint i = rows; i < pools->len; i++)
-        hidden += ((const Pool *)pools->pdata[i])->members->len;
+        hidden += pool_count(report->profile, pools->pdata[i]);
     rows_write_rest(page, -1, hidden, "thread");
     page_line(page, STYLE_DIM,
               "  user, sys and queue (for a CPU) are the kernel's; a pool's age is its oldest's");

@@ -156,8 +156,8 @@ void timeline_add_json(json_t *root, const Report *report)
         json_t *risen = !rise ? json_null()
                               : json_join(json_of_sample(report->catalog, step->risen.site->sample),
                                           json_pack("{so}", "threads", json_of_number(rise)));
-        json_append_row(rows, row, json_of_usage(&step->usage),
-                        json_pack("{so so}", "site", commonest, "risen", risen));
+        json_append_packed(rows, row, json_of_usage(&step->usage),
+                           json_pack("{so so}", "site", commonest, "risen", risen));
     }
     json_add(root, "{so so}", "step_seconds", json_of_seconds(timeline.step_ns), "steps", rows);
 }

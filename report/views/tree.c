@@ -213,9 +213,9 @@ void tree_add_json(json_t *root, const Report *report)
         json_t *function = json_of_function(report->catalog, frame);
         if (frame == &cut_frame)
             json_add(function, "{ss}", "function", frame->function);
-        json_append_row(nodes, function, json_pack("{si}", "depth", node->depth),
-                        json_of_group(report, node->group),
-                        json_of_self(report, node->self_samples, node->self_ns));
+        json_append_packed(nodes, function, json_pack("{si}", "depth", node->depth),
+                           json_of_group(report, node->group),
+                           json_of_self(report, node->self_samples, node->self_ns));
     }
     json_object_set_new(root, "tree", nodes);
 }

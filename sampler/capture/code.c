@@ -110,8 +110,14 @@ static bool read_mappings_again(Target *target, Process *process)
     int64_t began_ns = clock_now();
     if (!ration_allows(&checks_of(process)->stale_mappings))
         return false;
+    Mappings *older = mappings_ref(process->mappings);
     bool is_read = read_mappings(target, process);
-    ration_charge(&checks_of(process)->stale_mappings, began_ns, MAPPINGS_RATION);
+    /* Generated code that is met on a stack asks for them itself. */
+    bool was_in_vain =
+        is_read && !mappings_may_swap(older) && mappings_have_same_files(older, process->mappings);
+    mappings_unref(older);
+    ration_charge(&checks_of(process)->stale_mappings, began_ns,
+                  was_in_vain ? 2 * USUAL_RATION : MAPPINGS_RATION);
     return is_read;
 }
 

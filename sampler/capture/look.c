@@ -4,6 +4,7 @@
 #include "sampler/capture/languages.h"
 #include "sampler/capture/objects/calls.h"
 #include "sampler/capture/objects/faults.h"
+#include "sampler/capture/returns.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
 #include "sampler/capture/wait_facts.h"
@@ -41,8 +42,9 @@ DEFINE_STATE(OpenFiles, files_of, Thread, while_recent, open_files_clear)
 DEFINE_STATE(LargeSets, large_sets_of, Process, until_exec, large_sets_clear)
 DEFINE_STATE(SightedFiles, sighted_of, Process, until_exec, sighted_files_clear)
 
-static Snapshot *new_snapshot(const Thread *thread, char state)
+static Snapshot *new_snapshot(Thread *thread, char state)
 {
+    returns_forget(thread);
     Snapshot *snapshot =
         snapshot_new(thread->task, thread->process->mappings, thread->hints, state);
     snapshot->is_frozen = thread->process->is_frozen;
@@ -147,9 +149,14 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     /* Reading the stack waits for the same lock as these do, and so outlasts their wait. */
     if (call->number < 0 || syscall_find(call->number, snapshot->is_32_bit)->role == CALL_MEMORY)
         wait_facts_read_wchan(snapshot);
-    copy_in_place(target, thread, call);
     snapshot->call = call_decode_wait(call, snapshot->is_32_bit, memory_reader(&thread->task));
-    read_facts(target, thread, call);
+    /* A wait for a disk may be over, and its file closed, before the stack has been copied. */
+    bool is_brief = call_role(&snapshot->call) == CALL_FILE;
+    if (is_brief)
+        read_facts(target, thread, call);
+    copy_in_place(target, thread, call);
+    if (!is_brief)
+        read_facts(target, thread, call);
     languages_read_wait(target, thread);
     if (!first && !thread_read_stat(target, thread))
         return;
@@ -164,6 +171,16 @@ static void read_blocked(Target *target, Thread *thread, const ProcSyscall *call
     thread->settled = !snapshot->torn && (snapshot->copies[0].size || !call->pc) &&
                       guard_count_refusals() == refusals && !snapshot->language_wait.is_unsettled &&
                       !(snapshot->mappings && snapshot->mappings->is_partial);
+    thread->settled_arrivals = thread->counters.arrivals;
+    returns_remember(target, thread, call);
+}
+
+/* Its last sample stands. */
+static void note_return(const Target *target, Thread *thread)
+{
+    locks_note_blocked(target, thread);
+    thread_touch(thread, NULL);
+    thread->settled = true;
     thread->settled_arrivals = thread->counters.arrivals;
 }
 
@@ -282,6 +299,12 @@ int64_t look_at_thread(Target *target, Thread *thread)
         return 0;
     }
     bool unchanged = seems_unchanged(thread) && !was_replaced(target, thread, &before);
+    if (unchanged && returns_take_doubt(thread)) {
+        if (!thread_read_stat(target, thread))
+            return 0;
+        thread->hints->read_again = thread->stat.state != 'S' && thread->stat.state != 'R';
+        unchanged = !thread->hints->read_again;
+    }
     if (unchanged && !may_be_queued(target, thread))
         return 0;
     if (!thread->id && !thread_read_stat(target, thread))
@@ -306,6 +329,10 @@ int64_t look_at_thread(Target *target, Thread *thread)
         thread_touch(thread, new_snapshot(thread, 'R'));
         if ((was_near && !thread_read_stat(target, thread)) || read_woken_in_place(target, thread))
             seen_ns = 0;
+    } else if (!unchanged && thread->settled && !thread->hints->read_again &&
+               returns_prove(target, thread, &call)) {
+        note_activity(target, thread, false);
+        note_return(target, thread);
     } else if (!unchanged) {
         note_activity(target, thread, false);
         read_blocked(target, thread, &call);

@@ -20,8 +20,10 @@ enum {
 #define RECENT_ONCE_NS NS_PER_SECOND
 #define RECENT_OFTEN_NS (30 * NS_PER_SECOND)
 
-/* When one long sleeper wakes, its pool's next is likely to. */
+/* When one long sleeper wakes, its pool's next is likely to. In a large pool that is worth reading
+ * all of them only if it ran long enough for a pause to meet it. The clock finds the rest later. */
 #define FULL_SCANS_NS NS_PER_SECOND
+#define LEAST_SCANNED_RUN_NS (200 * NS_PER_US)
 
 /* The kernel sums the process's clock over its threads at each reading, which takes milliseconds
  * for ten thousand. While no long sleeper has woken for a minute, the clock is read as often as
@@ -35,6 +37,7 @@ enum {
 
 typedef struct {
     int64_t sleepers_cpu_ns;
+    int64_t woke_ns;
     int64_t scan_until_ns;
     int64_t unchecked_until_ns;
 } Skipping;
@@ -58,8 +61,8 @@ static int64_t read_sleepers_cpu(const Target *target, const Process *process)
 
 static void ration_clock(const Target *target, Process *process, guint sleepers, int64_t began_ns)
 {
-    bool is_quiet = !skipping_of(process)->scan_until_ns ||
-                    target->now_ns - skipping_of(process)->scan_until_ns > QUIET_NS;
+    bool is_quiet =
+        !skipping_of(process)->woke_ns || target->now_ns - skipping_of(process)->woke_ns > QUIET_NS;
     if (is_quiet && sleepers >= MIN_RATIONED)
         skipping_of(process)->unchecked_until_ns =
             MIN(clock_ration_to(began_ns, CLOCK_RATION), began_ns + MAX_UNCHECKED_NS);
@@ -89,6 +92,16 @@ static bool can_skip_sleepers(const Target *target, Process *process)
     return false;
 }
 
+static void note_waking(const Target *target, const Thread *thread, int64_t ran_ns)
+{
+    Skipping *skipping = skipping_of(thread->process);
+    skipping->woke_ns = target->now_ns;
+    skipping->unchecked_until_ns = 0;
+    if (thread->was_running || ran_ns >= LEAST_SCANNED_RUN_NS ||
+        thread->process->threads->len < MIN_RATIONED)
+        skipping->scan_until_ns = target->now_ns + FULL_SCANS_NS;
+}
+
 /* A stop lets its thread's partners run, so the order turns about, or one would never be seen to
  * wait. Not while locks are watched: that loses holders whose waits are brief. */
 static void look_at(Target *target, const Process *process, GPtrArray *threads)
@@ -99,13 +112,14 @@ static void look_at(Target *target, const Process *process, GPtrArray *threads)
         if (thread->gone || thread->looked_at == target->serial)
             continue;
         bool was_recent = thread->recent;
+        int64_t cpu_ns = thread->counters.cpu_ns;
         int64_t seen_ns = look_at_thread(target, thread);
         if (seen_ns)
             stops_begin(target, thread, seen_ns);
         else if (thread->snapshot && thread->snapshot->state == 'D')
             stops_ask_after_fault(target, thread);
         if (thread->ran && !was_recent)
-            skipping_of(thread->process)->scan_until_ns = target->now_ns + FULL_SCANS_NS;
+            note_waking(target, thread, thread->counters.cpu_ns - cpu_ns);
         freezer_collect(target->freezer);
     }
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     int64_t interval_ns;
-    bool ease; /* start with short intervals, for short commands */
+    double overhead; /* the share of a core to stay under; 0 for no limit */
+    bool ease;       /* start with short intervals, for short commands */
     bool jitter;
 } ScheduleOptions;
 
@@ -18,7 +19,20 @@ typedef struct {
     int64_t covered_ns; /* up to where pauses account for the time */
     int64_t work_ns;    /* that the latest pauses took */
     int64_t missed_ns;  /* counted in whole intervals: easing is more than was asked for */
+    int64_t least_ns;   /* that `overhead` allows an interval */
 } Schedule;
+
+/* The sampler's own CPU time. */
+typedef struct {
+    int64_t spent_ns;
+    int64_t usual_ns; /* for a pause */
+    unsigned pauses;
+} Spending;
+
+/* Before a pause is completed: lengthens later intervals as `overhead` needs, but to `most_ns` at
+ * most. `spent_ns` is the sampler's CPU time, and `sampled_ns` the time that it has sampled. */
+void schedule_afford(Schedule *schedule, Spending *spending, int64_t spent_ns, int64_t sampled_ns,
+                     int64_t most_ns);
 
 /* Also after a gap, which no pause will account for. */
 Schedule schedule_begin(const ScheduleOptions *options, int64_t now_ns);

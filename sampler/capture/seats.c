@@ -85,6 +85,7 @@ static Snapshot *take_snapshot(const Target *target, const Thread *seat, const L
     Snapshot *snapshot =
         snapshot_new(seat->task, seat->process->mappings, seat->hints, task->is_queued ? 'R' : 'S');
     snapshot->is_task = true;
+    snapshot->is_serving = task->callers && task->is_serving;
     snapshot->absence = task->callers ? STACK_COMPLETE : STACK_MOVED;
     snapshot->language.callers = task->callers ? g_bytes_ref(task->callers) : NULL;
     snapshot->language.end = task->end;

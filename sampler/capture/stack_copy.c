@@ -37,10 +37,10 @@ static uint64_t find_stack_end(const Snapshot *snapshot, uint64_t sp)
 {
     const Range *stack = find_stack(snapshot->mappings, sp);
     uint64_t end = stack ? stack->end : 0;
-    if (end - sp <= STACK_COPY_LIMIT)
+    if (end - sp <= STACK_COPY_FIRST_SIZE)
         return end;
     uint64_t descriptor = find_descriptor(snapshot, sp);
-    return descriptor - sp <= STACK_COPY_LIMIT ? descriptor : end;
+    return descriptor - sp <= MIN(end - sp, STACK_COPY_LIMIT) ? descriptor : end;
 }
 
 static StackCopy copy_from(const Snapshot *snapshot, uint64_t sp)

@@ -1,5 +1,6 @@
 #include "sampler/linux/maps.h"
 
+#include "profile/lists.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/errand.h"
 #include "sampler/linux/guard.h"
@@ -97,6 +98,7 @@ static void add_code(Mappings *mappings, Task task, ModuleStore *modules, const 
     if (region.module) {
         mappings->is_32_bit = module_is_32_bit(region.module);
         mappings->has_go |= module_has_go_note(region.module);
+        mappings->has_sqlite |= strstr(region.path, SQLITE_LIBRARY) != NULL;
         mappings->checks_leaks |= module_checks_leaks(region.module);
         mappings->calls_ptrace |= module_calls_ptrace(region.module);
     }
@@ -136,26 +138,21 @@ static bool is_loaded_whole(const CodeRegion *region, const GArray *lines)
     return code && header && header->inode == code->inode;
 }
 
-/* V8 maps a part of its own code again, beside what it generates. No fingerprint is near that. */
-static bool is_second_view(const Mappings *mappings, const CodeRegion *region, const GArray *lines)
-{
-    if (!region->module || is_loaded_whole(region, lines))
-        return false;
-    for (guint i = 0; i < mappings->code->len; i++) {
-        const CodeRegion *other = &g_array_index(mappings->code, CodeRegion, i);
-        if (other->module == region->module && is_loaded_whole(other, lines))
-            return true;
-    }
-    return false;
-}
-
 /* If a file was unloaded since `maps` was read, the mappings are born stale. Without a build id the
  * fingerprint is code, which may also differ because it was patched. */
 static void add_fingerprints(Mappings *mappings, Task task, const GArray *lines)
 {
-    for (guint i = 0; i < mappings->code->len; i++) {
-        const CodeRegion *region = &g_array_index(mappings->code, CodeRegion, i);
-        if (!is_second_view(mappings, region, lines) && !add_fingerprint(mappings, task, region) &&
+    g_autoptr(GHashTable) loaded = g_hash_table_new(NULL, NULL);
+    FOR_EACH_VALUE (const CodeRegion, region, mappings->code) {
+        if (region->module && is_loaded_whole(region, lines))
+            g_hash_table_add(loaded, (void *)region->module);
+    }
+    FOR_EACH_VALUE (const CodeRegion, region, mappings->code) {
+        /* V8 maps a part of its own code again, beside what it generates. No fingerprint is near.
+         */
+        bool is_second_view =
+            g_hash_table_contains(loaded, region->module) && !is_loaded_whole(region, lines);
+        if (!is_second_view && !add_fingerprint(mappings, task, region) &&
             (module_build_id(region->module) ||
              !is_still_mapped(task, ranges_find(lines, region->range.start))))
             mappings->code_kb = 0;

@@ -88,6 +88,18 @@ static long count_own_sleeps(void)
     return usage.ru_nvcsw;
 }
 
+/* Asking costs a third of a small read, and we seldom sleep within a run of those. */
+static long recall_own_sleeps(int64_t now_ns)
+{
+    static _Thread_local int64_t counted_ns;
+    static _Thread_local long sleeps;
+    if (now_ns - counted_ns > SLOW_NS / 10) {
+        counted_ns = now_ns;
+        sleeps = count_own_sleeps();
+    }
+    return sleeps;
+}
+
 static size_t read_directly(const Request *request, void *buffer)
 {
     struct iovec local = {buffer, request->size}, remote[RANGES_PER_CALL];
@@ -95,7 +107,7 @@ static size_t read_directly(const Request *request, void *buffer)
         remote[i] =
             (struct iovec){GSIZE_TO_POINTER(request->ranges[i].address), request->ranges[i].size};
     int64_t began_ns = clock_now();
-    long sleeps = count_own_sleeps();
+    long sleeps = recall_own_sleeps(began_ns);
     if (!guard_enter(GUARD_MEMORY, request->task.pid))
         return 0;
     /* By tid, since a leader that has exited has no memory. */

@@ -15,12 +15,15 @@ typedef struct {
     char *path;           /* NULL for generated code */
 } CodeRegion;
 
+#define SQLITE_LIBRARY "/libsqlite3"
+
 typedef struct {
     GArray *code;   /* of CodeRegion, in order */
     GArray *stacks; /* of Range, in order: the main stack, and memory just above a guard page */
     uint64_t code_kb;
     bool is_32_bit;
     bool has_go;
+    bool has_sqlite;
     bool checks_leaks; /* with LeakSanitizer */
     bool calls_ptrace;
     bool is_partial; /* some file could not be identified, for now */

@@ -68,8 +68,9 @@ typedef struct {
     Mappings *mappings; /* NULL if they cannot be read */
     StackHints *hints;
     bool is_32_bit;
-    bool is_task;   /* it has no thread, registers or copies */
-    bool is_frozen; /* by its cgroup */
+    bool is_task;    /* it has no thread, registers or copies */
+    bool is_serving; /* a task, within a request */
+    bool is_frozen;  /* by its cgroup */
     char state;
     char *wchan;
     const char *kernel_role; /* for a thread that never leaves the kernel; a constant */

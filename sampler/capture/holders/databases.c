@@ -42,7 +42,7 @@ static bool was_called_by_library(const Snapshot *snapshot)
          copy->size && at < end && snapshot_read_word(snapshot, at, &word);
          at += snapshot_word_size(snapshot)) {
         const CodeRegion *region = mappings_find_code(snapshot->mappings, word);
-        if (region && region->path && strstr(region->path, "/libsqlite3"))
+        if (region && region->path && strstr(region->path, SQLITE_LIBRARY))
             return true;
     }
     return false;
@@ -51,7 +51,8 @@ static bool was_called_by_library(const Snapshot *snapshot)
 bool databases_may_be_awaited(const Snapshot *snapshot)
 {
     return call_role(&snapshot->call) == CALL_SLEEP && snapshot->mappings &&
-           (snapshot->hints->polls_for_lock || was_called_by_library(snapshot));
+           (snapshot->hints->polls_for_lock ||
+            (snapshot->mappings->has_sqlite && was_called_by_library(snapshot)));
 }
 
 /* Gives the pid of a writer, 0 if that is in another namespace, or -1 if there is none. A process

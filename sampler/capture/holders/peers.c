@@ -1,5 +1,6 @@
 #include "sampler/capture/holders/peers.h"
 
+#include "profile/lists.h"
 #include "sampler/capture/holders/outsiders.h"
 #include "sampler/linux/sockets/unix_socket.h"
 
@@ -96,14 +97,57 @@ static bool is_lifeline(const Wait *wait, bool is_from_ancestor)
     return wait->descriptors->len > 1 && is_from_ancestor;
 }
 
+/* Which processes have each pipe and socket, so that a waiter need not ask them all. */
+typedef struct {
+    GHashTable *by_inode; /* of arrays of Process */
+    uint64_t serial;
+} Owners;
+
+static void owners_clear(Owners *owners)
+{
+    g_clear_pointer(&owners->by_inode, g_hash_table_unref);
+}
+
+DEFINE_STATE(Owners, owners_of, Target, for_life, owners_clear)
+
+static void add_owner(GHashTable *by_inode, uint64_t inode, Process *process)
+{
+    GPtrArray *owners = g_hash_table_lookup(by_inode, GSIZE_TO_POINTER(inode));
+    if (!owners)
+        g_hash_table_insert(by_inode, GSIZE_TO_POINTER(inode), owners = g_ptr_array_new());
+    if (!owners->len || owners->pdata[owners->len - 1] != process)
+        g_ptr_array_add(owners, process);
+}
+
+/* NULL if there are none. */
+static const GPtrArray *find_owners(const Target *target, uint64_t inode)
+{
+    Owners *owners = owners_of(target);
+    if (owners->serial != target->serial) {
+        owners_clear(owners);
+        owners->by_inode =
+            g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+        FOR_EACH (Process, process, target->processes) {
+            descriptor_table_update(&process->descriptors, process_task(process));
+            FOR_EACH_VALUE (const Descriptor, each, process->descriptors.descriptors) {
+                if (descriptor_is_stream(each))
+                    add_owner(owners->by_inode, each->inode, process);
+            }
+        }
+        owners->serial = target->serial;
+    }
+    return g_hash_table_lookup(owners->by_inode, GSIZE_TO_POINTER(inode));
+}
+
 /* False if no sampled process has that end. */
 static bool add_peers(const Target *target, const Wait *wait, const Descriptor *end,
                       uint64_t other_end, GPtrArray *peers)
 {
     const Process *own = wait->thread->process;
     bool found = false;
-    for (guint p = 0; p < target->processes->len; p++) {
-        Process *process = target->processes->pdata[p];
+    const GPtrArray *owners = target->processes->len > 1 ? find_owners(target, other_end) : NULL;
+    for (guint p = 0; owners && p < owners->len; p++) {
+        Process *process = owners->pdata[p];
         if (process == own || !process->id || !peers_has_other_end(process, end, other_end))
             continue;
         found = true;

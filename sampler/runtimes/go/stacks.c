@@ -19,6 +19,7 @@ typedef enum {
     ROLE_MUTEX,
     ROLE_POLL,
     ROLE_REQUEST,
+    ROLE_HANDLER,
 } Role;
 
 typedef struct {
@@ -44,7 +45,9 @@ static Role find_role(const char *function)
                  {"sync.(*Mutex).lockSlow", ROLE_MUTEX},
                  {"internal/sync.(*Mutex).lockSlow", ROLE_MUTEX},
                  {"internal/poll.runtime_pollWait", ROLE_POLL},
-                 {"net/http.(*persistConn).roundTrip", ROLE_REQUEST}};
+                 {"net/http.(*persistConn).roundTrip", ROLE_REQUEST},
+                 {"net/http.serverHandler.ServeHTTP", ROLE_HANDLER},
+                 {"google.golang.org/grpc.(*Server).handleStream", ROLE_HANDLER}};
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
         if (g_str_equal(function, roles[i].name))
             return roles[i].role;
@@ -70,6 +73,7 @@ static Place *find_place(GoPlaces *places, const GoLayout *layout, uint64_t pc)
 
 static void find_object(Place *place, const GoSearch *search, LanguageTask *task)
 {
+    task->is_serving |= place->role == ROLE_HANDLER;
     if (search->record->state != GO_PARKED)
         return;
     if (place->role == ROLE_SEMAPHORE)
@@ -138,6 +142,7 @@ GoRecord go_stack_read(GoPlaces *places, const GoLayout *layout, Excerpt *memory
         task->object = found.object;
         task->fd = found.fd;
         task->is_writing = found.is_writing;
+        task->is_serving = found.is_serving;
     }
     return after;
 }

@@ -85,6 +85,8 @@ static inline bool thread_is_stand_in(const ThreadInfo *thread)
     return thread->tid >= FIRST_STAND_IN_TID && !thread->tasks;
 }
 
+#define DEFAULT_INTERVAL_NS (10 * NS_PER_MS)
+
 /* Something that limits the result, with what to do about it. */
 typedef struct {
     const char *topic; /* a stable word, for programs */

@@ -204,7 +204,7 @@ void path_end_waits(Profile *profile, const Pause *pause);
 void path_apply_changes(Profile *profile, const Pause *pause);
 void path_add_pause(Profile *profile, const Pause *pause);
 
-/* Sets each cell's budget_ns. */
+/* Sets each cell's budget_ns, and path_stretches. */
 void path_settle(Profile *profile);
 void path_end_run(Profile *profile);
 void path_forget(Fold *fold);

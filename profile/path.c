@@ -293,6 +293,12 @@ static bool is_unexplained(const Profile *profile, const ThreadState *lead)
            fold_sample(profile, lead)->kind == KIND_BRIEF_CHILDREN;
 }
 
+static TrailStep step_in(const Profile *profile, Cell *cell, int64_t ns)
+{
+    return profile->options.timeline ? (TrailStep){cell, ns, profile->pauses->len - 1, 1}
+                                     : (TrailStep){cell, .ns = ns};
+}
+
 static void extend_process(Profile *profile, uint32_t id, int64_t ns)
 {
     const Fold *fold = profile->fold;
@@ -301,7 +307,8 @@ static void extend_process(Profile *profile, uint32_t id, int64_t ns)
     process->has_sure_lead = lead == ranks_awaited_thread(fold, id);
     bool passes =
         lead->stance == STANCE_ASKS || (lead->stance == STANCE_FOLLOWS && !process->has_sure_lead);
-    trail_add(&process->trail, passes ? find_cause(profile, lead) : fold_cell(profile, lead), ns,
+    Cell *cell = passes ? find_cause(profile, lead) : fold_cell(profile, lead);
+    trail_add(&process->trail, step_in(profile, cell, ns),
               waits_for_work(lead, fold_sample(profile, lead)));
     if (is_unexplained(profile, lead))
         process->unexplained++;
@@ -325,7 +332,8 @@ void path_add_pause(Profile *profile, const Pause *pause)
     for (guint i = 0; i < fold->live->len; i++) {
         ThreadState *thread = fold_live_thread(fold, i);
         if (thread->stance == STANCE_OWN || thread->stance == STANCE_ASKS)
-            trail_add(&thread->trail, find_cause(profile, thread), pause->weight_ns, false);
+            trail_add(&thread->trail,
+                      step_in(profile, find_cause(profile, thread), pause->weight_ns), false);
     }
 }
 
@@ -369,14 +377,21 @@ static Trail *find_critical_trail(const Profile *profile)
     return process->threads ? trail_to_exit(fold, process) : process->trail;
 }
 
+static int compare_stretches(const void *a, const void *b)
+{
+    return COMPARE(((const Stretch *)a)->first_pause, ((const Stretch *)b)->first_pause);
+}
+
 void path_settle(Profile *profile)
 {
+    g_array_set_size(profile->path_stretches, 0);
     FOR_EACH (Cell, cell, profile->cells)
         cell->budget_ns = 0;
     FOR_EACH_VALUE (Trail *, trail, profile->fold->paths)
-        trail_charge(*trail);
+        trail_charge(*trail, profile->path_stretches);
     if (profile->fold->root)
-        trail_charge(find_critical_trail(profile));
+        trail_charge(find_critical_trail(profile), profile->path_stretches);
+    g_array_sort(profile->path_stretches, compare_stretches);
 }
 
 static void clear_trails(Fold *fold)

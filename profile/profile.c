@@ -59,6 +59,7 @@ Profile *profile_new(Catalog *catalog, const ProfileOptions *options)
     profile->holding_stretches = zeroed_array(sizeof(Stretch));
     profile->held_stretches = zeroed_array(sizeof(Stretch));
     profile->awaited_stretches = zeroed_array(sizeof(Stretch));
+    profile->path_stretches = zeroed_array(sizeof(Stretch));
     return profile;
 }
 
@@ -67,7 +68,8 @@ static void for_each_total(Profile *profile, void (*act)(GArray *array))
     GArray *all[] = {profile->threads,        profile->runs,
                      profile->spans,          profile->usages,
                      profile->pauses,         profile->holding_stretches,
-                     profile->held_stretches, profile->awaited_stretches};
+                     profile->held_stretches, profile->awaited_stretches,
+                     profile->path_stretches};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         act(all[i]);
 }

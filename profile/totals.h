@@ -133,7 +133,8 @@ typedef struct {
     GArray *pauses;            /* of TimedPause, one run after another */
     GArray *holding_stretches; /* of Stretch, by first pause: each of a Holding, */
     GArray *held_stretches;    /* of a Cell that held a lock which another waited for, */
-    GArray *awaited_stretches; /* and of a Cell that a launched command waited on */
+    GArray *awaited_stretches; /* of a Cell that a launched command waited on, */
+    GArray *path_stretches;    /* and of a Cell on its critical path */
     struct Loops *loops;
     Fold *fold;
 } Profile;

@@ -4,11 +4,6 @@ enum {
     LEAST_TO_FOLD = 64
 };
 
-typedef struct {
-    Cell *cell;
-    int64_t ns;
-} Step;
-
 /* One stretch, and through `earlier` all those before it. */
 struct Trail {
     Trail *earlier;
@@ -16,7 +11,7 @@ struct Trail {
     GList link;
     guint owners;
     int64_t idle_ns; /* from the start */
-    Step *steps;
+    TrailStep *steps;
     guint count, room;
 };
 
@@ -25,7 +20,7 @@ static void fold_steps(Trail *trail)
 {
     guint kept = 0;
     for (guint i = 0; i < trail->count; i++) {
-        Step step = trail->steps[i];
+        TrailStep step = trail->steps[i];
         guint at = step.cell->folded_at;
         if (at < kept && trail->steps[at].cell == step.cell)
             trail->steps[at].ns += step.ns;
@@ -35,17 +30,24 @@ static void fold_steps(Trail *trail)
     trail->count = kept;
 }
 
-static void add_step(Trail *trail, Step step)
+static bool merge_step(TrailStep *last, TrailStep step)
 {
-    if (trail->count && trail->steps[trail->count - 1].cell == step.cell) {
-        trail->steps[trail->count - 1].ns += step.ns;
+    if (last->cell != step.cell || last->first_pause + last->pause_count != step.first_pause)
+        return false;
+    last->ns += step.ns;
+    last->pause_count += step.pause_count;
+    return true;
+}
+
+static void add_step(Trail *trail, TrailStep step)
+{
+    if (trail->count && merge_step(&trail->steps[trail->count - 1], step))
         return;
-    }
     if (trail->count == trail->room) {
-        if (trail->count >= LEAST_TO_FOLD)
+        if (trail->count >= LEAST_TO_FOLD && !step.pause_count)
             fold_steps(trail);
         trail->room = MAX(trail->room, trail->count + trail->count / 2 + 2);
-        trail->steps = g_renew(Step, trail->steps, trail->room);
+        trail->steps = g_renew(TrailStep, trail->steps, trail->room);
     }
     trail->steps[trail->count++] = step;
 }
@@ -101,7 +103,7 @@ void trail_set(Trail **trail, Trail *other)
     prune(before);
 }
 
-void trail_add(Trail **trail, Cell *cell, int64_t ns, bool is_idle)
+void trail_add(Trail **trail, TrailStep step, bool is_idle)
 {
     if (!*trail || (*trail)->owners > 1 || (*trail)->later.length) {
         Trail *own = g_new(Trail, 1);
@@ -109,8 +111,8 @@ void trail_add(Trail **trail, Cell *cell, int64_t ns, bool is_idle)
         attach(own, *trail);
         trail_set(trail, own);
     }
-    add_step(*trail, (Step){cell, ns});
-    (*trail)->idle_ns += is_idle ? ns : 0;
+    add_step(*trail, step);
+    (*trail)->idle_ns += is_idle ? step.ns : 0;
 }
 
 int64_t trail_idle_ns(const Trail *trail)
@@ -118,10 +120,15 @@ int64_t trail_idle_ns(const Trail *trail)
     return trail ? trail->idle_ns : 0;
 }
 
-void trail_charge(const Trail *trail)
+void trail_charge(const Trail *trail, GArray *stretches)
 {
     for (; trail; trail = trail->earlier) {
-        for (guint i = 0; i < trail->count; i++)
-            trail->steps[i].cell->budget_ns += trail->steps[i].ns;
+        for (guint i = 0; i < trail->count; i++) {
+            const TrailStep *step = &trail->steps[i];
+            Stretch stretch = {step->cell, step->first_pause, step->pause_count};
+            step->cell->budget_ns += step->ns;
+            if (step->pause_count)
+                g_array_append_val(stretches, stretch);
+        }
     }
 }

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include "report/analysis/holders.h"
-#include "report/analysis/pools.h"
+#include "report/analysis/pools/pools.h"
 
 ProfileOptions report_profile_options(const ReportOptions *options)
 {
@@ -13,6 +13,7 @@ ProfileOptions report_profile_options(const ReportOptions *options)
 void report_options_clear(ReportOptions *options)
 {
     filter_clear(&options->filter);
+    g_clear_pointer(&options->typed_selection, g_free);
     g_clear_pointer(&options->around, g_free);
     g_clear_pointer(&options->charges, g_ptr_array_unref);
 }

@@ -28,6 +28,7 @@ typedef struct {
 
 typedef struct {
     Filter filter;
+    char *typed_selection; /* the options that gave the filter and the range; or NULL */
     const View *view;
     const Format *format;
     unsigned top;       /* rows; 0 for as many as suit one screen */

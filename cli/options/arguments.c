@@ -7,7 +7,6 @@
 #include <getopt.h>
 #include <string.h>
 
-#define DEFAULT_INTERVAL_NS (10 * NS_PER_MS)
 enum {
     DEFAULT_PAUSES = 200,
     FIRST_LONG_CODE = 256,
@@ -58,18 +57,21 @@ void settings_clear(Settings *settings)
     report_options_clear(&settings->report);
 }
 
+static char *quote_word(const char *text)
+{
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./,:=+@%";
+    g_autofree char *word = g_strdelimit(g_strdup(text), "\n", ' ');
+    return *word && !word[strspn(word, plain)] ? g_steal_pointer(&word) : g_shell_quote(word);
+}
+
 /* sudo has a PATH of its own, so the program is given in full. */
 static char *quote_command_line(char **arguments)
 {
-    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./,:=+@%";
     g_autofree char *found =
         strchr(arguments[0], '/') ? NULL : g_find_program_in_path(arguments[0]);
     GString *line = g_string_new(NULL);
     for (char **each = arguments; *each; each++) {
-        g_autofree char *word =
-            g_strdelimit(g_strdup(each == arguments && found ? found : *each), "\n", ' ');
-        g_autofree char *quoted =
-            *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+        g_autofree char *quoted = quote_word(each == arguments && found ? found : *each);
         g_string_append_printf(line, "%s%s", line->len ? " " : "", quoted);
     }
     return g_string_free(line, false);
@@ -99,6 +101,19 @@ static const Option *find_option(const Option *options, int code)
     return option->name ? option : NULL;
 }
 
+static void note_selection(Settings *settings, const Option *option, const char *name,
+                           const char *value)
+{
+    for (const Option *each = selecting_options; each->name; each++) {
+        if (each->apply != option->apply)
+            continue;
+        g_autofree char *before = settings->report.typed_selection;
+        g_autofree char *quoted = value ? quote_word(value) : NULL;
+        settings->report.typed_selection =
+            g_strconcat(before ?: "", before ? " " : "", name, quoted ? " " : "", quoted, NULL);
+    }
+}
+
 static bool apply_option(Settings *settings, const Option *options, int code, char **arguments,
                          GError **error)
 {
@@ -121,6 +136,7 @@ static bool apply_option(Settings *settings, const Option *options, int code, ch
     /* getopt leaves the = of -n=200 in the value. */
     if (value && value[0] == '=' && value == arguments[optind - 1] + strlen("-n"))
         value++;
+    note_selection(settings, option, name, value);
     if (option->apply(settings, value, error))
         return true;
     g_prefix_error(error, "%s: ", name);

@@ -1,5 +1,10 @@
 #include "report/analysis/idle.h"
 
+bool idle_is_parking(const Sample *sample)
+{
+    return sample->wait_class == CLASS_SYNC || sample->kind == KIND_SERVICE;
+}
+
 bool idle_is_timer_or_event(const Sample *sample)
 {
     if (sample->flags & SAMPLE_ACTIVE_RULE)

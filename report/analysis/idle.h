@@ -43,5 +43,8 @@ Standing idle_judge(const Profile *profile, const Cell *cell);
 
 bool idle_is_timer_or_event(const Sample *sample);
 
+/* Where a rule calls such a wait idle, it is never what hangs. */
+bool idle_is_parking(const Sample *sample);
+
 /* How often an idle thread may wake, beside the limit for each second. */
 int idle_first_wakes(const ThreadInfo *thread);

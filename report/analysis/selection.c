@@ -116,10 +116,7 @@ static bool has_activity(const Selection *selection)
 static void rank_entries(Selection *selection, bool idle, bool joins)
 {
     FOR_EACH_VALUE (Entry, entry, selection->entries) {
-        /* A worker that is known to be parked is never what hangs. */
-        bool is_parked =
-            entry->standing == STANDING_KNOWN_IDLE &&
-            (entry->sample->wait_class == CLASS_SYNC || entry->sample->kind == KIND_SERVICE);
+        bool is_parked = entry->standing == STANDING_KNOWN_IDLE && idle_is_parking(entry->sample);
         bool is_wanted = idle || (selection->nothing_active && !is_parked);
         if (entry->standing == STANDING_JOIN ? joins : is_wanted && entry->idle)
             entry->standing = STANDING_RANKED;

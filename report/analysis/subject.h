@@ -13,9 +13,10 @@ typedef struct {
     Limit *limit;
     const Stage *stage; /* if the parts are one stage's; or NULL */
     bool is_holder;     /* the parts are what the holders of the limiting lock did */
-    guint runs;    /* how many processes, if `label` is a command that stands for many labels */
-    Route *route;  /* if the command waited for it as a server; or NULL */
-    bool has_hung; /* so the run has no length that removing a limit would shorten */
+    guint runs;     /* how many processes, if `label` is a command that stands for many labels */
+    Route *route;   /* if the command waited for it as a server; or NULL */
+    bool is_shared; /* several threads were active side by side, so the parts were scaled down */
+    bool has_hung;  /* so the run has no length that removing a limit would shorten */
 } Subject;
 
 /* The server that a launched client waited for, or the limit, if there is one. Else on launch the

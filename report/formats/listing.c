@@ -4,6 +4,7 @@
 #include "report/analysis/subject.h"
 #include "report/formats/writers.h"
 #include "report/text/answer.h"
+#include "report/text/deadlocks.h"
 #include "report/text/names.h"
 #include "report/text/notes.h"
 #include "report/text/objects/summary.h"
@@ -16,7 +17,6 @@
 enum {
     BAR_COLUMN = 11,
     BAR_WIDTH = 24,
-    TOO_FEW_PAUSES = 5,
     BUDGET_ROWS = 4
 };
 
@@ -214,46 +214,17 @@ static void write_window(Page *page, const Profile *profile)
     page_end_line(page);
 }
 
-/* True if there is nothing more to show. */
-static bool write_why_empty(Page *page, const Report *report)
-{
-    const RunInfo *run = catalog_run(report->catalog, 1);
-    uint64_t pauses = report->profile->total.pauses;
-    g_autofree char *text = NULL;
-    const ReportOptions *options = report->options;
-    int64_t reached_ns = report->profile->reached_ns;
-    if (!pauses && reached_ns && (options->from_ns || options->to_ns))
-        text = g_strdup_printf("%s: no pause lies between --from and --to. Sampling ended at %s.",
-                               run->command, text_duration(reached_ns).text);
-    else if (run->real_ns >= 0 && pauses < TOO_FEW_PAUSES &&
-             run->real_ns < TOO_FEW_PAUSES * 4 * run->interval_ns)
-        text = g_strdup_printf(
-            "%s ended after %s: too short to sample. Give it more work, or loop it.", run->command,
-            text_duration(run->real_ns).text);
-    else if (!pauses)
-        text = g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
-                               run->command);
-    else if (!report->selection->entries->len && options->view->shows_one_pause)
-        text = g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
-                               run->command);
-    else if (!report->selection->entries->len)
-        text = g_strdup_printf("%s: no sample of %s matches the selection. Without it, --by "
-                               "thread and --by %s list what there is.",
-                               run->command, text_amount(pauses, "pause").text,
-                               options->filter.objects ? "object" : "function");
-    if (text)
-        page_paragraph(page, STYLE_PLAIN, text);
-    return text;
-}
-
 void listing_write(Page *page, const Report *report)
 {
     const View *view = report->options->view;
     bool is_dump = view->shows_one_pause;
     if (report->options->is_window && report->profile->total.pauses)
         write_window(page, report->profile);
-    if (write_why_empty(page, report))
+    g_autofree char *why_empty = answer_why_none(report);
+    if (why_empty) {
+        page_paragraph(page, STYLE_PLAIN, why_empty);
         return;
+    }
     if (!is_dump) {
         write_heading(page, report);
         write_timeout(page, report);

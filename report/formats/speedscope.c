@@ -43,8 +43,9 @@ static void write_event(guint box, bool opens, int64_t time_ns, void *text)
 static void write_thread(GString *text, FlameChart *chart, const Report *report, const Lane *lane)
 {
     const ThreadInfo *thread = catalog_thread(report->catalog, lane->thread);
+    g_autofree char *track = name_track(thread);
     json_t *name =
-        json_sprintf("%s (pid %d, tid %d)", thread->name,
+        json_sprintf("%s (pid %d, tid %d)", track,
                      catalog_process(report->catalog, thread->process)->pid, thread->tid);
     json_stream_next(text);
     json_stream_open(text,

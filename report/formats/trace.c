@@ -131,7 +131,8 @@ void trace_write(Page *page, const Report *report)
         writer.tid = thread->tid + RUN_STRIDE * (process->run - 1);
         if (g_hash_table_add(named, (void *)process))
             write_name(&writer, "process_name", process->command);
-        write_name(&writer, "thread_name", thread->name);
+        g_autofree char *track = name_track(thread);
+        write_name(&writer, "thread_name", track);
         write_slices(&writer, lane);
     }
     write_stalls(page->text, report);

@@ -6,6 +6,7 @@
 
 enum {
     INDENT = 2,
+    TOO_FEW_PAUSES = 5,
     PLACE_WIDTH = 48
 };
 
@@ -92,7 +93,11 @@ char *answer_compose(const Report *report)
     g_autofree char *words = clause.words;
     if (subject->route)
         return describe_route(report, subject->route, &clause);
-    g_autofree char *part = name_part(clause.ns, report->profile->total.wall_ns);
+    int64_t wall_ns = report->profile->total.wall_ns;
+    g_autofree char *part = subject->is_shared
+                                ? g_strdup_printf("%s of its threads' time",
+                                                  text_percent(ratio(clause.ns, wall_ns)).text)
+                                : name_part(clause.ns, wall_ns);
     g_autofree char *doing = g_strdup_printf("spent %s %s", part, words);
     if (clause.label || subject->has_hung) {
         g_autofree char *label = text_fit(clause.label ?: subject->label, PLACE_WIDTH);
@@ -101,6 +106,34 @@ char *answer_compose(const Report *report)
     g_autofree char *cause = limit_words_on_cause(report, subject, doing);
     g_autofree char *outlook = limit_words_on_outlook(report, subject->limit);
     return g_strconcat(cause, *outlook ? " " : "", outlook, NULL);
+}
+
+char *answer_why_none(const Report *report)
+{
+    const RunInfo *run = catalog_run(report->catalog, 1);
+    uint64_t pauses = report->profile->total.pauses;
+    const ReportOptions *options = report->options;
+    int64_t reached_ns = report->profile->reached_ns;
+    if (!pauses && reached_ns && (options->from_ns || options->to_ns))
+        return g_strdup_printf("%s: no pause lies between --from and --to. Sampling ended at %s.",
+                               run->command, text_duration(reached_ns).text);
+    if (run->real_ns >= 0 && pauses < TOO_FEW_PAUSES &&
+        run->real_ns < TOO_FEW_PAUSES * 4 * run->interval_ns)
+        return g_strdup_printf(
+            "%s ended after %s: too short to sample. Give it more work, or loop it.", run->command,
+            text_duration(run->real_ns).text);
+    if (!pauses)
+        return g_strdup_printf("%s: no pause was made. It ended first, or sampling did.",
+                               run->command);
+    if (!report->selection->entries->len && options->view->shows_one_pause)
+        return g_strdup_printf("%s: no thread matches the selection. Leave it out to see them all.",
+                               run->command);
+    if (!report->selection->entries->len)
+        return g_strdup_printf("%s: no sample of %s matches the selection. Without it, --by "
+                               "thread and --by %s list what there is.",
+                               run->command, text_amount(pauses, "pause").text,
+                               options->filter.objects ? "object" : "function");
+    return NULL;
 }
 
 void answer_write_text(Page *page, const Report *report)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/analysis/groups.h"
-#include "report/analysis/pools.h"
+#include "report/analysis/pools/pools.h"
 #include "report/report.h"
 
 /* These take json_pack()'s arguments. */

@@ -47,16 +47,23 @@ char *name_location(const Catalog *catalog, const Frame *frame, int width)
     return g_strconcat(fitted, " ", fitted_line, NULL);
 }
 
+char *name_site_address(const Catalog *catalog, const Sample *sample)
+{
+    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
+    if (!sample->site || frame->function)
+        return NULL;
+    return name_as_running(catalog, sample->wait_class == CLASS_RUNNING
+                                        ? symbol_of_function(catalog, frame)
+                                        : symbol_of_frame(catalog, frame));
+}
+
 char *name_site(const Catalog *catalog, const Sample *sample, int width)
 {
     if (!sample->site)
         return g_strdup_printf("(%s)", name_absence(sample));
-    const Frame *frame = catalog_innermost_frame(catalog, sample->site);
-    if (frame->function)
-        return name_location(catalog, frame, width);
-    g_autofree char *address = name_as_running(catalog, sample->wait_class == CLASS_RUNNING
-                                                            ? symbol_of_function(catalog, frame)
-                                                            : symbol_of_frame(catalog, frame));
+    g_autofree char *address = name_site_address(catalog, sample);
+    if (!address)
+        return name_location(catalog, catalog_innermost_frame(catalog, sample->site), width);
     uint32_t named = symbol_find_named(catalog, sample->site);
     enum {
         LEAST_NAME = 8
@@ -227,6 +234,13 @@ char *name_queueing(const Selection *selection)
     return share < worth_saying
                ? NULL
                : g_strdup_printf("%s of it queued%s", text_percent(share).text, cause);
+}
+
+char *name_track(const ThreadInfo *thread)
+{
+    return thread->tasks > 1
+               ? g_strdup_printf("%s × %s", text_count(thread->tasks).text, thread->name)
+               : g_strdup(thread->name);
 }
 
 char *name_headcount(uint64_t threads, uint64_t tasks)

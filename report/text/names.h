@@ -14,6 +14,9 @@ char *name_location(const Catalog *catalog, const Frame *frame, int width);
 /* The same for a site; a nameless one also shows its nearest named caller. */
 char *name_site(const Catalog *catalog, const Sample *sample, int width);
 
+/* A nameless site's "module+0x…": its call for a wait, and its function for running. Else NULL. */
+char *name_site_address(const Catalog *catalog, const Sample *sample);
+
 /* "S lock", "D I/O disk". */
 char *name_state(const Sample *sample, char state);
 
@@ -48,3 +51,6 @@ char *name_queueing(const Selection *selection);
 
 /* "6 threads, 71 goroutines", without a part that is 0. */
 char *name_headcount(uint64_t threads, uint64_t tasks);
+
+/* For a track in an export: its name, and for a seat how many it counts for. */
+char *name_track(const ThreadInfo *thread);

@@ -1,6 +1,6 @@
 #include "report/text/notes.h"
 
-#include "report/analysis/growth.h"
+#include "report/analysis/pools/growth.h"
 #include "report/analysis/quality.h"
 #include "report/text/names.h"
 #include "report/text/text.h"

@@ -7,5 +7,4 @@
 
 void budget_write_text(Page *page, const Selection *selection, unsigned rows);
 void commands_write_text(Page *page, const Selection *selection);
-void deadlocks_write_text(Page *page, const Profile *profile);
 void runs_write_text(Page *page, const Report *report);

@@ -1,9 +1,9 @@
 /* Every thread at the latest pause, with equal stacks shown once. */
 #include "profile/key.h"
+#include "report/text/deadlocks.h"
 #include "report/text/frames.h"
 #include "report/text/json_fields.h"
 #include "report/text/names.h"
-#include "report/text/sections.h"
 #include "report/views/writers.h"
 
 static const char unknown_holders[] =

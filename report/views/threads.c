@@ -1,5 +1,5 @@
 /* Seconds by thread and class, the kernel's counters, and how big a pool should be. */
-#include "report/analysis/sizing.h"
+#include "report/analysis/pools/sizing.h"
 #include "report/text/json_fields.h"
 #include "report/text/names.h"
 #include "report/text/rows.h"

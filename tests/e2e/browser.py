@@ -10,7 +10,16 @@ from harness import PATIENCE, need, wait_until
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
-         "--window-size=1400,1200"]
+         "--window-size=1400,1200",
+         # A new process for each page would double the cost of opening one.
+         "--disable-site-isolation-trials",
+         "--disable-features=SpareRendererForSitePerProcess,BackForwardCache,RenderDocument,"
+         "WebUIOmniboxPopup,WebUIOmniboxAimPopup"]
+
+IS_DRAWN = """
+    requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(() =>
+        arguments[0](!document.querySelector("[aria-busy=true]")))));
+"""
 
 
 class Browser:
@@ -19,7 +28,8 @@ class Browser:
 
     def visit(self, url):
         """Forgets what earlier pages logged."""
-        self.driver.get("about:blank")
+        if "#" in url:  # which alone would load nothing
+            self.driver.get("about:blank")
         self.problems()
         self.requests()
         self.driver.get(url)
@@ -30,9 +40,7 @@ class Browser:
 
     def settle(self):
         """Until the page shows the latest change, lanes included."""
-        self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0])))")
-        wait_until(lambda: not self.find_all("[aria-busy=true]"), "the page is drawn")
+        wait_until(lambda: self.driver.execute_async_script(IS_DRAWN), "the page is drawn")
 
     def find(self, selector):
         return self.driver.find_element("css selector", selector)

@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import shutil
 import signal
 
@@ -8,6 +9,7 @@ pytest.register_assert_rewrite("harness", "waiting")
 
 import harness  # noqa: E402
 from browser import chromium  # noqa: E402
+from page import Page  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -22,6 +24,7 @@ def pytest_sessionstart():
 
 
 def pytest_sessionfinish(session):
+    browsers.close()
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and session.config.getoption("--fail-on-skip"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -52,7 +55,31 @@ def folder():
     shutil.rmtree(path, ignore_errors=True)
 
 
+browsers = contextlib.ExitStack()
+
+
+@functools.lru_cache(maxsize=None)
+def shared_chromium():
+    browsers.callback(shared_chromium.cache_clear)
+    return browsers.enter_context(chromium())
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Files in a row share a browser. It ends before other tests, whose timing it could disturb."""
+    if not nextitem or (nextitem.module != item.module and "browser" not in nextitem.fixturenames):
+        browsers.close()
+
+
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as started:
-        yield started
+    return shared_chromium()
+
+
+@pytest.fixture
+def page(browser):
+    """Every test also checks that the console stays clean, and that nothing else is fetched."""
+    opened = Page(browser)
+    yield opened
+    assert browser.problems() == []
+    assert set(browser.requests()) <= {opened.path.as_uri()}

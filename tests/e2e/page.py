@@ -1,6 +1,9 @@
 """Works and reads the HTML page as its user would."""
 
-from harness import stackpause
+from harness import stackpause, wait_until
+
+ENTER, TAB, ESCAPE, CONTROL = "\ue007", "\ue004", "\ue00c", "\ue009"
+LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
 
 READ_SITES = """
     return [...document.querySelectorAll("#ranked summary")].map(row =>
@@ -12,11 +15,22 @@ READ_BOXES = """
         box.textContent, box.offsetTop / box.offsetHeight, Math.round(100 * box.offsetWidth / whole)
     ]);
 """
+FIND_BY_TEXT = """
+    const [selector, text] = arguments;
+    return [...document.querySelectorAll(selector)].find(each => each.textContent.startsWith(text));
+"""
+GO_TO = """
+    const [fragment, done] = arguments;
+    const before = location.href;
+    addEventListener("hashchange", () => done(), { once: true });
+    location.hash = fragment;
+    if (location.href === before) done();
+"""
 READ_COLOUR = """
     const [canvas, across] = arguments;
     // From a copy, since Chromium warns of a canvas that is read twice.
     const copy = new OffscreenCanvas(1, 1).getContext("2d");
-    copy.drawImage(canvas, -Math.floor(across * canvas.width), -4);
+    copy.drawImage(canvas, -Math.floor(across * canvas.width), -6);
     const pixel = copy.getImageData(0, 0, 1, 1).data;
     const colour = `rgb(${pixel[0]}, ${pixel[1]}, ${pixel[2]})`;
     const swatch = [...document.querySelectorAll("#histogram .swatch")].find(each =>
@@ -38,15 +52,29 @@ class Page:
         self.browser.open_report(path)
         return self
 
+    def go_to(self, fragment):
+        """As when the address is edited."""
+        self.browser.driver.execute_async_script(GO_TO, fragment)
+        self.browser.settle()
+
+    def paste(self):
+        """What the clipboard holds."""
+        wait_until(lambda: "✓" in "".join(self.texts(".copy:focus")), "it has been copied")
+        self.browser.driver.execute_script(
+            "document.body.appendChild(document.createElement('textarea')).focus()")
+        self.browser.actions().key_down(CONTROL).send_keys("v").key_up(CONTROL).perform()
+        text = wait_until(lambda: self.find("textarea").get_property("value"), "it is pasted")
+        self.browser.driver.execute_script("document.querySelector('textarea').remove()")
+        return text
+
     def click(self, selector, text=""):
-        texts = self.texts(selector)
-        index = next(index for index, each in enumerate(texts) if each.startswith(text))
-        self.browser.find_all(selector)[index].click()
+        self.browser.driver.execute_script(FIND_BY_TEXT, selector, text).click()
         self.browser.settle()
 
     def type(self, selector, text):
-        self.find(selector).clear()
-        self.find(selector).send_keys(text)
+        field = self.find(selector)
+        field.clear()
+        field.send_keys(text)
         self.browser.settle()
 
     def press(self, *keys):
@@ -82,5 +110,7 @@ class Page:
         return self.browser.driver.execute_script(READ_BOXES)
 
     def lane_classes(self, lane, *places):
-        canvas = self.browser.find_all("#lanes canvas")[lane]
+        """`lane` is a number, or the selector of one of those above the list."""
+        canvas = (self.find(f"{lane} canvas") if isinstance(lane, str)
+                  else self.browser.find_all("#lanes canvas")[lane])
         return [self.browser.driver.execute_script(READ_COLOUR, canvas, each) for each in places]

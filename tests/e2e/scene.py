@@ -4,13 +4,19 @@ import json
 
 MS = 1_000_000
 INLINED, RUNTIME = 1, 4
-IDLE_RULE, TIMED = 1, 4
+IDLE_RULE, AWAITS_INPUT, TIMED, DELEGATED = 1, 2, 4, 8
 PID = 100
 BUILD_ID = "0123456789abcdef"
 MARKUP = "</script><b>x"
 
 STATES = {"running": "R", "io": "D"}
-KINDS = {"running": "cpu", "io": "disk", "lock": "mutex", "sync": "condvar", "sleep": "timer"}
+KINDS = {"running": "cpu", "io": "disk", "lock": "mutex", "sync": "condvar", "sleep": "timer",
+         "join": "child"}
+
+
+def native_frame(function, line, flags=0):
+    module, file = (1, "libc.c") if flags & RUNTIME else (2, "/src/shop.c")
+    return {"module": module, "function": function, "file": file, "line": line, "flags": flags}
 
 
 class Scene:
@@ -34,21 +40,25 @@ class Scene:
                                  **{name: value for name, value in fields.items() if value}})
         return self.ids[key]
 
-    def thread(self, name):
-        return self.add("thread", process=1, tid=PID + self.counts.get("thread", 0), name=name,
-                        started_ns=-60_000 * MS)
+    def process(self, label):
+        """A child of the first, with one thread, which it gives."""
+        command = label.split()[0]
+        return self.thread(command, self.add("process", run=1, command=command, label=label,
+                                             pid=PID + self.counts["thread"], parent=PID))
+
+    def thread(self, name, process=1):
+        return self.add("thread", process=process, tid=PID + self.counts.get("thread", 0),
+                        name=name, started_ns=-60_000 * MS)
 
     def sample(self, wait_class, *frames, **fields):
-        """Frames are (function, line[, flags]), outermost first."""
+        """Frames are (function, line[, flags]), or a record's fields; outermost first."""
         stack = site = 0
-        for function, line, flags in ((*frame, 0)[:3] for frame in frames):
-            module, file = (1, "libc.c") if flags & RUNTIME else (2, "/src/shop.c")
-            frame = self.add("frame", module=module, function=function, file=file, line=line,
-                             flags=flags)
-            stack = self.add("stack", parent=stack, frame=frame)
-            site = site if flags & RUNTIME else stack
-        return self.add("sample", **{"class": wait_class}, kind=KINDS[wait_class], stack=stack,
-                        site=site, state=STATES.get(wait_class, "S"), **fields)
+        for frame in frames:
+            record = {"module": 2, **frame} if isinstance(frame, dict) else native_frame(*frame)
+            stack = self.add("stack", parent=stack, frame=self.add("frame", **record))
+            site = site if record.get("flags", 0) & RUNTIME else stack
+        return self.add("sample", **{"class": wait_class, "kind": KINDS[wait_class], **fields},
+                        stack=stack, site=site, state=STATES.get(wait_class, "S"))
 
     def pause(self, states, weight_ms=10):
         """`states` maps threads to a sample, or to (sample, holder). Others stay as they are."""
@@ -64,8 +74,8 @@ class Scene:
         """The next pause finds that they have run, though in the same sample."""
         self.states.update(dict.fromkeys(threads))
 
-    def save(self, path):
-        lines = map(json.dumps, [*self.records, {"type": "end"}])
+    def save(self, path, **end):
+        lines = map(json.dumps, [*self.records, {"type": "end", **end}])
         path.write_text("\n".join(lines) + "\n")
         return path
 
@@ -144,4 +154,46 @@ def shifts(**run):
                      saver: (save, napper) if shift == 1 else 0})
         if shift == 0:
             scene.records.append({"type": "counters", "threads": [[poller, MS // 5, 0, 0, 0]]})
+    return scene
+
+
+def jobs():
+    """A build of about 2 s, whose critical path is gen.py and then huge.c.
+
+    python3 gen.py  sleeps in Python code from 0.02 to 0.5 s
+    cc1 small.c     runs from 0.02 to 0.3 s
+    cc1 huge.c      runs in stripped code from 0.5 to 2 s, and reads at one call for the last 0.5 s
+    """
+    scene = Scene(command="make", launched=True)
+    make = scene.thread("make")
+    gen, small, huge = map(scene.process, ["python3 gen.py", "cc1 small.c", "cc1 huge.c"])
+    wait = scene.sample("join", ("reap_children", 1), flags=DELEGATED)
+    fetch = {"function": "fetch", "file": "/src/gen.py", "line": 3, "language": "python"}
+    nap = scene.sample("sleep", ("start", 1, RUNTIME), fetch)
+    parse = scene.sample("running", ("parse", 1))
+    caller = {"offset": 0x1234, "entry": 0x1200}
+    optimise = scene.sample("running", caller, {"offset": 0x2056, "entry": 0x2000})
+    read = scene.sample("io", caller, {"offset": 0x3078, "entry": 0x3000}, call="read")
+    for pause in range(200):
+        scene.pause({make: wait, gen: nap if 2 <= pause < 50 else 0,
+                     small: parse if 2 <= pause < 30 else 0,
+                     huge: 0 if pause < 50 else optimise if pause < 150 else read})
+    scene.pause({huge: 0})
+    return scene
+
+
+def request():
+    """For 3 s. From 2 to 2.5 s, a client waits for a proxy, that for a store, and that stalls."""
+    scene = Scene(command="client")
+    client = scene.thread("client")
+    proxy, store = map(scene.process, ["proxy site.conf", "store"])
+    think = scene.sample("running", ("think", 1))
+    ask, forward = (scene.sample("io", (name, 1), kind="net", call="recvfrom")
+                    for name in ("ask", "forward"))
+    loop = scene.sample("io", ("main", 1), ("loop", 2), kind="poll", call="epoll_wait",
+                        flags=AWAITS_INPUT)
+    slow = scene.sample("sleep", ("main", 1), ("loop", 3), ("slow_command", 4))
+    for pause in range(300):
+        scene.pause({client: (ask, proxy), proxy: (forward, store), store: slow}
+                    if 200 <= pause < 250 else {client: think, proxy: loop, store: loop})
     return scene

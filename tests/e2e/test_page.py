@@ -1,26 +1,14 @@
 """The HTML page, used in headless Chromium. scene.shop() says what most of these look at."""
 
-import json
 import re
+import urllib.parse
 
 import pytest
 
 import scene
-from harness import BUILD, REPOSITORY, build, need, run, scratch_folder, stackpause
-from page import Page
+from harness import BUILD, REPOSITORY, build, need, run, scratch_folder
+from page import DOWN, ENTER, ESCAPE, LEFT, RIGHT, TAB, UP
 from scene import MARKUP, PID
-
-ENTER, TAB, ESCAPE = "\ue007", "\ue004", "\ue00c"
-LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
-
-
-@pytest.fixture
-def page(browser):
-    """Every test also checks that the console stays clean, and that nothing is fetched."""
-    opened = Page(browser)
-    yield opened
-    assert browser.problems() == []
-    assert browser.requests() == [opened.path.as_uri()]
 
 
 @pytest.fixture(scope="module")
@@ -47,62 +35,6 @@ def test_it_ranks_classes_and_sites_with_callers_and_holders(shop):
         "writer /src/shop.c:10 · shop", "start_thread libc.c:1 · libc.so.6"]
     shop.click(".site-body button")
     assert shop.texts("#boxes .match") == ["save"]
-
-
-def compare_with_listing(page, *arguments):
-    listing = json.loads(stackpause("report", "-f", "json", *arguments).stdout)
-    ranked = [site for site in listing["sites"] if site["percent"] is not None]
-    samples = sum(site["samples"] for site in ranked)
-    assert page.find("#denominator").text.startswith(f"Of {samples:,} "), arguments
-    assert page.sites()
-    for (share, threads, _), site in zip(page.sites(), ranked):
-        assert float(share.strip("<%")) == pytest.approx(site["percent"], abs=1)
-        assert float(threads.strip("<")) == pytest.approx(site["threads"], abs=0.051)
-    return {site["function"] for site in ranked}
-
-
-def choose_range(page, start, end):
-    page.type("#from", start)
-    page.type("#to", end)
-    return "--from", start, "--to", end
-
-
-def test_a_real_run_shows_the_figures_of_its_listing_in_any_range(page, folder):
-    recording = folder / "convoy.sp"
-    page.open(folder / "convoy.html", f"--save={recording}", "--", BUILD / "convoy", 1)
-    compare_with_listing(page, recording)
-    assert "convoy" in page.find("#budget").text
-    for start, end in [("0", "0.1"), ("0.25", "0.75"), ("0.9", "9")]:
-        compare_with_listing(page, *choose_range(page, start, end), recording)
-    page.click("#idle")
-    compare_with_listing(page, "--idle", *choose_range(page, "0.25", "0.75"), recording)
-
-
-@pytest.mark.parametrize("options", [(), ("--ignore", "knead"), ("--only", "join,sync,lock")])
-def test_a_known_run_ranks_what_its_listing_does_in_any_range(page, folder, options):
-    arguments = *options, REPOSITORY / "tests/recordings/bakery-slow.sp"
-    page.open(folder / "a.html", "report", *arguments)
-    for start, end in [("0", "0.05"), ("0.1", "0.4"), ("0.7", "0.8"), ("0.5", "9"), ("1.3", "9")]:
-        compare_with_listing(page, *choose_range(page, start, end), *arguments)
-
-
-def test_each_range_judges_idleness_anew(page, folder):
-    recording = scene.shifts().save(folder / "a.sp")
-    page.open(folder / "a.html", "report", recording)
-    for start, end, ranked in [
-            ("0", "2", {"compute", "take_job", "poll_hard"}),
-            ("2", "4", {"compute", "nap", "save"}),
-            ("4", "6", {"take_job", "nap", "tick", "poll_hard", "rest"})]:
-        assert compare_with_listing(page, *choose_range(page, start, end), recording) == ranked
-
-
-def test_a_launch_ranks_a_wait_only_where_it_waited_on_it(page, folder):
-    recording = scene.shifts(launched=True).save(folder / "a.sp")
-    page.open(folder / "a.html", "report", recording)
-    page.type("#thread-pattern", "/boss|saver/")
-    for end, is_ranked in [("4.2", False), ("5", True)]:
-        selection = "-t", "boss|saver", *choose_range(page, "3", end)
-        assert ("rest" in compare_with_listing(page, *selection, recording)) == is_ranked
 
 
 def test_it_writes_numbers_as_the_listing_does():
@@ -148,14 +80,33 @@ def test_the_inverted_view_starts_from_the_classes(shop):
     assert ["save shop.c:19", 2, 33] in shop.boxes()
 
 
-@pytest.mark.parametrize("typed, boxes, said", [
+SEARCHES = [
     ("FLUSH ", ["flush_log"], "17% matched"), ("[lock]", ["[lock] mutex log_mu"], "33% matched"),
-    ("/^(save|compact)$/", ["save", "compact"], "67% matched"), ("absent", [], "0% matched"),
-    ("/(/", [], "Not a valid regular expression")])
-def test_search_marks_boxes_and_counts_each_stack_once(shop, typed, boxes, said):
-    shop.type("#search", typed)
-    assert shop.texts("#boxes .match") == boxes
-    assert shop.find("#matched").text == said
+    ("/^(save|compact)$/", ["save", "compact"], "67% matched"),
+    ("/^FLUSH/i", ["flush_log"], "17% matched"), ("shop.c:19", ["save"], "33% matched"),
+    ("/src/shop.c:30", ["flush_log"], "17% matched"),
+    ("shop.c:1", [], "0% matched: no frame has that name or source line"),
+    ("src", [], "0% matched: no frame has that name"),
+    ("next_job", [], "0% matched: it is only in time that is not ranked"),
+    ("/(/", [], "Not a valid regular expression")]
+
+
+def test_search_marks_boxes_and_counts_each_stack_once(shop):
+    for typed, boxes, said in SEARCHES:
+        shop.go_to(urllib.parse.urlencode({"search": typed}))
+        assert (shop.texts("#boxes .match"), shop.texts("#matched")) == (boxes, [said])
+
+
+def test_a_search_says_what_the_zoom_or_a_switch_hides(shop):
+    shop.click("#boxes button", "save")
+    for typed, said in [("flush_log", "25% of this zoom matched; 17% of all"),
+                        ("hash", "Nothing in this zoom matched; 17% of all (Esc zooms out)")]:
+        shop.type("#search", typed)
+        assert shop.find("#matched").text == said
+    shop.go_to("search=hash&only=lock")
+    assert shop.find("#matched").text == "0% matched: it is only outside the filters"
+    shop.go_to("search=start_thread&runtime=0")
+    assert "runtime frames, which are hidden" in shop.find("#matched").text
 
 
 def test_dragging_over_a_range_filters_the_rest(shop):
@@ -200,11 +151,40 @@ def test_thread_and_class_filters_combine_and_clear(shop):
     assert shop.sites() == whole
 
 
+def test_an_id_is_one_threads_even_if_it_is_the_main_one(shop):
+    shop.type("#thread-pattern", str(PID))
+    assert shop.texts("#lanes button") == [f"writer-1 {PID}"]
+    assert shop.texts(".chip") == [f"{PID}: 1 of 5 threads"]
+    assert shop.classes() == {"running": "50%", "I/O": "50%", "lock": "0%", "sync": "0%"}
+
+
+@pytest.mark.parametrize("fragment", ["only=sync", "threads=pool", "lanes=3-4"])
+def test_the_timeline_ranks_what_the_panels_rank(shop, fragment):
+    shop.go_to(fragment)
+    assert shop.sites() == [["100%", "2.0", "next_job shop.c:80"]]
+    assert shop.find("#peak").text == "up to 2.0 ranked"
+    assert shop.lane_classes("#overview", 0.5) == shop.lane_classes(-1, 0.5) == ["sync"]
+    assert "sync 2" in shop.hover("#overview canvas")
+
+
+def test_each_filter_is_shown_and_can_be_removed(shop):
+    whole = shop.sites()
+    shop.go_to("only=io_lock&threads=writer&lanes=0&range=0.5_1.5&idle=1&search=save&zoom=0_1")
+    chips = ["I/O", "lock", "writer: 2 of 5 threads", f"writer-1 ({PID})",
+             "0.5 s to 1.5 s: 75 pauses", "idle time ranked", "search for save",
+             "flame graph zoomed"]
+    while chips:
+        assert [chip.partition(", so")[0] for chip in shop.texts(".chip")] == chips
+        shop.click(".chip", chips.pop())
+    assert shop.sites() == whole and shop.browser.driver.current_url == shop.path.as_uri()
+
+
 def test_idle_threads_are_listed_apart_until_they_are_asked_for(shop):
     assert shop.texts("#unranked .where") == ["next_job shop.c:80"]
     shop.click("#idle")
     assert shop.sites()[0] == ["40%", "2.0", "next_job shop.c:80"]
-    shop.click("#idle")
+    shop.click("#reset")
+    assert len(shop.sites()) == 5 and not shop.find("#idle").is_selected()
     shop.click("#lanes button", "pool-1")
     assert shop.sites() == [["100%", "1.0", "next_job shop.c:80"]]
 
@@ -213,7 +193,7 @@ def test_the_keyboard_reaches_and_works_every_part(shop):
     def tab_to(text):
         for _ in range(40):
             shop.press(TAB)
-            if shop.focused().text.startswith(text):
+            if shop.texts(":focus")[0].startswith(text):
                 return
         pytest.fail(f"Tab never reaches {text}")
 
@@ -222,11 +202,17 @@ def test_the_keyboard_reaches_and_works_every_part(shop):
     assert shop.classes()["lock"] == "100%"
     shop.press(ENTER)
     tab_to("writer-1")
+    assert "flush_log shop.c:30" in shop.find("#tooltip").text
+    shop.press(*[RIGHT] * 26, LEFT)
+    assert shop.find("#tooltip").text.startswith("writer-1 at 1.02 s\nR running compact shop.c:40")
     shop.press(DOWN, DOWN, UP, ENTER)
     assert len(shop.sites()) == 1
     shop.press(ENTER)
     tab_to("all")
-    shop.press(DOWN, RIGHT, LEFT, RIGHT, ENTER)
+    assert "100% of all" in shop.find("#tooltip").text
+    shop.press(DOWN)
+    assert "67% of all" in shop.find("#tooltip").text
+    shop.press(RIGHT, LEFT, RIGHT, ENTER)
     assert [MARKUP, 1, 100] in shop.boxes() and shop.focused().text == MARKUP
     assert "33% of all" in shop.find("#tooltip").text
     shop.press(ESCAPE)
@@ -270,6 +256,7 @@ def test_names_stay_text_wherever_they_stand(page, folder, name, shown):
                      "#boxes button", "#listing pre"):
         assert any(shown in text for text in page.texts(selector)), selector
     assert shown in page.hover("#lanes canvas")
+    assert shown in page.texts("#answer")[0]
     assert len(page.texts("script")) == 2 and not page.texts("img, i, h1 *, pre *")
 
 
@@ -281,7 +268,8 @@ def test_a_page_holds_no_sample_that_the_command_line_left_out(page, recording, 
 
 def test_a_page_without_samples_says_why(page, recording, folder):
     page.open(folder / "a.html", "report", "--only", "sleep", recording)
-    assert "matches the selection" in page.find("#listing").text
+    assert "matches the selection" in page.find("#answer").text
+    assert page.find("#selection").text == "made with --only sleep"
     assert not page.find("#views").is_displayed()
 
 
@@ -302,16 +290,6 @@ def test_more_sites_show_when_asked_for(page, folder):
     assert len(page.sites()) == 6 and page.texts("#ranked .share .hint")[0] == "once"
     page.click("#ranked .more", "40% in 4 more sites")
     assert len(page.sites()) == 10 and "step6" in page.focused().text
-
-
-def test_a_deadlock_comes_first(page, folder):
-    made = scene.Scene()
-    left, right = made.thread("left"), made.thread("right")
-    for _ in range(20):
-        made.pause({left: (made.sample("lock", ("f", 1), object="a"), right),
-                    right: (made.sample("lock", ("g", 2), object="b"), left)})
-    page.open(folder / "a.html", "report", made.save(folder / "a.sp"))
-    assert "2 threads wait for each other" in page.find("header + #deadlocks").text
 
 
 def test_the_call_that_a_signal_interrupted_is_shown(page, folder):

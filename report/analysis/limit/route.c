@@ -17,8 +17,7 @@ static const char *label_of(const Catalog *catalog, uint32_t thread)
     return process_label(catalog_process_of(catalog, thread));
 }
 
-/* A server also waits for its client's next request, but that is input. */
-static bool is_request(const Catalog *catalog, const Holding *holding)
+bool route_is_request(const Catalog *catalog, const Holding *holding)
 {
     const Sample *sample = catalog_sample(catalog, holding->cell->sample);
     return holding->holder && sample->wait_class == CLASS_IO &&
@@ -35,7 +34,7 @@ static Hop find_hop_to(const Profile *profile, const char *label, const GPtrArra
     FOR_EACH (const Holding, holding, profile->holdings) {
         const Cell *cell = holding->cell;
         const char *from = label_of(catalog, cell->thread);
-        if (!is_request(catalog, holding) || label_of(catalog, holding->holder) != label ||
+        if (!route_is_request(catalog, holding) || label_of(catalog, holding->holder) != label ||
             g_ptr_array_find((GPtrArray *)passed, from, NULL))
             continue;
         sums_add(askers, from, NULL, holding->ns);

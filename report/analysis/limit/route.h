@@ -10,6 +10,9 @@ typedef struct {
     double unsure_share;
 } Route;
 
+/* A server also waits for its client's next request, but that is input. */
+bool route_is_request(const Catalog *catalog, const Holding *holding);
+
 /* The commonest that ends at the label `end`. NULL if no connection led there. */
 Route *route_find(const Profile *profile, const char *end);
 void route_free(Route *route);

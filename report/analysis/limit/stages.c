@@ -1,7 +1,7 @@
 #include "report/analysis/limit/stages.h"
 
 #include "profile/key.h"
-#include "report/analysis/roles.h"
+#include "report/analysis/pools/roles.h"
 #include "report/analysis/sums.h"
 #include "report/analysis/symbols.h"
 

@@ -1,20 +1,13 @@
 #include "report/formats/html/page_data.h"
 
 #include "profile/weigher.h"
-#include "report/analysis/budget.h"
 #include "report/analysis/quality.h"
-#include "report/formats/html/page_tables.h"
+#include "report/formats/html/page_findings.h"
 #include "report/formats/html/track.h"
 #include "report/formats/lanes.h"
 #include "report/text/json_fields.h"
 #include "report/text/names.h"
-#include "report/text/notes.h"
-#include "report/text/sections.h"
-
-enum {
-    TEXT_WIDTH = 140,
-    SITES_IN_VIEW = 10
-};
+#include "report/text/text.h"
 
 /* Those from HELD on are what the idle rule reads, and are empty where it does not. */
 enum {
@@ -23,6 +16,7 @@ enum {
     WEIGHTS,
     UNSEEN,
     PRESENCE,
+    PATH,
     HELD,
     AWAITED,
     WAKES,
@@ -30,8 +24,9 @@ enum {
     TRACK_COUNT
 };
 
-static const char *const track_names[TRACK_COUNT] = {
-    "stays", "holdings", "weights", "unseen", "presence", "held", "awaited", "wakes", "cpu"};
+static const char *const track_names[TRACK_COUNT] = {"stays",    "holdings", "weights", "unseen",
+                                                     "presence", "path",     "held",    "awaited",
+                                                     "wakes",    "cpu"};
 
 typedef struct {
     Track tracks[TRACK_COUNT];
@@ -40,13 +35,36 @@ typedef struct {
     IdleTest idle_test; /* the most demanding of its samples' */
 } PageThread;
 
+static bool has_several_labels(const Catalog *catalog, const GArray *lanes)
+{
+    FOR_EACH_VALUE (const Lane, lane, lanes) {
+        if (process_label(catalog_process_of(catalog, lane->thread)) !=
+            process_label(catalog_process_of(catalog, g_array_index(lanes, Lane, 0).thread)))
+            return true;
+    }
+    return false;
+}
+
+/* What a thread or its pool is shown as. One without a name of its own goes by its process's label.
+ */
+static const char *find_title(const Catalog *catalog, uint32_t thread, bool of_pool,
+                              bool with_label)
+{
+    const ProcessInfo *process = catalog_process_of(catalog, thread);
+    const char *name = catalog_thread(catalog, thread)->name;
+    g_autofree char *title =
+        name == process->command
+            ? g_strdup(process_label(process))
+            : g_strconcat(with_label ? process_label(process) : "", with_label ? ": " : "",
+                          of_pool ? symbol_of_pool(name) : name, NULL);
+    return g_intern_string(title);
+}
+
 /* Fills `groups`, which leads from each selected Cell to its group's number. */
 static void add_stays(PageTables *tables, const Lane *lane, int number, PageThread *thread,
                       GHashTable *groups)
 {
     const Catalog *catalog = tables->report->catalog;
-    thread->pool =
-        numbering_add(tables->pools, symbol_of_pool(catalog_thread(catalog, lane->thread)->name));
     FOR_EACH_VALUE (const Stay, stay, lane->stays) {
         const Cell *cell = stay->entry->cell;
         void *group;
@@ -70,7 +88,7 @@ static void add_stretches(PageTables *tables, PageThread *threads, GHashTable *g
             is_holding ? ((const Holding *)stretch->subject)->cell : stretch->subject;
         void *found;
         if (!g_hash_table_lookup_extended(groups, cell, NULL, &found) ||
-            (!is_holding && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
+            (track >= HELD && idle_test(tables->report->catalog, cell) < IDLE_BY_RULE))
             continue;
         guint group = GPOINTER_TO_UINT(found);
         track_add(&threads[cell->thread].tracks[track], stretch->first_pause, stretch->pause_count,
@@ -114,19 +132,28 @@ static json_t *json_of_threads(PageTables *tables)
     g_autofree PageThread *threads =
         g_new0(PageThread, catalog_count(profile->catalog, TABLE_THREADS) + 1);
     int number = 0;
-    FOR_EACH_VALUE (const Lane, lane, lanes)
-        add_stays(tables, lane, number++, &threads[lane->thread], groups);
+    bool with_labels = has_several_labels(profile->catalog, lanes);
+    FOR_EACH_VALUE (const Lane, lane, lanes) {
+        threads[lane->thread].pool = numbering_add(
+            tables->pools, find_title(profile->catalog, lane->thread, true, with_labels));
+        add_stays(tables, lane, number, &threads[lane->thread], groups);
+        tables->thread_rows[lane->thread] = ++number;
+    }
     add_stretches(tables, threads, groups, HOLDINGS, profile->holding_stretches);
     add_stretches(tables, threads, groups, HELD, profile->held_stretches);
     add_stretches(tables, threads, groups, AWAITED, profile->awaited_stretches);
+    add_stretches(tables, threads, groups, PATH, profile->path_stretches);
     add_activity(profile, threads);
     json_t *rows = json_array();
     FOR_EACH_VALUE (const Lane, lane, lanes) {
         const ThreadInfo *info = catalog_thread(profile->catalog, lane->thread);
         const ProcessInfo *process = catalog_process(profile->catalog, info->process);
-        json_t *row = json_pack("{so si si si si si}", "name", page_text(info->name), "pid",
-                                process->pid, "tid", info->tid, "run", process->run - 1, "pool",
-                                threads[lane->thread].pool, "firstWakes", idle_first_wakes(info));
+        json_t *row = json_pack(
+            "{so so so sb si si si si si si}", "name", page_text(info->name), "title",
+            page_text(find_title(profile->catalog, lane->thread, false, with_labels)), "label",
+            page_text(process_label(process)), "isStandIn", thread_is_stand_in(info), "tasks",
+            info->tasks, "pid", process->pid, "tid", info->tid, "run", process->run - 1, "pool",
+            threads[lane->thread].pool, "firstWakes", idle_first_wakes(info));
         for (int track = 0; track < TRACK_COUNT; track++)
             json_object_set_new(row, track_names[track],
                                 track_finish(&threads[lane->thread].tracks[track]));
@@ -150,8 +177,9 @@ static json_t *json_of_ranked_sites(const Report *report)
     json_t *sites = json_array();
     FOR_EACH (const Site, site, report->sites) {
         if (site->rank)
-            json_append(sites, "{ss so}", "margin", text_margin(estimate_margin(site->share)).text,
-                        "unbroken", page_take_text(name_unbroken_wait(site)));
+            json_append(sites, "{sb ss so}", "awaitsWork", site->awaits_work, "margin",
+                        text_margin(estimate_margin(site->share)).text, "unbroken",
+                        page_take_text(name_unbroken_wait(site)));
     }
     return sites;
 }
@@ -160,7 +188,8 @@ static json_t *json_of_classes(void)
 {
     json_t *classes = json_array();
     for (WaitClass each = 0; each < CLASS_COUNT; each++)
-        json_append(classes, "{ss ss}", "name", wait_class_names[each], "label", text_class(each));
+        json_append(classes, "{ss ss ss}", "name", wait_class_names[each], "label",
+                    text_class(each), "activity", name_activity(each));
     return classes;
 }
 
@@ -173,47 +202,21 @@ static json_t *json_of_pause_counts(const Profile *profile)
     return counts;
 }
 
-static json_t *json_of_note_texts(const Report *report)
-{
-    g_autoptr(GArray) notes = notes_collect(report, SITES_IN_VIEW);
-    json_t *texts = json_array();
-    FOR_EACH_VALUE (const ReportNote, note, notes)
-        json_array_append_new(texts, page_text(note->text));
-    return texts;
-}
-
-static json_t *json_of_deadlocks(const Report *report)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    deadlocks_write_text(&(Page){.text = text, .width = TEXT_WIDTH}, report->profile);
-    return json_string(g_strchomp(text->str));
-}
-
-static json_t *json_of_budget(const Report *report)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (budget_exists(report->profile) && !filter_narrows(&report->options->filter))
-        budget_write_text(&(Page){.text = text, .width = TEXT_WIDTH}, report->selection,
-                          SITES_IN_VIEW);
-    return json_string(g_strchomp(text->str));
-}
-
 json_t *page_data_new(const Report *report)
 {
     const RunInfo *run = catalog_run(report->catalog, 1);
     g_auto(PageTables) tables;
     page_tables_init(&tables, report);
-    json_t *root = json_pack(
-        "{ss so so sb so si so so so so so so so so}", "version", STACKPAUSE_VERSION, "host",
-        page_text(run->host), "startedAt", page_text(run->started_at), "narrowed",
-        filter_narrows(&report->options->filter), "queueing",
-        page_take_text(name_queueing(report->selection)), "enoughPauses", ENOUGH_PAUSES, "idleRule",
-        json_of_idle_rule(&report->options->filter), "deadlocks", json_of_deadlocks(report),
-        "notes", json_of_note_texts(report), "classes", json_of_classes(), "rankedSites",
-        json_of_ranked_sites(report), "pauseCounts", json_of_pause_counts(report->profile),
-        "pauses", track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
-    json_object_set_new(root, "weightOne", json_integer(WEIGHT_ONE));
-    json_object_set_new(root, "budget", json_of_budget(report));
+    json_t *root = json_pack("{ss so so sb so si si}", "version", STACKPAUSE_VERSION, "host",
+                             page_text(run->host), "startedAt", page_text(run->started_at),
+                             "narrowed", filter_narrows(&report->options->filter), "queueing",
+                             page_take_text(name_queueing(report->selection)), "enoughPauses",
+                             ENOUGH_PAUSES, "weightOne", WEIGHT_ONE);
+    json_add(root, "{so so so so so so}", "idleRule", json_of_idle_rule(&report->options->filter),
+             "classes", json_of_classes(), "rankedSites", json_of_ranked_sites(report),
+             "pauseCounts", json_of_pause_counts(report->profile), "pauses",
+             track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
+    page_findings_write(&tables, root);
     page_tables_write(&tables, root);
     return root;
 }

@@ -2,13 +2,10 @@
 
 #include "profile/key.h"
 #include "report/analysis/holders.h"
+#include "report/analysis/limit/route.h"
 #include "report/text/names.h"
 #include "report/text/objects/words.h"
 #include "report/text/text.h"
-
-enum {
-    NAME_WIDTH = 160
-};
 
 typedef struct {
     uint32_t pool;
@@ -22,6 +19,7 @@ typedef struct {
     const char *command; /* the holder's, if it is in another process */
     uint32_t group;
     uint32_t link; /* Link, if no holder is known */
+    uint32_t is_owed;
     uint32_t holder_sample;
     uint32_t root_sample;
 } GroupHolding;
@@ -34,6 +32,7 @@ void page_tables_init(PageTables *tables, const Report *report)
 {
     *tables = (PageTables){
         .report = report,
+        .thread_rows = g_new0(int, catalog_count(report->catalog, TABLE_THREADS) + 1),
         .pools = NUMBERING_OF_POINTERS(),
         .groups = NUMBERING_OF(group, PageGroup),
         .holdings = NUMBERING_OF(holding, GroupHolding),
@@ -62,6 +61,7 @@ void page_tables_clear(PageTables *tables)
                         tables->sites, tables->stacks, tables->frames};
     for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
         numbering_free(all[i]);
+    g_free(tables->thread_rows);
     g_hash_table_unref(tables->bundle_of);
     g_ptr_array_unref(tables->bundles);
 }
@@ -86,13 +86,35 @@ guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entr
                                       test, test >= IDLE_BY_RULE ? lane : -1});
 }
 
+/* The holder owes it a reply, a lock or data: it waits neither for work nor for a child. */
+static bool is_owed(const Catalog *catalog, const Holding *holding)
+{
+    const Sample *sample = catalog_sample(catalog, holding->cell->sample);
+    return route_is_request(catalog, holding) ||
+           (sample->wait_class != CLASS_JOIN && !(sample->flags & SAMPLE_AWAITS_INPUT));
+}
+
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding)
 {
     const Catalog *catalog = tables->report->catalog;
-    GroupHolding key = {holding_label(catalog, holding), group,
-                        holding->holder ? LINK_NONE : holding_link(holding), holding->holder_sample,
+    GroupHolding key = {holding_label(catalog, holding),
+                        group,
+                        holding->holder ? LINK_NONE : holding_link(holding),
+                        is_owed(catalog, holding),
+                        holding->holder_sample,
                         holding->root_sample};
     return numbering_add(tables->holdings, &key);
+}
+
+guint page_tables_add_site(PageTables *tables, const Sample *sample)
+{
+    SiteKey site = site_key(tables->report->catalog, sample);
+    return numbering_add(tables->sites, &site);
+}
+
+int page_tables_find_thread(const PageTables *tables, uint32_t thread)
+{
+    return tables->thread_rows[thread] - 1;
 }
 
 /* A row's number, or -1 for the catalog's "none". */
@@ -119,8 +141,8 @@ static json_t *json_of_holding(PageTables *tables, const void *key)
     const GroupHolding *holding = key;
     const PageGroup *group = numbering_key(tables->groups, holding->group);
     const Sample *waiter = catalog_sample(tables->report->catalog, group->sample);
-    return json_pack("{si si si so ss?}", "group", holding->group, "holder",
-                     refer(tables->samples, holding->holder_sample), "root",
+    return json_pack("{si sb si si so ss?}", "group", holding->group, "isOwed", holding->is_owed,
+                     "holder", refer(tables->samples, holding->holder_sample), "root",
                      refer(tables->samples, holding->root_sample), "command",
                      page_text(holding->command), "words",
                      holding->holder_sample ? name_holder(waiter)
@@ -131,21 +153,22 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
 {
     const Catalog *catalog = tables->report->catalog;
     const Sample *sample = catalog_sample(catalog, GPOINTER_TO_UINT(key));
-    SiteKey site = site_key(catalog, sample);
     const Bundle *bundle = g_hash_table_lookup(tables->bundle_of, key);
     g_autofree char *rolled = bundle ? name_bundle(catalog, bundle) : NULL;
     const char *call = name_call(sample);
     char *object = rolled && call ? g_strconcat(call, " ", rolled, NULL)
                    : g_strdup(sample_burden(sample) ? call : NULL) ?: name_object(catalog, sample);
-    return json_pack("{so so si sb si si si so so so so ss?}", "bundle", page_text(rolled), "call",
-                     page_text(call), "waitClass", sample->wait_class, "isTimerOrEvent",
-                     idle_is_timer_or_event(sample), "site", numbering_add(tables->sites, &site),
-                     "stack", refer(tables->stacks, sample->stack), "siteStack",
-                     refer(tables->stacks, sample->site), "state",
-                     page_take_text(name_state(sample, sample->state)), "where",
-                     page_take_text(name_site(catalog, sample, NAME_WIDTH)), "object",
-                     page_take_text(object), "wchan", page_text(sample->wchan), "cut",
-                     sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
+    return json_pack(
+        "{so so so si sb sb si si si so so so so ss?}", "address",
+        page_take_text(name_site_address(catalog, sample)), "bundle", page_text(rolled), "call",
+        page_text(call), "waitClass", sample->wait_class, "isTimerOrEvent",
+        idle_is_timer_or_event(sample), "isParking", idle_is_parking(sample), "site",
+        page_tables_add_site(tables, sample), "stack", refer(tables->stacks, sample->stack),
+        "siteStack", refer(tables->stacks, sample->site), "state",
+        page_take_text(name_state(sample, sample->state)), "where",
+        page_take_text(name_site(catalog, sample, PAGE_NAME_WIDTH)), "object",
+        page_take_text(name_as_running(catalog, object)), "wchan", page_text(sample->wchan), "cut",
+        sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
 }
 
 static json_t *json_of_page_stack(PageTables *tables, const void *key)
@@ -159,10 +182,11 @@ static json_t *json_of_page_frame(PageTables *tables, const void *key)
 {
     const Catalog *catalog = tables->report->catalog;
     const Frame *frame = catalog_frame(catalog, GPOINTER_TO_UINT(key));
-    g_autofree char *name = symbol_of_function(catalog, frame);
-    return json_pack("{so so so so si so sb sb sb}", "name", page_text(name), "short",
+    g_autofree char *name = name_as_running(catalog, symbol_of_function(catalog, frame));
+    return json_pack("{so sb so so so so si so sb sb sb}", "name", page_text(name), "nameless",
+                     !frame->function, "language", page_text(frame->language), "short",
                      page_take_text(symbol_shorten(name)), "place",
-                     page_take_text(name_location(catalog, frame, NAME_WIDTH)), "file",
+                     page_take_text(name_location(catalog, frame, PAGE_NAME_WIDTH)), "file",
                      page_text(frame->file), "line", frame->line, "module",
                      page_text(catalog_module(catalog, frame->module)->name), "inlined",
                      frame->flags & FRAME_INLINED, "inferred", frame->flags & FRAME_INFERRED,

@@ -5,8 +5,13 @@
 #include "report/formats/numbering.h"
 #include "report/report.h"
 
+enum {
+    PAGE_NAME_WIDTH = 160
+};
+
 typedef struct {
     const Report *report;
+    int *thread_rows; /* by id, from 1 */
     Numbering *pools;
     Numbering *groups;
     Numbering *holdings;
@@ -26,6 +31,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PageTables, page_tables_clear)
  * be idle. */
 guint page_tables_add_group(PageTables *tables, guint pool, int lane, const Entry *entry);
 guint page_tables_add_holding(PageTables *tables, guint group, const Holding *holding);
+
+guint page_tables_add_site(PageTables *tables, const Sample *sample);
+
+/* -1 for a thread that the page does not have. */
+int page_tables_find_thread(const PageTables *tables, uint32_t thread);
 
 /* Sets a field of `root` for each table. */
 void page_tables_write(PageTables *tables, json_t *root);

@@ -46,6 +46,18 @@ export function swatch(profile, waitClass) {
   return made;
 }
 
+/**
+ * "running parse a.c:3", "asleep at nap a.c:9".
+ * @param {Profile} profile
+ * @param {number} waitClass
+ * @param {string} where a site, or in brackets why there is none
+ */
+export function describeActivity(profile, waitClass, where) {
+  const { name, activity } = profile.classes[waitClass];
+  const joint = name === "running" || where.startsWith("(") ? " " : " at ";
+  return [swatch(profile, waitClass), activity + joint, element("code", "", where)];
+}
+
 /** @param {Profile} profile @param {number} waitClass @param {number} share */
 export function meter(profile, waitClass, share) {
   const bar = element("span", "");

@@ -1,71 +1,130 @@
-// The bar at the top: filters that are typed, and a summary of all that are set.
-import { find, findInput } from "./dom.js";
+// The bar at the top: filters that are typed, and a button to remove each one that is set.
+import { copyButton } from "./clipboard.js";
+import { element, fill, find, findInput } from "./dom.js";
 import {
   NS_PER_SECOND,
   formatCount,
-  formatDuration,
+  formatMoment,
   formatPlural,
   formatSeconds,
 } from "./format.js";
-import { compilePattern } from "./pattern.js";
-import { emptyFilter, narrows } from "./totals.js";
+import { watchInputs } from "./memo.js";
+import { compilePattern, matchThreads } from "./pattern.js";
+import { countHeads, nameHeadcount, nameThread } from "./profile.js";
+import { emptyFilter } from "./state.js";
+import { toggled } from "./totals.js";
 
-/** @param {Profile} profile @param {Filter} filter @param {Totals} totals */
-function describeFilter(profile, filter, totals) {
-  if (!compilePattern(filter.pattern)) return "That regular expression is not valid.";
-  const parts = [...filter.classes].sort().map(each => profile.classes[each].label);
-  if (filter.pattern.trim() || filter.picked.size) {
-    parts.push(
-      `${formatCount(totals.threads.length)} of ${formatPlural(profile.threads.length, "thread")}`,
-    );
-  }
-  if (filter.range) {
-    const warning = totals.pauses < profile.enoughPauses ? ", so shares are rough" : "";
-    parts.push(
-      `${formatDuration(totals.wallNs)}: ${formatPlural(totals.pauses, "pause")}${warning}`,
-    );
-  }
-  return parts.length ? `Showing ${parts.join(" · ")}` : "";
+/** @param {Profile} profile @param {string} pattern */
+function describePattern(profile, pattern) {
+  if (!compilePattern(pattern)) return `${pattern}: not a valid regular expression`;
+  const matched = matchThreads(profile, pattern);
+  const count = profile.threads.some(({ tasks }) => tasks)
+    ? nameHeadcount(profile, matched)
+    : formatCount(countHeads(profile, matched)[0]);
+  return `${pattern}: ${count} of ${nameHeadcount(profile, profile.threads)}`;
 }
 
-/** @param {Profile} profile @param {ChangeFilter} change @returns {View} */
-export function createFilterBar(profile, change) {
-  const pattern = findInput("#thread-pattern");
-  const idle = findInput("#idle");
+/** @param {Profile} profile @param {Set<Thread>} picked */
+function describePicks(profile, picked) {
+  const [first] = picked;
+  if (picked.size === 1) return nameThread(first);
+  const count = first.tasks ? countHeads(profile, [...picked])[1] : picked.size;
+  return [...picked].every(({ title }) => title === first.title)
+    ? `${first.title} × ${formatCount(count)}`
+    : nameHeadcount(profile, [...picked]);
+}
+
+/** @param {Profile} profile @param {Bounds} range @param {Totals} totals */
+function describeRange(profile, [from, to], { pauses }) {
+  const count = pauses ? formatPlural(pauses, "pause") : "no pause";
+  const warning = pauses && pauses < profile.enoughPauses ? ", so shares are rough" : "";
+  return `${formatMoment(from)} to ${formatMoment(to)}: ${count}${warning}`;
+}
+
+/**
+ * Each one's words, and the change that removes it.
+ * @param {Profile} profile
+ * @param {State} state
+ * @param {Totals} totals
+ */
+function listFilters(profile, { classes, pattern, picked, range, idle, search, zoom }, totals) {
+  /** @type {[string, Partial<State>][]} */
+  const filters = [...classes]
+    .sort()
+    .map(each => [profile.classes[each].label, { classes: toggled(classes, [each]) }]);
+  if (pattern.trim()) filters.push([describePattern(profile, pattern.trim()), { pattern: "" }]);
+  if (picked.size) filters.push([describePicks(profile, picked), { picked: new Set() }]);
+  if (range) filters.push([describeRange(profile, range, totals), { range: null }]);
+  if (idle) filters.push(["idle time ranked", { idle: false }]);
+  if (search.trim()) filters.push([`search for ${search.trim()}`, { search: "" }]);
+  if (zoom) filters.push(["flame graph zoomed", { zoom: null }]);
+  return filters;
+}
+
+/** @param {Profile} profile @param {Change} change @returns {View} */
+function createRangeFields(profile, change) {
   const ends = [findInput("#from"), findInput("#to")];
-  const readRange = () => {
+  /** @returns {Bounds | null} */
+  const read = () => {
     const [from, to] = ends.map((input, end) =>
       input.value ? Math.round(input.valueAsNumber * NS_PER_SECOND) : profile.extent[end],
     );
-    const isSet = ends.some(input => input.value);
-    ends.forEach(input => input.setAttribute("aria-invalid", String(from >= to)));
-    change({ range: isSet ? [from, Math.max(from, to)] : null });
+    return ends.some(input => input.value) ? [from, Math.max(from, to)] : null;
   };
   ends.forEach((input, end) => {
     input.placeholder = formatSeconds(Math.round(profile.extent[end] / 1e6) * 1e6);
-    input.addEventListener("input", readRange);
+    input.addEventListener("input", () => change({ range: read() }, "typing"));
   });
-  pattern.addEventListener("input", () => change({ pattern: pattern.value }));
-  idle.addEventListener("change", () => change({ idle: idle.checked }));
-  find("#reset").addEventListener("click", () => {
-    change({ ...emptyFilter(), idle: idle.checked });
-    pattern.focus({ preventScroll: true });
-  });
-  const allRanked = profile.groups.every(group => group.ranked);
+  return ({ range }) => {
+    // What is being typed stays as it is.
+    const isCurrent = String(read()) === String(range);
+    ends.forEach((input, end) => {
+      if (!isCurrent) input.value = range ? formatSeconds(range[end]) : "";
+      input.setAttribute("aria-invalid", String(Boolean(range && range[0] === range[1])));
+    });
+  };
+}
 
-  return (filter, totals) => {
-    idle.checked = filter.idle;
-    const hasNoUse = allRanked && !filter.idle && !totals.unranked.length;
+/**
+ * @param {Profile} profile
+ * @param {Change} change
+ * @param {(state: State) => string} linkTo
+ * @returns {View}
+ */
+export function createFilterBar(profile, change, linkTo) {
+  const [pattern, idle, reset] = ["#thread-pattern", "#idle", "#reset"].map(findInput);
+  const showRange = createRangeFields(profile, change);
+  const changed = watchInputs();
+  const allRanked = profile.groups.every(group => group.ranked);
+  /** @type {State} */
+  let shown;
+  // The button that was pressed goes away, so another takes the focus.
+  const link = copyButton("Copy link", () => linkTo(shown));
+  const remove = (/** @type {Partial<State>} */ changes) => {
+    change(changes);
+    link.focus({ preventScroll: true });
+  };
+  reset.after(link);
+  reset.onclick = () => remove({ ...emptyFilter(), search: "", zoom: null });
+  pattern.addEventListener("input", () => change({ pattern: pattern.value }, "typing"));
+  idle.addEventListener("change", () => change({ idle: idle.checked }));
+
+  return (state, totals) => {
+    shown = state;
+    idle.checked = state.idle;
+    const hasNoUse = allRanked && !state.idle && !totals.unranked.length;
     /** @type {HTMLElement} */ (idle.parentElement).hidden = hasNoUse;
-    if (pattern.value !== filter.pattern) pattern.value = filter.pattern;
-    pattern.setAttribute("aria-invalid", String(!compilePattern(filter.pattern)));
-    if (!ends.some(input => input === document.activeElement)) {
-      ends.forEach((input, end) => {
-        input.value = filter.range ? formatSeconds(filter.range[end]) : "";
-        input.removeAttribute("aria-invalid");
-      });
-    }
-    find("#selected").textContent = describeFilter(profile, filter, totals);
-    find("#reset").hidden = !narrows(filter);
+    if (pattern.value !== state.pattern) pattern.value = state.pattern;
+    pattern.setAttribute("aria-invalid", String(!compilePattern(state.pattern)));
+    showRange(state, totals);
+    if (!changed(totals, state.search, state.zoom)) return;
+    const chips = listFilters(profile, state, totals).map(([words, removal]) => {
+      const chip = element("button", "chip", words);
+      chip.setAttribute("aria-label", `Remove: ${words}`);
+      chip.onclick = () => remove(removal);
+      return chip;
+    });
+    fill(find("#selected"), chips);
+    reset.hidden = !chips.length;
   };
 }

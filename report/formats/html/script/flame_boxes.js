@@ -57,6 +57,12 @@ export function drawBox(profile, { node, left, width, button }, pixels, wholeNs)
   if (width * pixels >= LEAST_LABEL_PIXELS) button.textContent = node.step.label;
   button.setAttribute("aria-label", `${node.step.label}, ${formatPercent(node.ns, wholeNs)}`);
   button.classList.toggle("mark", node.step.isMark);
+  const { frame } = node.step;
+  if (frame && frame.language) {
+    button.dataset.language = frame.language;
+    const showsFile = frame.file && node.step.label === frame.short;
+    button.dataset.file = showsFile ? `${frame.file}`.replace(/.*\//, "") : "";
+  }
   button.tabIndex = -1;
   button.style.cssText =
     `left: ${100 * left}%; width: ${100 * width}%; ` +

@@ -1,54 +1,62 @@
 // The flame graph: its zoom, search and options.
+import { copyButton } from "./clipboard.js";
 import { element, fill, find, findInput, makeTabStop } from "./dom.js";
 import { drawBox, findNeighbour, layOutBoxes } from "./flame_boxes.js";
-import { FlameTree, createPaths, lineageOf } from "./flame_tree.js";
+import { FlameSearch } from "./flame_search.js";
+import { FlameTree, createPaths, spellLineage } from "./flame_tree.js";
 import { formatDuration, formatPercent, formatThreads } from "./format.js";
-import { compilePattern } from "./pattern.js";
+import { watchInputs } from "./memo.js";
 import { describeMix, hideTooltip, showTooltip } from "./tooltip.js";
 
-/** @returns {FlameOptions} */
-function readFlameOptions() {
-  const [inverted, lines, runtime] = ["#inverted", "#lines", "#runtime"].map(
-    id => findInput(id).checked,
-  );
-  return { inverted, lines, runtime };
-}
+/** @type {(keyof FlameOptions)[]} also their switches' ids */
+const FLAME_OPTIONS = ["inverted", "lines", "runtime"];
 
 export class FlameGraph {
-  /** @param {Profile} profile @param {Totals} totals */
-  constructor(profile, totals) {
+  /** @param {Profile} profile @param {Change} change */
+  constructor(profile, change) {
     this.profile = profile;
-    this.totals = totals;
+    this.change = change;
     this.area = find("#boxes");
     this.field = findInput("#search");
-    this.pathOf = createPaths(profile, readFlameOptions());
-    this.tree = new FlameTree(profile, totals, this.pathOf);
-    /**
-     * The keys of the steps to the zoomed node, so that a zoom outlives a change of filter.
-     * @type {string[]}
-     */
-    this.zoom = [];
+    this.changed = {
+      paths: watchInputs(),
+      tree: watchInputs(),
+      boxes: watchInputs(),
+      marks: watchInputs(),
+    };
+    // show() sets these four.
+    /** @type {(group: number) => Step[]} */
+    this.pathOf;
+    /** @type {Totals} */
+    this.totals;
+    /** @type {FlameTree} */
+    this.tree;
+    /** @type {FlameNode} */
+    this.zoomed;
     /** @type {import("./flame_boxes.js").Box[]} */
     this.boxes = [];
+    this.copy = copyButton("Copy the zoomed stack", () =>
+      spellLineage(this.zoomed, findInput("#inverted").checked),
+    );
+    find("#flame").append(this.copy);
     this.listenToControls();
     this.listenToBoxes();
   }
 
   listenToControls() {
-    document.querySelectorAll("#flame [type=checkbox]").forEach(option =>
-      option.addEventListener("change", () => {
-        this.pathOf = createPaths(this.profile, readFlameOptions());
-        this.zoom = [];
-        this.show(this.totals);
-      }),
-    );
-    this.field.addEventListener("input", () => this.markMatches());
+    for (const name of FLAME_OPTIONS) {
+      const option = findInput(`#${name}`);
+      option.addEventListener("change", () => this.change({ [name]: option.checked, zoom: null }));
+    }
+    this.field.addEventListener("input", () => this.change({ search: this.field.value }, "typing"));
     document.addEventListener("keydown", event => {
-      const { target } = event;
-      if (event.key !== "/" || (target instanceof HTMLInputElement && target.type !== "checkbox"))
-        return;
+      const { target, key } = event;
+      const inField = target instanceof HTMLInputElement && target.type !== "checkbox";
+      if (key === "/" && !inField) this.field.focus();
+      else if (key === "Escape" && this.zoomed.depth && (!inField || target === this.field))
+        this.change({ zoom: null });
+      else return;
       event.preventDefault();
-      this.field.focus();
     });
   }
 
@@ -63,22 +71,23 @@ export class FlameGraph {
         const box = this.boxes.find(({ button }) => button === event.target);
         if (box) act(box, event);
       });
-    on("click", ({ node }) => this.zoomTo(node));
+    on("click", ({ node: { groups, depth } }) =>
+      this.change({ zoom: depth ? [groups[0], depth] : null }),
+    );
     on("pointermove", ({ node }, event) =>
       showTooltip(this.describe(node), event.clientX, event.clientY),
     );
     on("pointerout", hideTooltip);
     on("focusout", hideTooltip);
-    on("focusin", ({ node, button }) => {
-      makeTabStop(this.area, button);
-      const { left, bottom } = button.getBoundingClientRect();
-      if (button.matches(":focus-visible")) showTooltip(this.describe(node), left, bottom);
-    });
+    on("focusin", ({ button }) => makeTabStop(this.area, button));
+    // By then the box has the focus, and has scrolled into view.
+    on("keyup", box => this.tell(box));
     on("keydown", (box, event) => {
-      if (event.key === "Escape") this.zoomTo(this.boxes[0].node);
-      if (!event.key.startsWith("Arrow")) return;
+      if (!event.key.startsWith("Arrow") || event.altKey) return;
       event.preventDefault();
-      (findNeighbour(this.boxes, box, event.key) || box).button.focus();
+      const next = findNeighbour(this.boxes, box, event.key) || box;
+      next.button.focus();
+      this.tell(next);
     });
   }
 
@@ -96,48 +105,30 @@ export class FlameGraph {
     ];
   }
 
-  /** @param {FlameNode} node */
-  zoomTo(node) {
-    this.zoom = lineageOf(node)
-      .slice(1)
-      .map(({ step }) => step.key);
-    this.draw();
-    this.boxes[node.depth].button.focus({ preventScroll: true });
+  /** @param {import("./flame_boxes.js").Box} box */
+  tell({ node, button }) {
+    const { left, bottom } = button.getBoundingClientRect();
+    showTooltip(this.describe(node), left, bottom);
   }
 
-  /** @param {string} name */
-  search(name) {
-    this.field.value = name;
-    this.markMatches();
-    this.field.focus({ preventScroll: true });
-    find("#flame").scrollIntoView();
-  }
-
-  markMatches() {
-    const searching = Boolean(this.field.value.trim());
-    const pattern = compilePattern(this.field.value);
-    /** @type {Map<Step, boolean>} */
-    const known = new Map();
-    const matches = (/** @type {Step} */ step) => {
-      if (!known.has(step))
-        known.set(step, Boolean(pattern && (pattern(step.name) || pattern(step.label))));
-      return Boolean(known.get(step));
-    };
-    this.area.classList.toggle("searching", searching);
-    this.boxes.forEach(({ node, button }) =>
-      button.classList.toggle("match", searching && node.depth > 0 && matches(node.step)),
+  /** @param {string} typed */
+  markMatches(typed) {
+    const search = typed.trim() ? new FlameSearch(this.tree, typed) : null;
+    const marked = this.boxes.filter(({ node, button }) =>
+      button.classList.toggle("match", Boolean(search && search.marks(node))),
     );
-    this.field.setAttribute("aria-invalid", String(!pattern));
-    find("#matched").textContent = !searching
-      ? ""
-      : pattern
-        ? `${formatPercent(this.tree.sumMatches(matches), this.totals.ns)} matched`
-        : "Not a valid regular expression";
+    this.area.classList.toggle("searching", Boolean(search));
+    this.field.setAttribute("aria-invalid", String(Boolean(search && !search.pattern)));
+    find("#matched").textContent =
+      search && search.describe(this.totals, this.zoomed, marked.length > 0);
   }
 
-  draw() {
-    const pixels = this.area.clientWidth;
-    const zoomed = this.tree.follow(this.zoom);
+  /** @param {number} pixels */
+  draw(pixels) {
+    const { zoomed } = this;
+    this.copy.hidden = !zoomed.depth;
+    const hadFocus = this.area.contains(document.activeElement);
+    const byKeys = this.area.querySelector(":focus-visible");
     this.boxes = zoomed.ns ? layOutBoxes(this.tree, zoomed, pixels) : [];
     for (const box of this.boxes) {
       drawBox(this.profile, box, pixels, this.totals.ns);
@@ -150,14 +141,26 @@ export class FlameGraph {
       this.area,
       this.boxes.map(({ button }) => button),
     );
-    this.markMatches();
-    hideTooltip();
+    if (!hadFocus || !rows) return;
+    this.boxes[zoomed.depth].button.focus({ preventScroll: true });
+    if (byKeys) this.tell(this.boxes[zoomed.depth]);
+    else hideTooltip();
   }
 
-  /** @param {Totals} totals */
-  show(totals) {
+  /** @type {View} */
+  show(state, totals) {
+    const { changed } = this;
+    FLAME_OPTIONS.forEach(name => (findInput(`#${name}`).checked = state[name]));
+    if (this.field.value !== state.search) this.field.value = state.search;
+    if (changed.paths(...FLAME_OPTIONS.map(name => state[name])))
+      this.pathOf = createPaths(this.profile, state);
     this.totals = totals;
-    this.tree = new FlameTree(this.profile, totals, this.pathOf);
-    this.draw();
+    if (changed.tree(totals, this.pathOf))
+      this.tree = new FlameTree(this.profile, totals, this.pathOf);
+    if (changed.boxes(this.tree, state.zoom, this.area.clientWidth)) {
+      this.zoomed = this.tree.follow(state.zoom);
+      this.draw(this.area.clientWidth);
+    }
+    if (changed.marks(this.boxes, state.search)) this.markMatches(state.search);
   }
 }

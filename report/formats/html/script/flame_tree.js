@@ -1,24 +1,25 @@
 // The tree behind the flame graph. A node's children are worked out only when it is drawn.
-import { framesOf, isNotable, listPools, sampleOf } from "./profile.js";
-import { describeSource } from "./site_details.js";
+import { isNotable, listPools, sampleOf, stackOf } from "./profile.js";
+import { describeSource } from "./site_stack.js";
 import { sumBy } from "./totals.js";
 
 /** @param {string} name @param {string} detail @returns {Step} */
 function markStep(name, detail) {
-  return { key: `${name}\n${detail}`, label: name, name, detail, isMark: true };
+  return { key: `${name}\n${detail}`, label: name, name, detail, isMark: true, frame: null };
 }
 
 /** @param {Frame} frame @param {boolean} lines @returns {Step} */
 function frameStep(frame, lines) {
   const label = lines ? frame.place : frame.short;
   const detail = describeSource({ ...frame, inlined: false, inferred: false }, lines);
-  // A function's lines may be in several files, as with macros.
+  // A native function's lines may be in several files, as with macros.
   return {
-    key: [frame.name, label, frame.module].join("\n"),
+    key: [frame.name, label, frame.language ? frame.file : frame.module].join("\n"),
     label,
-    name: frame.name,
+    name: frame.nameless ? label : frame.name,
     detail,
     isMark: false,
+    frame,
   };
 }
 
@@ -37,14 +38,13 @@ export function createPaths(profile, { inverted, lines, runtime }) {
     if (paths[group]) return paths[group];
     const sample = sampleOf(profile, group);
     const { name } = profile.classes[sample.waitClass];
-    const frames = framesOf(profile, sample.stack);
-    const own = frames.length - framesOf(profile, sample.siteStack).length;
+    const { frames, own } = stackOf(profile, sample);
     const path = [
       markStep(`[${name}] ${name === "running" ? "" : sample.object}`.trim(), ""),
       ...frames
         .filter((_, depth) => runtime || isNotable(frames, depth) || depth === own)
-        .map(frame => /** @type {Step} */ (steps.get(frame))),
-      ...(sample.cut ? [markStep("[cut]", sample.cut)] : []),
+        .map(frame => steps.get(frame) || frameStep(frame, lines)),
+      ...(sample.cut ? [markStep(frames.length ? "[cut]" : "[no stack]", sample.cut)] : []),
       pools[profile.groups[group].pool],
     ];
     return (paths[group] = inverted ? path : path.reverse());
@@ -87,27 +87,17 @@ export class FlameTree {
   }
 
   /**
-   * The node that steps lead to, as far as they exist.
-   * @param {string[]} keys
+   * The node that a zoom leads to, as far as its steps exist.
+   * @param {State["zoom"]} zoom
    */
-  follow(keys) {
+  follow(zoom) {
     let node = this.root;
-    for (const key of keys) {
+    for (const { key } of zoom ? this.pathOf(zoom[0]).slice(0, zoom[1]) : []) {
       const child = this.childrenOf(node, 0).find(({ step }) => step.key === key);
       if (!child) break;
       node = child;
     }
     return node;
-  }
-
-  /**
-   * The time in stacks with a matching step, each counted once.
-   * @param {(step: Step) => boolean} matches
-   */
-  sumMatches(matches) {
-    return this.root.groups
-      .filter(group => this.pathOf(group).some(matches))
-      .reduce((sum, group) => sum + this.weigh(group), 0);
   }
 }
 
@@ -119,4 +109,16 @@ export function lineageOf(node) {
   const nodes = [];
   for (let at = /** @type {FlameNode | null} */ (node); at; at = at.parent) nodes.push(at);
   return nodes.reverse();
+}
+
+/**
+ * As text, with the innermost frame first.
+ * @param {FlameNode} node
+ * @param {boolean} inverted
+ */
+export function spellLineage(node, inverted) {
+  const lines = lineageOf(node)
+    .slice(1)
+    .map(({ step }) => `${step.frame ? `${step.name} ${step.detail}`.trim() : step.name}\n`);
+  return (inverted ? lines : lines.reverse()).join("");
 }

@@ -55,6 +55,14 @@ export function formatSeconds(ns) {
   return String(Number((ns / NS_PER_SECOND).toFixed(6)));
 }
 
+/**
+ * To the millisecond: "1.25 s".
+ * @param {number} ns
+ */
+export function formatMoment(ns) {
+  return `${formatSeconds(Math.round(ns / 1e6) * 1e6)} s`;
+}
+
 /** @param {number} threads */
 export function formatThreads(threads) {
   if (threads > 0 && threads < 0.005) return "<0.01";

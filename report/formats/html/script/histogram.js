@@ -1,6 +1,7 @@
 // The share of each class. Its rows are the class filter, and the legend of the colours.
 import { element, find, meter, swatch } from "./dom.js";
 import { formatPercent, formatPlural } from "./format.js";
+import { watchInputs } from "./memo.js";
 import { sampleOf } from "./profile.js";
 import { admits, narrows, toggled } from "./totals.js";
 
@@ -12,12 +13,12 @@ function describeDenominator(profile, filter, totals) {
   if (!totals.samples) return "No sample matches the filters.";
   const adjective = narrows(filter) || profile.narrowed ? "selected" : "ranked";
   const remark =
-    totals.onlyIdle && !filter.idle ? " None of them is active, so idle time is ranked." : "";
+    totals.onlyIdle && !filter.idle ? " Nothing selected is active, so idle time is ranked." : "";
   const hint = filter.classes.size ? "" : " Pick a class to see it alone.";
   return `Of ${formatPlural(totals.samples, `${adjective} sample`)}.${remark}${hint}`;
 }
 
-/** @param {Profile} profile @param {ChangeFilter} change @returns {View} */
+/** @param {Profile} profile @param {Change} change @returns {View} */
 export function createHistogram(profile, change) {
   const rows = profile.classes.map(() => element("button", "class-row"));
   const present = new Set(
@@ -26,8 +27,10 @@ export function createHistogram(profile, change) {
   find("#histogram").append(
     ...rows.filter((_, each) => each < STANDING_CLASSES || present.has(each)),
   );
+  const changed = watchInputs();
 
   return (filter, totals) => {
+    if (!changed(totals)) return;
     const unranked = new Set(totals.unranked.map(group => sampleOf(profile, group).waitClass));
     rows.forEach((row, each) => {
       const ns = totals.classNs[each];

@@ -21,7 +21,8 @@ function measureThread({ idleRule: rule, pauses: { clock } }, thread, range) {
     neededNs.set(group, ns + (neededNs.get(group) || 0)),
   );
   walkTrack(thread.held, range, clock, group => neededNs.set(group, Infinity));
-  const settled = seenNs >= Math.min((clock[range[1]] - clock[range[0]]) / 2, rule.settledNs);
+  const settled =
+    thread.tasks > 1 || seenNs >= Math.min((clock[range[1]] - clock[range[0]]) / 2, rule.settledNs);
   /** @param {boolean} mayTick */
   const hardlyRan = mayTick => {
     const ticks = mayTick && cpuNs <= rule.tickingCpuShare * seenNs;
@@ -49,8 +50,7 @@ export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected)
     rule.ranksJoins || [...filter.classes].some(each => profile.classes[each].name === "join");
   /** @param {number} group */
   const isParked = group =>
-    profile.groups[group].idleTest === IdleTest.BY_RULE &&
-    profile.classes[sampleOf(profile, group).waitClass].name === "sync";
+    profile.groups[group].idleTest === IdleTest.BY_RULE && sampleOf(profile, group).isParking;
   /** @param {number} group */
   const counts = group =>
     profile.groups[group].idleTest === IdleTest.AS_JOIN

@@ -7,31 +7,46 @@ const IDLE_LINE_PIXELS = 2;
 
 /**
  * For each group, the layer that it is painted in: its class's, or after all those its class's
- * idle layer; or -1 if its class is filtered out.
+ * idle layer; or -1 if its class is filtered out. What is selected is ranked as in the panels.
  * @param {Profile} profile
  * @param {Filter} filter
+ * @param {Totals} totals
  */
-export function assignLayers(profile, filter) {
-  return Int8Array.from(profile.groups, ({ ranked }, group) => {
+export function assignLayers(profile, filter, totals) {
+  const ranks = profile.groups.map(({ ranked }) => ranked || filter.idle);
+  totals.ranked.forEach(group => (ranks[group] = true));
+  totals.unranked.forEach(group => (ranks[group] = false));
+  return Int8Array.from(ranks, (ranked, group) => {
     const { waitClass } = sampleOf(profile, group);
     if (!admits(filter.classes, waitClass)) return -1;
-    return ranked || filter.idle ? waitClass : waitClass + profile.classes.length;
+    return ranked ? waitClass : waitClass + profile.classes.length;
   });
+}
+
+/**
+ * Nothing on the critical path is idle.
+ * @param {Profile} profile
+ * @param {Lane} lane
+ * @param {Int8Array} layerOf
+ */
+export function layersIn({ classes }, { track }, layerOf) {
+  return track === "path" ? layerOf.map(layer => layer % classes.length) : layerOf;
 }
 
 /**
  * By layer, the mean number of threads in each column.
  * @param {Profile} profile
- * @param {Thread[]} threads
+ * @param {Lane} lane
  * @param {Int8Array} layerOf
  * @param {Bounds} view
  * @param {number} columns
  */
-export function measureColumns({ pauses, classes }, threads, layerOf, [from, to], columns) {
+export function measureColumns({ pauses, classes }, lane, layerOf, [from, to], columns) {
   // Each holds changes from one column to the next at first, so that a long stay costs no more.
   const layers = Array.from({ length: 2 * classes.length }, () => new Float64Array(columns + 2));
   const scale = columns / (to - from);
-  for (const { stays } of threads) {
+  for (const { [lane.track]: stays, tasks } of lane.threads) {
+    const heads = (lane.track === "stays" && tasks) || 1;
     for (let at = 0; at < stays.length; at += 3) {
       const left = Math.max((pauses.starts[stays[at]] - from) * scale, 0);
       const right = Math.min((pauses.ends[stays[at + 1] - 1] - from) * scale, columns);
@@ -39,10 +54,10 @@ export function measureColumns({ pauses, classes }, threads, layerOf, [from, to]
       const changes = layers[layerOf[stays[at + 2]]];
       const first = Math.floor(left);
       const last = Math.floor(right);
-      changes[first] += 1 - (left - first);
-      changes[first + 1] += left - first;
-      changes[last] -= 1 - (right - last);
-      changes[last + 1] -= right - last;
+      changes[first] += heads * (1 - (left - first));
+      changes[first + 1] += heads * (left - first);
+      changes[last] -= heads * (1 - (right - last));
+      changes[last + 1] -= heads * (right - last);
     }
   }
   for (const layer of layers) {

@@ -1,6 +1,7 @@
 // The folders, files and peers that the selected time goes to.
 import { element, fill, find, meter } from "./dom.js";
 import { formatPercent } from "./format.js";
+import { watchInputs } from "./memo.js";
 import { sampleOf } from "./profile.js";
 import { sumBy } from "./totals.js";
 
@@ -11,14 +12,16 @@ const WORTH_A_TABLE = 0.1;
 
 /** @param {Profile} profile @returns {View} */
 export function createObjectTable(profile) {
+  const changed = watchInputs();
   return (_, totals) => {
+    if (!changed(totals)) return;
     const weigh = (/** @type {number} */ group) => totals.groupNs[group];
     const rows = sumBy(totals.ranked, group => sampleOf(profile, group).bundle, weigh)
       .filter(({ key, ns }) => key && ns >= LEAST_OBJECT_SHARE * totals.ns)
       .slice(0, OBJECT_ROWS);
     // A single file has its site's row to name it.
     find("#objects").hidden = !rows.some(
-      ({ key, ns }) => key?.endsWith("*") && ns >= WORTH_A_TABLE * totals.ns,
+      ({ key, ns }) => String(key).endsWith("*") && ns >= WORTH_A_TABLE * totals.ns,
     );
     fill(
       find("#object-rows"),

@@ -7,12 +7,12 @@
  */
 export function compilePattern(typed) {
   const pattern = typed.trim();
-  if (!/^\/.+\/$/.test(pattern)) {
-    const lower = pattern.toLowerCase();
-    return name => name.toLowerCase().includes(lower);
-  }
+  const [, source, flags] = pattern.match(/^\/(.+)\/([gimsu]*)$/) || [];
   try {
-    const expression = new RegExp(pattern.slice(1, -1));
+    // With g, each test would start where the last one ended.
+    const expression = source
+      ? new RegExp(source, flags.replace("g", ""))
+      : new RegExp(spellText(pattern), "i");
     return name => expression.test(name);
   } catch (error) {
     return null;
@@ -20,14 +20,25 @@ export function compilePattern(typed) {
 }
 
 /**
- * A number is a thread's or process's id.
+ * As a regular expression, in which "a.c:1" is not found in "a.c:12".
+ * @param {string} text
+ */
+function spellText(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + (/\.\w+:\d+$/.test(text) ? "(?!\\d)" : "");
+}
+
+/**
+ * Numbers are threads' ids, as with -t. A thread that goes by its process's label is found by that.
  * @param {Profile} profile
  * @param {string} typed
  */
 export function matchThreads(profile, typed) {
-  if (/^\s*\d+\s*$/.test(typed)) {
-    return profile.threads.filter(({ tid, pid }) => tid === Number(typed) || pid === Number(typed));
+  if (/^[\s,]*\d[\d\s,]*$/.test(typed)) {
+    const ids = (typed.match(/\d+/g) || []).map(Number);
+    return profile.threads.filter(({ tid }) => ids.includes(tid));
   }
   const matches = compilePattern(typed);
-  return profile.threads.filter(thread => matches && matches(thread.name));
+  return profile.threads.filter(
+    ({ name, title, label }) => matches && (matches(name) || (title === label && matches(title))),
+  );
 }

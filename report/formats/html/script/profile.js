@@ -1,5 +1,6 @@
 // Reads the embedded profile, and looks things up in it.
-import { unpackPauses, unpackTrack } from "./tracks.js";
+import { formatPlural } from "./format.js";
+import { unpackPauses, unpackTrack, walkTrack } from "./tracks.js";
 
 /** @param {Data} data @returns {Profile} */
 export function loadProfile(data) {
@@ -7,8 +8,13 @@ export function loadProfile(data) {
   let count = 0;
   const runs = data.pauseCounts.map(each => /** @type {Bounds} */ ([count, (count += each)]));
   const sampled = runs.filter(([first, end]) => first < end);
+  /** @type {string[]} */
+  const labels = [];
+  if (data.threads.some(({ label }) => label !== data.threads[0].label))
+    data.threads.forEach(({ pool, label }) => (labels[pool] = label));
   return {
     ...data,
+    labels,
     pauses,
     runs,
     extent: [
@@ -22,12 +28,53 @@ export function loadProfile(data) {
       weights: unpackTrack(thread.weights),
       unseen: unpackTrack(thread.unseen),
       presence: unpackTrack(thread.presence),
+      path: unpackTrack(thread.path),
       held: unpackTrack(thread.held),
       awaited: unpackTrack(thread.awaited),
       wakes: unpackTrack(thread.wakes),
       cpu: unpackTrack(thread.cpu),
     })),
   };
+}
+
+/**
+ * Whether it is one thread, with an id that the kernel gave.
+ * @param {Thread} thread
+ */
+export function isKernels({ isStandIn, tasks }) {
+  return !isStandIn && !tasks;
+}
+
+/**
+ * Threads and goroutines, as the listing counts them. After exec a thread has two lanes, and one id.
+ * Goroutines change seats, so their number is an average.
+ * @param {Profile} profile
+ * @param {Thread[]} threads
+ */
+export function countHeads({ runs, pauses: { clock } }, threads) {
+  let tasks = 0;
+  for (const seat of threads.filter(thread => thread.tasks)) {
+    const [first, end] = runs[seat.run];
+    walkTrack(seat.stays, [first, end], clock, (_, ns) => {
+      tasks += (seat.tasks * ns) / (clock[end] - clock[first]);
+    });
+  }
+  const ids = new Set(threads.filter(isKernels).map(({ run, tid }) => `${run} ${tid}`));
+  return [ids.size, Math.round(tasks)];
+}
+
+/** @param {Profile} profile @param {Thread[]} threads */
+export function nameHeadcount(profile, threads) {
+  const [real, tasks] = countHeads(profile, threads);
+  return [
+    ...(real || !tasks ? [formatPlural(real, "thread")] : []),
+    ...(tasks ? [formatPlural(tasks, "goroutine")] : []),
+  ].join(", ");
+}
+
+/** @param {Thread} thread */
+export function nameThread(thread) {
+  return isKernels(thread) ? `${thread.title} (${thread.tid})` : thread.title;
 }
 
 /** @param {Profile} profile @param {number} group */
@@ -46,6 +93,19 @@ export function framesOf(profile, stack) {
     frames.push(profile.frames[profile.stacks[at][0]]);
   }
   return frames;
+}
+
+/**
+ * A sample's frames, innermost first, and the depth of its site. A nameless site has the address
+ * that its row shows.
+ * @param {Profile} profile
+ * @param {Sample} sample
+ */
+export function stackOf(profile, { stack, siteStack, address }) {
+  const frames = framesOf(profile, stack);
+  const own = frames.length - framesOf(profile, siteStack).length;
+  if (address) frames[own] = { ...frames[own], name: address, short: address, place: address };
+  return { frames, own };
 }
 
 /**
@@ -71,8 +131,8 @@ export function listPools(profile) {
   const members = profile.pools.map(() => /** @type {Thread[]} */ ([]));
   profile.threads.forEach(thread => members[thread.pool].push(thread));
   return members.map((threads, pool) => {
-    const alike = threads.every(thread => thread.name === threads[0].name);
-    return { name: (alike ? threads[0].name : profile.pools[pool]) || "?", threads };
+    const alike = threads.every(thread => thread.title === threads[0].title);
+    return { name: (alike ? threads[0].title : profile.pools[pool]) || "?", threads };
   });
 }
 

@@ -1,6 +1,6 @@
 // What stands under a site's row: its callers, its holders, and its commonest stack.
-import { element, swatch } from "./dom.js";
-import { formatDuration, formatPercent, formatPlural } from "./format.js";
+import { describeActivity, element } from "./dom.js";
+import { formatPercent, formatPlural } from "./format.js";
 import { framesOf, isNotable, sampleOf } from "./profile.js";
 import { sumBy } from "./totals.js";
 
@@ -8,11 +8,17 @@ const CALLERS_SHOWN = 4;
 const HOLDERS_SHOWN = 3;
 const LEAST_HOLDER_SHARE = 0.1;
 
-/** @param {Profile} profile @param {Sample} sample @param {number} depth */
+/**
+ * Without a caller that a nameless site's row has already.
+ * @param {Profile} profile
+ * @param {Sample} sample
+ * @param {number} depth
+ */
 function callerChain(profile, sample, depth) {
   const [own, ...callers] = framesOf(profile, sample.siteStack);
   return callers
     .filter((_, index) => own.runtime || isNotable(callers, index))
+    .filter((frame, index) => index || !sample.where.startsWith(`${frame.short} → `))
     .slice(0, depth)
     .map(frame => `← ${frame.place}`)
     .join(" ");
@@ -41,34 +47,18 @@ export function describeCallers(site) {
 }
 
 /** @param {Profile} profile @param {Sample} sample @param {Map<number, number>} ranks by site */
-function describeDoing(profile, sample, ranks) {
-  const { name, label } = profile.classes[sample.waitClass];
-  const rank = ranks.has(sample.site) ? ` (#${ranks.get(sample.site)})` : "";
-  const doing = name === "running" ? ["", "running "] : ["in ", `${label} at `];
-  return [
-    doing[0],
-    swatch(profile, sample.waitClass),
-    doing[1],
-    element("code", "", sample.where),
-    rank,
-  ];
+function describeDoing(profile, { waitClass, where, site }, ranks) {
+  const rank = ranks.has(site) ? ` (#${ranks.get(site)})` : "";
+  return [...describeActivity(profile, waitClass, where), rank];
 }
 
 /**
- * @param {Profile} profile
+ * The start of a sentence on what the holder was doing.
  * @param {Holding} holding
- * @param {string} caller
- * @param {Map<number, number>} ranks
  */
-function describeHolding(profile, { holder, root, command, words }, caller, ranks) {
-  const parts = [
-    command ? `${words}, ${command}, was ` : `${words} was `,
-    ...describeDoing(profile, profile.samples[holder], ranks),
-    element("code", "hint", caller && ` ${caller}`),
-  ];
-  if (root < 0) return parts;
-  const end = describeDoing(profile, profile.samples[root], ranks);
-  return [...parts, ", waiting in the end for a thread ", ...end];
+function introduceHolder({ command, words }) {
+  if (words === "which") return `it waited for ${command || "a thread"}, which was `;
+  return command ? `${words}, ${command}, was ` : `${words} was `;
 }
 
 /** @param {Site} site @param {Map<number, number>} ranks */
@@ -103,44 +93,16 @@ export function describeHolders(site, ranks) {
       const waiter = sampleOf(profile, holding.group);
       const [caller] = sumBy(items, callerOf, weigh);
       const tells = caller.ns > ns / 2 && caller.key !== callerChain(profile, waiter, 1);
-      const words = describeHolding(profile, holding, tells ? caller.key : "", ranks);
-      return element("span", "remark holder", ...words, share);
+      const doing = (/** @type {number} */ id) =>
+        describeDoing(profile, profile.samples[id], ranks);
+      return element(
+        "span",
+        "remark holder",
+        introduceHolder(holding),
+        ...doing(holding.holder),
+        element("code", "hint", tells && caller.key ? ` ${caller.key}` : ""),
+        share,
+        ...(holding.root < 0 ? [] : ["; that chain ends in a thread ", ...doing(holding.root)]),
+      );
     });
-}
-
-/**
- * Where a frame's code is, and how sure that is.
- * @param {Frame} frame
- * @param {boolean} withLine
- */
-export function describeSource(frame, withLine) {
-  const source = frame.file && frame.line && withLine ? `${frame.file}:${frame.line}` : frame.file;
-  return [source, frame.module, frame.inlined && "inlined", frame.inferred && "inferred"]
-    .filter(Boolean)
-    .join(" · ");
-}
-
-/** @param {Site} site */
-export function describeStack(site) {
-  const { profile, totals } = site;
-  const stacks = splitSite(site, ({ stack }) => stack);
-  const sample = sampleOf(profile, stacks[0].items[0]);
-  const frames = framesOf(profile, sample.stack);
-  const own = frames.length - framesOf(profile, sample.siteStack).length;
-  const list = element("ol", "stack");
-  frames.forEach((frame, depth) => {
-    const style = depth === own ? "own" : frame.runtime ? "runtime" : "";
-    list.append(
-      element("li", style, frame.name, " ", element("span", "hint", describeSource(frame, true))),
-    );
-  });
-  if (sample.cut) list.append(element("li", "runtime", `[cut: ${sample.cut}]`));
-  const samples = site.groups.reduce((sum, group) => sum + totals.groupSamples[group], 0);
-  const share = formatPercent(stacks[0].ns, site.ns);
-  const amount = `${formatPlural(samples, "sample")}, ${formatDuration(site.ns)} of thread time.`;
-  const which =
-    stacks.length > 1
-      ? `The commonest of ${formatPlural(stacks.length, "stack")} has ${share}:`
-      : "All have this stack:";
-  return [element("p", "hint", `${amount} ${which}`), list];
 }

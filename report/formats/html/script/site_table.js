@@ -1,168 +1,155 @@
 // The ranked sites, and under them those that are not ranked.
-import { element, fill, find, meter, swatch } from "./dom.js";
-import { formatCount, formatPercent, formatPlural, formatThreads } from "./format.js";
-import { framesOf, sampleOf } from "./profile.js";
-import { describeCallers, describeHolders, describeStack, splitSite } from "./site_details.js";
-import { sumBy } from "./totals.js";
+import { element, fill, find } from "./dom.js";
+import { formatPercent, formatPlural, formatThreads } from "./format.js";
+import { watchInputs } from "./memo.js";
+import { sampleOf } from "./profile.js";
+import { siteBody, siteSummary } from "./site_row.js";
+import { sumBy, toggled } from "./totals.js";
 
 const FIRST_ROWS = 6;
 const LEAST_FIRST_SHARE = 0.01;
+const LEAST_AWAITING_SHARE = 0.05;
 const MORE_ROWS = 25;
 
-/** @param {Profile} profile @param {Totals} totals @param {boolean} ranked @returns {Site[]} */
-function listSites(profile, totals, ranked) {
+/** @param {Site[]} sites */
+function sumSites(sites) {
+  return sites.reduce((sum, site) => sum + site.ns, 0);
+}
+
+/** @param {Profile} profile @param {Totals} totals @param {number[]} groups @returns {Site[]} */
+function listSites(profile, totals, groups) {
   return sumBy(
-    ranked ? totals.ranked : totals.unranked,
+    groups,
     group => sampleOf(profile, group).site,
     group => totals.groupNs[group],
-  ).map(({ key, items, ns }, index) => {
-    return { profile, totals, id: key, groups: items, ns, rank: ranked ? index + 1 : 0 };
+  ).map(({ key, items, ns }) => {
+    return { profile, totals, id: key, groups: items, ns, rank: 0, awaitsWork: false };
   });
 }
 
 /**
- * The interval's wider side, which is known only without filters.
- * @param {Site} site
- */
-function describeMargin({ profile, totals, id, groups }) {
-  if (groups.length === 1 && totals.groupSamples[groups[0]] === 1) return "once";
-  return totals.whole && !profile.rankedSites[id].unbroken ? profile.rankedSites[id].margin : "";
-}
-
-/**
- * The commonest state, line and object.
- * @param {Site} site
- */
-function describeSite(site) {
-  const { profile } = site;
-  const values = (/** @type {"state" | "where" | "object" | "wchan"} */ field) =>
-    splitSite(site, sample => sample[field]).map(({ key }) => key || "");
-  const { waitClass } = sampleOf(profile, site.groups[0]);
-  const [object, ...others] = values("object");
-  const [wchan] = values("wchan");
-  const more = object && others.length && profile.classes[waitClass].name !== "running";
-  return [
-    element("span", "state", swatch(profile, waitClass), values("state")[0]),
-    element("span", "where", values("where")[0]),
-    element(
-      "span",
-      "object",
-      object,
-      more ? ` and ${formatCount(others.length)} more` : "",
-      wchan && ` [${wchan}]`,
-    ),
-  ];
-}
-
-/** @param {Site} site */
-function describeShare(site) {
-  const { profile, totals, rank } = site;
-  const threads = element("span", "threads", formatThreads(site.ns / totals.wallNs));
-  if (!rank) {
-    const pools = splitSite(site, (_, group) => group.pool);
-    const names =
-      profile.pools[pools[0].key] + (pools.length > 1 ? ` and ${pools.length - 1} more` : "");
-    return [element("span", ""), element("span", "hint", names), threads];
-  }
-  const share = element(
-    "span",
-    "share",
-    element("b", "", formatPercent(site.ns, totals.ns)),
-    element("span", "hint", describeMargin(site)),
-    meter(profile, sampleOf(profile, site.groups[0]).waitClass, site.ns / totals.ns),
-  );
-  return [element("span", "hint", String(rank)), share, threads];
-}
-
-/** @param {Site} site @param {Map<number, number>} ranks by site */
-function siteSummary(site, ranks) {
-  const unbroken = site.rank && site.totals.whole && site.profile.rankedSites[site.id].unbroken;
-  return element(
-    "summary",
-    "site-row",
-    ...describeShare(site),
-    ...describeSite(site),
-    ...describeCallers(site),
-    ...(unbroken ? [element("span", "remark", unbroken)] : []),
-    ...describeHolders(site, ranks),
-  );
-}
-
-/** @param {Site} site @param {(name: string) => void} search */
-function siteBody(site, search) {
-  const body = element("div", "site-body", ...describeStack(site));
-  const [frame] = framesOf(site.profile, sampleOf(site.profile, site.groups[0]).siteStack);
-  if (frame) {
-    const button = element("button", "", "Find in the flame graph");
-    button.onclick = () => search(frame.name);
-    body.append(button);
-  }
-  return body;
-}
-
-/**
- * One list of sites, which remembers how many it shows and which are open.
- * @param {HTMLElement} list
- * @param {boolean} ranked
- * @param {(name: string) => void} search
- */
-function createSiteList(list, ranked, search) {
-  const open = new Set();
-  let extraRows = 0;
-  /** @param {Totals} totals @param {Site[]} sites @param {Map<number, number>} ranks */
-  return function show(totals, sites, ranks) {
-    const large = sites.filter(site => !ranked || site.ns >= LEAST_FIRST_SHARE * totals.ns).length;
-    const limit = Math.min(large || FIRST_ROWS, FIRST_ROWS) + extraRows;
-    fill(
-      list,
-      sites.slice(0, limit).map(site => {
-        const row = element("details", "site", siteSummary(site, ranks));
-        row.ontoggle = () => {
-          if (row.open) open.add(site.id);
-          else open.delete(site.id);
-          if (row.children.length === 1) row.append(siteBody(site, search));
-        };
-        row.open = open.has(site.id);
-        return row;
-      }),
-    );
-    if (sites.length <= limit) return;
-    const restNs = sites.slice(limit).reduce((sum, site) => sum + site.ns, 0);
-    const rest = formatPlural(sites.length - limit, "more site");
-    const more = element(
-      "button",
-      "more",
-      ranked ? `${formatPercent(restNs, totals.ns)} in ${rest}…` : `${rest}…`,
-    );
-    more.onclick = () => {
-      extraRows += MORE_ROWS;
-      show(totals, sites, ranks);
-      list.querySelectorAll("summary")[limit].focus();
-    };
-    list.append(more);
-  };
-}
-
-/**
+ * As in the listing, waits for work come last while anything else happens.
  * @param {Profile} profile
- * @param {(name: string) => void} search of the flame graph
- * @returns {View}
+ * @param {Filter} filter
+ * @param {Totals} totals
  */
-export function createSiteTable(profile, search) {
-  const showRanked = createSiteList(find("#ranked"), true, search);
-  const showUnranked = createSiteList(find("#unranked-rows"), false, search);
-  return (_, totals) => {
-    const ranked = listSites(profile, totals, true);
-    const unranked = listSites(profile, totals, false);
-    const ranks = new Map(ranked.map(site => [site.id, site.rank]));
-    showRanked(totals, ranked, ranks);
-    showUnranked(totals, unranked, ranks);
+function rankSites(profile, filter, totals) {
+  const sites = listSites(profile, totals, totals.ranked);
+  const awaits = (/** @type {Site} */ { id }) =>
+    id < profile.rankedSites.length && profile.rankedSites[id].awaitsWork;
+  const others = sites.filter(site => !awaits(site));
+  const splits = !filter.idle && sumSites(others) > profile.idleRule.leastActive * totals.wallNs;
+  return (splits ? [...others, ...sites.filter(awaits)] : sites).map((site, index) => {
+    return { ...site, rank: index + 1, awaitsWork: splits && awaits(site) };
+  });
+}
+
+/** One list of sites, which remembers how many it shows. */
+class SiteList {
+  /** @param {HTMLElement} list @param {Change} change */
+  constructor(list, change) {
+    this.list = list;
+    this.change = change;
+    this.extraRows = 0;
+    /** @type {Site[]} */
+    this.sites = [];
+    /** @type {Map<number, number>} by site */
+    this.ranks = new Map();
+    /** @type {Set<number>} */
+    this.open = new Set();
+    /** @type {Map<Site, HTMLDetailsElement>} */
+    this.rows = new Map();
+  }
+
+  /** The first few, the large waits for work, and those that are open. */
+  chooseSites() {
+    const share = (/** @type {Site} */ { rank, ns, totals }) => (rank ? ns / totals.ns : 1);
+    const large = this.sites.filter(site => !site.awaitsWork && share(site) >= LEAST_FIRST_SHARE);
+    const limit = Math.min(large.length || FIRST_ROWS, FIRST_ROWS) + this.extraRows;
+    return this.sites.filter(
+      (site, index) =>
+        index < limit ||
+        this.open.has(site.id) ||
+        (site.awaitsWork && share(site) >= LEAST_AWAITING_SHARE),
+    );
+  }
+
+  /** @param {Site} site */
+  createRow(site) {
+    const summary = siteSummary(site, this.ranks);
+    summary.onclick = event => {
+      event.preventDefault();
+      this.change({ open: toggled(this.open, [site.id]) });
+    };
+    return element("details", "site", summary);
+  }
+
+  /** @param {Site[]} rest */
+  createMoreButton(rest) {
+    const [{ rank, totals }] = rest;
+    const share = rank ? `${formatPercent(sumSites(rest), totals.ns)} in ` : "";
+    const more = element("button", "more", `${share}${formatPlural(rest.length, "more site")}…`);
+    more.onclick = () => {
+      this.extraRows += MORE_ROWS;
+      this.draw();
+      const row = this.rows.get(rest[0]);
+      if (row) /** @type {HTMLElement} */ (row.firstElementChild).focus();
+    };
+    return more;
+  }
+
+  draw() {
+    this.rows = new Map(this.chooseSites().map(site => [site, this.createRow(site)]));
+    fill(this.list, [...this.rows.values()]);
+    const [, firstAwaiting] = [...this.rows].find(([site]) => site.awaitsWork) || [];
+    if (firstAwaiting)
+      firstAwaiting.before(element("h3", "", "Waiting for work, or for each other"));
+    const rest = this.sites.filter(site => !this.rows.has(site));
+    if (rest.length) this.list.append(this.createMoreButton(rest));
+    this.openRows();
+  }
+
+  openRows() {
+    this.rows.forEach((row, site) => {
+      row.open = this.open.has(site.id);
+      if (row.open && row.children.length === 1)
+        row.append(siteBody(site, row.children[0], this.change));
+    });
+  }
+
+  /** @param {Site[]} sites @param {Map<number, number>} ranks @param {Set<number>} open */
+  show(sites, ranks, open) {
+    const isDrawn =
+      sites === this.sites && sites.every(site => this.rows.has(site) || !open.has(site.id));
+    Object.assign(this, { sites, ranks, open });
+    if (isDrawn) this.openRows();
+    else this.draw();
+  }
+}
+
+/** @param {Profile} profile @param {Change} change @returns {View} */
+export function createSiteTable(profile, change) {
+  const lists = ["#ranked", "#unranked-rows"].map(id => new SiteList(find(id), change));
+  const [totalsChanged, openChanged] = [watchInputs(), watchInputs()];
+  /** @type {Site[][]} */
+  let [ranked, unranked] = [[], []];
+  return (state, totals) => {
+    if (!openChanged(totals, state.open)) return;
+    if (totalsChanged(totals)) {
+      ranked = rankSites(profile, state, totals);
+      unranked = listSites(profile, totals, totals.unranked);
+    }
+    const numbered = ranked.filter(site => !site.awaitsWork);
+    const ranks = new Map(numbered.map(site => [site.id, site.rank]));
+    lists[0].show(ranked, ranks, state.open);
+    lists[1].show(unranked, ranks, state.open);
     if (!ranked.length)
-      find("#ranked").append(element("p", "empty", "No sample matches the filters."));
-    const unrankedNs = unranked.reduce((sum, site) => sum + site.ns, 0);
+      fill(find("#ranked"), [element("p", "empty", "No sample matches the filters.")]);
+    if (unranked.some(({ id }) => state.open.has(id) && !ranked.some(site => site.id === id)))
+      find("#unranked").setAttribute("open", "");
     find("#unranked").hidden = !unranked.length;
     find("#unranked > summary").textContent =
-      `Not ranked: ${formatThreads(unrankedNs / totals.wallNs)} threads that were idle or waited ` +
-      `for others, at ${formatPlural(unranked.length, "site")}`;
+      `Not ranked: on average ${formatThreads(sumSites(unranked) / totals.wallNs)} threads were ` +
+      `idle or waited for others, at ${formatPlural(unranked.length, "site")}`;
   };
 }

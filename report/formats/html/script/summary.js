@@ -1,25 +1,34 @@
-// What no filter changes: the heading, deadlocks, a launch's budget, notes, and the footer.
+// What no filter changes: the heading, the answer, a launch's budget, notes, and the footer.
 import { element, find } from "./dom.js";
 import { formatDuration, formatPlural, formatThreads } from "./format.js";
+import { nameHeadcount } from "./profile.js";
 
-/** @param {Profile} profile @param {Totals} totals of the whole profile */
-export function showSummary(profile, totals) {
-  // After exec a thread has two lanes, and one id.
-  const threads = new Set(profile.threads.map(({ run, tid }) => `${run} ${tid}`)).size;
-  find("#facts").textContent =
-    `${formatPlural(totals.pauses, "pause")} in ${formatDuration(totals.wallNs)} · ` +
-    `${formatPlural(threads, "thread")}, ${formatThreads(totals.ns / totals.wallNs)} ranked`;
-  find("#deadlocks").textContent = profile.deadlocks;
-  find("#deadlocks").hidden = !profile.deadlocks;
-  find("#budget pre").textContent = profile.budget;
-  find("#budget").hidden = !profile.budget;
-  find("#notes ul").append(...profile.notes.map(note => element("li", "", note)));
-  find("#notes").hidden = !profile.notes.length;
+/**
+ * What even a page without shares has.
+ * @param {Data} data
+ */
+export function showAnswer({ answer, selection, version, host, startedAt }) {
+  find("#answer").textContent = answer;
+  find("#findings").hidden = !answer;
+  find("#selection code").textContent = selection;
+  find("#selection").hidden = !selection;
   find("#origin").textContent = [
-    `stackpause ${profile.version}`,
-    profile.host,
-    profile.startedAt && new Date(profile.startedAt).toUTCString(),
+    `stackpause ${version}`,
+    host,
+    startedAt && new Date(startedAt).toUTCString(),
   ]
     .filter(Boolean)
     .join(" · ");
+}
+
+/** @param {Profile} profile @param {Totals} totals of the whole profile */
+export function showSummary(profile, totals) {
+  find("#facts").textContent =
+    `${formatPlural(totals.pauses, "pause")} in ${formatDuration(totals.wallNs)} · ` +
+    `${nameHeadcount(profile, profile.threads)}, ` +
+    `${formatThreads(totals.ns / totals.wallNs)} ranked`;
+  find("#budget").textContent = profile.budget.replace(/^ {2}/gm, "");
+  find("#budget").hidden = !profile.budget;
+  find("#notes ul").append(...profile.notes.map(note => element("li", "", note)));
+  find("#notes").hidden = !profile.notes.length;
 }

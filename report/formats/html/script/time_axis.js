@@ -3,6 +3,8 @@ import { element, find } from "./dom.js";
 import { formatSeconds } from "./format.js";
 
 const TICK_PIXELS = 90;
+const LEAST_TICKS = 3;
+const DIGIT_PIXELS = 7;
 const LEAST_DRAG_PIXELS = 3;
 
 /**
@@ -15,7 +17,7 @@ function roundStep(least) {
 }
 
 /** @param {Bounds} view @param {number} ns */
-function positionOf([from, to], ns) {
+export function positionOf([from, to], ns) {
   return (100 * (ns - from)) / (to - from);
 }
 
@@ -29,11 +31,14 @@ export function timeAt([from, to], x) {
 export function drawAxis(view, range) {
   const axis = find("#axis");
   const pixelNs = (view[1] - view[0]) / axis.clientWidth;
-  const step = roundStep(TICK_PIXELS * pixelNs);
+  const labelPixels = (/** @type {number} */ step) =>
+    DIGIT_PIXELS * `${formatSeconds(Math.floor(view[1] / step) * step + step / 10)} s`.length;
+  const wanted = roundStep(Math.min(TICK_PIXELS, axis.clientWidth / LEAST_TICKS) * pixelNs);
+  const step = Math.max(wanted, roundStep(labelPixels(wanted) * pixelNs));
   axis.replaceChildren();
   for (
     let ns = Math.ceil(view[0] / step) * step;
-    ns < view[1] - (TICK_PIXELS / 2) * pixelNs;
+    ns < view[1] - labelPixels(step) * pixelNs;
     ns += step
   ) {
     const tick = element("span", "", `${formatSeconds(ns)} s`);
@@ -52,7 +57,7 @@ export function drawAxis(view, range) {
 /**
  * A click without a drag selects no range.
  * @param {() => Bounds} getView
- * @param {ChangeFilter} change
+ * @param {Change} change
  */
 export function listenForDrags(getView, change) {
   const plot = find("#plot");
@@ -63,16 +68,20 @@ export function listenForDrags(getView, change) {
     // No finer than a pixel, so that the ends are round numbers.
     const grain =
       10 ** Math.floor(Math.log10(Math.max((view[1] - view[0]) / plot.clientWidth, 1000)));
-    const select = (/** @type {PointerEvent} */ { clientX }) => {
+    const select = (/** @type {PointerEvent} */ { clientX, type }) => {
       const [from, to] = [down.clientX, clientX].map(
         x => Math.round(timeAt(view, x) / grain) * grain,
       );
       const dragged = Math.abs(clientX - down.clientX) >= LEAST_DRAG_PIXELS;
-      change({ range: dragged ? [Math.min(from, to), Math.max(from, to)] : null });
+      change(
+        { range: dragged ? [Math.min(from, to), Math.max(from, to)] : null },
+        type === "pointerup" ? "step" : "preview",
+      );
     };
     plot.setPointerCapture(down.pointerId);
     plot.onpointermove = select;
     plot.onpointerup = select;
+    plot.onpointercancel = () => change({});
     plot.onlostpointercapture = () => (plot.onpointermove = plot.onpointerup = null);
   });
 }

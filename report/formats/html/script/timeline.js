@@ -1,117 +1,91 @@
-// The timeline: all threads together, then a lane for each pool or thread.
-import { element, fill, find, findInput, makeTabStop } from "./dom.js";
+// The timeline: all threads together, the critical path, then a lane for each pool or thread.
+import { markStretches, nameStretches } from "./critical_path.js";
+import { element, fill, find, findInput } from "./dom.js";
 import { formatThreads } from "./format.js";
-import { assignLayers, measureColumns, paintColumns } from "./lane_chart.js";
-import { describeMoment, listLanes, orderPools } from "./lanes.js";
+import { assignLayers, layersIn, measureColumns, paintColumns } from "./lane_chart.js";
+import { listLanes, orderPools } from "./lanes.js";
+import { watchInputs } from "./memo.js";
+import { describeMoment } from "./moment.js";
 import { matchThreads } from "./pattern.js";
-import { drawAxis, listenForDrags, timeAt } from "./time_axis.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
-import { admits, toggled } from "./totals.js";
-
-/** With more threads than this, the page opens with a lane per pool. */
-const FEW_THREADS = 32;
+import { openingState } from "./state.js";
+import { drawAxis, listenForDrags } from "./time_axis.js";
+import { listenForMoments } from "./time_cursor.js";
+import { toggled } from "./totals.js";
 
 export class Timeline {
-  /** @param {Profile} profile @param {Filter} filter @param {ChangeFilter} change */
-  constructor(profile, filter, change) {
+  /** @param {Profile} profile @param {Change} change */
+  constructor(profile, change) {
     this.profile = profile;
-    this.filter = filter;
     this.change = change;
+    this.state = openingState(profile);
     this.view = profile.extent;
     this.pools = orderPools(profile);
-    this.layerOf = assignLayers(profile, filter);
+    this.layerOf = new Int8Array();
     this.list = find("#lanes");
-    this.overview = /** @type {HTMLCanvasElement} */ (find("#overview canvas"));
     /**
      * By canvas.
-     * @type {Map<EventTarget | null, Lane>}
+     * @type {WeakMap<EventTarget, Lane>}
      */
-    this.lanes = new Map();
-    /**
-     * What the lanes were last listed and painted for.
-     * @type {Record<string, unknown[]>}
-     */
-    this.inputs = {};
+    this.lanes = new WeakMap();
+    this.changed = {
+      layers: watchInputs(),
+      list: watchInputs(),
+      lanes: watchInputs(),
+      sums: watchInputs(),
+    };
     // A lane is painted when it scrolls into view, since there may be thousands.
     this.observer = new IntersectionObserver(
       entries => {
         for (const { target } of entries.filter(entry => entry.isIntersecting)) {
           this.observer.unobserve(target);
-          this.paint(/** @type {HTMLCanvasElement} */ (target.lastElementChild));
+          const canvas = /** @type {HTMLCanvasElement} */ (target.lastElementChild);
+          this.paint(canvas, this.laneOf(target));
+          markStretches(profile, this.laneOf(target), this.view, canvas);
         }
       },
       { root: this.list, rootMargin: "100px" },
     );
+    find("#path").hidden = !profile.threads.some(({ path }) => path.length);
     this.listen();
   }
 
   listen() {
-    findInput("#by-thread").checked = this.profile.threads.length <= FEW_THREADS;
-    find("#by-thread").addEventListener("change", () => this.show(this.filter));
-    find("#magnify").addEventListener("click", () => {
-      this.view = this.canMagnify()
-        ? /** @type {Bounds} */ (this.filter.range)
-        : this.profile.extent;
-      this.show(this.filter);
-    });
-    listenForDrags(() => this.view, this.change);
-    find("#plot").addEventListener("pointerleave", hideTooltip);
-    find("#plot").addEventListener("pointermove", ({ target, clientX, clientY }) => {
-      const lane = this.lanes.get(target);
-      if (!lane) hideTooltip();
-      else
-        showTooltip(
-          describeMoment(this.profile, lane, timeAt(this.view, clientX), this.layerOf),
-          clientX,
-          clientY,
-        );
-    });
-    this.list.addEventListener("focusin", ({ target }) =>
-      makeTabStop(this.list, /** @type {HTMLElement} */ (target)),
+    const { profile, change } = this;
+    const byThread = findInput("#by-thread");
+    byThread.addEventListener("change", () => change({ byThread: byThread.checked }));
+    find("#magnify").addEventListener("click", () =>
+      change({ magnified: this.canMagnify() ? this.state.range : null }),
     );
-    this.list.addEventListener("keydown", event => {
-      const buttons = [...this.list.querySelectorAll("button")];
-      const at = buttons.findIndex(button => button === event.target);
-      const next = { ArrowUp: at - 1, ArrowDown: at + 1, Home: 0, End: buttons.length - 1 }[
-        event.key
-      ];
-      if (next === undefined) return;
-      event.preventDefault();
-      (buttons[next] || buttons[at]).focus();
-    });
+    listenForDrags(() => this.view, change);
+    listenForMoments(
+      () => this.view,
+      (canvas, ns) => {
+        const lane = canvas && this.lanes.get(canvas);
+        return lane ? describeMoment(profile, lane, ns, this.layerOf) : null;
+      },
+    );
+  }
+
+  /** @param {Element} row */
+  laneOf(row) {
+    return /** @type {Lane} */ (this.lanes.get(/** @type {Element} */ (row.lastElementChild)));
   }
 
   canMagnify() {
-    const { range } = this.filter;
-    return Boolean(range && range !== this.view && range[0] < range[1]);
+    const { range } = this.state;
+    return Boolean(range && String(range) !== String(this.view) && range[0] < range[1]);
   }
 
-  /**
-   * Whether these differ from the last ones given under this name.
-   * @param {string} name
-   * @param {unknown[]} inputs
-   */
-  changed(name, inputs) {
-    const before = this.inputs[name];
-    this.inputs[name] = inputs;
-    return !before || inputs.some((input, index) => input !== before[index]);
-  }
-
-  /** @param {HTMLCanvasElement} canvas */
-  paint(canvas) {
-    const lane = this.lanes.get(canvas);
-    if (!lane) return 0;
+  /** @param {HTMLCanvasElement} canvas @param {Lane} lane */
+  paint(canvas, lane) {
+    const { profile } = this;
     const style = getComputedStyle(document.documentElement);
-    const colours = this.profile.classes.map(({ name }) => style.getPropertyValue(`--${name}`));
+    const colours = profile.classes.map(({ name }) => style.getPropertyValue(`--${name}`));
     canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
     canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-    const layers = measureColumns(
-      this.profile,
-      lane.threads,
-      this.layerOf,
-      this.view,
-      canvas.width,
-    );
+    const layerOf = layersIn(profile, lane, this.layerOf);
+    const layers = measureColumns(profile, lane, layerOf, this.view, canvas.width);
+    this.lanes.set(canvas, lane);
     return paintColumns(canvas, layers, colours);
   }
 
@@ -128,69 +102,84 @@ export class Timeline {
     canvas.width = canvas.height = 0;
     button.tabIndex = index ? -1 : 0;
     button.title =
-      lane.threads.length > 1
+      lane.threads.length > 1 || !lane.detail
         ? lane.name
         : `${lane.name}: pid ${lane.threads[0].pid}, tid ${lane.detail}`;
-    button.onclick = () => this.change({ picked: toggled(this.filter.picked, lane.threads) });
+    button.onclick = () => this.change({ picked: toggled(this.state.picked, lane.threads) });
     this.lanes.set(canvas, lane);
     return element("div", lane.threads.length > 1 ? "lane pool" : "lane", button, canvas);
   }
 
   showPicks() {
-    const { pattern, picked } = this.filter;
-    const threads = matchThreads(this.profile, pattern).filter(thread => admits(picked, thread));
-    const name = threads.length < this.profile.threads.length ? "Selected threads" : "All threads";
-    find("#overview b").textContent = name;
+    const { picked } = this.state;
     this.list.classList.toggle("picking", picked.size > 0);
-    this.lanes.delete(this.overview);
-    this.lanes.forEach((lane, canvas) => {
-      const button = /** @type {Element} */ (
-        /** @type {Element} */ (canvas).previousElementSibling
-      );
-      const count = lane.threads.filter(thread => picked.has(thread)).length;
-      button.setAttribute(
+    for (const row of this.list.children) {
+      const { threads } = this.laneOf(row);
+      const count = threads.filter(thread => picked.has(thread)).length;
+      row.children[0].setAttribute(
         "aria-pressed",
-        count === lane.threads.length ? "true" : count ? "mixed" : "false",
+        count === threads.length ? "true" : count ? "mixed" : "false",
       );
-    });
-    this.lanes.set(this.overview, { name, detail: "", threads });
+    }
   }
 
-  /** @param {Filter} filter */
-  show(filter) {
-    if (!filter.range) this.view = this.profile.extent;
-    this.filter = filter;
-    drawAxis(this.view, filter.range);
-    find("#magnify").hidden = !this.canMagnify() && this.view === this.profile.extent;
-    find("#magnify").textContent = this.canMagnify() ? "Zoom to the range" : "Zoom out";
+  /**
+   * The two lanes that sum up the selected threads.
+   * @param {Thread[]} threads
+   */
+  showSums(threads) {
+    const { profile } = this;
+    const [overview, path] = ["#overview canvas", "#path canvas"].map(
+      selector => /** @type {HTMLCanvasElement} */ (find(selector)),
+    );
+    const name = threads.length < profile.threads.length ? "Selected threads" : "All threads";
+    const peak = this.paint(overview, { name, detail: "", track: "stays", threads });
+    find("#overview b").textContent = name;
+    find("#peak").textContent = `up to ${formatThreads(peak)} ranked`;
+    if (find("#path").hidden) return;
+    this.paint(path, { name: "Critical path", detail: "", track: "path", threads });
+    const pools = listLanes(this.profile, this.pools, new Set(threads), false);
+    fill(find("#path-names"), nameStretches(profile, pools, this.view, path.clientWidth));
+  }
 
-    const listing = [filter.pattern, findInput("#by-thread").checked];
-    if (this.changed("list", listing)) {
-      const wanted = new Set(matchThreads(this.profile, filter.pattern));
-      const lanes = listLanes(this.pools, wanted, findInput("#by-thread").checked);
-      this.lanes.clear();
+  /** @param {State} state */
+  showAxis(state) {
+    const { range, magnified } = state;
+    const isMagnified = range && magnified && magnified[0] < magnified[1];
+    this.view = isMagnified ? magnified : this.profile.extent;
+    drawAxis(this.view, range);
+    find("#magnify").hidden = !this.canMagnify() && !isMagnified;
+    find("#magnify").textContent = this.canMagnify() ? "Zoom to the range" : "Zoom out";
+  }
+
+  /** @type {View} */
+  show(state, totals) {
+    const { profile, changed } = this;
+    this.state = state;
+    findInput("#by-thread").checked = state.byThread;
+    this.showAxis(state);
+    if (changed.layers(totals)) {
+      const layerOf = assignLayers(profile, state, totals);
+      if (layerOf.some((layer, group) => layer !== this.layerOf[group])) this.layerOf = layerOf;
+    }
+    const listing = [state.pattern, state.byThread];
+    if (changed.list(...listing)) {
+      const wanted = new Set(matchThreads(profile, state.pattern));
+      const lanes = listLanes(this.profile, this.pools, wanted, state.byThread);
       fill(
         this.list,
         lanes.map((lane, index) => this.createRow(lane, index)),
       );
     }
     const { theme } = document.documentElement.dataset;
-    const painting = [
-      ...listing,
-      filter.classes,
-      filter.idle,
-      this.view,
-      theme,
-      this.list.clientWidth,
-    ];
-    if (this.changed("lanes", painting)) {
-      this.layerOf = assignLayers(this.profile, filter);
+    const painting = [...listing, this.layerOf, this.view, theme, this.list.clientWidth];
+    if (changed.lanes(...painting)) {
       this.observer.disconnect();
       [...this.list.children].forEach(row => this.observer.observe(row));
     }
-    if (this.changed("overview", [...painting, filter.picked])) {
+    if (changed.sums(...painting, state.picked)) {
       this.showPicks();
-      find("#peak").textContent = `up to ${formatThreads(this.paint(this.overview))} ranked`;
+      this.showSums(totals.threads);
     }
   }
 }

@@ -4,11 +4,6 @@ import { matchThreads } from "./pattern.js";
 import { findPause, sampleOf } from "./profile.js";
 import { addThread } from "./weights.js";
 
-/** @returns {Filter} */
-export function emptyFilter() {
-  return { pattern: "", picked: new Set(), classes: new Set(), range: null, idle: false };
-}
-
 /** @param {Filter} filter */
 export function narrows({ pattern, picked, classes, range }) {
   return Boolean(pattern.trim() || picked.size || classes.size || range);

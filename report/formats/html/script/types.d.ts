@@ -1,4 +1,4 @@
-// What page_data.c and page_tables.c write. A number that names a row is -1 for none.
+// What page_data.c, page_findings.c and page_tables.c write. A number that names a row is -1 for none.
 
 interface Data {
   version: string;
@@ -6,17 +6,24 @@ interface Data {
   startedAt: string | null;
   /** The command line selected only some of the samples. */
   narrowed: boolean;
+  /** The options that did so, as they were typed. */
+  selection: string | null;
+  /** The listing's first sentences; or without shares, why there are none. */
+  answer: string | null;
+  hasShares: boolean;
   queueing: string | null;
   enoughPauses: number;
   weightOne: number;
   idleRule: IdleRule;
-  /** These two are as the listing writes them, or empty. */
-  deadlocks: string;
+  /** As the listing writes it, or empty. */
   budget: string;
+  deadlocks: Deadlock[];
+  /** Longest first. */
+  stalls: Stall[];
   notes: string[];
-  classes: { name: string; label: string }[];
+  classes: { name: string; label: string; activity: string }[];
   /** By site: the listing's 95% interval, and its remark on an unbroken wait. */
-  rankedSites: { margin: string; unbroken: string | null }[];
+  rankedSites: { awaitsWork: boolean; margin: string; unbroken: string | null }[];
   /** By run. Pauses are numbered through one run after another. */
   pauseCounts: number[];
   pauses: string;
@@ -29,8 +36,32 @@ interface Data {
   frames: Frame[];
 }
 
+interface Deadlock {
+  heading: string;
+  range: Bounds;
+  members: { thread: number; site: number; who: string; where: string; wait: string }[];
+}
+
+interface Stall {
+  thread: number;
+  range: Bounds;
+  isOpen: boolean;
+  /** A time of day, or empty. */
+  began: string;
+  waitClass: number;
+  where: string;
+}
+
 interface ThreadFacts {
   name: string;
+  /** What it is shown as. */
+  title: string;
+  /** Its process's. */
+  label: string;
+  /** For threads that were too brief to read. Its id is made up. */
+  isStandIn: boolean;
+  /** Not 0 for a seat: how many waiting goroutines it counts for. */
+  tasks: number;
   pid: number;
   tid: number;
   run: number;
@@ -42,10 +73,12 @@ interface ThreadFacts {
  * The ids in `held` and `awaited` are groups, as in `stays`. Those in `wakes` are 1 where the thread
  * had run and else 0, and those in `cpu` are microseconds for each pause. `weights` has the factors
  * of weigher.h, and `unseen` the group that gets what a pause's factor takes away. `presence` has
- * all its pauses, selected or not, with 1 where a factor gives away time like that.
+ * all its pauses, selected or not, with 1 where a factor gives away time like that. `path`
+ * has its stays on a launch's critical path.
  */
 type TrackName =
-  "stays" | "holdings" | "weights" | "unseen" | "presence" | "held" | "awaited" | "wakes" | "cpu";
+  | "stays" | "holdings" | "weights" | "unseen" | "presence" | "path"
+  | "held" | "awaited" | "wakes" | "cpu";
 
 /** What the command line asked for, and the limits of idle.h. */
 interface IdleRule {
@@ -75,7 +108,10 @@ interface Holding {
   /** Samples: the holder's, and that of the thread which the holder waits for in the end. */
   holder: number;
   root: number;
+  /** The holder's label, if it is in another process. */
   command: string | null;
+  /** It waits for a reply, a lock or data, and not for work or a child. */
+  isOwed: boolean;
   /** What to call the holder, or why none is known. */
   words: string | null;
 }
@@ -83,11 +119,14 @@ interface Holding {
 interface Sample {
   waitClass: number;
   isTimerOrEvent: boolean;
+  isParking: boolean;
   site: number;
   stack: number;
   siteStack: number;
   state: string;
   where: string;
+  /** Of a site without a name. */
+  address: string | null;
   object: string;
   bundle: string | null;
   call: string | null;
@@ -96,7 +135,10 @@ interface Sample {
 }
 
 interface Frame {
+  /** If it is nameless, its function's address; `place` then has its own. */
   name: string;
+  nameless: boolean;
+  language: string | null;
   short: string;
   place: string;
   file: string | null;
@@ -123,6 +165,8 @@ interface Pauses {
 
 interface Profile extends Omit<Data, "threads" | "pauses"> {
   threads: Thread[];
+  /** By pool: its processes' label. Empty if all have the same. */
+  labels: string[];
   pauses: Pauses;
   /** Each run's first pause, and the one after its last. */
   runs: Bounds[];
@@ -141,7 +185,25 @@ interface Filter {
   idle: boolean;
 }
 
-type ChangeFilter = (change: Partial<Filter>) => void;
+/** All that the address holds. */
+interface State extends Filter, FlameOptions {
+  /** The times that the timeline is zoomed to. */
+  magnified: Bounds | null;
+  byThread: boolean;
+  /** The flame graph's zoomed box: a group whose path leads through it, and its depth. */
+  zoom: [group: number, depth: number] | null;
+  search: string;
+  /** Sites. */
+  open: Set<number>;
+}
+
+/**
+ * A step is a new entry in the browser's history. Typing makes one entry until the field is left.
+ * A preview makes none.
+ */
+type Manner = "step" | "typing" | "preview";
+
+type Change = (changes: Partial<State>, manner?: Manner) => void;
 
 /** The sums of what a filter selects. */
 interface Sums {
@@ -169,7 +231,7 @@ interface Totals extends Sums {
 }
 
 /** A part of the page. */
-type View = (filter: Filter, totals: Totals) => void;
+type View = (state: State, totals: Totals) => void;
 
 interface Site {
   profile: Profile;
@@ -179,6 +241,7 @@ interface Site {
   ns: number;
   /** From 1; 0 if it is not ranked. */
   rank: number;
+  awaitsWork: boolean;
 }
 
 /** One level of a flame graph's path. */
@@ -188,6 +251,8 @@ interface Step {
   name: string;
   detail: string;
   isMark: boolean;
+  /** Null for a mark. Steps with one key may be different lines of a function. */
+  frame: Frame | null;
 }
 
 interface FlameNode {
@@ -208,5 +273,6 @@ interface FlameOptions {
 interface Lane {
   name: string;
   detail: string;
+  track: "stays" | "path";
   threads: Thread[];
 }

@@ -35,10 +35,11 @@ export function addThread(profile, thread, range, { groupNs, groupSamples, holdi
     seenNs += ns;
     netNs += isLent ? 0 : gainNs;
   });
-  const scale = seenNs / (seenNs + netNs);
+  const heads = thread.tasks || 1;
+  const scale = (heads * seenNs) / (seenNs + netNs);
   walkGains(profile, thread, thread.stays, range, (group, ns, gainNs, pauses) => {
     groupNs[group] += scale * (ns + gainNs);
-    groupSamples[group] += pauses;
+    groupSamples[group] += heads * pauses;
   });
   walkGains(profile, thread, thread.unseen, range, (group, _, gainNs) => {
     groupNs[group] -= scale * gainNs;

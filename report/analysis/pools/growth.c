@@ -1,4 +1,4 @@
-#include "report/analysis/growth.h"
+#include "report/analysis/pools/growth.h"
 
 /* Each quarter must have this much more than the last, which chance and a steady load do not give.
  */

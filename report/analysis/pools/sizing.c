@@ -1,4 +1,4 @@
-#include "report/analysis/sizing.h"
+#include "report/analysis/pools/sizing.h"
 
 #include "report/analysis/groups.h"
 

@@ -1,7 +1,7 @@
 /* How many threads a pool needs to keep N CPUs busy: N × (1 + wait time / service time). */
 #pragma once
 
-#include "report/analysis/pools.h"
+#include "report/analysis/pools/pools.h"
 
 typedef struct {
     int64_t service_ns;     /* on a CPU: neither queued for one, nor spinning */

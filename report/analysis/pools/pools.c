@@ -1,7 +1,7 @@
-#include "report/analysis/pools.h"
+#include "report/analysis/pools/pools.h"
 
 #include "report/analysis/pattern.h"
-#include "report/analysis/roles.h"
+#include "report/analysis/pools/roles.h"
 #include "report/analysis/symbols.h"
 
 GArray *pools_sum_threads(const Selection *selection)

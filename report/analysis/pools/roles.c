@@ -1,4 +1,4 @@
-#include "report/analysis/roles.h"
+#include "report/analysis/pools/roles.h"
 
 #include "report/analysis/groups.h"
 #include "report/analysis/symbols.h"

@@ -17,6 +17,7 @@
 #define REST_PER_THREAD_NS (40 * NS_PER_US)
 
 #define SPELL_EVERY_NS (100 * NS_PER_MS)
+#define SPELL_STANDS_NS (500 * NS_PER_MS)
 
 enum {
     WEIGHED_PAUSES = 10, /* from this age on, a thread's own counters decide its running time */
@@ -58,6 +59,7 @@ typedef struct {
     StackHints *hints;
     GPtrArray *stacks; /* of Snapshot, from perf's latest spell */
     double seen_share; /* of brief threads' time, by perf */
+    int64_t stale_ns;
     int64_t next_spell_ns;
 } Books;
 
@@ -158,11 +160,12 @@ static void run_spell(Target *target, const Process *process, Books *books)
         !stacks && errno != ESRCH
             ? INT64_MAX
             : MAX(began_ns + SPELL_EVERY_NS, clock_ration_to(began_ns, USUAL_RATION / 2));
-    /* A spell can fall in a gap of the work. What is left of the last one is then the best. */
+    /* A spell can fall in a gap of the work. The last one is then the best, for a while. */
     if (stacks && stacks->len) {
         g_clear_pointer(&books->stacks, g_ptr_array_unref);
         books->stacks = g_steal_pointer(&stacks);
         books->seen_share = seen_share;
+        books->stale_ns = began_ns + SPELL_STANDS_NS;
     }
     target->waited_ns += clock_now() - began_ns;
 }
@@ -172,10 +175,10 @@ static Snapshot *take_snapshot(Target *target, const Process *process, Books *bo
     books->hints = books->hints ?: g_atomic_rc_box_new0(StackHints);
     if (kind == THREADS && process->mappings && target->now_ns >= books->next_spell_ns)
         run_spell(target, process, books);
-    if (kind == THREADS && books->stacks && books->stacks->len &&
+    if (kind == THREADS && books->stacks && target->now_ns < books->stale_ns &&
         g_random_double() < books->seen_share)
-        return g_ptr_array_steal_index_fast(books->stacks,
-                                            g_random_int_range(0, (int)books->stacks->len));
+        return perf_copy_sample(
+            books->stacks->pdata[g_random_int_range(0, (int)books->stacks->len)]);
     Snapshot *snapshot = snapshot_new(process_task(process), NULL, books->hints, 'R');
     snapshot->absence = STACK_NOT_STOPPED;
     snapshot->stand_in = kind == THREADS ? KIND_BRIEF_THREADS : KIND_BRIEF_CHILDREN;

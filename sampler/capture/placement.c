@@ -151,6 +151,9 @@ void placement_update(Placement *placement, Target *target)
             keep_away(placement, target);
     }
     const Thread *thread = target_find_thread(target, target->followed_tid);
-    if (thread)
+    /* Its stops would pass for ones from its own core. */
+    if (thread && !CPU_ISSET(thread->stat.cpu, &placement->allowed))
+        target->followed_tid = 0;
+    else if (thread)
         follow(placement, thread);
 }

@@ -234,12 +234,28 @@ static void open_spell(GArray *events, struct perf_event_attr *attributes, const
     }
 }
 
+static void note_exit(const Event *event, uint64_t position, int pid, GHashTable *ended)
+{
+    struct {
+        struct perf_event_header header;
+        int32_t pid, parent_pid, tid;
+    } record;
+    copy_out(event, position, &record, sizeof record);
+    if (record.header.type == PERF_RECORD_EXIT && record.pid == pid)
+        g_hash_table_add(ended, GINT_TO_POINTER(record.tid));
+}
+
+static gboolean is_among(void *key, G_GNUC_UNUSED void *value, void *set)
+{
+    return g_hash_table_contains(set, key);
+}
+
 GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model,
                                    double *seen_share)
 {
     struct perf_event_attr attributes =
         describe_event(SPELL_PERIOD_NS, PERF_SAMPLE_TID, SPELL_STACK_BYTES);
-    attributes.inherit = true;
+    attributes.inherit = attributes.task = true;
     g_autoptr(GArray) events = g_array_new(false, false, sizeof(Event));
     g_array_set_clear_func(events, event_close);
     open_spell(events, &attributes, creators, model->task.pid);
@@ -248,6 +264,7 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
     g_usleep(SPELL_NS / NS_PER_US);
     GPtrArray *stacks = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_free);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) ended = g_hash_table_new(NULL, NULL);
     int64_t theirs_ns = 0;
     FOR_EACH_VALUE (const Event, event, events)
         ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
@@ -256,8 +273,10 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
         theirs_ns += event_count(event);
         for (uint64_t at = 0; event->control && at < event_head(event);
              at += MAX(record.header.size, sizeof record.header)) {
-            if (!read_record(event, at, &record))
+            if (!read_record(event, at, &record)) {
+                note_exit(event, at, model->task.pid, ended);
                 continue;
+            }
             if (record.pid != model->task.pid || is_creator(creators, record.tid)) {
                 theirs_ns -= (int64_t)attributes.sample_period;
                 continue;
@@ -269,7 +288,24 @@ GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model
         }
     }
     /* On average, a thread lives for half a period after its last sample. */
-    double periods = stacks->len + g_hash_table_size(seen) / 2.0;
-    *seen_share = periods * (double)attributes.sample_period / (double)MAX(theirs_ns, 1);
+    double seen_ns =
+        (stacks->len + g_hash_table_size(seen) / 2.0) * (double)attributes.sample_period;
+    /* The count also has perf's own work, which is a fifth of it on some virtual machines. A thread
+     * without a sample lived for less than a period. */
+    g_hash_table_foreach_remove(ended, is_among, seen);
+    double missed_ns = CLAMP((double)theirs_ns - seen_ns, 0,
+                             (double)(g_hash_table_size(ended) * attributes.sample_period));
+    *seen_share = seen_ns / MAX(seen_ns + missed_ns, 1);
     return stacks;
+}
+
+Snapshot *perf_copy_sample(const Snapshot *sample)
+{
+    Snapshot *copy = snapshot_new(sample->task, sample->mappings, sample->hints, 'R');
+    copy->registers = sample->registers;
+    copy->copies[0] = sample->copies[0];
+    copy->copies[0].bytes = g_memdup2(sample->copies[0].bytes, sample->copies[0].size + 1);
+    copy->absence = sample->absence;
+    copy->from_perf = copy->after_call = true;
+    return copy;
 }

@@ -17,3 +17,6 @@ void perf_ring_fill(PerfRing *ring, Snapshot *snapshot);
  * like `model`, and the share of those threads' time that they stand for; or NULL, with errno. */
 GPtrArray *perf_sample_new_threads(const GArray *creators, const Snapshot *model,
                                    double *seen_share);
+
+/* Of one of those, which may stand for more than one pause. */
+Snapshot *perf_copy_sample(const Snapshot *sample);

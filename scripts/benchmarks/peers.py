@@ -65,7 +65,7 @@ def austin(pids: Sequence[int]) -> float:
 
 
 def goroutine_profile(_: Sequence[int]) -> float:
-    """Only the program itself can call it, so this is a second one like it, which times the call."""
+    """Only the program itself can call it, so a second one like it times the call."""
     with Process(*RUNTIMES["go"]()) as target:
         target.ask("profile")
         totals = wait_until(lambda: (now := target.ask())["profiles"] >= 10 and now, "it has run")

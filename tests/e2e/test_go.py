@@ -62,7 +62,8 @@ def test_stacks_and_reasons_equal_gos_own(start, flags):
         assert (Path(task["file"]).name, task["line"]) == ("blocked.go", line_of(BLOCKED, name))
     assert tasks["main.socket"]["object"] == f"tcp to {target.ask()['peer']}"
     assert tasks["main.mutex"]["holder_status"] == "unknown"
-    assert re.fullmatch(r"blocked\+0x\w+" if flags else r"main\.ledger", tasks["main.mutex"]["object"])
+    assert re.fullmatch(r"blocked\+0x\w+" if flags else r"main\.ledger",
+                        tasks["main.mutex"]["object"])
     assert [frame["inlined"] for frame in tasks["main.inlined"]["frames"]
             if frame["function"].startswith("main.")] == [True, True, False]
     [in_c] = [thread for thread in report["dump"] if thread["kind"] == "signal"]
@@ -138,8 +139,8 @@ def test_a_crowd_is_weighed_and_its_sleepers_are_not_ranked(start):
         truth["main.short"] / (truth["main.short"] + truth["main.long"]), abs=margin(0.3, 2000))
     sites = {site["function"]: site for site in profile("-p", target.pid, "-n", 60)["sites"]}
     assert (sites["main.linger"]["idle"], next(iter(sites))) == (True, "main.rest")
-    assert re.search(r"^(19|20),\d\d\d goroutines +S sync", stackpause("dump", "-p", target.pid).stdout,
-                     re.M)
+    assert re.search(r"^(19|20),\d\d\d goroutines +S sync",
+                     stackpause("dump", "-p", target.pid).stdout, re.M)
 
 
 def test_goroutines_that_lack_a_thread_are_queued(start):

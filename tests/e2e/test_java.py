@@ -26,12 +26,13 @@ WAITS = {
     "deep": ("sync", "park"), "inlined": ("sync", "park"), "pay": ("lock", "lock"),
     "refund": ("lock", "monitor", "java.lang.Object"), "initialiser": ("lock", "initialiser"),
     "static": ("lock", "monitor", "Blocked.class")}
-HOLDERS = {"java": "main", "monitor": "holder", "lock": "holder", "reader": "holder", "join": "holder",
-           "static": "holder", "pay": "refund", "refund": "pay"}
+HOLDERS = {"java": "main", "monitor": "holder", "lock": "holder", "reader": "holder",
+           "join": "holder", "static": "holder", "pay": "refund", "refund": "pay"}
 # These pass through other waits first.
 LATE = ("inlined", "pay", "refund", "initialiser")
 MODES = ["-Xint", "-Xcomp -XX:TieredStopAtLevel=1", "-XX:+UseG1GC -Xbatch", "-XX:+UseParallelGC",
-         "-XX:+UseZGC -XX:+DisableExplicitGC", "-XX:+UseShenandoahGC", "-XX:+UseSerialGC -XX:-UseCompressedOops",
+         "-XX:+UseZGC -XX:+DisableExplicitGC", "-XX:+UseShenandoahGC",
+         "-XX:+UseSerialGC -XX:-UseCompressedOops",
          *filter(None, os.environ.get("JAVA_MODES", "").split(","))]
 
 
@@ -67,8 +68,9 @@ def ask_jstack(target):
     text = run("jstack", "-l", target.pid, env={**os.environ, "LC_ALL": "C.UTF-8"}).stdout
     Path(f"/tmp/.java_pid{target.pid}").unlink()
     blocks = dict(re.findall(r'^"(.*?)" #(.*?)(?=^"|^JNI global)', text, re.M | re.S))
-    frames = {name: [(function, file or None, int(line or 0)) for function, file, line in re.findall(
-                     r"\tat ([^(]+)\((?:.*?/)?(?:(\w+\.java)|[\w ]+)(?::(\d+))?\)", block)
+    frames = {name: [(function, file or None, int(line or 0))
+                     for function, file, line in re.findall(
+                         r"\tat ([^(]+)\((?:.*?/)?(?:(\w+\.java)|[\w ]+)(?::(\d+))?\)", block)
                      if not re.search(r"\$\$Lambda|LambdaForm\$", function)]
               for name, block in blocks.items()}
     owners = {lock: name for name, block in blocks.items()
@@ -81,7 +83,8 @@ def ask_jstack(target):
 def test_stacks_waits_and_owners_equal_jstacks(mode):
     with java(*mode.split(), "Blocked", "deadlock") as target:
         threads = await_blocked(target)
-        report = dump("-p", target.pid)
+        # A new waiter for a monitor wakes to try again, at first every millisecond.
+        [cycle] = wait_until(lambda: dump("-p", target.pid)["deadlocks"], "both have come to rest")
         frames, owners = ask_jstack(target)
     names = {*WAITS, "main", "executor", "fork-join", "a name far longer than the kernel’s"}
     for name in names:
@@ -90,7 +93,6 @@ def test_stacks_waits_and_owners_equal_jstacks(mode):
         assert not threads[name]["cut"], name
     check_waits(threads, BLOCKED, WAITS)
     assert holder_names(threads) == HOLDERS == {**owners, "join": "holder", "java": "main"}
-    [cycle] = report["deadlocks"]
     assert sorted(member["kind"] for member in cycle) == ["lock", "monitor"]
     if "-Xcomp" in mode:
         assert any(frame["inlined"] for frame in threads["inlined"]["frames"] if frame["language"])
@@ -99,7 +101,8 @@ def test_stacks_waits_and_owners_equal_jstacks(mode):
 def test_what_zgc_may_have_moved_is_unknown_and_never_wrong():
     with java("-XX:+UseZGC", "Blocked", "deadlock") as target:
         threads = await_blocked(target)
-    check_waits(threads, BLOCKED, {name: wait[:2] for name, wait in WAITS.items() if name != "join"})
+    check_waits(threads, BLOCKED,
+                {name: wait[:2] for name, wait in WAITS.items() if name != "join"})
     holders = {name: holder for name, holder in holder_names(threads).items() if name != "java"}
     assert holders.items() <= HOLDERS.items()
 
@@ -161,7 +164,8 @@ def test_a_collection_is_its_own_kind_and_a_stall(folder):
         wait_until(lambda: ask_so_far(sampler)["pauses"] > 5, "it has begun")
         seconds = target.ask()
         report = wait_until(lambda: [stall for stall in ask_so_far(sampler)["stalls"]
-                                     if stall["ended"]] and ask_so_far(sampler), "the stall is over")
+                                     if stall["ended"]] and ask_so_far(sampler),
+                            "the stall is over")
     assert report["stalls"][0]["kind"] == "gc"
     assert report["stalls"][0]["seconds"] == pytest.approx(seconds, rel=0.2, abs=0.05)
     stopped = {site["function"]: site for site in report["sites"] if site["kind"] == "gc"}
@@ -228,7 +232,8 @@ def test_running_stacks_are_possible_and_shares_are_right():
 
 
 def test_an_unknown_jvm_gives_native_frames_and_one_note(folder):
-    (folder / "vm.c").write_text('#include <unistd.h>\nint JNI_GetCreatedJavaVMs(void) { return 0; }\n'
+    (folder / "vm.c").write_text('#include <unistd.h>\n'
+                                 'int JNI_GetCreatedJavaVMs(void) { return 0; }\n'
                                  'int main(void) { return usleep(300000); }\n')
     run("gcc", "-g", "-rdynamic", folder / "vm.c", "-o", folder / "vm")
     listing = flowing(stackpause("--", folder / "vm").stderr)

@@ -135,7 +135,8 @@ def test_go_is_named_as_its_dwarf_has_it(tmp_path):
     run("strip", full, "-o", stripped)
     addresses = [symbols(full)["main.part"][0], *random_addresses(full, 500)]
     named, description = locate(stripped, addresses)
-    blocks = output_of("llvm-symbolizer", "--output-style=JSON", "-e", full, input=as_input(addresses))
+    blocks = output_of("llvm-symbolizer", "--output-style=JSON", "-e", full,
+                       input=as_input(addresses))
     by_dwarf = [[[frame["FunctionName"].removesuffix(".abi0"), frame["Line"]]
                  for frame in json.loads(block)["Symbol"]] for block in blocks.splitlines()]
 

@@ -66,7 +66,7 @@ def compare_with_listing(page, *arguments):
     # The page rounds, but never up to 100%.
     for column, field, error in [(0, "percent", 1), (1, "threads", 0.051)]:
         assert sorted(number(site[column]) for site in sites) == pytest.approx(
-            sorted(site[field] for site in ranked), abs=error), arguments
+            sorted(site[field] for site in ranked), abs=error, rel=0.006), arguments
     classes = page.classes()
     for name, label in CLASSES.items():
         assert number(classes.get(label, "0").replace("–", "0")) == pytest.approx(

@@ -1,6 +1,7 @@
 """C++, Rust, Go and generated code have whole stacks, with names that a person can read."""
 
 import contextlib
+import os
 import re
 from collections import Counter
 from pathlib import Path

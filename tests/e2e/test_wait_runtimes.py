@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, TARGETS, build, need, need_file, profile, run, topics
+from harness import TARGETS, build, need, need_file, profile, run
 from waiting import (STRIPPED, await_sites, check_waits, holder_names, settle, site_at,
                      threads_at_rest)
 

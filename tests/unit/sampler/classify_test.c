@@ -37,6 +37,7 @@ static uint32_t add_stack(const char *text)
         g_auto(GStrv) parts = g_strsplit(frames[i], ":", 2);
         Frame frame = {.function = g_str_equal(parts[1], "?") ? NULL : parts[1],
                        .module = catalog_add_module(catalog, &(ModuleInfo){.name = parts[0]})};
+        frame.language = g_str_has_prefix(parts[1], "runtime.") ? "go" : NULL;
         bool is_signal_return = g_str_equal(parts[1], "__restore_rt");
         stack = catalog_add_stack(catalog, stack, namer_add_frame(namer, &frame, is_signal_return));
     }
@@ -151,7 +152,7 @@ Test(classify, an_idle_rule_marks_the_sample)
 {
     const Sample *sample = check(in_futex(0x80, 0, FUTEX_PLAIN),
                                  "app:runtime.futex app:runtime.stopm app:runtime.schedule",
-                                 "sync:futex runtime.stopm");
+                                 "sync:service runtime.stopm");
     cr_expect(sample->flags & SAMPLE_IDLE_RULE);
     sample = check(in_futex(0x80, 2, FUTEX_PLAIN),
                    "app:runtime.futex app:runtime.lock2 app:runtime.stopm app:runtime.schedule",

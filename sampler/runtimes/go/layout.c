@@ -56,7 +56,7 @@ static bool is_named(Cursor name, const char *text)
 {
     size_t length = strlen(text);
     cursor_take(&name, 1);
-    return cursor_read(&name, 1) == length && name.left >= length &&
+    return cursor_read(&name, 1) == length && name.data && name.left >= length &&
            memcmp(name.data, text, length) == 0;
 }
 

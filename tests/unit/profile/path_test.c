@@ -9,7 +9,7 @@ static uint32_t add_process(Catalog *catalog, const char *command, int pid)
 {
     ProcessInfo process = {command, .pid = pid, .parent = pid > 1, .run = 1};
     return catalog_add_thread(
-        catalog, &(ThreadInfo){command, 0, catalog_add_process(catalog, &process), pid});
+        catalog, &(ThreadInfo){command, 0, catalog_add_process(catalog, &process), pid, 0});
 }
 
 static uint32_t add_sample(Catalog *catalog, WaitClass wait_class, Kind kind)

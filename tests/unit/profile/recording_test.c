@@ -168,7 +168,7 @@ static void add_random_pause(const Maker *maker, int64_t *time_ns, RecordingWrit
         stops[i] = (uint32_t)any_bits(maker);
     }
     Usage usage = {any_id(maker, TABLE_THREADS), below(maker, G_MAXINT), below(maker, G_MAXINT),
-                   below(maker, G_MAXINT), below(maker, G_MAXINT)};
+                   below(maker, G_MAXINT),       below(maker, G_MAXINT), below(maker, G_MAXINT)};
     int64_t weight_ns = 1 + below(maker, 40 * NS_PER_MS);
     *time_ns += weight_ns + (below(maker, 50) ? 0 : NS_PER_SECOND);
     Pause pause = {.time_ns = *time_ns,

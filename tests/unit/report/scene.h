@@ -19,7 +19,7 @@ static inline Scene scene_new(uint32_t threads, bool timeline)
     Catalog *catalog = catalog_new();
     RunInfo run = {.command = "app", .interval_ns = INTERVAL_NS, .cpus = 4, .pid = 1, .rank = -1};
     ProcessInfo process = {"app", .pid = 1, .run = catalog_add_run(catalog, &run)};
-    ThreadInfo thread = {"app", -NS_PER_SECOND, catalog_add_process(catalog, &process), 0};
+    ThreadInfo thread = {"app", -NS_PER_SECOND, catalog_add_process(catalog, &process), 0, 0};
     while (thread.tid++ < (int)threads)
         catalog_add_thread(catalog, &thread);
     return (Scene){catalog, profile_new(catalog, &(ProfileOptions){.timeline = timeline}),

@@ -64,7 +64,8 @@ Test(schedule, a_launch_eases_from_one_millisecond_to_the_interval)
 
 Test(schedule, easing_waits_for_costly_pauses_and_misses_none)
 {
-    Schedule schedule = schedule_begin(&(ScheduleOptions){INTERVAL_NS, true, true}, 0);
+    Schedule schedule =
+        schedule_begin(&(ScheduleOptions){INTERVAL_NS, .ease = true, .jitter = true}, 0);
     uint32_t missed = 0, pauses = 0;
     for (; schedule.due_ns < 300 * NS_PER_MS; pauses++)
         missed += pause_at(&schedule, schedule.due_ns, 1500 * NS_PER_US).missed;

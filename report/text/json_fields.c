@@ -3,6 +3,7 @@
 #include "report/analysis/symbols.h"
 #include "report/text/notes.h"
 
+#include <malloc.h>
 #include <math.h>
 
 #define SPELLING (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(12))
@@ -39,6 +40,8 @@ void json_print(GString *text, json_t *root, size_t layout)
     const char *name;
     json_t *value;
     char before = '{';
+    /* What a view needed to make its rows is free by now, and the text would come on top. */
+    malloc_trim(0);
     json_object_foreach(root, name, value)
     {
         g_string_append_printf(text, "%c%s\"%s\":%s", before, field_start, name,

@@ -10,12 +10,12 @@ from typing import Callable, NamedTuple
 from harness import BUILD, STACKPAUSE, Process, build, run, scratch_folder
 from measuring import Cost, cost_of, figure, print_header, print_row
 
-SECONDS = 2
+PAUSES = 200
 
 
 def sample(source: str, *arguments: object) -> Cost:
     with Process(build(source), *arguments) as target:
-        return cost_of(STACKPAUSE, "-p", target.pid, "-c", "-d", SECONDS, "-f", "json")
+        return cost_of(STACKPAUSE, "-p", target.pid, "-c", "-n", PAUSES, "-f", "json")
 
 
 def many(thing: str) -> Callable[[int], Cost]:
@@ -99,16 +99,17 @@ DIMENSIONS = [
 
 
 def main() -> None:
-    print_header("Dimension", "Size", "CPU, ms", "Times", "MB", f"Pauses of {SECONDS * 100}")
+    print_header("Dimension", "Size", "CPU, ms", "Times", "MB", "Pauses a second")
     for each in DIMENSIONS:
         if os.environ.get("ONLY", "") not in each.title:
             continue
         sizes = (each.size, 10 * each.size)
         costs = [each.measure(size) for size in sizes]
-        pauses = [json.loads(cost.output)["pauses"] if each.is_sampled else 1 for cost in costs]
-        spent = [1000 * cost.cpu_seconds / count for cost, count in zip(costs, pauses)]
+        spent = [1000 * cost.cpu_seconds / (PAUSES if each.is_sampled else 1) for cost in costs]
+        rates = [PAUSES / json.loads(cost.output)["wall_seconds"] for cost in costs
+                 if each.is_sampled]
         print_row([each.title, " → ".join(map(figure, sizes)),
                    " → ".join(map(figure, spent)) + (" a pause" if each.is_sampled else ""),
                    figure(spent[1] / spent[0]),
                    " → ".join(figure(cost.resident_mb) for cost in costs),
-                   " → ".join(map(str, pauses)) if each.is_sampled else ""])
+                   " → ".join(map(figure, rates))])

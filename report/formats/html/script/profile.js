@@ -46,7 +46,7 @@ export function isKernels({ isStandIn, tasks }) {
 }
 
 /**
- * Threads and goroutines, as the listing counts them. After exec a thread has two lanes, and one id.
+ * Threads and goroutines, as the listing counts them. After exec a thread has two lanes and one id.
  * Goroutines change seats, so their number is an average.
  * @param {Profile} profile
  * @param {Thread[]} threads

@@ -286,6 +286,7 @@ bool go_table_locate(const GoTable *table, uint64_t address, const char *functio
         find_line(table, &outer, address, &location);
     }
     location.function = function;
+    location.is_glue = find_data(table, &outer, DATA_WRAPPED).data;
     g_array_append_val(locations, location);
     return true;
 }

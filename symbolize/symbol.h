@@ -1,6 +1,7 @@
 /* What an address can be named as. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -14,4 +15,5 @@ typedef struct {
     const char *file;     /* NULL if unknown */
     unsigned line;        /* 0 if unknown */
     const char *language; /* "go", or NULL */
+    bool is_glue;         /* the compiler made it, to pass on arguments */
 } SourceLocation;

@@ -67,6 +67,8 @@ Standing idle_judge(const Profile *profile, const Cell *cell)
         return STANDING_RANKED;
     if (test == IDLE_BY_RULE)
         return STANDING_KNOWN_IDLE;
-    return hardly_ran(profile, cell->thread, test == IDLE_IF_TICKING) ? STANDING_NOT_RUN
-                                                                      : STANDING_RANKED;
+    double seen_ns = (double)profile_thread(profile, cell->thread)->observed_ns *
+                     thread_weight(catalog_thread(profile->catalog, cell->thread));
+    bool may_tick = test == IDLE_IF_TICKING && (double)cell->ns >= IDLE_LEAST_TICKING * seen_ns;
+    return hardly_ran(profile, cell->thread, may_tick) ? STANDING_NOT_RUN : STANDING_RANKED;
 }

@@ -11,6 +11,9 @@
 #define IDLE_TICKS_PER_SECOND 10
 #define IDLE_TICKING_CPU_SHARE 0.005
 
+/* Of a thread's time. A shorter wait is a step of its job, and not the pause between two. */
+#define IDLE_LEAST_TICKING 0.2
+
 /* A thread that came or went during the run did run, unless it was there for this long, or for
  * most of the run. */
 #define IDLE_SETTLED_NS (5 * NS_PER_SECOND)

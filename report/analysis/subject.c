@@ -39,7 +39,7 @@ static void take_lock(Subject *subject, const Selection *selection)
     for (int is_known = 1; is_known >= 0; is_known--) {
         g_array_set_size(subject->parts, 0);
         FOR_EACH_VALUE (const Entry, entry, selection->entries) {
-            bool is_busy = entry_is_busy(entry) ||
+            bool is_busy = entry_is_busy(entry) || entry_is_asking(entry) ||
                            (limit->is_held_for_input && entry->sample->wait_class == CLASS_IO);
             if (g_hash_table_contains(limit->takers, &limit->stages->members[entry->cell->thread]))
                 add_part(subject->parts, entry,
@@ -109,7 +109,7 @@ static void take_largest_label(Subject *subject, const Selection *selection)
         g_hash_table_add(processes, (void *)catalog_process_of(catalog, part->cell->thread));
     }
     subject->runs = by_command ? g_hash_table_size(processes) : 0;
-    subject->is_shared = 4 * sum_parts(subject->parts) > 5 * selection->profile->total.wall_ns;
+    subject->threads = ratio(sum_parts(subject->parts), selection->profile->total.wall_ns);
     if (sum_parts(subject->parts) > selection->profile->total.wall_ns)
         scale_parts(subject, (double)selection->profile->total.wall_ns);
 }
@@ -149,7 +149,7 @@ Subject *subject_find(const Selection *selection)
          (limit->kind != LIMIT_SPREAD && limit_has_full_pool(limit)))) {
         g_array_set_size(subject->parts, 0);
         subject->runs = 0;
-        subject->is_shared = false;
+        subject->threads = 0;
         subject->stage = limit->stage;
         subject->label = limit->stage->label;
         (limit->kind == LIMIT_LOCK ? take_lock : take_stage)(subject, selection);

@@ -15,7 +15,7 @@ typedef struct {
     bool is_holder;     /* the parts are what the holders of the limiting lock did */
     guint runs;     /* how many processes, if `label` is a command that stands for many labels */
     Route *route;   /* if the command waited for it as a server; or NULL */
-    bool is_shared; /* several threads were active side by side, so the parts were scaled down */
+    double threads; /* active side by side, by which the parts were divided if it is over 1; or 0 */
     bool has_hung;  /* so the run has no length that removing a limit would shorten */
 } Subject;
 

@@ -159,8 +159,9 @@ static void write_overhead(Page *page, const Report *report, double share)
     bool is_usual = run->interval_ns == DEFAULT_INTERVAL_NS &&
                     totals->wall_ns >= (run->eased ? 3 : 1) * NS_PER_SECOND;
     if (run->overhead)
-        page_line(page, STYLE_DIM, "  --overhead %g%% allowed %.3g pauses a second",
-                  100 * run->overhead, ratio(totals->pauses, totals->wall_ns) * NS_PER_SECOND);
+        page_line(page, STYLE_DIM, "  --overhead %g%% allowed %.3g pauses a second%s",
+                  100 * run->overhead, ratio(totals->pauses, totals->wall_ns) * NS_PER_SECOND,
+                  share > run->overhead ? "; too short a run to repay the start" : "");
     else if (is_usual && share > much)
         page_line(page, STYLE_DIM, "  --overhead 5%% would keep it lower, with fewer pauses");
 }

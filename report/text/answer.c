@@ -82,6 +82,17 @@ static char *describe_route(const Report *report, const Route *route, const Clau
     return g_string_free(text, false);
 }
 
+/* Of threads side by side, seconds would say little. Their share is the table's. */
+static char *name_share(const Report *report, const Subject *subject, int64_t ns)
+{
+    const double several = 1.25;
+    if (subject->threads < several)
+        return name_part(ns, report->profile->total.wall_ns);
+    double share = selection_fraction(report->selection, (int64_t)((double)ns * subject->threads));
+    return g_strdup_printf("%s of the %s time", text_percent(share).text,
+                           filter_narrows(report->selection->filter) ? "selected" : "threads'");
+}
+
 char *answer_compose(const Report *report)
 {
     g_autoptr(Subject) subject = subject_find(report->selection);
@@ -93,11 +104,7 @@ char *answer_compose(const Report *report)
     g_autofree char *words = clause.words;
     if (subject->route)
         return describe_route(report, subject->route, &clause);
-    int64_t wall_ns = report->profile->total.wall_ns;
-    g_autofree char *part = subject->is_shared
-                                ? g_strdup_printf("%s of its threads' time",
-                                                  text_percent(ratio(clause.ns, wall_ns)).text)
-                                : name_part(clause.ns, wall_ns);
+    g_autofree char *part = name_share(report, subject, clause.ns);
     g_autofree char *doing = g_strdup_printf("spent %s %s", part, words);
     if (clause.label || subject->has_hung) {
         g_autofree char *label = text_fit(clause.label ?: subject->label, PLACE_WIDTH);

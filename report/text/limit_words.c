@@ -22,10 +22,10 @@ static char *name_role(const Catalog *catalog, const Stage *stage)
     return has_function ? symbol_shorten(stage->entry_frame->function) : NULL;
 }
 
-static bool has_other_threads(const Limit *limit, const Stage *stage)
+static bool has_other_threads(const Limit *limit, const Stage *stage, bool of_tasks)
 {
     FOR_EACH (const Stage, other, limit->stages->all) {
-        if (other->label == stage->label && other->name)
+        if (other->label == stage->label && other->name && other->is_tasks == of_tasks)
             return true;
     }
     return false;
@@ -41,6 +41,14 @@ static char *name_stage(const Report *report, const Limit *limit, const Stage *s
                                  ? g_strconcat(" of ", label, NULL)
                                  : g_strdup("");
     int tid = catalog_thread(report->catalog, stage->sum.thread)->tid;
+    if (stage->is_tasks)
+        return stage->width > 1
+                   ? g_strdup_printf("the %s %s goroutines%s", text_count(stage->width).text,
+                                     role ?: "worker", owner)
+                   : g_strdup_printf("goroutine %s%s", role ?: "", owner);
+    /* Which thread runs a goroutine is chance. */
+    if (has_other_threads(limit, stage, true))
+        return g_steal_pointer(&label);
     if (!stage->name && stage->width > 1)
         return g_strdup_printf("the %u %s processes", stage->width, label);
     if (stage->peers && stage->members->len > 1 && stage->name == stage->peers->name)
@@ -48,8 +56,8 @@ static char *name_stage(const Report *report, const Limit *limit, const Stage *s
     if (!stage->name && stage->peers)
         return g_strdup_printf("%s (pid %d)", label, tid);
     if (!stage->name)
-        return g_strconcat(has_other_threads(limit, stage) ? "the main thread of " : "", label,
-                           NULL);
+        return g_strconcat(has_other_threads(limit, stage, false) ? "the main thread of " : "",
+                           label, NULL);
     if (stage->width > 1)
         return g_strdup_printf("the %u %s threads%s", stage->width, role ?: "worker", owner);
     if (!role)
@@ -62,8 +70,9 @@ static char *name_stage(const Report *report, const Limit *limit, const Stage *s
 /* A program's name keeps its case. */
 static char *begin_sentence(char *text)
 {
-    if (g_str_has_prefix(text, "the ") || g_str_has_prefix(text, "thread "))
-        *text = 'T';
+    if (g_str_has_prefix(text, "the ") || g_str_has_prefix(text, "thread ") ||
+        g_str_has_prefix(text, "goroutine "))
+        *text = g_ascii_toupper(*text);
     return text;
 }
 
@@ -74,15 +83,12 @@ static char *describe_lock(const Report *report, const Subject *subject, const c
     g_autofree char *lock = text_fit_middle(whole, NAME_WIDTH);
     g_autofree char *site = name_site(report->catalog, limit->wait, NAME_WIDTH);
     g_autofree char *label = text_fit(subject->label, NAME_WIDTH);
-    g_autofree char *who =
-        limit->stage->name || limit->stage->width < 2
-            ? g_strdup(catalog_thread(report->catalog, limit->stage->sum.thread)->tasks
-                           ? "goroutines"
-                           : "threads")
-            : g_strconcat(label, " processes", NULL);
+    g_autofree char *who = limit->stage->name || limit->stage->width < 2
+                               ? g_strdup(limit->stage->is_tasks ? "goroutines" : "threads")
+                               : g_strconcat(label, " processes", NULL);
     return g_strdup_printf("The limit is %s, at %s: %s of %u %s wait for it. %s %s.", lock, site,
                            text_threads(limit->waiters).text, limit->taker_width, who,
-                           subject->is_holder ? "Its holder" : "The rest", doing);
+                           subject->is_holder ? "Its holder" : "Those not waiting", doing);
 }
 
 static char *describe_spread(const Report *report, const Subject *subject, const char *name,
@@ -134,6 +140,9 @@ static char *name_cores(double cpus)
 static char *name_next(const Report *report, const Limit *limit)
 {
     if (limit_speedup(limit, report->profile) >= MOST_SPEEDUP)
+        return NULL;
+    const Stage *next = limit->forecast.next;
+    if (next && !next->is_tasks && has_other_threads(limit, next, true))
         return NULL;
     return limit->forecast.needs_cores ? name_cores(limit->cpus)
            : limit->forecast.next      ? name_stage(report, limit, limit->forecast.next)

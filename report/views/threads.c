@@ -163,7 +163,9 @@ static void write_sizings(Page *page, const Table *table)
 {
     const Selection *selection = table->report->selection;
     guint sized = 0;
-    for (guint i = 0; i < table->pools->len && sized < report_rows(table->report, SIZED_POOLS);
+    /* Go sizes its own threads. */
+    for (guint i = 0; i < table->pools->len && !selection->task_count &&
+                      sized < report_rows(table->report, SIZED_POOLS);
          i++) {
         const Pool *pool = table->pools->pdata[i];
         Sizing sizing;

@@ -94,7 +94,8 @@ static Snapshot *take_snapshot(const Target *target, const Thread *seat, const L
     if (task->fd < 0 || !task->callers) {
         snapshot->call.syscall = syscall_find(SYS_futex, false);
         snapshot->language_wait =
-            (LanguageWait){KIND_FUTEX, CLASS_SYNC, .object = task->callers ? task->object : 0};
+            (LanguageWait){KIND_FUTEX, CLASS_SYNC, .object = task->callers ? task->object : 0,
+                           .is_timed = task->callers && task->may_tick};
         return snapshot;
     }
     snapshot->call.syscall = syscall_find(task->is_writing ? SYS_write : SYS_read, false);

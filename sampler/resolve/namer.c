@@ -136,7 +136,8 @@ static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferre
             .language = location->language,
             .line = location->line,
             .module = add_module(namer, facts->module),
-            .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0),
+            .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0) |
+                     (location->is_glue ? FRAME_RUNTIME : 0),
         };
         if (facts->role == ROLE_SIGNAL_RETURN) {
             frame.function = SIGNAL_FRAME;

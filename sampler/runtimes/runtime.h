@@ -33,6 +33,7 @@ typedef struct {
     uint64_t object; /* the address of what it waits for, or 0 */
     int fd;          /* that it waits on, or -1 */
     bool is_writing;
+    bool may_tick;   /* what it waits for may be a timer */
     bool is_serving; /* a request */
 } LanguageTask;
 

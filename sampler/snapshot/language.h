@@ -59,5 +59,6 @@ typedef struct {
     const char *name;  /* a constant, or interned */
     uint64_t owner;    /* where the runtime can look up the holder, or 0 if none is recorded */
     bool is_endless;   /* whatever timeout the call has */
+    bool is_timed;     /* though the call has none */
     bool is_unsettled; /* a later reading would know more */
 } LanguageWait;

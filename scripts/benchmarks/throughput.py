@@ -1,4 +1,4 @@
-"""The throughput that servers lose to sampling at the default rate.
+"""The throughput that servers lose to sampling at the default rate, and under a limit.
 
 Sampling is switched on and off under a steady load, so that the machine's drift cancels."""
 
@@ -24,9 +24,10 @@ def rate(server: Any) -> float:
     return (server.work_done() - before) / (time.monotonic() - began)
 
 
-def loss(name: str, clients: int, cores: set[int]) -> str:
+def loss(name: str, clients: int, cores: set[int], *options: str) -> str:
     with (under_load(name, clients, cores) as server,
-          Process(STACKPAUSE, "-p", server.pid, "-c", "-d", "1h", ready=False) as sampler):
+          Process(STACKPAUSE, "-p", server.pid, "-c", "-d", "1h", *options,
+                  ready=False) as sampler):
         sampler.await_sampling()
         time.sleep(2)  # Symbols are loaded once, and scripts/bench cost counts that.
         is_on, pairs = True, []
@@ -46,9 +47,11 @@ def loss(name: str, clients: int, cores: set[int]) -> str:
 
 def main() -> None:
     cores = os.sched_getaffinity(0)
-    print_header("Target", "Loss with one core left free", "With every core full")
+    print_header("Target", "Loss with one core left free", "With every core full",
+                 "The same, with `--overhead 1%`")
     for name in ("redis", "postgresql", "mariadb", *RUNTIMES):
         if os.environ.get("ONLY", "") in name:
             with unless_missing(name):
                 fewer = cores - {max(cores)} or cores
-                print_row([name, loss(name, 8, fewer), loss(name, 8, cores)])
+                print_row([name, loss(name, 8, fewer), loss(name, 8, cores),
+                           loss(name, 8, cores, "--overhead", "1%")])

@@ -106,6 +106,16 @@ def test_a_network_wait_leads_on_to_its_server(shop):
     report = profile("-p", f"{service.pid},{downstream.pid}", "-n", 60)
     holder = site_at(report, SCENES, "get", "io")["holders"][0]
     assert (holder["class"], holder["line"]) == ("sleep", line_of(SCENES, "slow"))
+    assert report["limit"]["lock"]["line"] == line_of(SCENES, "stock")
+
+
+def test_a_full_pool_has_its_true_size_and_tickers_are_idle(start):
+    target = start(build_go(SCENES, STRIP), "pool", 600, 20)
+    report = profile("-p", target.pid, "-n", 100)
+    assert report["limit"]["thread"] == "main.work"
+    assert report["limit"]["threads"] == pytest.approx(600, rel=0.05)
+    assert {site["idle"] for site in report["sites"]
+            if (site["function"], site["class"]) == ("main.tick", "sync")} == {True}
 
 
 def test_no_stack_is_impossible_while_they_grow_and_shrink(start):
@@ -151,8 +161,10 @@ def test_goroutines_that_lack_a_thread_are_queued(start):
 
 
 def test_a_growing_group_is_pointed_out(start):
-    [note] = notes(profile("-p", start(build_go(SCENES, STRIP), "leak").pid, "-n", 100), "growth")
+    report = profile("-p", start(build_go(SCENES, STRIP), "leak").pid, "-n", 100)
+    [note] = notes(report, "growth")
     assert "main.linger" in note
+    assert report["limit"] is None, "they wait for nobody"
 
 
 def test_a_launchs_budget_follows_the_goroutine_that_is_awaited():

@@ -87,7 +87,7 @@ SEARCHES = [
     ("/src/shop.c:30", ["flush_log"], "17% matched"),
     ("shop.c:1", [], "0% matched: no frame has that name or source line"),
     ("src", [], "0% matched: no frame has that name"),
-    ("next_job", [], "0% matched: it is only in time that is not ranked"),
+    ("next_job", [], "0% matched: it is only in time that is not ranked; see Rank idle time"),
     ("/(/", [], "Not a valid regular expression")]
 
 

@@ -143,6 +143,16 @@ def test_waits_for_work_come_last_as_in_the_listing(show, recordings):
     assert [where.split()[0] for where in page.texts("#ranked h3 ~ .site .where")] == awaiting
 
 
+def test_a_function_of_many_small_sites_is_named_above_them(page, folder):
+    spread = scene.Scene()
+    thread = spread.thread("shop")
+    for line in range(100):
+        spread.pause({thread: spread.sample("running", ("main", 1), ("compile", 1),
+                                            (f"step_{line}", line + 1))})
+    page.open(folder / "a.html", "report", spread.save(folder / "spread.sp"))
+    assert page.texts("#scatter") == ["100% is spread over 100 sites within compile."]
+
+
 def test_a_launch_ranks_a_wait_only_where_it_waited_on_it(show, recordings):
     page = show("launched shifts")
     for end, is_ranked in [(4.2, False), (5, True)]:

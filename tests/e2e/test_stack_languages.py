@@ -94,7 +94,8 @@ def perf_map_of(process):
 
 
 def start_node(start, folder, *flags):
-    return start(need("node"), "--no-turbo-inlining", *flags, SOURCES / "chain.js", cwd=folder)
+    return start(need("node"), "--no-turbo-inlining", "--no-concurrent-recompilation", *flags,
+                 SOURCES / "chain.js", cwd=folder)
 
 
 def busy_stacks(target):

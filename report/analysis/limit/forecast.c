@@ -21,7 +21,8 @@ typedef struct {
 /* A parent that waits is there all along, and holds no slot. */
 static bool is_job(const Member *member)
 {
-    return 2 * member->busy_ns > member->end_ns - member->start_ns;
+    return 2 * (double)member->busy_ns >
+           (double)(member->end_ns - member->start_ns) * member->heads;
 }
 
 /* Nothing waits for a job that outlives the command, for a parent that polls, or for a thread that
@@ -32,7 +33,8 @@ static bool is_bystander(const Phase *phase, const Member *member)
     const ProcessInfo *process = catalog_process_of(catalog, member->thread);
     const Stage *removed = phase->removed;
     double asleep = ratio(member->sleep_ns, member->busy_ns);
-    if (process->outlived)
+    if (process->outlived || (stage_grows_on_demand(member->stage) &&
+                              !(phase->sped_up && g_hash_table_contains(phase->sped_up, member))))
         return true;
     if (member->hindered_ns || member->wakes <= 3 || member->end_ns < phase->profile->end_ns)
         return false;
@@ -82,7 +84,7 @@ static double load_in_phase(const Phase *phase, const Stage *stage)
         if (phase->sped_up && g_hash_table_contains(phase->sped_up, member))
             continue;
         sum_ns += work_of(phase, member);
-        longest_ns = MAX(longest_ns, work_of(phase, member));
+        longest_ns = MAX(longest_ns, work_of(phase, member) / MAX(member->heads, 1));
     }
     return MAX(longest_ns, ratio(sum_ns, stage->width));
 }
@@ -174,7 +176,7 @@ Forecast forecast_without_lock(const Limit *limit, const Profile *profile, const
     }
     double work_ns = 0;
     FOR_EACH (const Member, member, takers)
-        work_ns += work_of(&phase, member) + (double)member->input_ns;
+        work_ns += work_of(&phase, member) + (double)(member->input_ns + member->asking_ns);
     Forecast own = {ratio(work_ns, members_overlap(takers, &(int64_t){0})), NULL, false};
     Forecast forecast = bound_phase(&phase, own);
     double wall_ns = (double)profile->total.wall_ns;

@@ -78,7 +78,7 @@ static bool try_lock(Limit *limit, const Selection *selection)
     int64_t present_ns, busy_ns = 0, input_ns = 0, path_ns = 0;
     limit->taker_width = members_overlap(takers, &present_ns);
     FOR_EACH (const Member, member, takers) {
-        busy_ns += member->busy_ns;
+        busy_ns += member->busy_ns + member->asking_ns;
         input_ns += member->input_ns;
         path_ns += member->path_ns;
     }
@@ -204,6 +204,7 @@ static Shortage find_cpu_shortage(Limit *limit, const Selection *selection)
     FOR_EACH (const Stage, stage, limit->stages->all) {
         all.cpu_ns += stage->sum.cpu_ns;
         all.queued_ns += stage->sum.queued_ns;
+        all.busy_ns += stage->sum.busy_ns;
     }
     limit->queued_share = ratio(all.queued_ns, all.queued_ns + all.cpu_ns);
     if (total->throttled_ns > total->wall_ns / 5)
@@ -213,7 +214,8 @@ static Shortage find_cpu_shortage(Limit *limit, const Selection *selection)
     if (limit->cpus > 0 && (limit->cpus > 1 || queues) &&
         ratio(all.cpu_ns, total->wall_ns) > (queues ? 0.65 : SATURATED) * limit->cpus)
         return SHORTAGE_CORES;
-    return queues && all.queued_ns > total->wall_ns / 4 ? SHORTAGE_CROWDED : SHORTAGE_NONE;
+    return queues && all.queued_ns > MAX(total->wall_ns / 4, all.busy_ns / 20) ? SHORTAGE_CROWDED
+                                                                               : SHORTAGE_NONE;
 }
 
 /* On the critical path; or else in the busiest stage, or among the lock's takers. */
@@ -276,6 +278,6 @@ bool limit_has_full_pool(const Limit *limit)
 {
     const Stage *stage = limit->stage;
     return stage && limit->kind != LIMIT_LOCK && stage->width > 1 && !stage->has_spares &&
-           stage_busy_share(stage) > 0.9 &&
+           !stage_grows_on_demand(stage) && stage_busy_share(stage) > 0.9 &&
            (double)stage->observed_ns > SATURATED * stage->width * (double)stage->present_ns;
 }

@@ -1,6 +1,8 @@
 #include "report/analysis/limit/stages.h"
 
 #include "profile/key.h"
+#include "report/analysis/budget.h"
+#include "report/analysis/pools/growth.h"
 #include "report/analysis/pools/roles.h"
 #include "report/analysis/sums.h"
 #include "report/analysis/symbols.h"
@@ -10,6 +12,7 @@
 
 typedef struct {
     const char *label;
+    const char *group; /* of tasks */
     uint32_t role;
     uint32_t outlived;
 } StageKey;
@@ -18,13 +21,13 @@ DEFINE_KEY(stage, StageKey, outlived)
 
 typedef struct {
     int64_t time_ns;
-    int change;
+    double change;
 } Edge;
 
 static int compare_edges(const void *a, const void *b)
 {
     const Edge *first = a, *second = b;
-    return COMPARE(first->time_ns, second->time_ns) ?: first->change - second->change;
+    return COMPARE(first->time_ns, second->time_ns) ?: COMPARE(first->change, second->change);
 }
 
 guint members_overlap(const GPtrArray *members, int64_t *present_ns)
@@ -32,17 +35,18 @@ guint members_overlap(const GPtrArray *members, int64_t *present_ns)
     g_autoptr(GArray) edges = g_array_new(false, false, sizeof(Edge));
     FOR_EACH (const Member, member, members)
         g_array_append_vals(
-            edges, (Edge[]){{member->start_ns, member->weight}, {member->end_ns, -member->weight}},
+            edges, (Edge[]){{member->start_ns, member->heads}, {member->end_ns, -member->heads}},
             2);
     g_array_sort(edges, compare_edges);
-    int count = 0, most = 0;
+    const double nothing = 1e-6;
+    double count = 0, most = 0;
     *present_ns = 0;
     FOR_EACH_VALUE (const Edge, edge, edges) {
-        *present_ns += count > 0 ? edge->time_ns - edge[-1].time_ns : 0;
+        *present_ns += count > nothing ? edge->time_ns - edge[-1].time_ns : 0;
         count += edge->change;
         most = MAX(most, count);
     }
-    return most;
+    return most > nothing ? MAX((guint)(most + 0.5), 1) : 0;
 }
 
 static bool is_linked(const Entry *entry)
@@ -65,11 +69,19 @@ bool entry_is_busy(const Entry *entry)
            !(sample->flags & (SAMPLE_AWAITS_INPUT | SAMPLE_IDLE_RULE));
 }
 
+bool entry_is_asking(const Entry *entry)
+{
+    return entry->sample->wait_class == CLASS_IO && is_linked(entry) && !entry_is_busy(entry) &&
+           !(entry->sample->flags & (SAMPLE_AWAITS_INPUT | SAMPLE_IDLE_RULE));
+}
+
 static void add_entry(Member *member, const Entry *entry)
 {
     const Sample *sample = entry->sample;
     int64_t ns = entry->cell->ns;
     member->path_ns += entry->cell->budget_ns;
+    member->asking_ns += entry_is_asking(entry) ? ns : 0;
+    member->serves |= sample->flags & SAMPLE_ACTIVE_RULE;
     if (entry_is_busy(entry)) {
         member->busy_ns += ns;
         member->cpu_ns += sample->wait_class == CLASS_RUNNING ? ns : 0;
@@ -92,6 +104,7 @@ static void add_to_sum(Member *sum, const Member *member)
     sum->hindered_ns += member->hindered_ns;
     sum->input_ns += member->input_ns;
     sum->wakes += member->wakes;
+    sum->serves |= member->serves;
 }
 
 static void sum_stage(Stage *stage, const Profile *profile)
@@ -107,7 +120,8 @@ static void sum_stage(Stage *stage, const Profile *profile)
         stage->sum.thread = stage->sum.thread ?: member->thread;
         stage->sum.start_ns = MIN(stage->sum.start_ns, member->start_ns);
         stage->sum.end_ns = MAX(stage->sum.end_ns, member->end_ns);
-        stage->observed_ns += (member->end_ns - member->start_ns) * member->weight;
+        stage->observed_ns +=
+            (int64_t)((double)(member->end_ns - member->start_ns) * member->heads);
     }
     stage->width = members_overlap(real, &stage->present_ns);
 }
@@ -131,7 +145,7 @@ static GPtrArray *find_stragglers(const Stage *pool, const Catalog *catalog)
     GPtrArray *stragglers = g_ptr_array_new();
     g_autoptr(GPtrArray) real = g_ptr_array_new();
     FOR_EACH (Member, member, pool->members) {
-        if (!thread_is_stand_in(catalog_thread(catalog, member->thread)) && member->weight == 1)
+        if (!thread_is_stand_in(catalog_thread(catalog, member->thread)))
             g_ptr_array_add(real, member);
     }
     g_ptr_array_sort(real, members_compare_starts);
@@ -210,11 +224,13 @@ static void place_member(Stages *stages, GHashTable *by_key, const Catalog *cata
     const ThreadInfo *thread = catalog_thread(catalog, member->thread);
     const ProcessInfo *process = catalog_process(catalog, thread->process);
     bool is_main = thread->tid == process->pid || thread_is_stand_in(thread);
-    StageKey key = {process_label(process), is_main ? 0 : role.number, process->outlived};
+    role = thread->tasks ? (Role){0} : role;
+    StageKey key = {process_label(process), thread->tasks ? thread->name : NULL,
+                    is_main ? 0 : role.number, process->outlived};
     Stage *stage = g_hash_table_lookup(by_key, &key);
     if (!stage) {
-        stage = add_stage(
-            stages, (Stage){key.label, is_main ? NULL : thread->name, .entry_frame = role.frame});
+        stage = add_stage(stages, (Stage){key.label, is_main ? NULL : thread->name,
+                                          .entry_frame = role.frame, .is_tasks = thread->tasks});
         g_hash_table_insert(by_key, g_memdup2(&key, sizeof key), stage);
     } else if (stage->name) {
         stage->name = symbol_of_both(stage->name, thread->name);
@@ -234,6 +250,28 @@ static void finish_member(Member *member, const ThreadTotals *totals)
     member->cpu_ns -= member->queued_ns;
 }
 
+/* Tasks that are chosen at random take turns in their seats, so only the average says how many
+ * there are. And a leaked one waits for nobody. */
+static void settle_seats(Stage *stage, const Profile *profile, bool is_leaking)
+{
+    int64_t start_ns = INT64_MAX, end_ns = 0;
+    bool is_chosen = false;
+    FOR_EACH (const Member, seat, stage->members) {
+        start_ns = MIN(start_ns, seat->start_ns);
+        end_ns = MAX(end_ns, seat->end_ns);
+        is_chosen |= seat->heads > 1;
+    }
+    start_ns = budget_exists(profile) ? start_ns : end_ns - profile->total.wall_ns;
+    FOR_EACH (Member, seat, stage->members) {
+        seat->hindered_ns = is_leaking ? 0 : seat->hindered_ns;
+        if (!is_chosen)
+            continue;
+        seat->heads *= ratio(seat->end_ns - seat->start_ns, end_ns - start_ns);
+        seat->start_ns = start_ns;
+        seat->end_ns = end_ns;
+    }
+}
+
 static void stage_free(Stage *stage)
 {
     g_ptr_array_unref(stage->members);
@@ -250,7 +288,7 @@ Stages *stages_new(const Selection *selection)
     FOR_EACH_VALUE (const Entry, entry, selection->entries) {
         Member *member = &stages->members[entry->cell->thread];
         member->thread = entry->cell->thread;
-        member->weight = (int)thread_weight(catalog_thread(profile->catalog, member->thread));
+        member->heads = thread_weight(catalog_thread(profile->catalog, member->thread));
         add_entry(member, entry);
     }
     g_autofree Role *roles = roles_find(selection);
@@ -261,10 +299,16 @@ Stages *stages_new(const Selection *selection)
         finish_member(member, profile_thread(profile, member->thread));
         place_member(stages, by_key, selection->catalog, member, roles[member->thread]);
     }
+    const char *leaking = growth_find(selection).group;
     for (guint i = 0, count = stages->all->len; i < count; i++) {
-        sum_stage(stages->all->pdata[i], profile);
-        split_spares(stages, stages->all->pdata[i], profile);
-        split_stragglers(stages, stages->all->pdata[i], profile);
+        Stage *stage = stages->all->pdata[i];
+        if (stage->is_tasks)
+            settle_seats(stage, profile, stage->name == leaking);
+        sum_stage(stage, profile);
+        if (stage->is_tasks)
+            continue;
+        split_spares(stages, stage, profile);
+        split_stragglers(stages, stage, profile);
     }
     return stages;
 }

@@ -18,9 +18,11 @@ typedef struct {
     int64_t sleep_ns;
     int64_t path_ns;     /* on a launch's critical path */
     int64_t hindered_ns; /* waiting for some other thread, but not for its end */
+    int64_t asking_ns;   /* the part of that in which a sampled process owed it a reply */
     int64_t input_ns;    /* waiting for the world outside */
     uint64_t wakes;
-    int weight; /* see thread_weight() */
+    double heads; /* how many it counts for, on average from its start to its end */
+    bool serves;  /* it was seen in a request's handler */
 } Member;
 
 struct Stage {
@@ -33,6 +35,7 @@ struct Stage {
     int64_t observed_ns;      /* summed over its members */
     guint width;              /* the most members at once */
     const Stage *peers;       /* of a straggler: the pool that it was taken from */
+    bool is_tasks;            /* its members are seats */
     bool has_spares;          /* threads like these hardly worked, and are another stage */
 };
 
@@ -46,6 +49,13 @@ void stages_free(Stages *stages);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stages, stages_free)
 
 bool entry_is_busy(const Entry *entry);
+bool entry_is_asking(const Entry *entry);
+
+/* A server starts a task for each request, so their number limits nothing. */
+static inline bool stage_grows_on_demand(const Stage *stage)
+{
+    return stage->is_tasks && stage->sum.serves;
+}
 
 static inline double stage_busy_share(const Stage *stage)
 {

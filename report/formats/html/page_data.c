@@ -1,6 +1,7 @@
 #include "report/formats/html/page_data.h"
 
 #include "profile/weigher.h"
+#include "report/analysis/limit/rollup.h"
 #include "report/analysis/quality.h"
 #include "report/formats/html/page_findings.h"
 #include "report/formats/html/track.h"
@@ -164,11 +165,12 @@ static json_t *json_of_threads(PageTables *tables)
 
 static json_t *json_of_idle_rule(const Filter *filter)
 {
-    return json_pack("{sb sb sf si sf sI sf sf}", "ranksAll", filter->idle, "ranksJoins",
+    return json_pack("{sb sb sf si sf sI sf sf sf}", "ranksAll", filter->idle, "ranksJoins",
                      filter->classes & 1U << CLASS_JOIN, "wakesPerSecond", IDLE_WAKES_PER_SECOND,
                      "ticksPerSecond", IDLE_TICKS_PER_SECOND, "tickingCpuShare",
                      IDLE_TICKING_CPU_SHARE, "settledNs", (json_int_t)IDLE_SETTLED_NS,
-                     "mostAwaited", IDLE_MOST_AWAITED, "leastActive", IDLE_LEAST_ACTIVE);
+                     "mostAwaited", IDLE_MOST_AWAITED, "leastActive", IDLE_LEAST_ACTIVE,
+                     "leastTicking", IDLE_LEAST_TICKING);
 }
 
 /* What the script cannot work out for itself, and so shows for the whole profile only. */
@@ -182,6 +184,20 @@ static json_t *json_of_ranked_sites(const Report *report)
                         page_take_text(name_unbroken_wait(site)));
     }
     return sites;
+}
+
+static char *describe_scatter(const Report *report)
+{
+    g_auto(Scatter) scatter = rollup_find_scatter(report->catalog, report->sites);
+    if (!scatter.frame)
+        return NULL;
+    Frame function = *scatter.frame;
+    function.file = NULL;
+    g_autofree char *name = name_location(report->catalog, &function, PAGE_NAME_WIDTH);
+    return g_strdup_printf(
+        "%s is spread over %s sites within %s.",
+        text_percent(selection_fraction(report->selection, scatter.tally.ns)).text,
+        text_count(g_hash_table_size(scatter.sites)).text, name);
 }
 
 static json_t *json_of_classes(void)
@@ -216,6 +232,7 @@ json_t *page_data_new(const Report *report)
              "classes", json_of_classes(), "rankedSites", json_of_ranked_sites(report),
              "pauseCounts", json_of_pause_counts(report->profile), "pauses",
              track_pack_pauses(report->profile), "threads", json_of_threads(&tables));
+    json_object_set_new(root, "scatter", page_take_text(describe_scatter(report)));
     page_findings_write(&tables, root);
     page_tables_write(&tables, root);
     return root;

@@ -152,8 +152,8 @@ static Verdict for_set(const Snapshot *snapshot)
 
 static Verdict for_futex(const Snapshot *snapshot)
 {
-    unsigned timed = futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     const LanguageWait *known = &snapshot->language_wait;
+    unsigned timed = known->is_timed || futex_has_timeout(&snapshot->call) ? SAMPLE_TIMED : 0;
     if (known->kind)
         return verdict(known->wait_class, known->kind, known->name,
                        (known->is_endless ? 0 : timed) |

@@ -17,6 +17,7 @@ typedef enum {
     ROLE_INJECTED, /* entered as if called, from any instruction */
     ROLE_SEMAPHORE,
     ROLE_MUTEX,
+    ROLE_RECEIVE,
     ROLE_POLL,
     ROLE_REQUEST,
     ROLE_HANDLER,
@@ -44,6 +45,8 @@ static Role find_role(const char *function)
                  {"runtime.semacquire1", ROLE_SEMAPHORE},
                  {"sync.(*Mutex).lockSlow", ROLE_MUTEX},
                  {"internal/sync.(*Mutex).lockSlow", ROLE_MUTEX},
+                 {"runtime.chanrecv", ROLE_RECEIVE},
+                 {"runtime.selectgo", ROLE_RECEIVE},
                  {"internal/poll.runtime_pollWait", ROLE_POLL},
                  {"net/http.(*persistConn).roundTrip", ROLE_REQUEST},
                  {"net/http.serverHandler.ServeHTTP", ROLE_HANDLER},
@@ -74,6 +77,7 @@ static Place *find_place(GoPlaces *places, const GoLayout *layout, uint64_t pc)
 static void find_object(Place *place, const GoSearch *search, LanguageTask *task)
 {
     task->is_serving |= place->role == ROLE_HANDLER;
+    task->may_tick |= place->role == ROLE_RECEIVE;
     if (search->record->state != GO_PARKED)
         return;
     if (place->role == ROLE_SEMAPHORE)
@@ -142,6 +146,7 @@ GoRecord go_stack_read(GoPlaces *places, const GoLayout *layout, Excerpt *memory
         task->object = found.object;
         task->fd = found.fd;
         task->is_writing = found.is_writing;
+        task->may_tick = found.may_tick;
         task->is_serving = found.is_serving;
     }
     return after;

@@ -131,6 +131,23 @@ func compute() {
 	}
 }
 
+func tick(period time.Duration) {
+	for range time.Tick(period) {
+	}
+}
+
+func work(jobs chan int) {
+	for range jobs {
+		long()
+	}
+}
+
+func feed(jobs chan int) {
+	for {
+		jobs <- 0
+	}
+}
+
 func leak() {
 	for {
 		go linger()
@@ -171,6 +188,11 @@ func main() {
 		startMany(2, func(int) { go linger() })
 		startMany(3, func(i int) { go alternate(i) })
 		startMany(4, func(int) { go compute() })
+	case "pool":
+		jobs := make(chan int)
+		startMany(2, func(int) { go work(jobs) })
+		startMany(3, func(int) { go tick(200 * time.Millisecond) })
+		go feed(jobs)
 	case "leak":
 		go leak()
 	case "launch":

@@ -18,4 +18,5 @@ function outer(rounds) {
 // Until they are compiled, all three are the interpreter's one function.
 for (let i = 0; i < 300000; i++) outer(10);
 console.log("ready");
-for (;;) outer(10000000);
+// Seldom round this loop, or it would be compiled too, in the middle of a test.
+for (;;) outer(2000000000);

@@ -18,10 +18,12 @@ import { toggled } from "./totals.js";
 function describePattern(profile, pattern) {
   if (!compilePattern(pattern)) return `${pattern}: not a valid regular expression`;
   const matched = matchThreads(profile, pattern);
-  const count = profile.threads.some(({ tasks }) => tasks)
-    ? nameHeadcount(profile, matched)
-    : formatCount(countHeads(profile, matched)[0]);
-  return `${pattern}: ${count} of ${nameHeadcount(profile, profile.threads)}`;
+  if (!matched.length && /^[^/].*[[*|^$]/.test(pattern))
+    return `${pattern}: no name has this text; write a pattern as /${pattern}/`;
+  if (profile.threads.some(({ tasks }) => tasks))
+    return `${pattern}: ${nameHeadcount(profile, matched)}`;
+  const [count] = countHeads(profile, matched);
+  return `${pattern}: ${formatCount(count)} of ${nameHeadcount(profile, profile.threads)}`;
 }
 
 /** @param {Profile} profile @param {Set<Thread>} picked */
@@ -36,6 +38,8 @@ function describePicks(profile, picked) {
 
 /** @param {Profile} profile @param {Bounds} range @param {Totals} totals */
 function describeRange(profile, [from, to], { pauses }) {
+  if (from >= profile.extent[1]) return `sampling ended at ${formatMoment(profile.extent[1])}`;
+  if (from === to) return `from ${formatMoment(from)}: the end must be later than that`;
   const count = pauses ? formatPlural(pauses, "pause") : "no pause";
   const warning = pauses && pauses < profile.enoughPauses ? ", so shares are rough" : "";
   return `${formatMoment(from)} to ${formatMoment(to)}: ${count}${warning}`;

@@ -59,7 +59,7 @@ export class FlameSearch {
       stackOf(profile, sampleOf(profile, group)).frames.some(frame => this.matches(frame));
     const has = (/** @type {number} */ group) => this.finds(group) || hasFrame(group);
     if (ranked.some(hasFrame)) return "it is among the runtime frames, which are hidden";
-    if (unranked.some(has)) return "it is only in time that is not ranked";
+    if (unranked.some(has)) return "it is only in time that is not ranked; see Rank idle time";
     if ([...profile.groups.keys()].some(has)) return "it is only outside the filters";
     if (this.seeksSource && !profile.frames.some(({ file }) => file))
       return "no frame has that name, and none has a source line";

@@ -13,7 +13,7 @@ function describeDenominator(profile, filter, totals) {
   if (!totals.samples) return "No sample matches the filters.";
   const adjective = narrows(filter) || profile.narrowed ? "selected" : "ranked";
   const remark =
-    totals.onlyIdle && !filter.idle ? " Nothing selected is active, so idle time is ranked." : "";
+    totals.onlyIdle && !filter.idle ? " Without other work, idle time is ranked too." : "";
   const hint = filter.classes.size ? "" : " Pick a class to see it alone.";
   return `Of ${formatPlural(totals.samples, `${adjective} sample`)}.${remark}${hint}`;
 }

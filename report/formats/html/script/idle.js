@@ -29,7 +29,7 @@ function measureThread({ idleRule: rule, pauses: { clock } }, thread, range) {
     const allowed = (ticks ? rule.ticksPerSecond : rule.wakesPerSecond) * (seenNs / NS_PER_SECOND);
     return settled && wakes <= thread.firstWakes + allowed && 2 * wakes < samples;
   };
-  return { neededNs, hardlyRan };
+  return { neededNs, hardlyRan, wholeNs: seenNs * (thread.tasks || 1) };
 }
 
 /** @param {Profile} profile @param {Filter} filter @param {Sums} sums @param {number[]} selected */
@@ -40,9 +40,10 @@ export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected)
   const isActive = group => {
     const { idleTest, thread } = profile.groups[group];
     if (thread < 0) return idleTest === IdleTest.NEVER;
-    const { neededNs, hardlyRan } = measured[thread];
+    const { neededNs, hardlyRan, wholeNs } = measured[thread];
     if ((neededNs.get(group) || 0) > rule.mostAwaited * groupNs[group]) return true;
-    return idleTest !== IdleTest.BY_RULE && !hardlyRan(idleTest === IdleTest.IF_TICKING);
+    const isLong = groupNs[group] >= rule.leastTicking * wholeNs;
+    return idleTest !== IdleTest.BY_RULE && !hardlyRan(idleTest === IdleTest.IF_TICKING && isLong);
   };
   const work = selected.filter(id => isActive(id) && !sampleOf(profile, id).isTimerOrEvent);
   const noWork = work.reduce((ns, group) => ns + groupNs[group], 0) <= rule.leastActive * wallNs;
@@ -59,6 +60,7 @@ export function rankGroups(profile, filter, { groupNs, runs, wallNs }, selected)
   const ranksAll = filter.idle || rule.ranksAll || !selected.some(counts);
   return {
     isRanked: (/** @type {number} */ group) => ranksAll || counts(group),
+    isIdle: (/** @type {number} */ group) => profile.groups[group].thread >= 0 && !isActive(group),
     onlyIdle: noWork && selected.some(id => profile.groups[id].thread >= 0 && !isActive(id)),
   };
 }

@@ -46,7 +46,8 @@ export function listLanes(profile, pools, wanted, byThread) {
     const threads = pool.threads.filter(thread => wanted.has(thread));
     const [real, tasks] = countHeads(profile, threads);
     const count = formatCount(tasks ? real + tasks : threads.length);
-    return byThread || threads.length < 2
+    // A seat is no goroutine in particular, so its lane would tell nothing.
+    return (byThread && !threads.some(thread => thread.tasks)) || threads.length < 2
       ? threads.map(thread => ({
           name: thread.title || "?",
           detail: isKernels(thread) ? String(thread.tid) : "",

@@ -43,20 +43,30 @@ function describePlace(profile, sample, before) {
   );
 }
 
-/** @param {Profile} profile @param {number[]} groups by thread @param {Int8Array} layerOf */
-function describeCrowd(profile, groups, layerOf) {
-  const counts = profile.classes.map((_, each) => groups.filter(id => layerOf[id] === each).length);
-  const samples = groups.filter(id => layerOf[id] in counts).map(id => sampleOf(profile, id));
-  const idle = groups.length - samples.length;
+/**
+ * @param {Profile} profile
+ * @param {{thread: Thread, group: number}[]} stays
+ * @param {Int8Array} layerOf
+ */
+function describeCrowd(profile, stays, layerOf) {
+  /** @param {{thread: Thread}[]} some */
+  const count = some => some.reduce((sum, { thread }) => sum + (thread.tasks || 1), 0);
+  const counts = profile.classes.map((_, each) =>
+    count(stays.filter(({ group }) => layerOf[group] === each)),
+  );
+  const ranked = stays
+    .filter(({ group }) => layerOf[group] in counts)
+    .map(({ thread, group }) => ({ thread, sample: sampleOf(profile, group) }));
+  const idle = count(stays) - count(ranked);
   return [
     describeMix(profile, counts, formatCount),
     ...sumBy(
-      samples,
-      sample => `${sample.site} ${sample.object}`,
-      () => 1,
+      ranked,
+      ({ sample }) => `${sample.site} ${sample.object}`,
+      stay => count([stay]),
     )
       .slice(0, SITES_SHOWN)
-      .map(({ items }) => describePlace(profile, items[0], `${formatCount(items.length)} × `)),
+      .map(({ items, ns }) => describePlace(profile, items[0].sample, `${formatCount(ns)} × `)),
     element("div", "hint", idle ? `${formatCount(idle)} idle or waiting for others` : ""),
   ];
 }
@@ -69,10 +79,8 @@ export function describeMoment(profile, lane, ns, layerOf) {
   const hint = (/** @type {string} */ text) => element("div", "hint", text);
   if (!stays.length)
     return [heading, hint(all.length ? "In a class that is filtered out" : "No sample")];
-  if (lane.threads.length > 1 && lane.track === "stays") {
-    const groups = stays.map(({ group }) => group);
-    return [heading, ...describeCrowd(profile, groups, layerOf)];
-  }
+  if (lane.threads.length > 1 && lane.track === "stays")
+    return [heading, ...describeCrowd(profile, stays, layerOf)];
   return [
     heading,
     ...stays

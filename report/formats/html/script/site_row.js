@@ -112,7 +112,7 @@ export function siteBody(site, summary, change) {
   if (frame) {
     const button = element("button", "", "Find in the flame graph");
     button.onclick = () => {
-      change({ search: frame.name, zoom: null });
+      change({ search: frame.file && frame.line ? frame.place : frame.name, zoom: null });
       find("#search").focus({ preventScroll: true });
       find("#flame").scrollIntoView();
     };

@@ -35,8 +35,9 @@ function listSites(profile, totals, groups) {
  */
 function rankSites(profile, filter, totals) {
   const sites = listSites(profile, totals, totals.ranked);
-  const awaits = (/** @type {Site} */ { id }) =>
-    id < profile.rankedSites.length && profile.rankedSites[id].awaitsWork;
+  const awaits = (/** @type {Site} */ { id, groups }) =>
+    (id < profile.rankedSites.length && profile.rankedSites[id].awaitsWork) ||
+    groups.every(totals.isIdle);
   const others = sites.filter(site => !awaits(site));
   const splits = !filter.idle && sumSites(others) > profile.idleRule.leastActive * totals.wallNs;
   return (splits ? [...others, ...sites.filter(awaits)] : sites).map((site, index) => {
@@ -143,6 +144,8 @@ export function createSiteTable(profile, change) {
     const ranks = new Map(numbered.map(site => [site.id, site.rank]));
     lists[0].show(ranked, ranks, state.open);
     lists[1].show(unranked, ranks, state.open);
+    find("#scatter").textContent = profile.scatter;
+    find("#scatter").hidden = !totals.whole || !profile.scatter;
     if (!ranked.length)
       fill(find("#ranked"), [element("p", "empty", "No sample matches the filters.")]);
     if (unranked.some(({ id }) => state.open.has(id) && !ranked.some(site => site.id === id)))

@@ -52,10 +52,11 @@ export function sumProfile(profile, filter) {
   const selected = [...profile.groups.keys()].filter(
     group => sums.groupNs[group] && admits(filter.classes, sampleOf(profile, group).waitClass),
   );
-  const { isRanked, onlyIdle } = narrows(filter)
+  const { isRanked, isIdle, onlyIdle } = narrows(filter)
     ? rankGroups(profile, filter, sums, selected)
     : {
         isRanked: (/** @type {number} */ group) => filter.idle || profile.groups[group].ranked,
+        isIdle: () => false,
         onlyIdle: false,
       };
   const totals = {
@@ -66,6 +67,7 @@ export function sumProfile(profile, filter) {
     ns: 0,
     samples: 0,
     whole: !narrows(filter) && !filter.idle,
+    isIdle,
     onlyIdle,
   };
   for (const group of totals.ranked) {

@@ -24,6 +24,8 @@ interface Data {
   classes: { name: string; label: string; activity: string }[];
   /** By site: the listing's 95% interval, and its remark on an unbroken wait. */
   rankedSites: { awaitsWork: boolean; margin: string; unbroken: string | null }[];
+  /** The function that has much of the time, in many small sites. */
+  scatter: string | null;
   /** By run. Pauses are numbered through one run after another. */
   pauseCounts: number[];
   pauses: string;
@@ -90,6 +92,7 @@ interface IdleRule {
   settledNs: number;
   mostAwaited: number;
   leastActive: number;
+  leastTicking: number;
 }
 
 /** One pool's time in one sample; or one thread's, if that may be idle. */
@@ -226,6 +229,8 @@ interface Totals extends Sums {
   samples: number;
   /** No filter is set, so the listing's figures apply. */
   whole: boolean;
+  /** By group, within a filter. */
+  isIdle: (group: number) => boolean;
   /** Nothing selected was active, so idle time is ranked. */
   onlyIdle: boolean;
 }

@@ -10,6 +10,11 @@ enum {
     MAX_MOVES = 4
 };
 
+/* All of a pause's work is taken from the thread whose core we share. So on average, a pause may do
+ * this much there. But some share of them must, or there would be nothing to weigh by. */
+#define SHARED_PER_PAUSE_NS (300 * NS_PER_US)
+#define LEAST_FOLLOWED 0.125
+
 typedef enum {
     FOLLOW_NEVER,
     FOLLOW_AT_TIMES,
@@ -35,7 +40,7 @@ DEFINE_STATE(Activity, activity_of, Thread, for_life, NULL)
 
 void placement_begin(Placement *placement)
 {
-    *placement = (Placement){0};
+    *placement = (Placement){.turns_due = 1};
     sched_getaffinity(0, sizeof placement->allowed, &placement->allowed);
     placement->cpus = placement->allowed;
     priority_hasten();
@@ -142,10 +147,21 @@ static void keep_away(Placement *placement, const Target *target)
     move_to(placement, is_crowded && CPU_COUNT(&spare) ? &spare : &placement->allowed);
 }
 
+static bool can_afford_turn(Placement *placement)
+{
+    int64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    double share =
+        (double)(TURN_PAUSES * SHARED_PER_PAUSE_NS) / (double)MAX(cpu_ns - placement->cpu_ns, 1);
+    placement->cpu_ns = cpu_ns;
+    placement->turns_due = MIN(placement->turns_due + MAX(share, LEAST_FOLLOWED), 2);
+    return placement->turns_due >= 1;
+}
+
 void placement_update(Placement *placement, Target *target)
 {
     if (target->serial % TURN_PAUSES == 1) {
-        const Thread *chosen = choose_thread(placement, target);
+        const Thread *chosen = can_afford_turn(placement) ? choose_thread(placement, target) : NULL;
+        placement->turns_due -= chosen != NULL;
         target->followed_tid = chosen ? chosen->task.tid : 0;
         if (!chosen)
             keep_away(placement, target);

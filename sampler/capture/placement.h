@@ -9,6 +9,8 @@ typedef struct {
     cpu_set_t allowed;
     cpu_set_t cpus;   /* that it keeps to now */
     bool is_delaying; /* the followed thread, so that the next turn is spent elsewhere */
+    int64_t cpu_ns;   /* ours, at the last turn */
+    double turns_due; /* on the cores of busy threads */
 } Placement;
 
 void placement_begin(Placement *placement);

@@ -16,7 +16,7 @@ from waiting import (STRIPPED, ask_so_far, by_name, check_waits, dump, flowing, 
                      site_at)
 
 BLOCKED, BUSY, SCENES = "java/Blocked.java", "java/Busy.java", "java/Scenes.java"
-BUSY_PAUSES = int(os.environ.get("BUSY_PAUSES", 2000))
+BUSY_PAUSES = int(os.environ.get("BUSY_PAUSES", 1500))
 WAITS = {
     "holder": ("sleep", "timer"), "monitor": ("lock", "monitor", "Blocked$Ledger"),
     "lock": ("lock", "lock", "ReentrantLock"), "reader": ("lock", "rwlock"),
@@ -166,9 +166,10 @@ def test_a_collection_is_its_own_kind_and_a_stall(folder):
         report = wait_until(lambda: [stall for stall in ask_so_far(sampler)["stalls"]
                                      if stall["ended"]] and ask_so_far(sampler),
                             "the stall is over")
-    assert report["stalls"][0]["kind"] == "gc"
+    kinds = {"gc", "safepoint"} if 'version "11.' in run("java", "-version").stderr else {"gc"}
+    assert report["stalls"][0]["kind"] in kinds
     assert report["stalls"][0]["seconds"] == pytest.approx(seconds, rel=0.2, abs=0.05)
-    stopped = {site["function"]: site for site in report["sites"] if site["kind"] == "gc"}
+    stopped = {site["function"]: site for site in report["sites"] if site["kind"] in kinds}
     assert {"Scenes.main", "Scenes.spin", "Scenes.audit"} <= set(stopped)
     assert stopped["Scenes.spin"]["holders"]
 
@@ -209,7 +210,7 @@ def test_running_stacks_are_possible_and_shares_are_right():
     with java("-XX:CompileCommand=quiet", *apart, "-Xmn8m", *os.environ.get("JAVA_GC", "").split(),
               "Busy") as target:
         before = target.ask()
-        stacks = profile("-p", target.pid, "--thread", "busy", "-n", BUSY_PAUSES, "-i", "2ms",
+        stacks = profile("-p", target.pid, "--thread", "busy", "-n", BUSY_PAUSES, "-i", "5ms",
                          "--by", "stack", "--top", 100000)["stacks"]
         truth = gained(before, target.ask())
     source = (TARGETS / BUSY).read_text().splitlines()

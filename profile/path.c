@@ -255,6 +255,9 @@ static void update_thread(Profile *profile, ThreadState *thread)
     ProcessState *process = fold_process(fold, thread->process);
     if (before == STANCE_NONE)
         thread->pace = (Pace){.born_ns = fold->time_ns, .busy_until_ns = fold->time_ns};
+    /* Its process may be waiting for this very thread, whose own path is about to begin. */
+    if (before == STANCE_NONE || before == STANCE_HIDDEN)
+        trail_set(&thread->trail, trail_of_process(fold, process, 0));
     pace_note_change(profile, thread);
     thread->stance = thread->now.sample ? judge_stance(profile, thread) : STANCE_NONE;
     thread->waits_since = fold->serial;
@@ -263,8 +266,6 @@ static void update_thread(Profile *profile, ThreadState *thread)
             thread->process;
     if (thread->stance != STANCE_OWN && thread->stance != STANCE_ASKS)
         trail_set(&thread->trail, NULL);
-    else if (before == STANCE_NONE || before == STANCE_HIDDEN)
-        trail_set(&thread->trail, trail_of_process(fold, process, 0));
 }
 
 void path_apply_changes(Profile *profile, const Pause *pause)

@@ -34,11 +34,17 @@ void stalls_judge(const GArray *candidates, GArray *stalls)
     FOR_EACH_VALUE (const Stall, candidate, candidates) {
         guint kept = stalls->len;
         double new_steps = candidate->steps - 1;
+        Stall whole = *candidate;
         for (; kept > first; kept--) {
             const Stall *inner = &g_array_index(stalls, Stall, kept - 1);
             if (inner->start_ns < candidate->start_ns)
                 break;
             new_steps -= inner->steps - 1;
+            /* A pause on the way into a long call, or out of it, does not hide that call. */
+            if (4 * (inner->end_ns - inner->start_ns) > 3 * (whole.end_ns - whole.start_ns)) {
+                whole.sample = inner->sample;
+                whole.depth = inner->depth;
+            }
         }
         double chance = pow(candidate->share, new_steps);
         bool passes = kept < stalls->len
@@ -46,7 +52,7 @@ void stalls_judge(const GArray *candidates, GArray *stalls)
                           : candidate->steps == 1 || (candidate->steps >= LEAST_STEPS &&
                                                       candidate->entries * chance < MOST_CHANCE);
         if (passes && stall_is_possible(candidate))
-            g_array_append_vals(g_array_set_size(stalls, kept), candidate, 1);
+            g_array_append_vals(g_array_set_size(stalls, kept), &whole, 1);
     }
 }
 

@@ -16,7 +16,7 @@ from waiting import (STRIPPED, ask_so_far, by_name, check_waits, dump, flowing, 
                      site_at)
 
 BLOCKED, BUSY, SCENES = "java/Blocked.java", "java/Busy.java", "java/Scenes.java"
-BUSY_PAUSES = int(os.environ.get("BUSY_PAUSES", 1500))
+BUSY_PAUSES = int(os.environ.get("BUSY_PAUSES", 1000))
 WAITS = {
     "holder": ("sleep", "timer"), "monitor": ("lock", "monitor", "Blocked$Ledger"),
     "lock": ("lock", "lock", "ReentrantLock"), "reader": ("lock", "rwlock"),

@@ -65,6 +65,20 @@ def test_removing_the_named_cause_wins_what_was_promised(programs, command, slow
     assert limit["speedup"] == pytest.approx(won, rel=0.2)
 
 
+def test_the_path_goes_on_across_a_pause_between_two_rounds(folder):
+    rounds = scene.Scene(launched=True)
+    main = rounds.thread("shop")
+    join = rounds.sample("join", ("main", 1), kind="thread", flags=scene.DELEGATED)
+    for name in ("first", "second"):
+        part = rounds.thread(name)
+        for _ in range(50):
+            rounds.pause({main: (join, part), part: rounds.sample("sleep", (name, 1))})
+        rounds.pause({part: 0, main: join})
+    budget = json.loads(stackpause("report", "-f", "json", rounds.save(folder / "a.sp")).stdout)
+    assert {row["function"]: row["seconds"] for row in budget["budget"]
+            if row["class"] == "sleep"} == pytest.approx({"first": 0.5, "second": 0.5}, abs=0.02)
+
+
 def test_nothing_is_named_where_stages_are_level(programs):
     assert profile("--", programs / "shapes", "pipeline", 60, 15000, 15000, 15000)["limit"] is None
 

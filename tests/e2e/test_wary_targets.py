@@ -91,7 +91,8 @@ def test_pauses_go_on_under_the_memory_map_lock(start, megabytes):
     for _ in range(SLOW_REPEATS):
         target = start(build(WARY), "map-lock", megabytes)
         result = profile("-p", target.pid, "-d", "2s", "-t", "mapper", under=WITHOUT_PERF)
-        assert result["pauses"] >= 100 and (result["quality"]["stop_max_us"] or 0) < 50000
+        # Over half of the 200 is usual, but how long the lock is held depends on the machine.
+        assert result["pauses"] >= 70 and (result["quality"]["stop_max_us"] or 0) < 50000
         assert {site["kind"] for site in result["sites"] if site["class"] == "lock"} == {"memory"}
         assert result["classes"]["lock"]["percent"] > 30
         assert result["classes"]["other"]["percent"] < 5

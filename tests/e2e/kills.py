@@ -61,7 +61,9 @@ def kill_in_remainders(count):
             (os.killpg if way == "group" else os.kill)(sampler.pid, signal.SIGKILL)
             assert sampler.wait() == -signal.SIGKILL
             wait_until(lambda: not traced_states(pid), "the sampler has left")
-            assert not {"t", "T"} & set(map(state_in, thread_files(pid, "stat").values()))
+            # The sampler behind the front may make one more stop before it learns of the kill.
+            wait_until(lambda: not {"t", "T"} & set(map(
+                state_in, thread_files(pid, "stat").values())), "nothing is left stopped")
             calls = target.ask()["calls"]
             wait_until(lambda: target.ask()["calls"] > calls, "the call has ended")
             assert target.ask()["wrong"] == 0

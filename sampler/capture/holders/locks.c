@@ -278,6 +278,7 @@ bool locks_resolve(const Target *target, const Wait *wait, Blocker *blocker)
     const Lock *lock = futex_may_be_lock(call) ? resolve_lock(target, wait) : NULL;
     const Thread *joined = process_find_thread(wait->thread->process, futex_joined_tid(call));
     FutexShape shape = FUTEX_PLAIN;
+    bool was_linked = blocker->link;
     *blocker = (Blocker){0};
     if (lock && (lock->shape != FUTEX_PLAIN || !joined)) {
         shape = lock->has_live_owner ? lock->shape : FUTEX_PLAIN;
@@ -288,8 +289,10 @@ bool locks_resolve(const Target *target, const Wait *wait, Blocker *blocker)
     }
     if (wait->thread->snapshot)
         wait->thread->snapshot->futex = shape;
+    else if (shape == FUTEX_JOIN && !was_linked) /* the joined thread was listed a pause late */
+        wait->thread->hints->read_again = true;
     return shape == FUTEX_JOIN || (lock && lock->shape != FUTEX_PLAIN) ||
-           (lock && target->now_ns - wait->since_ns < OWNERLESS_NS);
+           target->now_ns - wait->since_ns < OWNERLESS_NS;
 }
 
 static int compare_by_recency(const void *a, const void *b)

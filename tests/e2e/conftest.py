@@ -8,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("harness", "waiting")
 
 import harness  # noqa: E402
+import scene  # noqa: E402
 from browser import chromium  # noqa: E402
 from page import Page  # noqa: E402
 
@@ -83,3 +84,14 @@ def page(browser):
     yield opened
     assert browser.problems() == []
     assert set(browser.requests()) <= {opened.path.as_uri()}
+
+
+@pytest.fixture(scope="module")
+def recording():
+    """Of scene.shop(), for the tests of the page."""
+    return scene.shop().save(harness.scratch_folder() / "shop.sp")
+
+
+@pytest.fixture
+def shop(page, recording):
+    return page.open(recording.with_suffix(".html"), "report", recording)

@@ -6,19 +6,9 @@ import urllib.parse
 import pytest
 
 import scene
-from harness import BUILD, REPOSITORY, build, need, run, scratch_folder
+from harness import BUILD, REPOSITORY, build, need, run
 from page import DOWN, ENTER, ESCAPE, LEFT, RIGHT, TAB, UP
 from scene import MARKUP, PID
-
-
-@pytest.fixture(scope="module")
-def recording():
-    return scene.shop().save(scratch_folder() / "shop.sp")
-
-
-@pytest.fixture
-def shop(page, recording):
-    return page.open(recording.with_suffix(".html"), "report", recording)
 
 
 def test_it_ranks_classes_and_sites_with_callers_and_holders(shop):

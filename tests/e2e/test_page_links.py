@@ -5,9 +5,8 @@ import urllib.parse
 
 import pytest
 
-import scene
 from firefox import firefox
-from harness import scratch_folder, wait_until
+from harness import wait_until
 from page import ESCAPE
 from scene import MARKUP
 
@@ -20,16 +19,6 @@ READ_CONTROLS = """
 def browser(request, browser):
     with firefox() if request.param == "firefox" else contextlib.nullcontext(browser) as started:
         yield started
-
-
-@pytest.fixture(scope="module")
-def recording():
-    return scene.shop().save(scratch_folder() / "shop.sp")
-
-
-@pytest.fixture
-def shop(page, recording):
-    return page.open(recording.with_suffix(".html"), "report", recording)
 
 
 def read_view(page):

@@ -8,7 +8,9 @@ PACKAGES := glib-2.0 jansson libdw libelf libunwind-ptrace libunwind-generic zli
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-PROJECT_FLAGS := -std=gnu11 -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
+# So that a recording gives the same report on every processor.
+ARITHMETIC := -fsigned-char -ffp-contract=off
+PROJECT_FLAGS := -std=gnu11 $(ARITHMETIC) -pthread -I. -isystem $(BUILD) -D_GNU_SOURCE -DSTACKPAUSE_VERSION='"$(VERSION)"' \
 	$(foreach limit,MIN_REQUIRED MAX_ALLOWED,-DGLIB_VERSION_$(limit)=GLIB_VERSION_$(subst .,_,$(OLDEST_GLIB))) \
 	$(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES) 2>/dev/null))
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES) 2>/dev/null) -liberty -ldl -lm
@@ -25,8 +27,8 @@ ARCHIVE := $(BUILD)/libstackpause.a
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(call find,tests/unit,*.c))
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
-.PHONY: all clean generated libraries print-flags test-programs test-programs-sanitized unit \
-	unit-sanitized
+.PHONY: all clean generated guest-programs libraries print-flags test-programs \
+	test-programs-sanitized unit unit-sanitized
 all: $(BUILD)/stackpause
 
 # Parts with generated or embedded files, and installation, bring their own rules.
@@ -36,7 +38,11 @@ include $(call find,$(PARTS),build.mk) packaging/build.mk
 generated: $(GENERATED)
 
 # What the end-to-end tests run.
-test-programs: all $(BUILD)/convoy $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+TOOLS := $(BUILD)/convoy $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+test-programs: all $(TOOLS)
+
+# Without the manual and completions, which take running a program of the build.
+guest-programs: $(BUILD)/stackpause $(BUILD)/unit $(TOOLS)
 
 $(BUILD)/stackpause: $(BUILD)/cli/main.o $(ARCHIVE)
 	$(CC) -pthread $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
@@ -55,7 +61,7 @@ $(BUILD)/sampler/resolve/waits/rules.o: sampler/resolve/waits/builtin.rules
 
 $(BUILD)/convoy: examples/convoy.c
 	@mkdir -p $(@D)
-	$(CC) -O2 -g -D_GNU_SOURCE -pthread -o $@ $<
+	$(CC) -O2 -g -D_GNU_SOURCE -pthread $(LDFLAGS) -o $@ $<
 
 # Programs through which tests reach one layer.
 $(BUILD)/tools/%: $(BUILD)/tests/tools/%.o $(ARCHIVE)

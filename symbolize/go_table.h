@@ -16,7 +16,7 @@ bool go_table_locate(const GoTable *table, uint64_t address, const char *functio
 
 typedef struct {
     Symbol function;
-    uint32_t size; /* from the stack pointer to the return address */
+    uint32_t size; /* without what a call pushes */
     bool is_outermost;
     bool changes_stack; /* so `size` may not hold */
 } GoFrame;

@@ -1,46 +1,54 @@
 /* All that the sampler needs to know about the processor.
  *
  * To port it:
- * 1. Write NAME/processor.h, with the constants that x86_64/processor.h has, and include it below.
- * 2. Define this header's functions in NAME/, and those of symbolize/arch/arch.h in its NAME/.
- *    The Makefile builds the folders that are named as the compiler's target is.
- * 3. The code_ and frame_layout_ functions may all answer "no" or "unknown" at first. Stacks are
- *    then cut where there are no unwind tables, but code_before() has to know every call.
- * 4. The unwinder takes a return address to be in its frame's last word. Where it can stay in a
- *    register, teach that to unwind_rule.c and infer_step.c.
- * 5. The trap_ functions decide whether a stop is harmless. Run test_cut_calls.py and
- *    test_fragile_calls.py; the table of system calls has each call's traits.
- * 6. Registers may never be in a fault at first. Page faults then count as plain running.
- * 7. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
+ * 1. Write NAME/processor.h, with the constants that the others have, and include it below.
+ * 2. Define in NAME/ what aarch64/ defines of this header and frame_state.h, and likewise for
+ *    symbolize/arch/arch.h. The Makefile builds the folders named as the compiler's target is.
+ * 3. The trap_ functions decide whether a stop is harmless. Run test_cut_calls.py and
+ *    test_fragile_calls.py.
+ * 4. Run test_stack_every_instruction.py, which compares the walk with libunwind's. */
 #pragma once
 
+#include "sampler/arch/call.h"
 #include "symbolize/module.h"
 
 #include <sys/user.h>
 
+/* Where a C library's descriptor of a thread points into itself, and where it has the thread's id.
+ * No layout is public, so a descriptor counts only if that pointer is right. */
+typedef struct {
+    size_t self;
+    size_t self_target;
+    size_t tid;
+    size_t pointer_size;
+} ThreadLayout;
+
 #if defined(__x86_64__)
-#include "sampler/arch/call.h"
 #include "sampler/arch/x86_64/processor.h"
+#elif defined(__aarch64__)
+#include "sampler/arch/aarch64/processor.h"
 #else
 #error "stackpause has not been ported to this processor"
 #endif
 
+#define REGISTER_BIT(which) (UINT64_C(1) << (which))
+
 /* A thread's registers, and which of them are known. 32-bit threads use the low halves. */
 typedef struct {
     uint64_t values[REGISTER_COUNT];
-    uint32_t known;
+    uint64_t known;
     bool may_be_in_fault; /* it seems to have entered the kernel by one; see fault_find_address() */
 } Registers;
 
 static inline bool registers_know(const Registers *registers, unsigned which)
 {
-    return which < REGISTER_COUNT && registers->known & 1U << which;
+    return which < REGISTER_COUNT && registers->known & REGISTER_BIT(which);
 }
 
 static inline void registers_set(Registers *registers, Register which, uint64_t value)
 {
     registers->values[which] = value;
-    registers->known |= 1U << which;
+    registers->known |= REGISTER_BIT(which);
 }
 
 /* REGISTER_COUNT for one that is not kept track of. */
@@ -49,14 +57,13 @@ Register register_from_dwarf(uint64_t number, bool is_32_bit);
 /* Whether a function has to leave it as its caller had it. */
 bool register_survives_calls(Register which, bool is_32_bit);
 
-Registers registers_from_ptrace(const struct user_regs_struct *user);
-
 Registers registers_from_syscall(const ProcSyscall *call, bool is_32_bit);
-void registers_get_arguments(const Registers *registers, bool is_32_bit,
-                             uint64_t arguments[CALL_ARGUMENTS]);
 
 /* Never NULL: a number that is not in the table has no name, and CALL_OTHER. */
 const Syscall *syscall_find(long number, bool is_32_bit);
+
+/* For a name that the table has. */
+const Syscall *syscall_named(const char *name);
 
 /* Whether the table has a call with such a name. `pattern` may have * and ?. */
 bool syscall_any_matches(const char *pattern);
@@ -75,10 +82,18 @@ typedef struct {
     ProcSyscall call;
     int64_t result;
     bool is_32_bit;
+    bool follows_call; /* for the processor's own use */
 } Trap;
 
 bool trap_read(int tid, Trap *trap);
-Trap trap_from_ptrace(int tid, const struct user_regs_struct *user);
+
+/* Fills in `call`, where that takes more than the registers. If TRAP_KNOWS_CALL is false, a thread
+ * that is back from a signal handler passes for one that leaves the call which that interrupted,
+ * with a wrong first argument. */
+void trap_find_call(Trap *trap, MemoryReader memory);
+
+/* Whether a signal's frame with these very registers lies under the stack. It may be an old one. */
+bool trap_has_signal_frame(const Trap *trap, MemoryReader memory);
 
 /* Whether the thread stands just after the call that `call` has. */
 bool trap_follows_call(const Trap *trap, MemoryReader memory);
@@ -86,8 +101,9 @@ bool trap_follows_call(const Trap *trap, MemoryReader memory);
 /* Whether `result` is the call's, with the thread just after it. */
 bool trap_has_result(const Trap *trap, MemoryReader memory);
 
-/* The kernel acts on the result as it leaves the stop: it restarts the call for its own codes. */
-void trap_set_result(const Trap *trap, int64_t result);
+/* Has the thread issue the call anew as it leaves the stop, as for that ERESTART code. Unless
+ * TRAP_KNOWS_CALL, a signal that comes meanwhile is handled before the call, whatever the code. */
+void trap_restart(const Trap *trap, MemoryReader memory, int code);
 
 /* At this stop or a later one: issues the same call anew, or returns from the first with all its
  * registers as they were. */
@@ -132,16 +148,19 @@ Fault fault_find_address(const uint8_t code[FAULT_CODE_SIZE], const Registers *r
 typedef struct {
     int64_t depth;     /* from the stack pointer to the return address; negative if it is unknown */
     bool has_saved_fp; /* just below that */
+    bool is_in_register; /* the return address is; `depth` then leads to the caller's frame */
 } GeneratedFrame;
 
 enum {
-    GENERATED_CODE_SIZE = 96,
-    GENERATED_CALL_SIZE = 13
+    GENERATED_CODE_SIZE = 96
 };
 
 /* After `done` bytes from a function's entry; and before code that runs straight on to a return. */
 GeneratedFrame generated_follow_prologue(const uint8_t code[GENERATED_CODE_SIZE], size_t done);
 GeneratedFrame generated_follow_epilogue(const uint8_t code[GENERATED_CODE_SIZE]);
+
+/* The bytes that the first instruction after a call takes off the stack. */
+int64_t generated_find_pop(const uint8_t code[GENERATED_CODE_SIZE]);
 
 /* What the call that ends at `pc` leads to, from the code before that; 0 if it does not say. */
 uint64_t generated_find_callee(const uint8_t code[GENERATED_CALL_SIZE], uint64_t pc);
@@ -159,6 +178,9 @@ Preceded code_before(const Module *module, uint64_t address, uint64_t *target);
 
 bool code_follows_system_call(const Module *module, uint64_t address);
 
+/* The call whose number the code before `pc` loads, if restart_syscall can resume it; or NULL. */
+const Syscall *code_find_loaded_call(MemoryReader memory, uint64_t pc);
+
 /* What a signal handler returns to, and what the function given to makecontext does. */
 bool code_is_signal_return(const Module *module, uint64_t address);
 bool code_is_context_end(const Module *module, uint64_t address);
@@ -168,6 +190,18 @@ bool code_is_first_instruction(const Module *module, uint64_t address, const Reg
 
 /* For code with no unwind rules: the call before `address` is a thread's or a program's first. */
 bool code_is_outermost_call(const Module *module, uint64_t address);
+
+/* 0 for a file that is not position-independent, whose header is elsewhere. */
+uint64_t code_find_entry_point(const Module *module);
+
+typedef struct {
+    uint64_t from;
+    uint64_t to;
+    bool is_call; /* `from` is then its return address */
+} Jump;
+
+/* Appends every direct call and unconditional jump to `targets`. Only if calls push nothing. */
+void code_list_jumps(const Module *module, Range targets, GArray *jumps);
 
 /* Where a jump first leads out of `part`: for a function's cold part, into the function. */
 uint64_t code_find_exit(const Module *module, Range part);
@@ -189,6 +223,8 @@ typedef enum {
 typedef struct {
     LayoutKind kind;
     int64_t depth;
+    int64_t beyond;          /* the frame's bytes above its return address */
+    bool is_in_register;     /* the return address is; `depth` then leads to the caller's frame */
     bool sets_frame_pointer; /* the return address is `frame_pointer_depth` above it */
     int64_t frame_pointer_depth;
     bool saves_frame_pointer; /* the caller's, `saved_depth` below the return address */
@@ -201,3 +237,6 @@ typedef struct {
 FrameLayout frame_layout_from_entry(const Module *module, Range function, uint64_t address,
                                     bool is_return_address);
 FrameLayout frame_layout_from_return(const Module *module, uint64_t address);
+
+/* In a PLT. LAYOUT_UNKNOWN if the code does not tell. */
+FrameLayout frame_layout_in_stub(const Module *module, uint64_t address);

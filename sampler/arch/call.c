@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -93,16 +92,22 @@ static bool is_timed_futex_wait(const uint64_t *arguments, bool is_32_bit, Memor
            (word == (uint32_t)arguments[2] || arguments[1] != operation);
 }
 
-long call_infer_resumed(const Call *call, bool is_32_bit, MemoryReader memory)
+bool syscall_can_be_resumed(const Syscall *syscall)
+{
+    const Call call = {.syscall = syscall};
+    return syscall->role == CALL_SLEEP || call_is(&call, "poll") || call_is(&call, "futex");
+}
+
+const char *call_infer_resumed(const Call *call, bool is_32_bit, MemoryReader memory)
 {
     const uint64_t *arguments = call->arguments;
     if (!is_readable(memory, arguments[0]))
-        return is_time(memory, arguments[2], is_32_bit) ? SYS_clock_nanosleep
-               : arguments[0]                           ? SYS_restart_syscall
-                                                        : SYS_poll;
+        return is_time(memory, arguments[2], is_32_bit) ? "clock_nanosleep"
+               : arguments[0]                           ? "restart_syscall"
+                                                        : "poll";
     if (is_timed_futex_wait(arguments, is_32_bit, memory))
-        return SYS_futex;
-    return !arguments[1] || is_readable(memory, arguments[1]) ? SYS_nanosleep : SYS_poll;
+        return "futex";
+    return !arguments[1] || is_readable(memory, arguments[1]) ? "nanosleep" : "poll";
 }
 
 void call_rewrite_futex(Call *call, MemoryReader memory)

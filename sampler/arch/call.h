@@ -65,10 +65,16 @@ typedef enum {
     CALL_NARROW = 1 << 5, /* in a 32-bit program, its position in a file has 32 bits too */
 } CallFlag;
 
+typedef enum {
+    NUMBERING_X86_64,
+    NUMBERING_X86_32,
+    NUMBERING_GENERIC, /* <asm-generic/unistd.h> */
+    NUMBERING_COUNT
+} Numbering;
+
 typedef struct {
     const char *name;
-    short number_64; /* -1 where it does not exist */
-    short number_32;
+    short numbers[NUMBERING_COUNT]; /* -1 where it does not exist */
     CallRole role;
     unsigned flags;         /* CallFlag */
     uint8_t size_argument;  /* 0 for none */
@@ -127,8 +133,11 @@ int call_written_descriptor(const Call *call);
 /* Interrupted, such a wait returns what it has submitted or collected so far. */
 bool call_can_end_early(const Call *call);
 
-/* The number of the call that restart_syscall resumes, from what its arguments point to. */
-long call_infer_resumed(const Call *call, bool is_32_bit, MemoryReader memory);
+/* Whether restart_syscall is how the kernel goes on with such a call, if that has a timeout. */
+bool syscall_can_be_resumed(const Syscall *syscall);
+
+/* The name of the call that restart_syscall resumes, from what its arguments point to. */
+const char *call_infer_resumed(const Call *call, bool is_32_bit, MemoryReader memory);
 
 /* Gives futex_wait and futex_waitv the arguments of the futex() that would wait alike. A wait on
  * several words has no such operation, so it gets FUTEX_WAIT_SEVERAL, and keeps their number. */

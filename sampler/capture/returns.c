@@ -62,7 +62,8 @@ void returns_remember(const Target *target, Thread *thread, const ProcSyscall *c
 
 static bool may_lead_walk(const LastWait *last, uint64_t word)
 {
-    return word - last->call.sp < last->size || mappings_find_code(last->mappings, word);
+    return word - last->call.sp < last->size ||
+           mappings_find_code(last->mappings, address_strip(word));
 }
 
 /* Registers that the call does not use hold anything. */

@@ -118,6 +118,8 @@ static void look_at(Target *target, const Process *process, GPtrArray *threads)
             stops_begin(target, thread, seen_ns);
         else if (thread->snapshot && thread->snapshot->state == 'D')
             stops_ask_after_fault(target, thread);
+        else if (!thread->gone)
+            stops_ask_for_link(target, thread);
         if (thread->ran && !was_recent)
             note_waking(target, thread, thread->counters.cpu_ns - cpu_ns);
         freezer_collect(target->freezer);

@@ -189,6 +189,8 @@ Mappings *mappings_read(Task task, ModuleStore *modules)
         if (maps_line_is_code(line) && strcmp(line->path, "[stack]") != 0)
             add_code(mappings, task, modules, lines, line);
     }
+    /* Also where its files are for a processor that is not known. */
+    mappings->is_32_bit |= reached <= UINT64_C(1) << 32;
     add_fingerprints(mappings, task, lines);
     mappings->checks_leaks = mappings->checks_leaks && !has_leak_check_off(task);
     return mappings;

@@ -195,6 +195,7 @@ void perf_ring_fill(PerfRing *ring, Snapshot *snapshot)
         return;
     StackEnd absence = snapshot->absence;
     copy_stack(&ring->event, head, &record, STACK_BYTES, snapshot);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (head - event_head(&ring->event) > RING_BYTES / 3)
         snapshot_drop_stack(snapshot, absence); /* it may have been overwritten meanwhile */
 }

@@ -123,8 +123,9 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
     return id;
 }
 
-static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferred)
+static GArray *name_frames(Namer *namer, const WalkFrame *walked)
 {
+    const AddressFacts *facts = walked->facts;
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
     g_array_set_size(namer->locations, 0);
     symbolizer_locate(namer->symbolizer, facts->module, facts->address, namer->locations);
@@ -136,7 +137,7 @@ static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferre
             .language = location->language,
             .line = location->line,
             .module = add_module(namer, facts->module),
-            .flags = (ids->len ? FRAME_INLINED : 0) | (inferred ? FRAME_INFERRED : 0) |
+            .flags = (ids->len ? FRAME_INLINED : 0) | (walked->inferred ? FRAME_INFERRED : 0) |
                      (location->is_glue ? FRAME_RUNTIME : 0),
         };
         if (facts->role == ROLE_SIGNAL_RETURN) {
@@ -145,8 +146,14 @@ static GArray *name_frames(Namer *namer, const AddressFacts *facts, bool inferre
             frame.offset = facts->address;
             frame.entry = facts->extent.end ? facts->extent.start : facts->address;
         }
+        if (walked->is_vague) {
+            frame.line = 0;
+            frame.offset = frame.entry;
+        }
         uint32_t id = namer_add_frame(namer, &frame, facts->role == ROLE_SIGNAL_RETURN);
         g_array_append_val(ids, id);
+        if (walked->is_vague)
+            break;
     }
     return ids;
 }
@@ -180,10 +187,21 @@ static uint32_t name_unplaced(Namer *namer, const WalkFrame *walked, bool is_inn
 
 static const GArray *frames_of(Namer *namer, const WalkFrame *walked)
 {
-    GArray **ids = walked->inferred ? &walked->facts->inferred_frames : &walked->facts->frames;
+    GArray **ids = walked->is_vague   ? &walked->facts->vague_frames
+                   : walked->inferred ? &walked->facts->inferred_frames
+                                      : &walked->facts->frames;
     if (!*ids)
-        *ids = name_frames(namer, walked->facts, walked->inferred);
+        *ids = name_frames(namer, walked);
     return *ids;
+}
+
+bool namer_lacks_own_line(Namer *namer, const WalkFrame *walked)
+{
+    if (!walked->is_vague)
+        return false;
+    const FrameRules *rules =
+        namer_frame_rules(namer, g_array_index(frames_of(namer, walked), uint32_t, 0));
+    return !rules->skipped && !rules->runtime;
 }
 
 static uint32_t add_level(Namer *namer, Level *level, uint32_t parent, const GArray *frames)

@@ -54,3 +54,6 @@ const FrameRules *namer_frame_rules(const Namer *namer, uint32_t frame);
 
 /* The variable at `address`, as "name" or "name+0x8"; or else the address. */
 char *namer_name_address(Namer *namer, const Mappings *mappings, uint64_t address, bool start_only);
+
+/* Whether the frame is vague, and of the program's own code. */
+bool namer_lacks_own_line(Namer *namer, const WalkFrame *walked);

@@ -141,12 +141,27 @@ static void add_news(Resolver *resolver, const Batch *batch)
     resolver_add_notes(resolver, batch);
 }
 
+/* A stop would show the register that has a sleeping leaf's return address. */
+static bool needs_link(Resolver *resolver, const Snapshot *snapshot, StackEnd end)
+{
+    const GArray *walk = resolver->walk;
+    if (CALL_PUSHED_WORDS || snapshot->state != 'S' || snapshot->torn || snapshot->is_task ||
+        registers_know(&snapshot->registers, REGISTER_RETURN))
+        return false;
+    return walk->len > 1 ? namer_lacks_own_line(resolver->namer, &g_array_index(walk, WalkFrame, 1))
+                         : end == STACK_NO_FRAME_POINTER;
+}
+
 static NamedStack name_stack(Resolver *resolver, const Snapshot *snapshot, JitMap *jit,
                              bool *hinted)
 {
     const LanguageStack *language = &snapshot->language;
     LanguageStack doubted;
     StackEnd end = walk_snapshot(resolver->addresses, snapshot, resolver->walk, hinted);
+    if (needs_link(resolver, snapshot, end)) {
+        snapshot->hints->linkless_place = snapshot_place(snapshot);
+        snapshot->hints->wants_stop = *hinted = true;
+    }
     if (language->is_foreign && !snapshot->torn &&
         merge_has_evaluator(resolver->walk, &language->interpreter))
         resolver->on_notice(

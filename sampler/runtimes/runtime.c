@@ -1,6 +1,5 @@
 #include "sampler/runtimes/runtime.h"
 
-#include "sampler/snapshot/futex_layout.h"
 #include "symbolize/exports.h"
 
 static const CodeRegion *find_exporter(const Mappings *mappings, const char *name)
@@ -37,7 +36,7 @@ int runtime_read_thread_id(Excerpt *memory, uint64_t thread)
 {
     const ThreadLayout layouts[] = {glibc_thread, musl_thread};
     for (size_t i = 0; thread && i < G_N_ELEMENTS(layouts); i++) {
-        if (excerpt_word(memory, thread + layouts[i].self) == thread)
+        if (excerpt_word(memory, thread + layouts[i].self) == thread + layouts[i].self_target)
             return MAX(excerpt_int(memory, thread + layouts[i].tid), 0);
     }
     return 0;

@@ -136,11 +136,10 @@ FutexOwner futex_find_owner(const Call *call, const uint32_t words[FUTEX_WORDS],
 uint64_t futex_stream_owner(const Call *call, const uint32_t words[FUTEX_WORDS], bool is_32_bit)
 {
     enum {
-        DESCRIPTOR_ALIGNMENT = 64,
         MOST_USERS = 0x1000 /* where a pointer has its upper half, a mutex counts its users */
     };
     bool plausible = !is_32_bit && operation(call) == FUTEX_WAIT &&
-                     awaited_value(call) == CONTENDED && words[2] % DESCRIPTOR_ALIGNMENT == 0 &&
+                     awaited_value(call) == CONTENDED && words[2] % GLIBC_THREAD_ALIGNMENT == 0 &&
                      (!words[3] || words[3] >= MOST_USERS);
     return plausible ? (uint64_t)words[3] << 32 | words[2] : 0;
 }
@@ -149,11 +148,11 @@ uint64_t futex_musl_joined(const Call *call, bool is_32_bit)
 {
     enum {
         JOINABLE = 2,
-        STATE_OFFSET = 0x38
+        STATE_AFTER_TID = 8
     };
     bool plausible = !is_32_bit && operation(call) == FUTEX_WAIT &&
                      awaited_value(call) == JOINABLE && call->arguments[0] % sizeof(uint64_t) == 0;
-    return plausible ? call->arguments[0] - STATE_OFFSET : 0;
+    return plausible ? call->arguments[0] - STATE_AFTER_TID - musl_thread.tid : 0;
 }
 
 bool futex_is_glibc_mutex_wait(const Call *call)

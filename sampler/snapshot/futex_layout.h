@@ -38,15 +38,3 @@ uint64_t futex_musl_joined(const Call *call, bool is_32_bit);
 
 /* As pthread_mutex_lock makes it. glibc's condition variables and semaphores wait otherwise. */
 bool futex_is_glibc_mutex_wait(const Call *call);
-
-/* Where a C library's descriptor of a thread has its own address and its id, on x86. No layout is
- * public, so a descriptor counts only if it points to itself and the thread is live. */
-typedef struct {
-    size_t self;
-    size_t tid;
-    size_t pointer_size;
-} ThreadLayout;
-
-static const ThreadLayout glibc_thread = {0x10, 0x2d0, 8};
-static const ThreadLayout glibc_32_bit_thread = {0x8, 0x68, 4};
-static const ThreadLayout musl_thread = {0, 0x30, 8};

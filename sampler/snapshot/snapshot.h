@@ -30,13 +30,15 @@ typedef struct {
 
 /* What walking a thread's stack teaches the next pause. Shared between the two threads. */
 typedef struct {
-    _Atomic uint64_t top;         /* where the last whole walk ended */
-    _Atomic uint64_t size;        /* how much to copy of a stack whose end is unknown */
-    _Atomic uint64_t other_stack; /* where Go left the goroutine's stack */
-    _Atomic uint64_t descriptor;  /* libc's record of the thread, once that has been found */
-    atomic_bool read_again;       /* the last copy fell short, and a new one would not */
-    atomic_bool unknown_code;     /* the walk met an address that is not in the mappings */
-    atomic_bool polls_for_lock;   /* a sleep of its has proved to be a wait for a file lock */
+    _Atomic uint64_t top;            /* where the last whole walk ended */
+    _Atomic uint64_t size;           /* how much to copy of a stack whose end is unknown */
+    _Atomic uint64_t other_stack;    /* where Go left the goroutine's stack */
+    _Atomic uint64_t descriptor;     /* libc's record of the thread, once that has been found */
+    _Atomic uint64_t linkless_place; /* of the last sleeping leaf whose caller was not proved */
+    atomic_bool wants_stop;          /* for that */
+    atomic_bool read_again;          /* the last copy fell short, and a new one would not */
+    atomic_bool unknown_code;        /* the walk met an address that is not in the mappings */
+    atomic_bool polls_for_lock;      /* a sleep of its has proved to be a wait for a file lock */
 } StackHints;
 
 /* What the bytes around a futex word look like. */
@@ -118,6 +120,12 @@ bool snapshot_read_word(const Snapshot *snapshot, uint64_t address, uint64_t *wo
 static inline unsigned snapshot_word_size(const Snapshot *snapshot)
 {
     return snapshot->is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
+/* A number for its stack pointer and program counter. */
+static inline uint64_t snapshot_place(const Snapshot *snapshot)
+{
+    return snapshot->registers.values[REGISTER_SP] ^ snapshot->registers.values[REGISTER_PC];
 }
 
 size_t snapshot_size(const Snapshot *snapshot);

@@ -17,6 +17,14 @@ def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="for CI, which lacks nothing")
 
 
+def pytest_collection_modifyitems(items):
+    """Leaves out the tests whose parameters have a compiler flag of the other processor."""
+    foreign = ["-m32", "-fcf-protection", "ibtplt"] if harness.IS_ARM else [
+        "-mbranch-protection", "force-bti", "-mcpu=cortex"]
+    items[:] = [item for item in items if not hasattr(item, "callspec")
+                or not any(flag in str(item.callspec.params) for flag in foreign)]
+
+
 def pytest_sessionstart():
     """Targets would inherit what nohup, or a shell's &, ignores. A handler is not inherited."""
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):

@@ -22,6 +22,7 @@ BUILD = REPOSITORY / os.environ.get("STACKPAUSE_BUILD", "build")
 STACKPAUSE = BUILD / "stackpause"
 WITHOUT_PERF = (BUILD / "tools/deny", "perf")
 WITHOUT_COPYING = (BUILD / "tools/deny", "vm_read", BUILD / "tools/deny", "vm_write")
+IS_ARM = os.uname().machine == "aarch64"
 COMPILERS = {".c": "gcc", ".cpp": "g++"}
 
 # How often a test tries what goes wrong only by chance. scripts/soak raises it.

@@ -9,9 +9,9 @@ from harness import BUILD, STACKPAUSE, run
 # `frames` is a string of names, outermost first, each followed by ";".
 Stack = namedtuple("Stack", "frames is_cut")
 
-LIBC = r"(?:libc\.so\.6|libc\.so|ld-musl-x86_64\.so\.1)\+0x[0-9a-f]+"
-THREAD_START = rf"(?:{LIBC}|_*clone3?);(?:{LIBC}|start_thread|start);"
-VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_vsyscall);)*"
+LIBC = r"(?:libc\.so\.6|libc\.so|ld-musl-\w+\.so\.1)\+0x[0-9a-f]+"
+THREAD_START = rf"(?:{LIBC}|_*clone3?|thread_start);(?:{LIBC}|start_thread|start);"
+VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_\w+);)*"
 # Beneath a call that can be cancelled, in musl and from glibc 2.41 on.
 CANCELLABLE = rf"(?:(?:{LIBC}|_*syscall_cp\w*|__cp_\w+|sccp|\w*_syscall_cancel\w*);)*"
 # glibc's have inlined parts, if its debug file is there.

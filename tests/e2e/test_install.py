@@ -77,7 +77,8 @@ def test_from_the_debian_package(folder, target):
     need("dpkg-shlibdeps")
     make("deb")
     version = stackpause("--version").stdout.split()[1]
-    package = BUILD / f"stackpause_{version}_amd64.deb"
+    processor = run("dpkg", "--print-architecture").stdout.strip()
+    package = BUILD / f"stackpause_{version}_{processor}.deb"
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert {"libc6", "libunwind8", "libncursesw6"} <= set(re.split(r"[ ,\n]", depends))
     assert all(line.split()[1] == "root/root"

@@ -6,10 +6,12 @@ import signal
 
 import pytest
 
-from harness import BUILD, STACKPAUSE, build, gained, notes, profile, run, wait_until
+from harness import (BUILD, IS_ARM, STACKPAUSE, WITHOUT_PERF, build, gained, notes, profile, run,
+                     wait_until)
 from kills import kill_samplers
 from waiting import ask_so_far
 
+SIGNALLED = "safety/signalled.c"
 STREAM = "safety/signal_stream.c"
 
 
@@ -111,3 +113,23 @@ def test_the_targets_death_in_mid_pause_gives_what_there_is(start, attach, numbe
         assert notes(result, "exited") and result["pauses"] >= pauses
         assert len(result["threads"]) == 8
         assert sampler.wait() == 0
+
+
+@pytest.mark.parametrize("freeze, handler", [("running", "alternate"), ("running", "decoy"),
+                                             ("all", "plain")])
+def test_each_signal_ends_one_wait_and_nothing_else_does(start, freeze, handler):
+    """On arm64, a thread that is back from a handler looks like one whose call the stop ended."""
+    target = start(build(SIGNALLED), "epoll", handler)
+    before = target.ask("calls")
+    result = profile("-p", target.pid, "-n", 600, "-i", "500us", "--freeze", freeze,
+                     under=WITHOUT_PERF)
+    assert gained(before, target.ask("calls"))["waits"] > 50
+    assert target.ask() == {"spurious": 0, "lost": 0, "wrong": 0}
+    assert handler == "decoy" or (result["quality"]["stops"] > 50 and not notes(result, "harm"))
+
+
+def test_a_wait_that_could_not_be_repaired_spares_its_thread(start):
+    target = start(build(SIGNALLED), "sigtimedwait")
+    result = profile("-p", target.pid, "-t", "waiter", "-n", 200, "-i", "1ms", under=WITHOUT_PERF)
+    assert target.ask() == {"spurious": 0, "lost": 0, "wrong": 0}
+    assert (result["quality"]["stops"] < 5) == bool(notes(result, "not-stopped")) == IS_ARM

@@ -4,7 +4,7 @@ Samples seldom land on most instructions of a prologue or a stub, so these tests
 
 import pytest
 
-from harness import build
+from harness import IS_ARM, build
 from stack_checks import matches, only_stack, sample_process, stack_of, step_through
 
 WITH_TABLES = ["gcc", "gcc -O0", "gcc -fuse-ld=gold -no-pie", "gcc -fcf-protection -Wl,-z,ibtplt",
@@ -13,8 +13,9 @@ WITH_TABLES = ["gcc", "gcc -O0", "gcc -fuse-ld=gold -no-pie", "gcc -fcf-protecti
 WITHOUT_LIVE_WALK = ["gcc -fuse-ld=lld", "gcc -fuse-ld=mold", "gcc -static", "musl-gcc",
                      "gcc -fno-asynchronous-unwind-tables -g0", "gcc -m32", "gcc -m32 -O0",
                      "gcc -m32 -static", "gcc -m32 -fuse-ld=lld", "gcc -m32 -no-pie -fuse-ld=lld",
-                     "clang -m32 -fuse-ld=lld"]
-THREAD_START = r"(?:\?|_*clone3?);(?:\?|start_thread|start);"
+                     "clang -m32 -fuse-ld=lld", "gcc -mbranch-protection=standard",
+                     "clang -mbranch-protection=standard -fno-asynchronous-unwind-tables -g0"]
+THREAD_START = r"(?:\?|_*clone3?|thread_start);(?:\?|start_thread|start);"
 THUNK = r"(?:__x86\.get_pc_thunk\.\w+;)?"
 LOOPS = {
     "short_calls": (["stacks/hard_frames.c", "spin", "short_calls"],
@@ -43,7 +44,8 @@ def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
         check_whole(walk, LOOPS[thread][1] + THUNK)
         assert walk["live"] in (None, walk["addresses"]), walk
     # A live walk gives up after 5 ms, which a busy machine takes from a few.
-    if toolchain in WITH_TABLES:
+    # On arm64, no stub has rules, nor has the vdso.
+    if toolchain in WITH_TABLES and not IS_ARM:
         assert sum(not walk["live"] for walk in walks) <= len(walks) // 50
 
 

@@ -7,6 +7,7 @@ import pytest
 from harness import build, line_of, stackpause, wait_until
 from stack_checks import (LIBC, PAUSE, READ, THREAD_START, VDSO, Stack, check_chain, matches,
                           only_stack, sample_process, sample_stacks)
+from waiting import settle
 
 OUTER = THREAD_START + "outer;"
 HANDLER = r"interrupted;\[signal handler called\];handler;"
@@ -20,7 +21,7 @@ CHAINS = {
     "signal": OUTER + "with_signal;" + HANDLER,
     "siginfo": OUTER + "with_siginfo;" + HANDLER,
     "alternate_stack": OUTER + "with_alternate_stack;" + HANDLER,
-    "coroutine": rf"(?:{LIBC}|__start_context|makecontext);coroutine;",
+    "coroutine": rf"(?:{LIBC}|__start_?context|makecontext);coroutine;",
     "stale_call": OUTER + "with_stale_call;twice_called;",
     "stale_call_only": OUTER + "with_stale_call_only;twice_called;",
 }
@@ -29,7 +30,8 @@ MAY_BE_CUT_ASLEEP = {"stale_call", "stale_call_only"}
 YIELD = rf"(?:(?:_*sched_yield(?:@plt)?|{LIBC}|__x86\.get_pc_thunk\.\w+);)*{VDSO}"
 
 TOOLCHAINS = ["gcc", "gcc -O0", "gcc -fno-omit-frame-pointer -fstack-clash-protection", "clang",
-              "clang -O0", "gcc -static", "musl-gcc", "gcc -m32"]
+              "clang -O0", "gcc -static", "musl-gcc", "gcc -m32",
+              "gcc -mbranch-protection=standard", "clang -mbranch-protection=standard"]
 
 
 def start_frames(start, toolchain, *arguments):
@@ -85,8 +87,7 @@ def test_a_frame_that_is_made_page_by_page_without_tables(start, compiler):
 
 def test_a_deep_stack_is_whole_at_once_without_a_visible_guard(start):
     target = start(build("stacks/unguarded.c"))
-    wait_until(lambda: sum(call.startswith("34 ") for call in target.threads("syscall").values())
-               == 3, "all are in pause")
+    settle(target.pid)
     threads = sample_process(target, pauses=1)
     for name in ("lower", "upper", "usual"):
         check_chain(threads[name], OUTER + "(?:descend;){200}" + PAUSE, whole=1)
@@ -124,5 +125,5 @@ def test_a_thread_that_has_not_run_yet_has_a_whole_stack(toolchain):
 
 
 def test_so_has_a_program():
-    check_first_instruction("true", r"ld-linux-x86-64\.so\.2\+0x[0-9a-f]+|_start",
+    check_first_instruction("true", r"ld-linux-\S+\+0x[0-9a-f]+|_start",
                             "sh", "-c", "for i in $(seq 200); do /bin/true; done")

@@ -22,6 +22,12 @@ TOOLCHAINS = [
     "clang -O3 -flto -fuse-ld=lld",
     "musl-gcc", "musl-gcc -O0", "musl-gcc -static",
     "gcc -m32", "gcc -m32 -O0", "gcc -m32 -static", "clang -m32 -fuse-ld=lld",
+    *(f"{compiler} {frames} -mbranch-protection={protection}" for compiler in ("gcc", "clang")
+      for frames in ("-fomit-frame-pointer", "-fno-omit-frame-pointer")
+      for protection in ("none", "standard")),
+    "gcc -mbranch-protection=pac-ret+leaf+b-key -Wl,-z,force-bti,-z,pac-plt",
+    "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables",
+    "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables -g0",
 ]
 
 
@@ -41,7 +47,8 @@ def test_whole_chain(start, folder, toolchain):
         check_chain(threads["spinning"], SPINNING)
 
 
-@pytest.mark.parametrize("toolchain", ["gcc -O2", "gcc -O0", "gcc -fno-omit-frame-pointer"])
+@pytest.mark.parametrize("toolchain", ["gcc -O2", "gcc -O0", "gcc -fno-omit-frame-pointer",
+                                       *(each for each in TOOLCHAINS if "-mbranch" in each)])
 def test_freezing_all_gives_the_same_stacks_for_blocked_threads(start, toolchain):
     target = start_chain(start, toolchain)
     in_place = sample_process(target)

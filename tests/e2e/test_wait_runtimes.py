@@ -44,8 +44,9 @@ def test_glibc(start, flags, names):
     assert threads["behind_reader"]["holder_status"] == "unknown"
 
 
-def test_glibc_in_32_bits(start):
-    threads = threads_at_rest(start(build(PTHREADS, "-m32")), *STRIPPED)
+@pytest.mark.parametrize("flag", ["-m32"])
+def test_glibc_in_32_bits(start, flag):
+    threads = threads_at_rest(start(build(PTHREADS, flag)), *STRIPPED)
     check_waits(threads, PTHREADS, {**PRIMITIVES, "member": ("lock", "mutex", "cache+0x50")})
     owned = [*MUTEXES, "timed", "member"]
     assert holder_names(threads) == {**dict.fromkeys(owned, "pthreads"), "joiner": "plain"}

@@ -42,10 +42,10 @@ static void print_walks(const Snapshot *snapshot, AddressCache *cache, LiveWalke
 
 static bool await_registers(Task task, Registers *registers)
 {
-    struct user_regs_struct user;
-    if (waitpid(task.tid, NULL, __WALL) < 0 || ptrace(PTRACE_GETREGS, task.tid, NULL, &user) != 0)
+    Trap trap;
+    if (waitpid(task.tid, NULL, __WALL) < 0 || !trap_read(task.tid, &trap))
         return false;
-    *registers = registers_from_ptrace(&user);
+    *registers = trap.registers;
     return true;
 }
 

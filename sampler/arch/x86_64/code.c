@@ -2,8 +2,6 @@
 #include "sampler/arch/arch.h"
 #include "sampler/arch/x86_64/decode.h"
 
-#include <elf.h>
-#include <stddef.h>
 #include <string.h>
 
 #define CLEAR_BP "\x31\xed" /* xor %ebp, %ebp */
@@ -43,6 +41,22 @@ bool code_follows_system_call(const Module *module, uint64_t address)
     return HAS(module, address - 2, "\x0f\x05") || HAS(module, address - 2, "\xcd\x80");
 }
 
+const Syscall *code_find_loaded_call(MemoryReader memory, uint64_t pc)
+{
+    enum {
+        MOVE_TO_EAX = 0xb8
+    };
+    uint8_t code[24] = {0};
+    memory.read(memory.data, pc - sizeof code, code, sizeof code);
+    for (size_t at = sizeof code - 1 - sizeof(int32_t); at-- > 0;) {
+        int32_t number;
+        memcpy(&number, code + at + 1, sizeof number);
+        if (code[at] == MOVE_TO_EAX && syscall_can_be_resumed(syscall_find(number, false)))
+            return syscall_find(number, false);
+    }
+    return NULL;
+}
+
 bool code_is_signal_return(const Module *module, uint64_t address)
 {
     if (module_is_32_bit(module))
@@ -59,15 +73,6 @@ bool code_is_context_end(const Module *module, uint64_t address)
     /* glibc's puts the stack pointer back from rbx. */
     return module_is_32_bit(module) ? HAS(module, address, "\x8d\x24\x9c")
                                     : HAS(module, address, "\x48\x89\xdc");
-}
-
-/* 0 for a file that is not position-independent, whose header is elsewhere. */
-static uint64_t entry_point(const Module *module)
-{
-    /* The field is at the same place in a 32-bit header. */
-    Cursor header = module_cursor(module, 0);
-    cursor_take(&header, offsetof(Elf64_Ehdr, e_entry));
-    return cursor_read(&header, module_word_size(module));
 }
 
 /* Just after a system call, and about to clear rbp as an outermost frame does: the end of clone. */
@@ -88,7 +93,7 @@ static bool starts_thread(const Module *module, uint64_t address)
 bool code_is_first_instruction(const Module *module, uint64_t address, const Registers *registers)
 {
     bool is_child = registers_know(registers, X86_AX) && registers->values[X86_AX] == 0;
-    return (address && address == entry_point(module)) ||
+    return (address && address == code_find_entry_point(module)) ||
            (is_child && starts_thread(module, address));
 }
 
@@ -98,7 +103,7 @@ static bool follows_entry_point(const Module *module, uint64_t address)
     enum {
         NEAR = 96
     };
-    uint64_t entry = module_is_32_bit(module) ? 0 : entry_point(module);
+    uint64_t entry = module_is_32_bit(module) ? 0 : code_find_entry_point(module);
     return entry && address - entry < NEAR;
 }
 
@@ -125,4 +130,16 @@ bool code_is_outermost_call(const Module *module, uint64_t address)
             return true;
     }
     return follows_entry_point(module, address);
+}
+
+/* A return address is always on the stack, so nothing asks. */
+void code_list_jumps(const Module *module, Range targets, GArray *jumps)
+{
+    (void)module, (void)targets, (void)jumps;
+}
+
+FrameLayout frame_layout_in_stub(const Module *module, uint64_t address)
+{
+    (void)module, (void)address;
+    return (FrameLayout){.kind = LAYOUT_UNKNOWN};
 }

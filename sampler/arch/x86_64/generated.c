@@ -46,6 +46,13 @@ GeneratedFrame generated_follow_epilogue(const uint8_t code[GENERATED_CODE_SIZE]
     return unknown;
 }
 
+/* Its JIT pushes nothing for a call. */
+int64_t generated_find_pop(const uint8_t code[GENERATED_CODE_SIZE])
+{
+    (void)code;
+    return 0;
+}
+
 uint64_t generated_find_callee(const uint8_t code[GENERATED_CALL_SIZE], uint64_t pc)
 {
     static const struct {

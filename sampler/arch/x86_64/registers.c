@@ -1,5 +1,5 @@
 /* The orders in which DWARF and the kernel list the registers. */
-#include "sampler/arch/arch.h"
+#include "sampler/arch/x86_64/registers.h"
 
 #include <signal.h>
 #include <stddef.h>

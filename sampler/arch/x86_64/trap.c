@@ -1,4 +1,4 @@
-#include "sampler/arch/arch.h"
+#include "sampler/arch/x86_64/registers.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -33,6 +33,18 @@ Trap trap_from_ptrace(int tid, const struct user_regs_struct *user)
     return trap;
 }
 
+void trap_find_call(Trap *trap, MemoryReader memory)
+{
+    (void)trap, (void)memory;
+}
+
+/* A return from a handler clears orig_rax, so nothing asks. */
+bool trap_has_signal_frame(const Trap *trap, MemoryReader memory)
+{
+    (void)trap, (void)memory;
+    return false;
+}
+
 /* orig_rax keeps a call's number until the thread is back in user space. Before then the kernel may
  * have wound it back to issue the call again, or sent it to a signal handler, and a second stop can
  * find it so. The syscall instruction leaves its own end in rcx; int 0x80 leaves nothing. */
@@ -55,9 +67,10 @@ bool trap_has_result(const Trap *trap, MemoryReader memory)
     return trap->result != trap->call.number && trap_follows_call(trap, memory);
 }
 
-void trap_set_result(const Trap *trap, int64_t result)
+void trap_restart(const Trap *trap, MemoryReader memory, int code)
 {
-    ptrace(PTRACE_POKEUSER, trap->tid, offsetof(struct user_regs_struct, rax), result);
+    (void)memory;
+    ptrace(PTRACE_POKEUSER, trap->tid, offsetof(struct user_regs_struct, rax), (long)-code);
 }
 
 /* With no call's number in orig_rax, the kernel takes rax as it is. */

@@ -41,7 +41,7 @@ static bool was_called_by_library(const Snapshot *snapshot)
     for (uint64_t at = snapshot->registers.values[REGISTER_SP], end = at + REACH;
          copy->size && at < end && snapshot_read_word(snapshot, at, &word);
          at += snapshot_word_size(snapshot)) {
-        const CodeRegion *region = mappings_find_code(snapshot->mappings, word);
+        const CodeRegion *region = mappings_find_code(snapshot->mappings, address_strip(word));
         if (region && region->path && strstr(region->path, SQLITE_LIBRARY))
             return true;
     }

@@ -93,14 +93,16 @@ static int read_thread_id(const Process *process, uint64_t address, ThreadLayout
                             {address + layout.self, layout.pointer_size}};
     if (address)
         memory_read_ranges(process_task(process), ranges, G_N_ELEMENTS(ranges), &fields);
-    return fields.self == address && process_find_thread(process, fields.tid) ? fields.tid : 0;
+    return fields.self == address + layout.self_target && process_find_thread(process, fields.tid)
+               ? fields.tid
+               : 0;
 }
 
 /* The state's place in the descriptor moves with glibc's version, so its start is searched for. */
 static int find_glibc_joined(const Process *process, uint64_t state)
 {
     enum {
-        ALIGNMENT = 64,
+        ALIGNMENT = GLIBC_THREAD_ALIGNMENT,
         REACH = 0x900 /* its size, and twice that of a 32-bit one */
     };
     ThreadLayout layout = is_32_bit(process) ? glibc_32_bit_thread : glibc_thread;
@@ -114,8 +116,8 @@ static int find_glibc_joined(const Process *process, uint64_t state)
     for (uint64_t i = 0; i < count; i++) {
         uint64_t self = 0;
         memcpy(&self, selves + i * layout.pointer_size, layout.pointer_size);
-        if (self == last - i * ALIGNMENT)
-            return read_thread_id(process, self, layout);
+        if (self - layout.self_target == last - i * ALIGNMENT)
+            return read_thread_id(process, self - layout.self_target, layout);
     }
     return 0;
 }

@@ -114,7 +114,7 @@ static const uint8_t *learn_code(const Thread *thread, uint64_t pc, bool *is_kno
 /* The page of an instruction that has faulted before is there, so this fault is for its data. */
 static bool find_data(const Thread *thread, const Trap *trap, uint64_t *address)
 {
-    const uint8_t *code = trap->registers.may_be_in_fault
+    const uint8_t *code = trap->registers.may_be_in_fault || !REGISTERS_SHOW_FAULTS
                               ? find_code(thread->process, trap->registers.values[REGISTER_PC])
                               : NULL;
     Fault fault = code ? fault_find_address(code, &trap->registers, trap->is_32_bit) : (Fault){0};

@@ -1,5 +1,6 @@
 #include "sampler/capture/stop/hazard.h"
 
+#include "sampler/capture/stop/origin.h"
 #include "sampler/linux/clock.h"
 #include "sampler/linux/memory.h"
 
@@ -35,6 +36,7 @@ enum {
 typedef struct {
     bool for_good;
     bool watched;
+    bool is_acquainted;
     int64_t until_ns;
     unsigned reissues;
     uint64_t written;
@@ -44,9 +46,14 @@ typedef struct {
 DEFINE_STATE(Hazard, hazard_of, Thread, until_exec, NULL)
 DEFINE_STATE(ProcFile, io_file_of, Thread, while_recent, proc_file_close)
 
+static bool has_unknown_calls(const Thread *thread)
+{
+    return NUMBERING_32 == NUMBERING_COUNT && thread->process->mappings->is_32_bit;
+}
+
 bool hazard_is_known(const Thread *thread)
 {
-    return hazard_of(thread)->for_good;
+    return hazard_of(thread)->for_good || has_unknown_calls(thread);
 }
 
 static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t size)
@@ -60,7 +67,8 @@ static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t 
 
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 {
-    hazard_of(thread)->for_good |= call_can_end_early(call);
+    hazard_of(thread)->for_good = hazard_of(thread)->for_good || call_can_end_early(call) ||
+                                  origin_would_be_unknown(thread->task, call);
     if (hazard_of(thread)->for_good || !call_moves_everything(call))
         return;
     uint64_t size = call_transfer_size(thread->task, call, is_32_bit);
@@ -213,11 +221,24 @@ static bool may_trace_itself(Target *target, Thread *thread)
     return process->mappings->calls_ptrace || !thread_read_stat(target, thread) || process->execed;
 }
 
+/* One that is still in its first turn on a CPU has never blocked, and may not last for a watch. */
+static void watch_if_new(Target *target, Thread *thread)
+{
+    Hazard *hazard = hazard_of(thread);
+    if (hazard->is_acquainted || (target->has_schedstat && thread->counters.arrivals <= 1))
+        return;
+    hazard->is_acquainted = true;
+    if (origin_may_be_signal(thread->task))
+        watch(target, thread);
+}
+
 bool hazard_forbids_stop(Target *target, Thread *thread)
 {
     Hazard *hazard = hazard_of(thread);
-    if (hazard->for_good || is_about_to_exec(target, thread) || may_trace_itself(target, thread))
+    if (hazard->for_good || is_about_to_exec(target, thread) || may_trace_itself(target, thread) ||
+        has_unknown_calls(thread))
         return true;
+    watch_if_new(target, thread);
     bool large = writes_much(thread);
     /* `io` does not count send(), but a thread that sends much spends its time in the kernel. */
     bool may_send = !hazard->watched && thread->stat.system_ns > thread->stat.user_ns / 3;

@@ -1,5 +1,6 @@
 #include "sampler/capture/stop/repair.h"
 
+#include "sampler/capture/stop/origin.h"
 #include "sampler/linux/guard.h"
 #include "sampler/linux/memory.h"
 
@@ -105,12 +106,6 @@ static bool would_have_gone_on(const Repair *repair, const Descriptor *descripto
            (descriptor_is_stream(descriptor) || descriptor->type == DESCRIPTOR_ENDLESS);
 }
 
-static Effect reissue(const Repair *repair)
-{
-    trap_set_result(repair->trap, -ERESTARTNOINTR);
-    return EFFECT_REISSUED;
-}
-
 /* An endless source has no position, so reading again loses nothing. The kernel looks for signals
  * between whole blocks of it. A terminal that times its input is not asked again: that would wait
  * for a first byte without end. */
@@ -122,7 +117,7 @@ static Effect repair_plain_read(Repair *repair, const Descriptor *descriptor)
     uint64_t moved = repair->trap->result;
     bool is_timed;
     if (descriptor->type == DESCRIPTOR_ENDLESS)
-        return moved % SMALLEST_BLOCK ? EFFECT_NONE : reissue(repair);
+        return moved % SMALLEST_BLOCK ? EFFECT_NONE : EFFECT_REISSUED;
     unsigned least = descriptor_least_read(repair->task, descriptor, &is_timed);
     repair->wanted = MIN(repair->wanted, least);
     return moved >= repair->wanted ? EFFECT_NONE : is_timed ? EFFECT_SHORT : EFFECT_FINISHED;
@@ -140,7 +135,7 @@ static Effect repair_socket_call(Repair *repair, const Descriptor *descriptor, b
     if (!is_stream && call_role(call) == CALL_READ)
         return EFFECT_NONE;
     if (call_message_flags(call) & MSG_PEEK)
-        return reissue(repair);
+        return EFFECT_REISSUED;
     return takes_control || call_message_flags(call) & MSG_ZEROCOPY ? EFFECT_SHORT
                                                                     : EFFECT_FINISHED;
 }
@@ -158,7 +153,7 @@ static Effect repair_transfer(Repair *repair)
     if (!has_segments(call) && moved >= repair->stop.size)
         return EFFECT_NONE;
     if (role == CALL_RANDOM)
-        return reissue(repair);
+        return EFFECT_REISSUED;
     g_auto(Descriptor) descriptor = descriptor_read(repair->task, call_written_descriptor(call));
     if (is_plain_read ? descriptor.type != DESCRIPTOR_ENDLESS && descriptor.type != DESCRIPTOR_TTY
                       : !would_have_gone_on(repair, &descriptor))
@@ -205,8 +200,7 @@ static bool is_repeatable(const Call *call)
 }
 
 /* The kernel would go on with a timed wait through restart_syscall, which a seccomp filter may
- * answer by killing the process. ERESTARTNOHAND has it issue the original call, and becomes EINTR
- * if a signal handler runs, as it would have anyway. */
+ * answer by killing the process. So it issues the original call. */
 static Effect repair_interrupted(const Repair *repair)
 {
     const Call *call = &repair->stop.call;
@@ -216,7 +210,6 @@ static Effect repair_interrupted(const Repair *repair)
     if (result != -EINTR && (result != -ERESTART_RESTARTBLOCK || call_role(call) == CALL_RESTART ||
                              !procfs_has_seccomp(repair->task)))
         return EFFECT_NONE;
-    trap_set_result(repair->trap, -ERESTARTNOHAND);
     return EFFECT_RESTARTED;
 }
 
@@ -227,13 +220,23 @@ static Effect repair_completed(Repair *repair)
     return repair->trap->result > 0 ? repair_transfer(repair) : EFFECT_NONE;
 }
 
-StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **remainder)
+static Effect weigh_origin(const Repair *repair)
 {
+    const StopEffect *stop = &repair->stop;
+    Origin origin = origin_find(repair->task, repair->trap, &stop->call);
+    if (origin == ORIGIN_UNKNOWN)
+        return stop->completed ? EFFECT_SHORT : EFFECT_FAILED;
+    return origin == ORIGIN_STOP ? stop->effect : EFFECT_NONE;
+}
+
+StopEffect repair_stop(Task task, Trap *trap, int signal, Remainder **remainder)
+{
+    unsigned refusals = guard_count_refusals();
+    trap_find_call(trap, memory_reader(&task));
     Repair repair = {task, trap, .stop.completed = !call_was_interrupted(trap->result)};
     StopEffect *stop = &repair.stop;
     if (trap->call.number < 0)
         return (StopEffect){0};
-    unsigned refusals = guard_count_refusals();
     stop->call = call_decode(&trap->call, trap->is_32_bit, memory_reader(&task));
     if (!stop->completed)
         stop->effect = repair_interrupted(&repair);
@@ -245,8 +248,14 @@ StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **rema
     if (is_in_doubt && stop->effect == EFFECT_NONE)
         stop->effect = EFFECT_SHORT;
     /* A signal that the program would have felt anyway has cut the call in its own right. */
-    if (stop->effect >= EFFECT_FINISHED && signal && !procfs_ignores_signal(task, signal))
+    if (stop->effect && signal && !procfs_ignores_signal(task, signal))
         stop->effect = EFFECT_NONE;
+    if (stop->effect)
+        stop->effect = weigh_origin(&repair);
+    /* The first code becomes EINTR if a signal handler runs, as it would have anyway. */
+    if (stop->effect == EFFECT_RESTARTED || stop->effect == EFFECT_REISSUED)
+        trap_restart(trap, memory_reader(&task),
+                     stop->effect == EFFECT_RESTARTED ? ERESTARTNOHAND : ERESTARTNOINTR);
     if (stop->effect == EFFECT_FINISHED)
         *remainder = remainder_new(task, trap, &stop->call, repair.wanted,
                                    g_steal_pointer(&repair.segments), repair.protocol);

@@ -22,7 +22,7 @@ typedef struct {
 
 /* For a stopped thread that was about to receive `signal`, or none. With EFFECT_FINISHED, it sets
  * `remainder`. A stop by job control has effects of its own, and is not for this function. */
-StopEffect repair_stop(Task task, const Trap *trap, int signal, Remainder **remainder);
+StopEffect repair_stop(Task task, Trap *trap, int signal, Remainder **remainder);
 
 /* The bytes that a reading or writing call asks to move. */
 uint64_t call_transfer_size(Task task, const Call *call, bool is_32_bit);

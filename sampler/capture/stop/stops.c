@@ -6,9 +6,11 @@
 #include "sampler/capture/objects/calls.h"
 #include "sampler/capture/objects/faults.h"
 #include "sampler/capture/placement.h"
+#include "sampler/capture/returns.h"
 #include "sampler/capture/stack_copy.h"
 #include "sampler/capture/stop/hazard.h"
 #include "sampler/capture/stop/live_walk.h"
+#include "sampler/capture/stop/origin.h"
 #include "sampler/capture/stop/tracer.h"
 #include "sampler/linux/cgroup.h"
 #include "sampler/linux/clock.h"
@@ -34,9 +36,10 @@
 
 typedef struct {
     PerfRing *perf;
-    ProcFile status;       /* while it is followed */
-    MemoryRange copied;    /* of its stack, at its last stops */
-    bool stopped_promptly; /* the last time, so it probably has a CPU to itself */
+    ProcFile status;            /* while it is followed */
+    MemoryRange copied;         /* of its stack, at its last stops */
+    uint64_t linkless_arrivals; /* of the last wait for which a stop was weighed */
+    bool stopped_promptly;      /* the last time, so it probably has a CPU to itself */
 } History;
 
 /* A walker serves one set of mappings. */
@@ -276,6 +279,7 @@ static void while_stopped(Stop *stop, void *data)
             thread_read_counters(target, thread, &counters))
             thread->settled_arrivals = counters.arrivals + 1;
         snapshot->torn = false;
+        returns_forget(thread);
     } else {
         snapshot->landed_on_call = stop->effect.completed || stop->effect.call.syscall;
     }
@@ -388,8 +392,39 @@ static bool may_wake(const Thread *thread)
     if (hazard_is_known(thread) || thread->process->mappings->checks_leaks || !call->syscall ||
         call->syscall->flags & CALL_IRREVERSIBLE || would_lose_its_time(thread))
         return false;
+    /* It may be waiting for a signal's EINTR. See trap_restart(). */
+    if (call_role(call) == CALL_EPOLL && origin_may_be_signal(thread->task))
+        return false;
     /* Each stop starts the timeout of these calls afresh, so one wait is stopped only once. */
     return thread->ran || !(call->syscall->flags & CALL_REPEATABLE);
+}
+
+/* The kernel resumes these by itself, with what is left of their time. */
+static bool survives_stop(const Call *call)
+{
+    CallRole role = call_role(call);
+    return role == CALL_FUTEX || role == CALL_FLOCK || role == CALL_FCNTL || role == CALL_SLEEP ||
+           role == CALL_WAIT || role == CALL_QUEUE ||
+           (role == CALL_SIGNAL && !(call->syscall->flags & CALL_REPEATABLE));
+}
+
+void stops_ask_for_link(Target *target, Thread *thread)
+{
+    uint64_t place = thread->hints->linkless_place;
+    if (!place || !thread->settled || target->options.freeze != FREEZE_RUNNING ||
+        !is_readable(thread))
+        return;
+    bool is_asked = atomic_exchange(&thread->hints->wants_stop, false);
+    History *history = history_of(thread);
+    if (history->linkless_arrivals == thread->counters.arrivals ||
+        !(thread->snapshot || (is_asked && look_again_at_sleeper(target, thread))))
+        return;
+    if (snapshot_place(thread->snapshot) != place)
+        return;
+    history->linkless_arrivals = thread->counters.arrivals;
+    if (survives_stop(&thread->snapshot->call) && may_wake(thread) &&
+        !hazard_forbids_stop(target, thread))
+        freezer_interrupt(target->freezer, thread->task, PACE_SLOW);
 }
 
 static void interrupt_sleepers(Target *target)

@@ -21,3 +21,6 @@ void stops_finish(Target *target);
 /* For a thread in state D. If it waits in a page fault, a stop at the end of that names the file.
  */
 void stops_ask_after_fault(Target *target, Thread *thread);
+
+/* Stops a sleeper, once for each wait, where its caller could not be proved in place before. */
+void stops_ask_for_link(Target *target, Thread *thread);

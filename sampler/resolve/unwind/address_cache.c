@@ -38,6 +38,9 @@ static void facts_free(AddressFacts *facts)
     g_free(facts->reading);
     g_clear_pointer(&facts->frames, g_array_unref);
     g_clear_pointer(&facts->inferred_frames, g_array_unref);
+    g_clear_pointer(&facts->vague_frames, g_array_unref);
+    g_clear_pointer(&facts->jumps, g_array_unref);
+    g_clear_pointer(&facts->imports, g_hash_table_unref);
     g_free(facts);
 }
 

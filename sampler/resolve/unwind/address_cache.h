@@ -35,6 +35,9 @@ typedef struct AddressFacts {
     CodeReading *reading;             /* infer_step's, once it has needed one */
     GArray *frames;                   /* the namer's: the ids of its frames, outermost first */
     GArray *inferred_frames;
+    GArray *vague_frames;
+    GArray *jumps;       /* call_sites's: into its function, */
+    GHashTable *imports; /* and by module, the stubs for that */
 } AddressFacts;
 
 typedef struct AddressCache AddressCache;

@@ -33,7 +33,9 @@ static CodeReading *read_code(AddressCache *cache, AddressFacts *facts)
         return facts->reading;
     CodeReading *reading = facts->reading = g_new0(CodeReading, 1);
     reading->function = find_whole_function(cache, facts->module, facts->extent);
-    if (reading->function.end)
+    if (facts->is_bare_stub)
+        reading->from_entry = frame_layout_in_stub(facts->module, facts->pc);
+    if (reading->function.end && !reading->from_entry.kind)
         reading->from_entry = frame_layout_from_entry(facts->module, reading->function, facts->pc,
                                                       facts->is_return_address);
     reading->from_return = frame_layout_from_return(facts->module, facts->pc);
@@ -49,8 +51,7 @@ static AddressFacts *called_by(AddressCache *cache, const AddressFacts *caller)
                : NULL;
 }
 
-/* False if `caller` is a call that cannot have led to `facts`. */
-static bool may_call(AddressCache *cache, const AddressFacts *caller, const AddressFacts *facts)
+bool infer_may_call(AddressCache *cache, const AddressFacts *caller, const AddressFacts *facts)
 {
     AddressFacts *called = called_by(cache, caller);
     if (!called ||
@@ -64,19 +65,17 @@ static uint64_t word_size(const Step *step)
     return snapshot_word_size(step->snapshot);
 }
 
-/* Of the code that the word at `slot` points into, or NULL. */
-static const CodeRegion *region_at(const Step *step, uint64_t slot, uint64_t *word)
+/* 0 outside the copy. */
+static uint64_t address_at(const Step *step, uint64_t slot)
 {
-    return snapshot_read_word(step->snapshot, slot, word)
-               ? mappings_find_code(step->snapshot->mappings, *word)
-               : NULL;
+    uint64_t word;
+    return snapshot_read_word(step->snapshot, slot, &word) ? address_strip(word) : 0;
 }
 
-/* Of the word at `slot`, or NULL if it is no return address. */
-static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_t slot)
+AddressFacts *infer_return_facts(AddressCache *cache, const Step *step, uint64_t word)
 {
-    uint64_t word, callee;
-    const CodeRegion *region = region_at(step, slot, &word);
+    uint64_t callee;
+    const CodeRegion *region = mappings_find_code(step->snapshot->mappings, word);
     if (!region || !region->module)
         return NULL;
     const Module *module = region->module;
@@ -90,21 +89,53 @@ static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_
     return facts && facts->role == ROLE_OUTERMOST ? facts : NULL;
 }
 
-static bool returns_to_generated_code(const Step *step, uint64_t slot)
+static AddressFacts *return_facts(AddressCache *cache, const Step *step, uint64_t slot)
 {
-    const CodeRegion *region = region_at(step, slot, &(uint64_t){0});
+    return infer_return_facts(cache, step, address_at(step, slot));
+}
+
+bool infer_is_generated(const Step *step, uint64_t address)
+{
+    const CodeRegion *region = mappings_find_code(step->snapshot->mappings, address);
     return region && !region->path;
+}
+
+static void keep_frame_pointer(Step *step)
+{
+    if (registers_know(&step->registers, REGISTER_FP))
+        registers_set(&step->caller, REGISTER_FP, step->registers.values[REGISTER_FP]);
 }
 
 static void return_through(Step *step, uint64_t slot, const FrameLayout *layout)
 {
     step->caller = (Registers){0};
-    step_restore(step, REGISTER_PC, slot);
-    registers_set(&step->caller, REGISTER_SP, slot + word_size(step));
+    step_return_through(step, slot);
+    registers_set(&step->caller, REGISTER_SP, slot + word_size(step) + layout->beyond);
     if (layout->saves_frame_pointer)
         step_restore(step, REGISTER_FP, slot - layout->saved_depth);
-    else if (registers_know(&step->registers, REGISTER_FP))
-        registers_set(&step->caller, REGISTER_FP, step->registers.values[REGISTER_FP]);
+    else
+        keep_frame_pointer(step);
+}
+
+static bool may_return_to(AddressCache *cache, const AddressFacts *facts, const Step *step,
+                          uint64_t address)
+{
+    AddressFacts *caller = infer_return_facts(cache, step, address);
+    return caller ? infer_may_call(cache, caller, facts) : infer_is_generated(step, address);
+}
+
+/* Where the link register is unknown, the caller is left without a program counter. */
+static bool try_link(AddressCache *cache, const AddressFacts *facts, Step *step, int64_t depth)
+{
+    const uint64_t *values = step->registers.values;
+    step->caller = (Registers){0};
+    registers_set(&step->caller, REGISTER_SP, values[REGISTER_SP] + depth);
+    keep_frame_pointer(step);
+    if (!registers_know(&step->registers, REGISTER_RETURN))
+        return !facts->preceded || !facts->is_return_address;
+    step_return_to(step, values[REGISTER_RETURN]);
+    return facts->is_bare_stub ||
+           may_return_to(cache, facts, step, step->caller.values[REGISTER_PC]);
 }
 
 static bool try_layout(AddressCache *cache, const AddressFacts *facts, Step *step,
@@ -112,13 +143,14 @@ static bool try_layout(AddressCache *cache, const AddressFacts *facts, Step *ste
 {
     const uint64_t *values = step->registers.values;
     uint64_t slot = values[REGISTER_SP] + layout->depth;
+    if (layout->is_in_register)
+        return try_link(cache, facts, step, layout->depth);
     if (layout->kind == LAYOUT_DYNAMIC && layout->sets_frame_pointer &&
         registers_know(&step->registers, REGISTER_FP))
         slot = values[REGISTER_FP] + layout->frame_pointer_depth;
     else if (layout->kind != LAYOUT_FIXED)
         return false;
-    AddressFacts *caller = return_facts(cache, step, slot);
-    if (caller ? !may_call(cache, caller, facts) : !returns_to_generated_code(step, slot))
+    if (!may_return_to(cache, facts, step, address_at(step, slot)))
         return false;
     return_through(step, slot, layout);
     return true;
@@ -192,7 +224,7 @@ static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Ste
             function = (Range){caller->callee, caller->callee};
         FrameLayout layout =
             frame_layout_from_entry(facts->module, function, facts->pc, facts->is_return_address);
-        if (layout.kind == LAYOUT_FIXED && sp + layout.depth == slot) {
+        if (layout.kind == LAYOUT_FIXED && !layout.is_in_register && sp + layout.depth == slot) {
             facts->reading->from_entry = layout;
             return_through(step, slot, &layout);
             return true;
@@ -205,7 +237,7 @@ static bool find_call_leading_here(AddressCache *cache, AddressFacts *facts, Ste
 static const AddressFacts *take_first_return(AddressCache *cache, Step *step, uint64_t size)
 {
     uint64_t sp = step->registers.values[REGISTER_SP];
-    for (uint64_t slot = sp; slot - sp < size && !returns_to_generated_code(step, slot);
+    for (uint64_t slot = sp; slot - sp < size && !infer_is_generated(step, address_at(step, slot));
          slot += word_size(step)) {
         const AddressFacts *caller = return_facts(cache, step, slot);
         if (caller) {
@@ -269,6 +301,16 @@ bool infer_is_returning(AddressCache *cache, AddressFacts *facts)
     return read_code(cache, facts)->from_return.kind == LAYOUT_FIXED;
 }
 
+bool infer_stack_pointer(AddressCache *cache, AddressFacts *facts, Registers *registers)
+{
+    const FrameLayout *layout = &read_code(cache, facts)->from_entry;
+    if (!layout->sets_frame_pointer || !registers_know(registers, REGISTER_FP))
+        return false;
+    registers->values[REGISTER_SP] =
+        registers->values[REGISTER_FP] + layout->frame_pointer_depth - layout->depth;
+    return true;
+}
+
 StepResult frame_pointer_step(Step *step)
 {
     uint64_t record = step->registers.values[REGISTER_FP];
@@ -278,7 +320,7 @@ StepResult frame_pointer_step(Step *step)
         return STEP_NO_RULES;
     step->caller = (Registers){0};
     registers_set(&step->caller, REGISTER_SP, record + 2 * word_size(step));
-    bool is_copied = step_restore(step, REGISTER_PC, record + word_size(step)) &&
+    bool is_copied = step_return_through(step, record + word_size(step)) &&
                      step_restore(step, REGISTER_FP, record);
     return is_copied ? STEP_DONE : STEP_OUTSIDE_COPY;
 }

@@ -13,7 +13,18 @@ typedef enum {
     INFERRED_BY_SEARCH,  /* and only if the calls beyond it are confirmed */
 } Inference;
 
+/* It may leave the caller without a program counter, as STEP_NEEDS_LINK does. */
 Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step);
+
+/* NULL unless `word` is a return address in a module. */
+AddressFacts *infer_return_facts(AddressCache *cache, const Step *step, uint64_t word);
+bool infer_is_generated(const Step *step, uint64_t address);
+
+/* False if `caller` is a call that cannot have led to `facts`. */
+bool infer_may_call(AddressCache *cache, const AddressFacts *caller, const AddressFacts *facts);
+
+/* Sets it from the frame pointer, if the function keeps one. */
+bool infer_stack_pointer(AddressCache *cache, AddressFacts *facts, Registers *registers);
 
 /* A search can find an earlier call's return address, whose old callers lead on to live frames.
  * Where the two join, the call does not name the function before it. So in the module of the

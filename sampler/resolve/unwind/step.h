@@ -10,6 +10,7 @@ typedef enum {
     STEP_NO_RULES,
     STEP_NEEDS_FRAME_POINTER,
     STEP_NEEDS_REGISTER,
+    STEP_NEEDS_LINK, /* all is done but the return address, which is in a register */
     STEP_OUTSIDE_COPY,
 } StepResult;
 
@@ -41,5 +42,21 @@ static inline bool step_restore(Step *step, Register which, uint64_t address)
     if (!step_read(step, address, &value))
         return false;
     registers_set(&step->caller, which, value);
+    return true;
+}
+
+/* The call has overwritten the caller's link register, where there is one. */
+static inline void step_return_to(Step *step, uint64_t address)
+{
+    step->caller.known &= ~REGISTER_BIT(REGISTER_RETURN);
+    registers_set(&step->caller, REGISTER_PC, address_strip(address));
+}
+
+static inline bool step_return_through(Step *step, uint64_t slot)
+{
+    uint64_t address;
+    if (!step_read(step, slot, &address))
+        return false;
+    step_return_to(step, address);
     return true;
 }

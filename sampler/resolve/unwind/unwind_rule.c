@@ -16,16 +16,18 @@ static bool read_register(UnwindRule *rule, Dwarf_Frame *frame, int number, bool
         return true;
     /* Not by libdw's word: of the registers that go unmentioned, it keeps rax and loses rbx. */
     if (count == 0) {
-        rule->kept |= (uint32_t)register_survives_calls(which, is_32_bit) << which;
+        if (register_survives_calls(which, is_32_bit) ||
+            (which == rule->link && !CALL_PUSHED_WORDS))
+            rule->kept |= REGISTER_BIT(which);
         return ops == NULL;
     }
     bool is_from_frame = count == 2 && ops[0].atom == DW_OP_call_frame_cfa;
     if (is_from_frame && ops[1].atom == DW_OP_plus_uconst &&
         (int64_t)ops[1].number == (int16_t)ops[1].number) {
-        rule->saved |= 1U << which;
+        rule->saved |= REGISTER_BIT(which);
         rule->saved_at[which] = (int16_t)ops[1].number;
     } else if (!(which == REGISTER_SP && is_from_frame && ops[1].atom == DW_OP_stack_value)) {
-        rule->computed |= 1U << number;
+        rule->computed |= REGISTER_BIT(number);
     }
     return true;
 }
@@ -36,18 +38,23 @@ static UnwindRule read_rule(Dwarf_Frame *frame, bool is_32_bit)
     Dwarf_Op *ops;
     size_t count;
     int return_address = frame ? dwarf_frame_info(frame, NULL, NULL, &rule.is_signal_frame) : -1;
-    if (return_address < 0 || register_from_dwarf(return_address, is_32_bit) != REGISTER_PC ||
+    rule.link =
+        return_address < 0 ? REGISTER_COUNT : register_from_dwarf(return_address, is_32_bit);
+    if (rule.link == REGISTER_COUNT || (CALL_PUSHED_WORDS && rule.link != REGISTER_PC) ||
         dwarf_frame_cfa(frame, &ops, &count) != 0)
         return rule;
     if (count == 1 && ops->atom == DW_OP_bregx) {
         rule.base = register_from_dwarf(ops->number, is_32_bit);
         rule.offset = (int64_t)ops->number2;
     }
-    for (int number = 0; number < return_address; number++)
-        read_register(&rule, frame, number, is_32_bit);
+    for (int number = 0; register_from_dwarf(number, is_32_bit) != REGISTER_COUNT; number++) {
+        if (number != return_address)
+            read_register(&rule, frame, number, is_32_bit);
+    }
     if (!read_register(&rule, frame, return_address, is_32_bit))
         rule.outcome = STEP_OUTERMOST;
-    else if (rule.saved & 1U << REGISTER_PC || rule.computed & 1U << return_address)
+    else if ((rule.saved | rule.kept) & REGISTER_BIT(rule.link) ||
+             rule.computed & REGISTER_BIT(return_address))
         rule.outcome = STEP_DONE;
     return rule;
 }
@@ -113,13 +120,17 @@ StepResult unwind_rule_step(const UnwindRule *rule, Step *step)
     step->caller.known &= rule->kept;
     registers_set(&step->caller, REGISTER_SP, frame_address);
     /* Only the return address is needed now. It comes last of its kind, so its failure is told. */
-    for (uint32_t left = rule->saved; left; left &= left - 1) {
-        Register which = __builtin_ctz(left);
+    for (uint64_t left = rule->saved; left; left &= left - 1) {
+        Register which = __builtin_ctzll(left);
         step_restore(step, which, frame_address + rule->saved_at[which]);
     }
-    for (uint32_t left = rule->computed; left; left &= left - 1)
-        result = compute_register(rule, step, __builtin_ctz(left), frame_address);
-    if (registers_know(&step->caller, REGISTER_PC))
+    for (uint64_t left = rule->computed; left; left &= left - 1)
+        result = compute_register(rule, step, __builtin_ctzll(left), frame_address);
+    if (registers_know(&step->caller, rule->link)) {
+        step_return_to(step, step->caller.values[rule->link]);
         return STEP_DONE;
-    return rule->saved & 1U << REGISTER_PC ? STEP_OUTSIDE_COPY : result;
+    }
+    return rule->saved & REGISTER_BIT(rule->link)  ? STEP_OUTSIDE_COPY
+           : rule->kept & REGISTER_BIT(rule->link) ? STEP_NEEDS_LINK
+                                                   : result;
 }

@@ -9,11 +9,12 @@
 typedef struct {
     StepResult outcome; /* STEP_NO_RULES, STEP_OUTERMOST, or STEP_DONE if there is a step to take */
     Register base;      /* of the frame's address; REGISTER_COUNT if that takes an expression */
+    Register link;      /* that has the return address, once the rest is done */
     int64_t offset;     /* from that register */
-    uint32_t kept;      /* the registers that still hold the caller's values */
-    uint32_t saved;     /* those on the stack */
+    uint64_t kept;      /* the registers that still hold the caller's values */
+    uint64_t saved;     /* those on the stack */
     int16_t saved_at[REGISTER_COUNT]; /* from the frame's address */
-    uint32_t computed;                /* the DWARF numbers of those that take an expression */
+    uint64_t computed;                /* the DWARF numbers of those that take an expression */
     Dwarf_Frame *expressions;         /* NULL if none is needed */
     bool is_signal_frame;
 } UnwindRule;

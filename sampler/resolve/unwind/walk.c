@@ -2,6 +2,7 @@
 
 #include "profile/lists.h"
 #include "sampler/resolve/unwind/infer_step.h"
+#include "sampler/resolve/unwind/lost_link.h"
 
 enum {
     GO_PROLOGUE_SIZE = 16,
@@ -15,7 +16,9 @@ typedef struct {
     const Snapshot *snapshot;
     GArray *frames;
     Step step;
-    bool inferred;          /* the step just taken */
+    bool inferred; /* the step just taken */
+    bool is_vague; /* it found a function, and not the call in that */
+    bool by_frame_pointer;
     bool interrupted;       /* it led to an instruction about to run, and not to a return address */
     bool switched;          /* it led to another stack */
     bool has_descended;     /* as it may once, from an alternate signal stack */
@@ -84,10 +87,14 @@ static bool is_in_go_vdso_call(const Walk *walk, AddressFacts *facts)
            !infer_is_returning(walk->cache, facts);
 }
 
-static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
+static StepResult go_vdso_step(Walk *walk, AddressFacts *facts)
 {
     Registers *registers = &walk->step.registers;
     walk->switched = true;
+    if (!CALL_PUSHED_WORDS && infer_stack_pointer(walk->cache, facts, registers)) {
+        walk->inferred = true;
+        return infer_step(walk->cache, facts, &walk->step) ? STEP_DONE : STEP_OUTSIDE_COPY;
+    }
     if (facts->is_return_address && facts->preceded == PRECEDED_BY_INDIRECT_CALL &&
         registers_know(registers, REGISTER_GO_SAVED_SP) && facts->rule.outcome != STEP_NO_RULES) {
         registers->values[REGISTER_SP] = registers->values[REGISTER_GO_SAVED_SP];
@@ -99,9 +106,25 @@ static StepResult go_vdso_step(Walk *walk, const AddressFacts *facts)
     return unwind_rule_step(&facts->rule, &walk->step);
 }
 
+static bool is_first_instruction(const Walk *walk, const AddressFacts *facts)
+{
+    return walk->frames->len == 1 &&
+           code_is_first_instruction(facts->module, facts->pc, &walk->step.registers);
+}
+
+/* The frames so far stand even if the rest of the walk shows that the next step was wrong. */
+static void doubt_from_here(Walk *walk, StackEnd doubt)
+{
+    if (walk->certain)
+        return;
+    walk->certain = walk->frames->len;
+    walk->doubt = doubt;
+}
+
 static StepResult step_in_module(Walk *walk, AddressFacts *facts)
 {
-    if (facts->role == ROLE_OUTERMOST)
+    /* A new thread inherits a link register, which would lead to its creator's callers. */
+    if (facts->role == ROLE_OUTERMOST || (!CALL_PUSHED_WORDS && is_first_instruction(walk, facts)))
         return STEP_OUTERMOST;
     if (facts->role == ROLE_SIGNAL_RETURN && !walk->snapshot->is_32_bit)
         return signal_step(walk);
@@ -116,17 +139,38 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
     Inference inference = infer_step(walk->cache, facts, &walk->step);
     /* A new program or thread queues for a CPU before its first instruction, so it is often seen
      * there. Parent and child leave clone by the same code, which is why that has no rules. */
-    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES && walk->frames->len == 1 &&
-        code_is_first_instruction(facts->module, facts->pc, &walk->step.registers))
+    if (inference == INFERRED_NOTHING && result == STEP_NO_RULES &&
+        is_first_instruction(walk, facts))
         return STEP_OUTERMOST;
     if (inference == INFERRED_BY_SEARCH)
         walk->searched = facts->module;
-    if (inference >= INFERRED_FROM_STACK && !walk->certain) {
-        walk->certain = walk->frames->len;
-        walk->doubt = result == STEP_NO_RULES ? STACK_NO_UNWIND_INFO : STACK_NO_FRAME_POINTER;
-    }
+    if (inference >= INFERRED_FROM_STACK)
+        doubt_from_here(walk,
+                        result == STEP_NO_RULES ? STACK_NO_UNWIND_INFO : STACK_NO_FRAME_POINTER);
     walk->inferred = inference != INFERRED_NOTHING;
-    return walk->inferred ? STEP_DONE : result;
+    if (!walk->inferred)
+        return result;
+    return registers_know(&walk->step.caller, REGISTER_PC) ? STEP_DONE : STEP_NEEDS_LINK;
+}
+
+static StepResult link_step(Walk *walk, const WalkFrame *leaf)
+{
+    LinkSearch search = walk->frames->len == 1 ? lost_link_find(walk->cache, leaf->facts,
+                                                                leaf->region->bias, &walk->step)
+                                               : LINK_LOST;
+    if (search == LINK_LOST)
+        return STEP_NEEDS_LINK;
+    doubt_from_here(walk, STACK_NO_FRAME_POINTER);
+    walk->inferred = true;
+    walk->is_vague = search == LINK_IN_FUNCTION;
+    return STEP_DONE;
+}
+
+/* To preempt a goroutine, Go makes room under its frame to keep its link register. */
+static void undo_injection(Step *step)
+{
+    step_restore(step, REGISTER_RETURN, step->caller.values[REGISTER_SP]);
+    step->caller.values[REGISTER_SP] += GO_INJECTED_BYTES;
 }
 
 /* The runtime has walked its own code, and knows where native code called that. */
@@ -147,12 +191,22 @@ static StepResult bridge_step(Step *step, const GArray *bridges)
 static StepResult take_step(Walk *walk, const WalkFrame *frame)
 {
     Step *step = &walk->step;
+    bool follows_record = walk->by_frame_pointer;
     step->is_signal_frame = walk->inferred = walk->switched = false;
-    if (frame->facts && frame->facts->role != ROLE_FRAME_POINTER)
-        return step_in_module(walk, frame->facts);
+    walk->is_vague = walk->by_frame_pointer = false;
+    if (frame->facts && frame->facts->role != ROLE_FRAME_POINTER) {
+        /* Unless calls push it, a frame's record may be anywhere in that frame. */
+        if (follows_record && !CALL_PUSHED_WORDS && frame->facts->role == ROLE_PLAIN &&
+            !infer_stack_pointer(walk->cache, frame->facts, &step->registers))
+            return STEP_NO_RULES;
+        StepResult result = step_in_module(walk, frame->facts);
+        if (result == STEP_DONE && GO_INJECTED_BYTES != 0 && frame->facts->role == ROLE_GO_INJECTED)
+            undo_injection(step);
+        return result == STEP_NEEDS_LINK ? link_step(walk, frame) : result;
+    }
     if (!frame->facts && walk->snapshot->language.bridges)
         return bridge_step(step, walk->snapshot->language.bridges);
-    walk->inferred = true;
+    walk->inferred = walk->by_frame_pointer = true;
     bool is_generated = frame->region && !frame->region->path;
     return frame->facts || is_generated ? frame_pointer_step(step) : STEP_NO_RULES;
 }
@@ -189,6 +243,7 @@ static StackEnd end_for(const Walk *walk, StepResult result)
         return STACK_COMPLETE;
     case STEP_NEEDS_FRAME_POINTER:
     case STEP_NEEDS_REGISTER:
+    case STEP_NEEDS_LINK:
         return STACK_NO_FRAME_POINTER;
     case STEP_OUTSIDE_COPY:
         return end_outside_copy(walk);
@@ -203,7 +258,8 @@ static bool is_plausible(const Walk *walk, const WalkFrame *callee, const WalkFr
     const Step *step = &walk->step;
     uint64_t sp = step->registers.values[REGISTER_SP];
     uint64_t caller_sp = step->caller.values[REGISTER_SP];
-    bool rises = caller_sp > sp || (caller_sp == sp && walk->frames->len == 1);
+    bool is_leaf = !CALL_PUSHED_WORDS && registers_know(&step->registers, REGISTER_RETURN);
+    bool rises = caller_sp > sp || (caller_sp == sp && (walk->frames->len == 1 || is_leaf));
     bool changes_stack = step->is_signal_frame && caller_sp != sp && !walk->has_descended;
     if (!caller->region || !(rises || changes_stack))
         return false;
@@ -228,6 +284,7 @@ static StackEnd walk_copy(Walk *walk)
         walk->interrupted =
             walk->step.is_signal_frame || (frame.facts && frame.facts->role == ROLE_GO_INJECTED);
         WalkFrame caller = locate_caller(walk, &frame);
+        caller.is_vague = walk->is_vague;
         if (!is_plausible(walk, &frame, &caller))
             return frame.facts ? STACK_BAD_FRAME : STACK_NO_UNWIND_INFO;
         if (walk->searched && !walk->unconfirmed && caller.facts && frame.facts &&
@@ -245,7 +302,15 @@ static bool adopt_live_walk(Walk *walk)
 {
     const GArray *walked = walk->snapshot->walked;
     WalkFrame frame = locate_innermost(walk);
-    for (guint i = 1; frame.facts && frame.facts->role == ROLE_PLAIN; i++) {
+    /* On arm64, libunwind guesses where it has no rules, and misreads those of a prologue that
+     * signs its return address. */
+    if (frame.facts && walked->len > 1 &&
+        unwind_rule_step(&frame.facts->rule, &walk->step) == STEP_DONE &&
+        walk->step.caller.values[REGISTER_PC] != g_array_index(walked, uint64_t, 1))
+        return false;
+    for (guint i = 1; frame.facts && frame.facts->role == ROLE_PLAIN &&
+                      frame.facts->rule.outcome != STEP_NO_RULES;
+         i++) {
         g_array_append_val(walk->frames, frame);
         if (i == walked->len)
             return frame.facts->rule.outcome == STEP_OUTERMOST;

@@ -13,7 +13,8 @@ typedef struct {
     const CodeRegion *region; /* NULL if nothing is mapped there */
     AddressFacts *facts;      /* NULL outside a module */
     bool inferred;
-    uint64_t sp; /* 0 in a live walk */
+    bool is_vague; /* it is in that function, but perhaps at another call */
+    uint64_t sp;   /* 0 in a live walk */
 } WalkFrame;
 
 /* Replaces `frames` with the stack, innermost first, and updates the snapshot's hints. True in

@@ -40,6 +40,7 @@ static const struct {
     FIELD(m_next, "runtime.m", "alllink"),
     FIELD(sched_sp, "runtime.gobuf", "sp"),
     FIELD(sched_pc, "runtime.gobuf", "pc"),
+    FIELD(sched_link, "runtime.gobuf", "lr"),
     FIELD(waiter_g, "runtime.sudog", "g"),
     FIELD(waiter_word, "runtime.sudog", "elem"),
     FIELD(waiter_next, "runtime.sudog", "waitlink"),
@@ -138,6 +139,7 @@ bool go_layout_read(const CodeRegion *region, Excerpt *memory, GoLayout *layout,
     }
     for (const uint64_t *each = &layout->at.g_stack; each <= &layout->at.g_waiting; each++)
         layout->g_size = MAX(layout->g_size, *each + 2 * WORD);
+    layout->g_size = MAX(layout->g_size, layout->at.g_sched + layout->at.sched_link + WORD);
     layout->all_gs = layout->g_size <= GO_MAX_G_SIZE && layout->at.sched_pc <= WORD &&
                              layout->at.sched_sp <= WORD
                          ? find_all_gs(layout, memory, program.variables)

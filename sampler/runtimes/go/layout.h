@@ -9,7 +9,7 @@
 typedef struct {
     uint64_t g_stack, g_m, g_sched, g_syscall_sp, g_syscall_pc, g_status, g_id, g_turns, g_start,
         g_waiting;
-    uint64_t m_tid, m_g, m_next, sched_sp, sched_pc;
+    uint64_t m_tid, m_g, m_next, sched_sp, sched_pc, sched_link;
     uint64_t waiter_g, waiter_word, waiter_next, waiter_channel;
     uint64_t poll_fd, poll_reader, poll_writer;
     uint64_t http_connection, http_closed; /* 0 without net/http's client */

@@ -44,6 +44,7 @@ GoRecord go_record_decode(const GoLayout *layout, uint64_t address, const uint8_
                       {go_word(bytes, at->g_stack), go_word(bytes, at->g_stack + sizeof(uint64_t))},
                       syscall_sp ?: go_word(bytes, at->g_sched + at->sched_sp),
                       go_word(bytes, syscall_sp ? at->g_syscall_pc : at->g_sched + at->sched_pc),
+                      syscall_sp ? 0 : go_word(bytes, at->g_sched + at->sched_link),
                       decode_state(go_word(bytes, at->g_status), m),
                       bytes[at->g_turns]};
 }

@@ -20,6 +20,7 @@ typedef struct {
     Range stack;
     uint64_t sp; /* these two are where it last left its own code */
     uint64_t pc;
+    uint64_t link; /* that register, where there is one */
     GoState state;
     uint8_t turns; /* how often it has left a thread, modulo 256 */
 } GoRecord;

@@ -94,7 +94,7 @@ static void find_object(Place *place, const GoSearch *search, LanguageTask *task
 static StackEnd walk(GoPlaces *places, GoSearch search, GArray *callers, LanguageTask *task)
 {
     const GoRecord *record = search.record;
-    uint64_t pc = record->pc, left = record->stack.end - record->sp;
+    uint64_t pc = record->pc, link = record->link, left = record->stack.end - record->sp;
     for (bool is_interrupted = false, is_first = true;; is_first = false) {
         Place *place = find_place(places, search.layout, pc);
         const GoFrame *frame = &place->frame;
@@ -107,15 +107,18 @@ static StackEnd walk(GoPlaces *places, GoSearch search, GArray *callers, Languag
             return left <= MOST_ABOVE_OUTERMOST ? STACK_COMPLETE : STACK_BAD_FRAME;
         if (frame->changes_stack && !is_first)
             return STACK_SWITCHED;
-        size_t words = frame->size / WORD + 1;
+        is_interrupted = place->role == ROLE_INJECTED;
+        size_t own_words = frame->size / WORD + CALL_PUSHED_WORDS;
+        size_t words = own_words + (is_interrupted ? GO_INJECTED_BYTES / WORD : 0);
         if (words > search.count)
             return words * WORD > left ? STACK_BAD_FRAME : STACK_TOO_DEEP;
         GoSearch own = search;
-        own.count = MIN(search.count, words + SPILLED_ARGUMENTS / WORD);
+        own.count = MIN(search.count, frame->size / WORD + 1 + SPILLED_ARGUMENTS / WORD);
         own.likely = &place->likely_word;
         find_object(place, &own, task);
-        is_interrupted = place->role == ROLE_INJECTED;
-        pc = search.words[words - 1];
+        /* A link register is saved at the bottom of a frame, if there is one. */
+        pc = own_words ? search.words[CALL_PUSHED_WORDS ? own_words - 1 : 0] : link;
+        link = words > own_words ? search.words[own_words] : 0;
         search.words += words;
         search.count -= words;
         left -= words * WORD;

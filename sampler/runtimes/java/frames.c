@@ -9,13 +9,15 @@ enum {
     CALLER_SP = -1 * WORD,
     CALLEE_SP = -2 * WORD,
     METHOD = -3 * WORD,
-    CALL_WRAPPER = -6 * WORD,
+    CALL_WRAPPER = -JAVA_CALL_WRAPPER_SLOT * WORD,
     BYTECODE = -JAVA_BYTECODE_SLOT * WORD,
     LAST_FIXED = BYTECODE - WORD,
 
     MAX_LEAF_FRAMES = 16,
     MAX_LEAF_WORDS = 64
 };
+
+static const GeneratedFrame at_entry = {.is_in_register = !CALL_PUSHED_WORDS};
 
 typedef struct {
     const Jvm *jvm;
@@ -34,11 +36,30 @@ static uint64_t word_at(const Walk *walk, uint64_t address)
     return snapshot_read_word(walk->snapshot, address, &word) ? word : 0;
 }
 
+static uint64_t return_address_at(const Walk *walk, uint64_t slot)
+{
+    return address_strip(word_at(walk, slot));
+}
+
 /* To the caller whose return address is at `slot`. */
 static void return_through(Walk *walk, uint64_t slot, bool has_saved_fp)
 {
     walk->at = (JavaPlace){slot + WORD, has_saved_fp ? word_at(walk, slot - WORD) : walk->at.fp,
-                           word_at(walk, slot)};
+                           return_address_at(walk, slot)};
+}
+
+/* 0 where calls push their return address. */
+static uint64_t link_of(const Walk *walk)
+{
+    return CALL_PUSHED_WORDS ? 0 : address_strip(walk->snapshot->registers.values[REGISTER_RETURN]);
+}
+
+static void leave_unfinished(Walk *walk, GeneratedFrame frame)
+{
+    if (frame.is_in_register)
+        walk->at = (JavaPlace){walk->at.sp + frame.depth, walk->at.fp, link_of(walk)};
+    else
+        return_through(walk, walk->at.sp + frame.depth, frame.has_saved_fp);
 }
 
 static void anchor_from(const Walk *walk, guint first)
@@ -94,7 +115,7 @@ static bool leave_interpreted(Walk *walk, uint64_t running)
     anchor_from(walk, first);
     walk->is_after_java_call = true;
     walk->at = (JavaPlace){word_at(walk, fp + CALLER_SP), word_at(walk, fp + SAVED_FP),
-                           word_at(walk, fp + RETURN_ADDRESS)};
+                           return_address_at(walk, fp + RETURN_ADDRESS)};
     return true;
 }
 
@@ -114,7 +135,7 @@ static bool leave_entry(Walk *walk)
     if (fp < walk->at.sp || wrapper <= fp ||
         !snapshot_read_word(walk->snapshot, anchor + at->anchor_sp.at, &sp))
         return false;
-    Bridge bridge = {word_at(walk, fp + RETURN_ADDRESS), fp + RETURN_ADDRESS + WORD,
+    Bridge bridge = {return_address_at(walk, fp + RETURN_ADDRESS), fp + RETURN_ADDRESS + WORD,
                      word_at(walk, fp + SAVED_FP)};
     g_array_append_val(walk->stack->bridges, bridge);
     go_to_anchor(walk, (JavaPlace){sp, word_at(walk, anchor + at->anchor_fp.at),
@@ -149,11 +170,9 @@ static StackEnd walk_callers(Walk *walk)
 
 /* ---- The innermost frame of a thread that runs, which may be at any instruction ---- */
 
-/* Whether the word at `slot` returns from a call that Java made, of `stub` or else of native code.
- */
-static bool returns_from_leaf(const Walk *walk, uint64_t slot, Range stub)
+/* Whether `pc` follows a call that Java made, of `stub` or else of native code. */
+static bool returns_from_leaf(const Walk *walk, uint64_t pc, Range stub)
 {
-    uint64_t pc = word_at(walk, slot);
     uint8_t code[GENERATED_CALL_SIZE];
     if (!blobs_contain(walk->blobs, walk->jvm, pc) ||
         !excerpt_read(walk->jvm->memory, pc - sizeof code, code, sizeof code))
@@ -163,26 +182,61 @@ static bool returns_from_leaf(const Walk *walk, uint64_t slot, Range stub)
                     : callee && !blobs_contain(walk->blobs, walk->jvm, callee);
 }
 
+/* Unless calls push it, native code keeps its return address anywhere in a frame. */
+static FrameLayout find_native_layout(const Walk *walk, uint64_t pc)
+{
+    const CodeRegion *region = mappings_find_code(walk->snapshot->mappings, pc);
+    return !CALL_PUSHED_WORDS && region && region->module
+               ? frame_layout_from_return(region->module, pc - region->bias)
+               : (FrameLayout){0};
+}
+
 /* Such a call leaves no anchor. Most of its callees keep frame pointers, and the rest are small. */
 static bool leave_leaf(Walk *walk, Range stub)
 {
-    uint64_t fp = walk->at.fp, least = walk->at.sp;
+    uint64_t fp = walk->at.fp, least = walk->at.sp, pc = walk->at.pc;
     for (int i = 0; i < (stub.end ? 1 : MAX_LEAF_FRAMES) && fp >= least; i++) {
-        if (returns_from_leaf(walk, fp + RETURN_ADDRESS, stub)) {
+        uint64_t caller = return_address_at(walk, fp + RETURN_ADDRESS);
+        if (returns_from_leaf(walk, caller, stub)) {
+            FrameLayout layout = find_native_layout(walk, pc);
+            /* A callee without a frame has left no record. */
+            if (layout.is_in_register)
+                layout = find_native_layout(walk, link_of(walk));
             return_through(walk, fp + RETURN_ADDRESS, true);
+            walk->at.sp += layout.beyond;
             return true;
         }
+        pc = caller;
         least = fp + WORD;
         fp = word_at(walk, fp);
     }
+    if (returns_from_leaf(walk, link_of(walk), stub)) {
+        FrameLayout layout = find_native_layout(walk, walk->at.pc);
+        bool is_saved = layout.kind && !layout.is_in_register;
+        int64_t size = layout.depth + (is_saved ? WORD + layout.beyond : 0);
+        leave_unfinished(walk, (GeneratedFrame){size, .is_in_register = true});
+        return true;
+    }
     /* The native walk confirms this guess. Nothing would confirm one in a stub. */
-    for (int i = 0; i < (stub.end ? 1 : MAX_LEAF_WORDS); i++) {
-        if (returns_from_leaf(walk, walk->at.sp + (uint64_t)i * WORD, stub)) {
-            return_through(walk, walk->at.sp + (uint64_t)i * WORD, false);
+    for (int i = 0; CALL_PUSHED_WORDS && i < (stub.end ? 1 : MAX_LEAF_WORDS); i++) {
+        uint64_t slot = walk->at.sp + (uint64_t)i * WORD;
+        if (returns_from_leaf(walk, word_at(walk, slot), stub)) {
+            return_through(walk, slot, false);
             return true;
         }
     }
     return false;
+}
+
+static bool leave_native(Walk *walk)
+{
+    uint8_t code[GENERATED_CODE_SIZE] = {0};
+    bool is_left = leave_leaf(walk, (Range){0});
+    walk->stack->guessed_sp = walk->at.sp;
+    if (is_left && !CALL_PUSHED_WORDS &&
+        excerpt_read(walk->jvm->memory, walk->at.pc, code, sizeof code))
+        walk->at.sp += generated_find_pop(code);
+    return is_left;
 }
 
 /* In a prologue or an epilogue, the frame is not of its usual size. */
@@ -191,7 +245,7 @@ static bool leave_running_compiled(Walk *walk, const Blob *blob)
     uint8_t code[GENERATED_CODE_SIZE] = {0};
     uint64_t pc = walk->at.pc;
     bool is_entering = pc < blob->body;
-    GeneratedFrame frame = {0};
+    GeneratedFrame frame = at_entry;
     if (pc > blob->entry) {
         excerpt_read(walk->jvm->memory, is_entering ? blob->entry : pc, code, sizeof code);
         frame = is_entering ? generated_follow_prologue(code, pc - blob->entry)
@@ -205,7 +259,7 @@ static bool leave_running_compiled(Walk *walk, const Blob *blob)
     }
     if (!add_compiled(walk, blob, false))
         return false;
-    return_through(walk, walk->at.sp + frame.depth, frame.has_saved_fp);
+    leave_unfinished(walk, frame);
     walk->is_after_java_call = true;
     return true;
 }
@@ -240,7 +294,7 @@ static bool leave_running_interpreted(Walk *walk)
         return false;
     /* Its frame is half built. */
     walk->at = (JavaPlace){word_at(walk, fp + CALLER_SP), word_at(walk, fp + SAVED_FP),
-                           word_at(walk, fp + RETURN_ADDRESS)};
+                           return_address_at(walk, fp + RETURN_ADDRESS)};
     walk->is_after_java_call = true;
     return true;
 }
@@ -252,11 +306,8 @@ static bool leave_running(Walk *walk)
         return false;
     walk->at = (JavaPlace){registers->values[REGISTER_SP], registers->values[REGISTER_FP],
                            registers->values[REGISTER_PC]};
-    if (!blobs_contain(walk->blobs, walk->jvm, walk->at.pc)) {
-        bool is_left = leave_leaf(walk, (Range){0});
-        walk->stack->guessed_sp = walk->at.sp;
-        return is_left;
-    }
+    if (!blobs_contain(walk->blobs, walk->jvm, walk->at.pc))
+        return leave_native(walk);
     const Blob *blob = blobs_find(walk->blobs, walk->jvm, walk->at.pc);
     if (!blob)
         return false;
@@ -264,7 +315,7 @@ static bool leave_running(Walk *walk)
     case BLOB_INTERPRETER:
         return leave_running_interpreted(walk);
     case BLOB_DISPATCH:
-        return_through(walk, walk->at.sp, false);
+        leave_unfinished(walk, at_entry);
         walk->is_after_java_call = true;
         return true;
     case BLOB_STUB:

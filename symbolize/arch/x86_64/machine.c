@@ -20,11 +20,12 @@ bool machine_is_supported(unsigned machine)
 }
 
 /* A short stub is a jump and a two-byte no-op. sh_entsize cannot be trusted to say so. */
-uint64_t stub_find_size(Cursor section)
+Range stub_find_extent(Cursor section, uint64_t offset)
 {
     const uint8_t *first = cursor_take(&section, SHORT_STUB_SIZE);
     bool is_short = first && first[0] == OPCODE_INDIRECT && first[6] == 0x66 && first[7] == 0x90;
-    return is_short ? SHORT_STUB_SIZE : STUB_SIZE;
+    uint64_t size = is_short ? SHORT_STUB_SIZE : STUB_SIZE;
+    return (Range){offset / size * size, offset / size * size + size};
 }
 
 uint64_t stub_find_slot(Cursor stub, uint64_t address, uint64_t got, bool is_32_bit)

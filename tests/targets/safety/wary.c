@@ -43,7 +43,11 @@ static int wait_in_sandbox(void)
 {
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+#ifdef SYS_poll
         ALLOW(poll),
+#else
+        ALLOW(ppoll),
+#endif
         ALLOW(nanosleep),
         ALLOW(futex),
         ALLOW(exit_group),

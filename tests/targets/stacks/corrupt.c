@@ -79,9 +79,15 @@ NOINLINE static void loop(void)
 static void handler(int number, siginfo_t *information, void *context)
 {
     (void)number, (void)information;
+#ifdef __aarch64__
+    mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+    saved->pc = (uintptr_t)__builtin_return_address(0);
+    saved->sp = (uintptr_t)information;
+#else
     greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
     saved[REG_RIP] = (greg_t)__builtin_return_address(0);
     saved[REG_RSP] = (greg_t)context;
+#endif
     stay();
     KEEP_FRAME();
 }
@@ -94,11 +100,19 @@ static void signal_loop(void)
 
 NOINLINE static void wild_sp(void)
 {
-    long call = spins ? SYS_sched_yield : SYS_pause;
+    long call = spins ? SYS_sched_yield : SYS_ppoll;
     arrived = true;
-    __asm__ volatile("mov $-3, %%rsp; mov $1, %%rbp; 1: mov %0, %%rax; syscall; jmp 1b"
+#ifdef __aarch64__
+    __asm__ volatile("mov x8, %0; mov x0, -3; mov sp, x0; mov x29, 1; mov x1, 0; mov x2, 0;"
+                     "mov x3, 0; 1: mov x0, 0; svc 0; b 1b"
                      :
-                     : "d"(call));
+                     : "r"(call));
+#else
+    __asm__ volatile("mov $-3, %%rsp; mov $1, %%rbp; xor %%r10, %%r10;"
+                     "1: mov %0, %%rax; syscall; jmp 1b"
+                     :
+                     : "b"(call), "D"(0), "S"(0), "d"(0));
+#endif
 }
 
 static void deep(void)

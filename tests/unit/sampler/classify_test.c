@@ -93,7 +93,7 @@ Test(classify, a_condvar_is_a_lock_only_while_it_retakes_its_mutex)
 
 Test(classify, frames_beat_the_system_call)
 {
-    check(in_call(SYS_epoll_wait, 'S'),
+    check(in_call(SYS_epoll_pwait, 'S'),
           LIBC "epoll_wait postgres:WaitLatch postgres:ProcSleep postgres:XactLockTableWait",
           "lock:heavyweight XactLockTableWait");
     cr_expect_not(took_blocker);

@@ -1,5 +1,5 @@
 /* What is read from the code has to agree with the unwind tables that the compiler wrote. */
-#include "sampler/arch/x86_64/decode.h"
+#include "sampler/arch/frame_state.h"
 #include "sampler/resolve/unwind/address_cache.h"
 
 #include <criterion/criterion.h>
@@ -27,14 +27,15 @@ static Module *open_module_of(const void *function)
 static void score_call(const AddressFacts *call, Score *score)
 {
     const UnwindRule *rule = &call->rule;
-    if (rule->outcome != STEP_DONE || rule->base == REGISTER_COUNT)
+    if (rule->outcome != STEP_DONE || rule->base == REGISTER_COUNT ||
+        !(rule->saved & REGISTER_BIT(REGISTER_RETURN)))
         return;
     FrameLayout layout = frame_layout_from_entry(call->module, call->extent, call->pc, true);
-    int64_t depth = rule->offset - (int64_t)sizeof(uint64_t);
+    int64_t depth = rule->offset + rule->saved_at[REGISTER_RETURN];
     score->calls++;
     if (rule->base == REGISTER_SP && layout.kind == LAYOUT_FIXED) {
         score->known++;
-        score->wrong += layout.depth != depth;
+        score->wrong += layout.depth != depth || depth + 8 + layout.beyond != rule->offset;
     } else if (rule->base == REGISTER_FP && layout.sets_frame_pointer) {
         score->known++;
         score->wrong += layout.frame_pointer_depth != depth;
@@ -45,7 +46,7 @@ static void score_call(const AddressFacts *call, Score *score)
 static bool begins_with_no_frame(AddressCache *cache, const Module *module, Range function)
 {
     const UnwindRule *rule = &address_cache_get(cache, module, function.start, false)->rule;
-    return rule->base == REGISTER_SP && rule->offset == sizeof(uint64_t);
+    return rule->base == REGISTER_SP && rule->offset == CALL_PUSHED_WORDS * sizeof(uint64_t);
 }
 
 Test(frame_layout, agrees_with_the_tables_at_calls_in_libc)
@@ -61,10 +62,10 @@ Test(frame_layout, agrees_with_the_tables_at_calls_in_libc)
         Range function = module_find_unwind_entry(module, at);
         if (!function.end || !begins_with_no_frame(cache, module, function))
             continue;
-        Instruction next;
-        for (at = function.start; at < function.end && instruction_at(module, at, &next);) {
+        Move next;
+        for (at = function.start; at < function.end && move_at(module, at, &next);) {
             at += next.length;
-            if (next.operation == OP_CALL || next.operation == OP_CALL_INDIRECT)
+            if (move_calls(&next))
                 score_call(address_cache_get(cache, module, at, true), &score);
         }
         cr_expect_eq(at, function.end, "decoding lost its way in %lx", function.start);

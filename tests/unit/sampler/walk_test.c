@@ -63,10 +63,13 @@ __attribute__((no_sanitize_address)) static void copy_own_stack(const volatile u
 /* Asking for a function's frame makes its unwind rules depend on the frame pointer. */
 NOINLINE static void inner(void)
 {
-    static ucontext_t context;
+    static struct {
+        uint8_t before[CALL_PUSHED_WORDS ? 0 : sizeof(siginfo_t)];
+        ucontext_t context;
+    } frame;
     __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
-    getcontext(&context);
-    snapshot.registers = registers_from_signal_context((const uint64_t *)&context);
+    getcontext(&frame.context);
+    snapshot.registers = registers_from_signal_context((const uint64_t *)&frame);
     copy_own_stack(GSIZE_TO_POINTER(snapshot.registers.values[REGISTER_SP]));
     KEEP_FRAME();
 }
@@ -156,8 +159,11 @@ Test(walk, follows_the_rules_to_the_outermost_frame)
 
 Test(walk, reads_the_code_where_a_sleeper_lacks_the_frame_pointer)
 {
-    snapshot.registers.known = 1U << REGISTER_SP | 1U << REGISTER_PC;
-    expect_walk(STACK_COMPLETE, "inner ~middle recurse recurse outer *");
+    snapshot.registers.known = REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC);
+    /* On arm64, gcc's rules need it only for a frame of unknown size. */
+    expect_walk(STACK_COMPLETE, "inner *middle recurse recurse outer *");
+    cr_expect_eq(g_array_index(frames, WalkFrame, 1).inferred,
+                 g_array_index(frames, WalkFrame, 0).facts->rule.base == REGISTER_FP);
 }
 
 Test(walk, asks_for_more_when_the_copy_is_short)

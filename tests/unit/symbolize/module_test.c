@@ -66,7 +66,7 @@ Test(module, vdso_has_exported_names)
     Symbol symbol;
     for (uint64_t address = 0; address < module_end(module) && !found; address++)
         found = symbolizer_find_function(symbolizer, module, address, &symbol) &&
-                g_str_equal(symbol.name, "clock_gettime");
+                g_str_has_suffix(symbol.name, "clock_gettime");
     cr_expect(found);
 }
 

@@ -1,4 +1,5 @@
 /* The registers are made up, and the descriptors are this process's own. */
+#include "sampler/arch/x86_64/registers.h"
 #include "sampler/capture/stop/repair.h"
 
 #include <criterion/criterion.h>

@@ -123,12 +123,31 @@ uint32_t namer_add_frame(Namer *namer, Frame *frame, bool is_signal_return)
     return id;
 }
 
+/* Leaves of the locations only the functions, and their lines, that the twin has too. */
+static void keep_common(Namer *namer, const AddressFacts *twin)
+{
+    g_autoptr(GArray) others = g_array_new(false, false, sizeof(SourceLocation));
+    symbolizer_locate(namer->symbolizer, twin->module, twin->address, others);
+    guint own = namer->locations->len, other = others->len;
+    for (; own && other; own--, other--) {
+        SourceLocation *location = &g_array_index(namer->locations, SourceLocation, own - 1);
+        const SourceLocation *theirs = &g_array_index(others, SourceLocation, other - 1);
+        if (own < namer->locations->len && g_strcmp0(location->function, theirs->function) != 0)
+            break;
+        if (location->line != theirs->line)
+            location->line = 0;
+    }
+    g_array_remove_range(namer->locations, 0, own);
+}
+
 static GArray *name_frames(Namer *namer, const WalkFrame *walked)
 {
     const AddressFacts *facts = walked->facts;
     GArray *ids = g_array_new(false, false, sizeof(uint32_t));
     g_array_set_size(namer->locations, 0);
     symbolizer_locate(namer->symbolizer, facts->module, facts->address, namer->locations);
+    for (guint i = 0; walked->is_vague && i < facts->twins->len; i++)
+        keep_common(namer, facts->twins->pdata[i]);
     for (guint i = namer->locations->len; i-- > 0;) {
         const SourceLocation *location = &g_array_index(namer->locations, SourceLocation, i);
         Frame frame = {
@@ -146,14 +165,9 @@ static GArray *name_frames(Namer *namer, const WalkFrame *walked)
             frame.offset = facts->address;
             frame.entry = facts->extent.end ? facts->extent.start : facts->address;
         }
-        if (walked->is_vague) {
-            frame.line = 0;
-            frame.offset = frame.entry;
-        }
+        frame.offset = walked->is_vague ? frame.entry : frame.offset;
         uint32_t id = namer_add_frame(namer, &frame, facts->role == ROLE_SIGNAL_RETURN);
         g_array_append_val(ids, id);
-        if (walked->is_vague)
-            break;
     }
     return ids;
 }

@@ -19,8 +19,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(items):
     """Leaves out the tests whose parameters have a compiler flag of the other processor."""
-    foreign = ["-m32", "-fcf-protection", "ibtplt"] if harness.IS_ARM else [
-        "-mbranch-protection", "force-bti", "-mcpu=cortex"]
+    foreign = ["-m32", "-fcf-protection", "ibtplt"] if harness.IS_ARM else ["-mbranch-protection"]
     items[:] = [item for item in items if not hasattr(item, "callspec")
                 or not any(flag in str(item.callspec.params) for flag in foreign)]
 

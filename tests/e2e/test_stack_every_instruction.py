@@ -14,6 +14,8 @@ WITHOUT_LIVE_WALK = ["gcc -fuse-ld=lld", "gcc -fuse-ld=mold", "gcc -static", "mu
                      "gcc -fno-asynchronous-unwind-tables -g0", "gcc -m32", "gcc -m32 -O0",
                      "gcc -m32 -static", "gcc -m32 -fuse-ld=lld", "gcc -m32 -no-pie -fuse-ld=lld",
                      "clang -m32 -fuse-ld=lld", "gcc -mbranch-protection=standard",
+                     "clang -mbranch-protection=standard", "clang -mbranch-protection=none -O0",
+                     "clang -mbranch-protection=none -fomit-frame-pointer",
                      "clang -mbranch-protection=standard -fno-asynchronous-unwind-tables -g0"]
 THREAD_START = r"(?:\?|_*clone3?|thread_start);(?:\?|start_thread|start);"
 THUNK = r"(?:__x86\.get_pc_thunk\.\w+;)?"
@@ -44,7 +46,6 @@ def test_the_stack_is_whole_and_libunwind_agrees(start, toolchain, thread):
         check_whole(walk, LOOPS[thread][1] + THUNK)
         assert walk["live"] in (None, walk["addresses"]), walk
     # A live walk gives up after 5 ms, which a busy machine takes from a few.
-    # On arm64, no stub has rules, nor has the vdso.
     if toolchain in WITH_TABLES and not IS_ARM:
         assert sum(not walk["live"] for walk in walks) <= len(walks) // 50
 
@@ -59,6 +60,7 @@ def test_a_stubs_first_call_has_a_whole_stack(start, toolchain):
         check_whole(walk, f"outer;with_short_calls;(?:short_function;.*)?{THUNK}")
 
 
+@pytest.mark.skipif(IS_ARM, reason="libunwind is not used there")
 def test_freezing_all_uses_libunwinds_walk(start):
     """Only the live walk can follow a function's rules to a stack that was not copied."""
     target = start(build("stacks/borrowed_stack.c"))

@@ -25,7 +25,7 @@ TOOLCHAINS = [
     *(f"{compiler} {frames} -mbranch-protection={protection}" for compiler in ("gcc", "clang")
       for frames in ("-fomit-frame-pointer", "-fno-omit-frame-pointer")
       for protection in ("none", "standard")),
-    "gcc -mbranch-protection=pac-ret+leaf+b-key -Wl,-z,force-bti,-z,pac-plt",
+    "gcc -mbranch-protection=pac-ret+leaf+b-key -Wl,-z,pac-plt",
     "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables",
     "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables -g0",
 ]

@@ -32,8 +32,9 @@ static void print_walks(const Snapshot *snapshot, AddressCache *cache, LiveWalke
         json_array_append_new(names, json_string(name ? name : "?"));
         json_array_append_new(addresses, json_integer((json_int_t)frame->pc));
     }
-    g_autoptr(GArray) live =
-        snapshot->is_32_bit ? NULL : live_walk(walker, snapshot->task, snapshot->mappings);
+    g_autoptr(GArray) live = snapshot->is_32_bit || !RULES_HOLD_EVERYWHERE
+                                 ? NULL
+                                 : live_walk(walker, snapshot->task, snapshot->mappings);
     json_auto_t *line = json_pack("{so so sb so}", "names", names, "addresses", addresses, "is_cut",
                                   end != STACK_COMPLETE, "live", live_to_json(live));
     json_dumpf(line, stdout, 0);

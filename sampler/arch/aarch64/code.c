@@ -50,7 +50,9 @@ bool code_is_signal_return(const Module *module, uint64_t address)
 /* glibc's goes on to the context in x19. */
 bool code_is_context_end(const Module *module, uint64_t address)
 {
-    const uint32_t move_to_argument = 0xaa1303e0;
+    const uint32_t move_to_argument = 0xaa1303e0, nothing = 0xd503201f;
+    if (instruction_at(module, address) == nothing)
+        address += INSTRUCTION_SIZE;
     return instruction_at(module, address) == move_to_argument &&
            instruction_find_move(instruction_at(module, address + INSTRUCTION_SIZE), 0).flow ==
                FLOW_BRANCH;

@@ -45,6 +45,10 @@ enum {
 #define TRAP_KNOWS_CALL false
 #define REGISTERS_SHOW_FAULTS false
 
+/* Up to version 14, clang's are right only at calls. libunwind 1.6 also misreads those of signed
+ * code, loses its way after a leaf, and ends a failed walk as if it were whole. */
+#define RULES_HOLD_EVERYWHERE false
+
 /* Here glibc's has no pointer to its start, but one to its first block of thread-specific data. */
 static const ThreadLayout glibc_thread = {0x310, 0x110, 0xd0, 8};
 static const ThreadLayout glibc_32_bit_thread = {0x188, 0x88, 0x68, 4};

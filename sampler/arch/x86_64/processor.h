@@ -52,6 +52,9 @@ enum {
 /* At a stop, the kernel says which call the thread is leaving, and has yet to act on its result. */
 #define TRAP_KNOWS_CALL true
 
+/* Compilers write unwind rules that are right at every instruction, and libunwind follows them. */
+#define RULES_HOLD_EVERYWHERE true
+
 /* Registers.may_be_in_fault is set for every fault. */
 #define REGISTERS_SHOW_FAULTS true
 

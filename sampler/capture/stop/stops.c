@@ -303,8 +303,8 @@ static void while_stopped(Stop *stop, void *data)
     if (snapshot->state == 'R')
         settle_until_next_turn(target, thread, stop);
     /* The tracing thread has to read for this, so only memory that has just answered will do. */
-    if (target->options.freeze == FREEZE_ALL && snapshot->copies[0].size && !snapshot->is_32_bit &&
-        !errand_is_needed(thread->task.pid))
+    if (RULES_HOLD_EVERYWHERE && target->options.freeze == FREEZE_ALL && snapshot->copies[0].size &&
+        !snapshot->is_32_bit && !errand_is_needed(thread->task.pid))
         tracer_visit(stop, walk_live, thread);
 }
 

@@ -39,6 +39,7 @@ static void facts_free(AddressFacts *facts)
     g_clear_pointer(&facts->frames, g_array_unref);
     g_clear_pointer(&facts->inferred_frames, g_array_unref);
     g_clear_pointer(&facts->vague_frames, g_array_unref);
+    g_clear_pointer(&facts->twins, g_ptr_array_unref);
     g_clear_pointer(&facts->jumps, g_array_unref);
     g_clear_pointer(&facts->imports, g_hash_table_unref);
     g_free(facts);
@@ -79,6 +80,20 @@ static Role find_function_role(const AddressFacts *facts)
     return ROLE_PLAIN;
 }
 
+static UnwindRule read_rule(Symbolizer *symbolizer, const Module *module, uint64_t address)
+{
+    return unwind_rule_read(symbolizer_find_frame_rules(symbolizer, module, address),
+                            module_is_32_bit(module));
+}
+
+/* The rules that need mending begin only after the function's landing pad. */
+static void mend_first_rule(Symbolizer *symbolizer, AddressFacts *facts)
+{
+    UnwindRule second = read_rule(symbolizer, facts->module, facts->address + sizeof(uint32_t));
+    unwind_rule_clear(second.is_mended ? &facts->rule : &second);
+    facts->rule = second.is_mended ? second : facts->rule;
+}
+
 static void look_up(Symbolizer *symbolizer, AddressFacts *facts, uint64_t address)
 {
     Symbol symbol = {0};
@@ -88,8 +103,9 @@ static void look_up(Symbolizer *symbolizer, AddressFacts *facts, uint64_t addres
     facts->extent = module_find_unwind_entry(facts->module, address);
     if (!facts->extent.end)
         facts->extent = (Range){symbol.start, symbol.start + symbol.size};
-    facts->rule = unwind_rule_read(symbolizer_find_frame_rules(symbolizer, facts->module, address),
-                                   module_is_32_bit(facts->module));
+    facts->rule = read_rule(symbolizer, facts->module, address);
+    if (!RULES_HOLD_EVERYWHERE && address == facts->extent.start)
+        mend_first_rule(symbolizer, facts);
     facts->is_bare_stub = facts->rule.outcome == STEP_NO_RULES &&
                           symbolizer_is_in_plt(symbolizer, facts->module, address);
 }

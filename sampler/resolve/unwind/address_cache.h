@@ -36,6 +36,7 @@ typedef struct AddressFacts {
     GArray *frames;                   /* the namer's: the ids of its frames, outermost first */
     GArray *inferred_frames;
     GArray *vague_frames;
+    GPtrArray *twins;    /* lost_link's: the calls in its function that it cannot be told from */
     GArray *jumps;       /* call_sites's: into its function, */
     GHashTable *imports; /* and by module, the stubs for that */
 } AddressFacts;

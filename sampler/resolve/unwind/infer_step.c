@@ -255,6 +255,43 @@ static bool find_outermost_call(AddressCache *cache, Step *step)
     return caller && code_is_outermost_call(caller->module, caller->pc);
 }
 
+/* An epilogue has undone whatever made the frame's size unknown. */
+static bool is_in_epilogue(const AddressFacts *facts)
+{
+    const FrameLayout *ahead = &facts->reading->from_return;
+    return !facts->is_return_address && ahead->kind == LAYOUT_FIXED && !ahead->passes_calls;
+}
+
+/* Its rules and its frame pointer agree on where the frame's record is, which spares reading it. */
+static bool is_in_body(const UnwindRule *rule, const Step *step)
+{
+    return rule->base == REGISTER_SP && rule->saved & REGISTER_BIT(REGISTER_FP) &&
+           step->registers.values[REGISTER_FP] ==
+               step->caller.values[REGISTER_SP] + rule->saved_at[REGISTER_FP];
+}
+
+bool infer_overrules(AddressCache *cache, AddressFacts *facts, StepResult by_rule, Step *step)
+{
+    if ((facts->is_return_address && facts->preceded) || facts->rule.outcome != STEP_DONE ||
+        facts->rule.expressions || facts->rule.link != REGISTER_RETURN ||
+        (by_rule == STEP_DONE && is_in_body(&facts->rule, step)))
+        return false;
+    const CodeReading *reading = read_code(cache, facts);
+    const FrameLayout *layout =
+        is_in_epilogue(facts) ? &reading->from_return : &reading->from_entry;
+    Step read = *step;
+    if (layout->kind != LAYOUT_FIXED || !try_layout(cache, facts, &read, layout))
+        return false;
+    bool agree = read.caller.values[REGISTER_SP] == step->caller.values[REGISTER_SP] &&
+                 (by_rule == STEP_DONE
+                      ? read.caller.values[REGISTER_PC] == step->caller.values[REGISTER_PC] ||
+                            !registers_know(&read.caller, REGISTER_PC)
+                      : by_rule == STEP_NEEDS_LINK);
+    if (!agree)
+        *step = read;
+    return !agree;
+}
+
 Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
 {
     CodeReading *reading = read_code(cache, facts);
@@ -267,10 +304,7 @@ Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step)
     if (facts->is_bare_stub && !facts->is_return_address &&
         take_first_return(cache, step, (MAX_STUB_PUSHES + 1) * word_size(step)))
         return INFERRED_FROM_CODE;
-    /* An epilogue has undone whatever made the frame's size unknown. */
-    bool is_epilogue = !facts->is_return_address && reading->from_return.kind == LAYOUT_FIXED &&
-                       !reading->from_return.passes_calls;
-    if (reading->from_entry.kind == LAYOUT_DYNAMIC && !is_epilogue)
+    if (reading->from_entry.kind == LAYOUT_DYNAMIC && !is_in_epilogue(facts))
         return find_only_call(cache, facts, step) ? INFERRED_BY_SEARCH : INFERRED_NOTHING;
     if (try_layout(cache, facts, step, &reading->from_return))
         return reading->from_return.passes_calls ? INFERRED_FROM_STACK : INFERRED_FROM_CODE;

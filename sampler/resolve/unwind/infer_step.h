@@ -16,6 +16,10 @@ typedef enum {
 /* It may leave the caller without a program counter, as STEP_NEEDS_LINK does. */
 Inference infer_step(AddressCache *cache, AddressFacts *facts, Step *step);
 
+/* For a frame that stands at no call, after the step by its rules. True if its code gives another
+ * caller, which then takes that one's place. */
+bool infer_overrules(AddressCache *cache, AddressFacts *facts, StepResult by_rule, Step *step);
+
 /* NULL unless `word` is a return address in a module. */
 AddressFacts *infer_return_facts(AddressCache *cache, const Step *step, uint64_t word);
 bool infer_is_generated(const Step *step, uint64_t address);

@@ -5,19 +5,26 @@
 #include "sampler/resolve/unwind/infer_step.h"
 #include "symbolize/exports.h"
 
+enum {
+    CHECKED_FRAMES = 32
+};
+
 typedef struct {
     CallSite site;
     uint64_t returns_to;
     uint64_t frame_end;
-    bool is_named; /* by the call before `returns_to` */
+    bool is_named;     /* by the call before `returns_to` */
+    bool was_searched; /* for, as its frame has no fixed size */
 } Candidate;
 
-static StepResult step_out(AddressCache *cache, AddressFacts *facts, Step *step)
+static StepResult step_out(AddressCache *cache, AddressFacts *facts, Step *step, bool *was_searched)
 {
     StepResult result = unwind_rule_step(&facts->rule, step);
     if (result != STEP_NO_RULES && result != STEP_NEEDS_FRAME_POINTER)
         return result;
-    return infer_step(cache, facts, step) != INFERRED_NOTHING ? STEP_DONE : result;
+    Inference inference = infer_step(cache, facts, step);
+    *was_searched = inference == INFERRED_BY_SEARCH;
+    return inference && registers_know(&step->caller, REGISTER_PC) ? STEP_DONE : result;
 }
 
 /* What the call before `caller` enters, past a stub for a function of that module; or NULL. */
@@ -47,31 +54,38 @@ static bool is_named_by(const AddressFacts *entered, const AddressFacts *site)
            code_jumps_to(site->module, entered->extent, site->extent.start);
 }
 
-/* Frames of all sizes keep their return address at the same depth, so only the next tells them
- * apart. */
-static bool leads_on(AddressCache *cache, AddressFacts *caller, const Step *last)
+/* Frames of all sizes can have their return address at the same depth, and old ones lie in memory
+ * that later frames never wrote. Further out, such a chain has a call of another function. */
+static bool leads_on(AddressCache *cache, AddressFacts *callee, Step step)
 {
-    Step step = {.snapshot = last->snapshot, .registers = last->caller};
-    StepResult result = caller->role == ROLE_PLAIN ? step_out(cache, caller, &step) : STEP_NO_RULES;
-    uint64_t pc = step.caller.values[REGISTER_PC];
-    return result != STEP_DONE || infer_return_facts(cache, &step, pc) ||
-           infer_is_generated(&step, pc);
+    for (int i = 0; i < CHECKED_FRAMES; i++) {
+        uint64_t pc = step.caller.values[REGISTER_PC];
+        AddressFacts *caller = infer_return_facts(cache, &step, pc);
+        if (!caller)
+            return infer_is_generated(&step, pc);
+        if (caller->role != ROLE_PLAIN)
+            break;
+        if (!infer_may_call(cache, caller, callee))
+            return false;
+        step.registers = step.caller;
+        if (step_out(cache, caller, &step, &(bool){false}) != STEP_DONE)
+            break;
+        callee = caller;
+    }
+    return true;
 }
 
 static bool try_site(AddressCache *cache, const Step *leaf, Candidate *candidate)
 {
     AddressFacts *site = candidate->site.facts;
     Step step = {.snapshot = leaf->snapshot, .registers = leaf->caller};
-    if (step_out(cache, site, &step) != STEP_DONE || !registers_know(&step.caller, REGISTER_PC))
+    if (step_out(cache, site, &step, &candidate->was_searched) != STEP_DONE ||
+        !leads_on(cache, site, step))
         return false;
     candidate->returns_to = step.caller.values[REGISTER_PC];
     candidate->frame_end = step.caller.values[REGISTER_SP];
-    AddressFacts *caller = infer_return_facts(cache, &step, candidate->returns_to);
-    if (!caller)
-        return infer_is_generated(&step, candidate->returns_to);
-    if (!infer_may_call(cache, caller, site) || !leads_on(cache, caller, &step))
-        return false;
-    candidate->is_named = is_named_by(find_entered(cache, caller, site), site);
+    const AddressFacts *caller = infer_return_facts(cache, &step, candidate->returns_to);
+    candidate->is_named = caller && is_named_by(find_entered(cache, caller, site), site);
     return true;
 }
 
@@ -98,16 +112,21 @@ LinkSearch lost_link_find(AddressCache *cache, AddressFacts *leaf, uint64_t bias
         best = best.is_named ? best : candidate;
     }
     /* Behind an indirect call, a function is proved only by ruling out all the others. */
-    if (!best.is_named && !(candidates->len && knows_all && best.site.facts->extent.end))
+    if (!best.is_named &&
+        !(candidates->len && knows_all && !best.was_searched && best.site.facts->extent.end))
         return LINK_LOST;
-    unsigned count = 0;
+    g_autoptr(GPtrArray) twins = g_ptr_array_new();
     FOR_EACH_VALUE (const Candidate, each, candidates) {
-        if (best.is_named && !each->is_named && each->returns_to == best.returns_to)
+        if (best.is_named && !each->is_named &&
+            (each->returns_to == best.returns_to || each->was_searched))
             continue;
         if (!is_in_same_frame(each, &best))
             return LINK_LOST;
-        count++;
+        g_ptr_array_add(twins, each->site.facts);
     }
     step_return_to(step, best.site.bias + best.site.facts->pc);
-    return count == 1 ? LINK_FOUND : LINK_IN_FUNCTION;
+    if (twins->len == 1)
+        return LINK_FOUND;
+    best.site.facts->twins = best.site.facts->twins ?: g_steal_pointer(&twins);
+    return LINK_IN_FUNCTION;
 }

@@ -32,6 +32,18 @@ static bool read_register(UnwindRule *rule, Dwarf_Frame *frame, int number, bool
     return true;
 }
 
+/* The rules of glibc 2.36's resolver of stubs on arm64 leave out what the stub has pushed. */
+static void enclose_return_address(UnwindRule *rule)
+{
+    int16_t at = rule->saved_at[rule->link];
+    if (CALL_PUSHED_WORDS || rule->base != REGISTER_SP || rule->computed || at != sizeof(uint64_t))
+        return;
+    rule->is_mended = true;
+    rule->offset += 2 * (int64_t)at;
+    for (int which = 0; which < REGISTER_COUNT; which++)
+        rule->saved_at[which] = (int16_t)(rule->saved_at[which] - 2 * at);
+}
+
 static UnwindRule read_rule(Dwarf_Frame *frame, bool is_32_bit)
 {
     UnwindRule rule = {.outcome = STEP_NO_RULES, .base = REGISTER_COUNT};
@@ -56,6 +68,7 @@ static UnwindRule read_rule(Dwarf_Frame *frame, bool is_32_bit)
     else if ((rule.saved | rule.kept) & REGISTER_BIT(rule.link) ||
              rule.computed & REGISTER_BIT(return_address))
         rule.outcome = STEP_DONE;
+    enclose_return_address(&rule);
     return rule;
 }
 

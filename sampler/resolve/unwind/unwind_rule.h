@@ -17,6 +17,7 @@ typedef struct {
     uint64_t computed;                /* the DWARF numbers of those that take an expression */
     Dwarf_Frame *expressions;         /* NULL if none is needed */
     bool is_signal_frame;
+    bool is_mended; /* the file's own left a part of the frame out */
 } UnwindRule;
 
 /* Takes `frame` over. It may be NULL. */

@@ -112,6 +112,16 @@ static bool is_first_instruction(const Walk *walk, const AddressFacts *facts)
            code_is_first_instruction(facts->module, facts->pc, &walk->step.registers);
 }
 
+/* The entry code clears both registers, and musl's then only jumps, up to the caller of main. */
+static bool has_empty_record(const Walk *walk, const AddressFacts *facts)
+{
+    Step step = walk->step;
+    const uint64_t *values = walk->step.registers.values;
+    return !CALL_PUSHED_WORDS && facts->preceded == PRECEDED_BY_INDIRECT_CALL &&
+           values[REGISTER_FP] == values[REGISTER_SP] && frame_pointer_step(&step) == STEP_DONE &&
+           !step.caller.values[REGISTER_PC] && !step.caller.values[REGISTER_FP];
+}
+
 /* The frames so far stand even if the rest of the walk shows that the next step was wrong. */
 static void doubt_from_here(Walk *walk, StackEnd doubt)
 {
@@ -131,6 +141,10 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
     if (is_in_go_vdso_call(walk, facts))
         return go_vdso_step(walk, facts);
     StepResult result = unwind_rule_step(&facts->rule, &walk->step);
+    if (!RULES_HOLD_EVERYWHERE && infer_overrules(walk->cache, facts, result, &walk->step)) {
+        walk->inferred = true;
+        return registers_know(&walk->step.caller, REGISTER_PC) ? STEP_DONE : STEP_NEEDS_LINK;
+    }
     if (result != STEP_NO_RULES && result != STEP_NEEDS_FRAME_POINTER)
         return result;
     if (result == STEP_NO_RULES && facts->is_return_address &&
@@ -140,7 +154,7 @@ static StepResult step_in_module(Walk *walk, AddressFacts *facts)
     /* A new program or thread queues for a CPU before its first instruction, so it is often seen
      * there. Parent and child leave clone by the same code, which is why that has no rules. */
     if (inference == INFERRED_NOTHING && result == STEP_NO_RULES &&
-        is_first_instruction(walk, facts))
+        (is_first_instruction(walk, facts) || has_empty_record(walk, facts)))
         return STEP_OUTERMOST;
     if (inference == INFERRED_BY_SEARCH)
         walk->searched = facts->module;
@@ -302,15 +316,7 @@ static bool adopt_live_walk(Walk *walk)
 {
     const GArray *walked = walk->snapshot->walked;
     WalkFrame frame = locate_innermost(walk);
-    /* On arm64, libunwind guesses where it has no rules, and misreads those of a prologue that
-     * signs its return address. */
-    if (frame.facts && walked->len > 1 &&
-        unwind_rule_step(&frame.facts->rule, &walk->step) == STEP_DONE &&
-        walk->step.caller.values[REGISTER_PC] != g_array_index(walked, uint64_t, 1))
-        return false;
-    for (guint i = 1; frame.facts && frame.facts->role == ROLE_PLAIN &&
-                      frame.facts->rule.outcome != STEP_NO_RULES;
-         i++) {
+    for (guint i = 1; frame.facts && frame.facts->role == ROLE_PLAIN; i++) {
         g_array_append_val(walk->frames, frame);
         if (i == walked->len)
             return frame.facts->rule.outcome == STEP_OUTERMOST;

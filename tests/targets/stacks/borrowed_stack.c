@@ -7,22 +7,12 @@ __asm__(".text\n"
         ".type call_on_stack, @function\n"
         "call_on_stack:\n"
         ".cfi_startproc\n"
-#ifdef __aarch64__
-        "    mov x2, sp\n"
-        "    stp x2, x30, [x1, -16]!\n"
-        "    mov sp, x1\n"
-        /* DW_CFA_def_cfa_expression: the word at sp. DW_CFA_expression: x30 is at sp plus 8. */
-        ".cfi_escape 0x0f, 3, 0x8f, 0, 0x06, 0x10, 30, 2, 0x8f, 8\n"
-        "    blr x0\n"
-        "    brk 0\n"
-#else
         "    mov %rsp, -16(%rsi)\n"
         "    lea -16(%rsi), %rsp\n"
         /* DW_CFA_def_cfa_expression, 5 bytes: the word at rsp, plus 8 */
         ".cfi_escape 0x0f, 5, 0x77, 0, 0x06, 0x23, 8\n"
         "    call *%rdi\n"
         "    ud2\n"
-#endif
         ".cfi_endproc\n"
         ".size call_on_stack, . - call_on_stack\n");
 

@@ -226,6 +226,9 @@ Call call_decode_wait(const ProcSyscall *raw, bool is_32_bit, MemoryReader memor
         const Syscall *loaded = is_32_bit ? NULL : code_find_loaded_call(memory, raw->pc);
         call.syscall = loaded ?: syscall_named(call_infer_resumed(&call, is_32_bit, memory));
     }
+    /* This is how the C library makes it, where the kernel has no such call. */
+    if (call_is(&call, "ppoll") && !call.arguments[1] && !call.arguments[2])
+        call.syscall = syscall_named("pause");
     call_rewrite_futex(&call, memory);
     return call;
 }

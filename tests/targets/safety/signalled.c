@@ -1,7 +1,7 @@
 /* Waits that real signals keep ending, in a program with a handler. Each signal has to end one wait
  * with EINTR, and nothing else may.
  *
- * Usage: signalled epoll|sigtimedwait [alternate] [decoy]
+ * Usage: signalled epoll|sigtimedwait [alternate] [decoy] [seldom]
  * With `decoy`, the handler leaves another epoll set's number where a call's first argument goes.
  */
 #include "tests/targets/target.h"
@@ -19,6 +19,7 @@ enum {
 static bool uses_epoll, uses_alternate_stack;
 static atomic_bool is_masked;
 static int leftover = -1;
+static int64_t work_ns = 200 * MICROSECOND;
 static atomic_long handled, ended, spurious, lost, wrong;
 
 static int handle(void)
@@ -61,7 +62,7 @@ static _Noreturn void await_timeouts(void)
     sigset_t none;
     sigemptyset(&none);
     for (;; ended++) {
-        spin_until(now_ns() + 200 * MICROSECOND);
+        spin_until(now_ns() + work_ns);
         sigtimedwait(&none, NULL, &(struct timespec){.tv_nsec = 200 * MICROSECOND});
         spurious += errno == EINTR;
         wrong += errno != EINTR && errno != EAGAIN;
@@ -79,7 +80,6 @@ static void *keep_waiting(void *unused)
     await_timeouts();
 }
 
-/* A wait that has missed its EINTR gets a second signal, and then counts it as lost. */
 static _Noreturn void *keep_signalling(void *waiter)
 {
     for (;;) {
@@ -104,6 +104,7 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++) {
         uses_epoll |= strcmp(argv[i], "epoll") == 0;
         uses_alternate_stack |= strcmp(argv[i], "alternate") == 0;
+        work_ns *= strcmp(argv[i], "seldom") == 0 ? 100 : 1;
         leftover = strcmp(argv[i], "decoy") == 0 ? epoll_of(eventfd(1, 0)) : leftover;
     }
     struct sigaction action = {.sa_handler = (void (*)(int))(void (*)(void))handle,

@@ -86,6 +86,8 @@ def build(source, *flags, compiler=None):
     """Compiles a file of tests/targets, once for each set of flags."""
     source = TARGETS / source
     program = scratch_folder() / source.stem
+    if IS_ARM and compiler == "musl-gcc":  # gcc's library of atomics needs glibc
+        flags += ("-mno-outline-atomics",)
     run(need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-pthread", "-D_GNU_SOURCE",
         f"-I{REPOSITORY}", source, *flags, "-o", program)
     return program

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict, namedtuple
 
-from harness import BUILD, STACKPAUSE, run
+from harness import BUILD, IS_ARM, STACKPAUSE, run
 
 # `frames` is a string of names, outermost first, each followed by ";".
 Stack = namedtuple("Stack", "frames is_cut")
@@ -14,9 +14,10 @@ THREAD_START = rf"(?:{LIBC}|_*clone3?|thread_start);(?:{LIBC}|start_thread|start
 VDSO = r"(?:(?:\[vdso\]\+0x[0-9a-f]+|__vdso_\w+|clock_gettime|__kernel_\w+);)*"
 # Beneath a call that can be cancelled, in musl and from glibc 2.41 on.
 CANCELLABLE = rf"(?:(?:{LIBC}|_*syscall_cp\w*|__cp_\w+|sccp|\w*_syscall_cancel\w*);)*"
-# glibc's have inlined parts, if its debug file is there.
-READ = rf"(?:_*(?:libc_)?read;){{1,2}}{CANCELLABLE}{VDSO}"
-PAUSE = rf"(?:_*(?:libc_)?pause;)+{CANCELLABLE}"
+# glibc's have inlined parts, if its debug file is there. On arm64 they can end in a tail call.
+LEAST = 0 if IS_ARM else 1
+READ = rf"(?=.)(?:_*(?:libc_)?read;){{{LEAST},2}}{CANCELLABLE}{VDSO}"
+PAUSE = rf"(?=.)(?:_*(?:libc_)?pause;){{{LEAST},}}{CANCELLABLE}"
 
 
 def sample_stacks(*arguments, prefix=(), sampler=STACKPAUSE, **options):

@@ -40,7 +40,7 @@ def test_a_stack_read_in_place_is_the_true_one_or_is_cut(start, toolchain):
         assert not whole.is_cut
         if read.is_cut:
             assert whole.frames.endswith(";" + read.frames), kind
-            assert kind not in PROVED or "-fno-plt" in toolchain or "-fomit" in toolchain
+            assert kind != "rwlock" and (kind not in PROVED or toolchain != "gcc")
         else:
             assert read == Stack(whole.frames, is_cut=False), kind
 

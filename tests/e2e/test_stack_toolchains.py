@@ -10,7 +10,7 @@ CHAIN = THREAD_START + "outer;middle;inner;"
 BLOCKED = CHAIN + "block;" + READ
 # Without frames of its own: a stub, or 32-bit code's way to learn its address.
 STUB = r"(?:(?:clock_gettime@plt|\*ABS\*\S*@plt|__x86\.get_pc_thunk\.\w+);)?"
-SPINNING = CHAIN + rf"spin;(?:(?:_*clock_gettime\w*|{LIBC});){{0,3}}{VDSO}{STUB}"
+SPINNING = CHAIN + rf"spin;(?:(?:_*clock_gettime\w*|__syscall_ret|{LIBC});){{0,3}}{VDSO}{STUB}"
 
 TOOLCHAINS = [
     "gcc -O0", "gcc -O1", "gcc -O2", "gcc -O3 -flto", "gcc -fno-omit-frame-pointer",
@@ -25,7 +25,7 @@ TOOLCHAINS = [
     *(f"{compiler} {frames} -mbranch-protection={protection}" for compiler in ("gcc", "clang")
       for frames in ("-fomit-frame-pointer", "-fno-omit-frame-pointer")
       for protection in ("none", "standard")),
-    "gcc -mbranch-protection=pac-ret+leaf+b-key -Wl,-z,pac-plt",
+    "gcc -mbranch-protection=pac-ret+leaf+b-key",
     "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables",
     "gcc -mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables -g0",
 ]

@@ -266,14 +266,22 @@ static StackEnd end_for(const Walk *walk, StepResult result)
     }
 }
 
+/* A leaf's frame can be, and libffi's, which keeps its return address in its caller's. */
+static bool may_be_empty(const Walk *walk, const WalkFrame *frame, const WalkFrame *caller)
+{
+    return !CALL_PUSHED_WORDS && frame->facts && frame->pc != caller->pc &&
+           (registers_know(&walk->step.registers, REGISTER_RETURN) ||
+            frame->facts->rule.saved_at[REGISTER_RETURN] > 0);
+}
+
 /* A smashed stack must give a cut stack, and not frames that were never there. */
 static bool is_plausible(const Walk *walk, const WalkFrame *callee, const WalkFrame *caller)
 {
     const Step *step = &walk->step;
     uint64_t sp = step->registers.values[REGISTER_SP];
     uint64_t caller_sp = step->caller.values[REGISTER_SP];
-    bool is_leaf = !CALL_PUSHED_WORDS && registers_know(&step->registers, REGISTER_RETURN);
-    bool rises = caller_sp > sp || (caller_sp == sp && (walk->frames->len == 1 || is_leaf));
+    bool rises = caller_sp > sp || (caller_sp == sp &&
+                                    (walk->frames->len == 1 || may_be_empty(walk, callee, caller)));
     bool changes_stack = step->is_signal_frame && caller_sp != sp && !walk->has_descended;
     if (!caller->region || !(rises || changes_stack))
         return false;

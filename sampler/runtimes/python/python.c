@@ -63,7 +63,7 @@ static bool may_run(void *instance, const Snapshot *snapshot, G_GNUC_UNUSED int 
         const StackCopy *copy = &snapshot->copies[i];
         for (uint64_t word, at = 0; at + sizeof word <= copy->size; at += sizeof word) {
             memcpy(&word, copy->bytes + at, sizeof word);
-            if (word >= code->start && word < code->end)
+            if (range_contains(*code, address_strip(word)))
                 return true;
         }
     }

@@ -9,6 +9,7 @@ typedef enum {
     NOTICE_INTERRUPTED,    /* it may have made it fail; `number` stands in for a nameless call */
     NOTICE_PRIVILEGE_LOST, /* by process `id` */
     NOTICE_LEAK_CHECK,
+    NOTICE_32_BIT,           /* on a processor where such programs are not supported */
     NOTICE_DENIED,           /* `name` may not be read */
     NOTICE_STUCK,            /* a read of process `id` hung */
     NOTICE_TOO_MANY_THREADS, /* more than `number` */

@@ -155,6 +155,17 @@ static void afford_next_pause(Sampler *sampler)
                              : LONGEST_AFFORDED_NS);
 }
 
+/* Only the worker can tell which sleepers need a stop. Until it has loaded its files, their stacks
+ * would be cut, and a dump would be over. A launch cannot wait, and has no sleepers yet. */
+static void await_hints(Sampler *sampler)
+{
+    int64_t deadline_ns = clock_now() + 5 * NS_PER_SECOND;
+    while (!worker_is_idle(sampler->worker) && clock_now() < deadline_ns)
+        freezer_sleep(sampler->target->freezer, clock_now() + NS_PER_MS);
+    sampler->has_schedule = false;
+    sampler->target->after_gap = true;
+}
+
 static void pause_once(Sampler *sampler, Thread *ambushed)
 {
     int64_t began_ns = elapsed(sampler);
@@ -175,6 +186,9 @@ static void pause_once(Sampler *sampler, Thread *ambushed)
         sampler->target->after_gap = true;
     }
     worker_push(sampler->worker, batch);
+    if (!CALL_PUSHED_WORDS && sampler->pauses == 1 && !sampler->options.launched &&
+        sampler->options.freeze == FREEZE_RUNNING)
+        await_hints(sampler);
 }
 
 static void wait_while_off(Sampler *sampler)

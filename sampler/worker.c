@@ -83,12 +83,22 @@ Worker *worker_start(Resolver *resolver, Cgroup *cgroup, const Listener *listene
     return worker;
 }
 
-bool worker_has_room(Worker *worker)
+static size_t count_queued(Worker *worker)
 {
     g_mutex_lock(&worker->mutex);
-    bool has_room = worker->queued_bytes < MAX_QUEUED_BYTES;
+    size_t bytes = worker->queued_bytes;
     g_mutex_unlock(&worker->mutex);
-    return has_room;
+    return bytes;
+}
+
+bool worker_has_room(Worker *worker)
+{
+    return count_queued(worker) < MAX_QUEUED_BYTES;
+}
+
+bool worker_is_idle(Worker *worker)
+{
+    return !count_queued(worker);
 }
 
 void worker_push(Worker *worker, Batch *batch)

@@ -18,6 +18,7 @@ Worker *worker_start(Resolver *resolver, Cgroup *cgroup, const Listener *listene
                      atomic_bool *hinted);
 
 bool worker_has_room(Worker *worker);
+bool worker_is_idle(Worker *worker);
 void worker_push(Worker *worker, Batch *batch);
 
 /* Returns when the queue is empty, and frees the worker. */

@@ -119,14 +119,27 @@ static bool imports(const Module *module, Cursor names, const char *name)
     return false;
 }
 
+static Cursor dynamic_names(const Module *module)
+{
+    Cursor names = module_cursor(module, module_dynamic_address(module, DT_STRTAB));
+    names.left = MIN(names.left, module_dynamic_address(module, DT_STRSZ));
+    return names;
+}
+
+bool module_imports(const Module *module, const char *name)
+{
+    Cursor names = dynamic_names(module);
+    return names.data && memmem(names.data, names.left, name, strlen(name) + 1) &&
+           imports(module, names, name);
+}
+
 /* A sanitizer starts from .preinit_array, which is rare. Linked in, it may export nothing. */
 static void find_tracers(Module *module)
 {
     if (module_dynamic_address(module, DT_SONAME) && !strstr(module_name(module), "san"))
         return;
-    Cursor names = module_cursor(module, module_dynamic_address(module, DT_STRTAB));
-    names.left = MIN(names.left, module_dynamic_address(module, DT_STRSZ));
-    module->calls_ptrace = HOLDS(names, "ptrace\0") && imports(module, names, "ptrace");
+    Cursor names = dynamic_names(module);
+    module->calls_ptrace = module_imports(module, "ptrace");
     module->checks_leaks =
         HOLDS(names, "__asan_init") || HOLDS(names, "__lsan_init") || HOLDS(names, "liblsan.so");
     if (!module_dynamic_address(module, DT_PREINIT_ARRAY))

@@ -36,6 +36,8 @@ bool module_has_go_note(const Module *module);
 bool module_checks_leaks(const Module *module);
 bool module_calls_ptrace(const Module *module);
 
+bool module_imports(const Module *module, const char *name);
+
 /* The address of the byte at `offset`, in the first segment that has it and is executable or not.
  * A mapping's offset is rounded down to a page, so it may lie just before the segment. */
 bool module_mapped_address(const Module *module, uint64_t offset, bool is_code, uint64_t *address);

@@ -24,6 +24,9 @@ static char *describe(const Notice *notice)
     case NOTICE_LEAK_CHECK:
         return g_strdup("A program with LeakSanitizer is not stopped, or it could report false "
                         "leaks. Start it with ASAN_OPTIONS=detect_leaks=0 for all its stacks.");
+    case NOTICE_32_BIT:
+        return g_strdup("32-bit programs are not supported on this processor: their threads are "
+                        "not stopped, and have no stacks and no kinds of wait.");
     case NOTICE_DENIED:
         return g_strdup_printf(
             "%s could not be read: it is setuid, another user's, or not dumpable. It keeps its "
@@ -81,6 +84,7 @@ void notices_add_note(Catalog *catalog, const Notice *notice)
         [NOTICE_INTERRUPTED] = "harm",
         [NOTICE_PRIVILEGE_LOST] = "harm",
         [NOTICE_LEAK_CHECK] = "leak-check",
+        [NOTICE_32_BIT] = "processor",
         [NOTICE_DENIED] = "denied",
         [NOTICE_STUCK] = "stuck",
         [NOTICE_TOO_MANY_THREADS] = "limit",

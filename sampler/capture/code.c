@@ -68,6 +68,8 @@ static bool read_mappings(Target *target, Process *process)
     }
     mappings_unref(process->mappings);
     process->mappings = mappings;
+    if (mappings->is_32_bit && NUMBERING_32 == NUMBERING_COUNT)
+        batch_notice(target->batch, (Notice){.kind = NOTICE_32_BIT});
     languages_update(target, process);
     return !mappings->is_partial;
 }

@@ -4,7 +4,7 @@ import pytest
 
 from harness import IS_ARM, build, line_of, profile
 from stack_checks import Stack, only_stack, sample_process
-from waiting import STRIPPED, settle
+from waiting import STRIPPED, settle, threads_at_rest
 
 LEAVES = "stacks/leaves.c"
 PROVED = ["direct", "two_calls", "tail_call", "old_frames", "rwlock", "flock"]
@@ -57,3 +57,10 @@ def test_one_stop_gives_the_line_where_it_cannot_be_proved(start, toolchain):
     gained = {name: count - before[name] for name, count in turns(target).items()}
     assert all(gained[kind] == 0 for kind in PROVED if kind != "two_calls"), gained
     assert max(gained.values()) <= (4 if IS_ARM else 0), gained
+
+
+def test_a_dump_waits_for_that_stop(start):
+    target, kinds = start_leaves(start, "gcc")
+    threads = threads_at_rest(target)
+    assert {kind: threads[kind]["line"] for kind in kinds if kind != "tail_call"} == {
+        kind: line_of(LEAVES, kind) for kind in kinds if kind != "tail_call"}

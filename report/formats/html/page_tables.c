@@ -141,10 +141,10 @@ static json_t *json_of_holding(PageTables *tables, const void *key)
     const GroupHolding *holding = key;
     const PageGroup *group = numbering_key(tables->groups, holding->group);
     const Sample *waiter = catalog_sample(tables->report->catalog, group->sample);
+    int root = refer(tables->samples, holding->root_sample);
     return json_pack("{si sb si si so ss?}", "group", holding->group, "isOwed", holding->is_owed,
-                     "holder", refer(tables->samples, holding->holder_sample), "root",
-                     refer(tables->samples, holding->root_sample), "command",
-                     page_text(holding->command), "words",
+                     "holder", refer(tables->samples, holding->holder_sample), "root", root,
+                     "command", page_text(holding->command), "words",
                      holding->holder_sample ? name_holder(waiter)
                                             : name_unknown_holder(holding->link, waiter));
 }
@@ -158,15 +158,16 @@ static json_t *json_of_page_sample(PageTables *tables, const void *key)
     const char *call = name_call(sample);
     char *object = rolled && call ? g_strconcat(call, " ", rolled, NULL)
                    : g_strdup(sample_burden(sample) ? call : NULL) ?: name_object(catalog, sample);
+    /* Not among the arguments, whose order differs between processors. */
+    int site_stack = refer(tables->stacks, sample->site);
     return json_pack(
         "{so so so si sb sb si si si so so so so ss?}", "address",
         page_take_text(name_site_address(catalog, sample)), "bundle", page_text(rolled), "call",
         page_text(call), "waitClass", sample->wait_class, "isTimerOrEvent",
         idle_is_timer_or_event(sample), "isParking", idle_is_parking(sample), "site",
         page_tables_add_site(tables, sample), "stack", refer(tables->stacks, sample->stack),
-        "siteStack", refer(tables->stacks, sample->site), "state",
-        page_take_text(name_state(sample, sample->state)), "where",
-        page_take_text(name_site(catalog, sample, PAGE_NAME_WIDTH)), "object",
+        "siteStack", site_stack, "state", page_take_text(name_state(sample, sample->state)),
+        "where", page_take_text(name_site(catalog, sample, PAGE_NAME_WIDTH)), "object",
         page_take_text(name_as_running(catalog, object)), "wchan", page_text(sample->wchan), "cut",
         sample->end == STACK_COMPLETE ? NULL : name_absence(sample));
 }

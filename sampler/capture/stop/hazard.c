@@ -43,6 +43,19 @@ typedef struct {
     uint64_t writes;
 } Hazard;
 
+/* The mappings that origin.c was last told of. */
+typedef struct {
+    int pid;
+    Mappings *mappings;
+} Told;
+
+static void told_clear(Told *told)
+{
+    origin_note_mappings(told->pid, NULL);
+    mappings_unref(told->mappings);
+}
+
+DEFINE_STATE(Told, told_of, Process, until_exec, told_clear)
 DEFINE_STATE(Hazard, hazard_of, Thread, until_exec, NULL)
 DEFINE_STATE(ProcFile, io_file_of, Thread, while_recent, proc_file_close)
 
@@ -65,8 +78,21 @@ static bool can_be_cut(const Call *call, const Descriptor *descriptor, uint64_t 
     return size > (descriptor->type == DESCRIPTOR_SOCKET ? WHOLE_SOCKET_WRITE : PIPE_BUF);
 }
 
+/* A JIT's mappings keep changing, with the same files. */
+static void tell_origin(const Process *process)
+{
+    Told *told = TRAP_KNOWS_CALL ? NULL : told_of(process);
+    if (!told || !process->mappings || told->mappings == process->mappings)
+        return;
+    if (!told->mappings || !mappings_have_same_files(told->mappings, process->mappings))
+        origin_note_mappings(process->pid, process->mappings);
+    mappings_unref(told->mappings);
+    *told = (Told){process->pid, mappings_ref(process->mappings)};
+}
+
 static void note_call(Thread *thread, const Call *call, bool is_32_bit)
 {
+    tell_origin(thread->process);
     hazard_of(thread)->for_good = hazard_of(thread)->for_good || call_can_end_early(call) ||
                                   origin_would_be_unknown(thread->task, call);
     if (hazard_of(thread)->for_good || !call_moves_everything(call))
@@ -225,19 +251,21 @@ static bool may_trace_itself(Target *target, Thread *thread)
 static void watch_if_new(Target *target, Thread *thread)
 {
     Hazard *hazard = hazard_of(thread);
-    if (hazard->is_acquainted || (target->has_schedstat && thread->counters.arrivals <= 1))
+    if (hazard->is_acquainted || !thread->was_running ||
+        (target->has_schedstat && thread->counters.arrivals <= 1))
         return;
     hazard->is_acquainted = true;
-    if (origin_may_be_signal(thread->task))
+    if (origin_may_be_hidden(thread->task))
         watch(target, thread);
 }
 
 bool hazard_forbids_stop(Target *target, Thread *thread)
 {
     Hazard *hazard = hazard_of(thread);
-    if (hazard->for_good || is_about_to_exec(target, thread) || may_trace_itself(target, thread) ||
-        has_unknown_calls(thread))
+    if (hazard_is_known(thread) || is_about_to_exec(target, thread) ||
+        may_trace_itself(target, thread))
         return true;
+    tell_origin(thread->process);
     watch_if_new(target, thread);
     bool large = writes_much(thread);
     /* `io` does not count send(), but a thread that sends much spends its time in the kernel. */

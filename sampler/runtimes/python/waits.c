@@ -111,6 +111,7 @@ LanguageWait waits_identify(const Heap *heap, const Threads *threads, uint64_t r
     uint64_t futex = snapshot->call.arguments[0], word;
     uint64_t state = threads_recall_state(threads, tid);
     uint64_t gil = find_gil(heap, threads, runtime, state);
+    /* It is larger on arm64, but only after its last futex. */
     if (gil && futex - gil < heap->at->gil_size)
         return (LanguageWait){KIND_GIL, CLASS_LOCK, .name = "the GIL", .owner = gil};
     if (!snapshot->language.frames || futex_may_be_lock(&snapshot->call))

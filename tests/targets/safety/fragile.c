@@ -1,5 +1,5 @@
 /* Runs the system calls that a ptrace stop can harm, each in a thread of its name, and counts
- * their results. Nothing here has a signal handler, so any EINTR or short count is an observer's.
+ * their results. No signal is sent to it, so any EINTR or short count is an observer's.
  *
  * Usage: fragile NAME... */
 #include "tests/targets/sampling/own_clock.h"
@@ -393,8 +393,15 @@ static void answer(const char *question)
     printf("}");
 }
 
+static void never_called(int number)
+{
+    _exit(number);
+}
+
 int main(int argc, char **argv)
 {
+    /* Most programs have a handler, and on arm64 that makes a repair harder. */
+    MUST(signal(SIGUSR2, never_called) != SIG_ERR);
     for (int i = 1; i < argc; i++) {
         Use *use = uses;
         while (use->name && strcmp(use->name, argv[i]) != 0)

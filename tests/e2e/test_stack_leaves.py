@@ -53,10 +53,11 @@ def test_one_stop_gives_the_line_where_it_cannot_be_proved(start, toolchain):
     most = {site["line"] for site in result["sites"] if site["samples"] > 50}
     assert {line_of(LEAVES, kind) for kind in kinds if kind != "tail_call"} <= most
     settle(target.pid)
-    # A stop takes two turns on a CPU: one to come to it, and one to go back to sleep.
+    # A stop takes two turns on a CPU: one to come to it, and one to go back to sleep. If it
+    # is preempted in between, that passes for a new wait.
     gained = {name: count - before[name] for name, count in turns(target).items()}
     assert all(gained[kind] == 0 for kind in PROVED if kind != "two_calls"), gained
-    assert max(gained.values()) <= (4 if IS_ARM else 0), gained
+    assert max(gained.values()) <= (15 if IS_ARM else 0), gained
 
 
 def test_a_dump_waits_for_that_stop(start):

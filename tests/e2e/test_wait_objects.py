@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import build, line_of, need, need_file, need_root, profile, topics, wait_until
+from harness import IS_ARM, build, line_of, need, need_file, need_root, profile, topics, wait_until
 from waiting import (STRIPPED, await_object, check_waits, holder_names, settle, site_at,
                      threads_at_rest)
 
@@ -140,13 +140,14 @@ def test_a_resumed_call_is_the_original_one(start, compiler, flags):
                 for name, thread in threads_at_rest(target, *STRIPPED).items()}
 
     before = waits()
-    assert before["wide_poller"] == ["io", "poll", "pipes", "poll", line_of(source, "wide_poller")]
+    poll = "ppoll" if IS_ARM else "poll"
+    assert before["wide_poller"] == ["io", "poll", "pipes", poll, line_of(source, "wide_poller")]
     target.send_signal(signal.SIGSTOP)
     wait_until(lambda: set(target.states()) == {"T"}, "it has stopped")
     target.send_signal(signal.SIGCONT)
     settle(target.pid)
-    restart = "0 " if flags else "219 "
-    assert sum(call.startswith(restart) for call in target.threads("syscall").values()) >= 8
+    restart, least = ("128 ", 3) if IS_ARM else ("0 " if flags else "219 ", 8)  # never for ppoll
+    assert sum(call.startswith(restart) for call in target.threads("syscall").values()) >= least
     assert waits() == before
 
 

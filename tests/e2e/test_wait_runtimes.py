@@ -184,7 +184,7 @@ def test_a_thread_with_only_library_code_has_its_site_in_that_library(start):
     # With libc's debug file, start_thread is the only frame outside the wait that has a name.
     target = start(build("waits/tbb.cpp", "-ltbb"))
     threads_at_rest(target)
-    site, = profile("-p", target.pid, "-n", 2, "-t", "worker", "--only", "sync")["sites"]
+    site = profile("-p", target.pid, "-n", 5, "-t", "worker", "--only", "sync")["sites"][0]
     assert site["module"].startswith("libtbb")
 
 

@@ -292,8 +292,8 @@ static const Rule *choose_rule(const Classifier *classifier, const Snapshot *sna
         snapshot->language_wait.kind || (rule && (rule->functions || rule->is_users)))
         return rule;
     uint32_t at = reading->stack;
-    if (g_strcmp0(catalog_innermost_frame(classifier->catalog, at)->function,
-                  "__kernel_vsyscall") == 0)
+    const char *innermost = catalog_innermost_frame(classifier->catalog, at)->function;
+    if (g_strcmp0(innermost, "__kernel_vsyscall") == 0 || g_strcmp0(innermost, "syscall") == 0)
         at = parent_of(classifier, at);
     const Frame *frame = catalog_innermost_frame(classifier->catalog, at);
     const char *module = catalog_module(classifier->catalog, frame->module)->name;

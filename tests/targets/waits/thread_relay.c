@@ -22,12 +22,17 @@ static void *run(void *unused)
 
 int main(int argc, char **argv)
 {
+#ifdef __aarch64__
+    static const uint32_t loop[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0}; /* subs x0; b.ne; ret */
+#else
     static const uint8_t loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3}; /* dec rdi; jnz; ret */
+#endif
     threads_left = argument(argc, argv, 1, 1);
     each_us = argument(argc, argv, 2, 0);
     void *code = mmap(NULL, sizeof loop, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     count_down = memcpy(code, loop, sizeof loop);
+    __builtin___clear_cache(code, (char *)code + sizeof loop);
     snprintf(map_path, sizeof map_path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(map_path, "w");
     MUST(map && fprintf(map, "%lx %zx count_down\n", (unsigned long)code, sizeof loop) > 0 &&

@@ -76,7 +76,7 @@ unit: $(BUILD)/unit
 
 # As two shared libraries, gcc's runtimes send UBSan's reports to standard error despite log_path.
 unit-sanitized test-programs-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' \
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)' \
 		LDFLAGS='$(if $(findstring clang,$(CC)),,-static-libasan -static-libubsan)' $(@:-sanitized=)
 
 libraries:

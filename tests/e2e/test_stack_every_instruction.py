@@ -23,7 +23,8 @@ LOOPS = {
     "short_calls": (["stacks/hard_frames.c", "spin", "short_calls"],
                     r"outer;with_short_calls;(?:short_function;(?:(?:\w*strlen\S*|\?);)?)?"),
     "spinning": (["stacks/chain.c"],
-                 r"outer;middle;inner;spin;(?:(?:\w*clock_gettime\S*|__kernel_vsyscall|__syscall_ret|\?);)*"),
+                 r"outer;middle;inner;spin;"
+                 r"(?:(?:\w*clock_gettime\S*|__kernel_vsyscall|__syscall_ret|\?);)*"),
 }
 
 

@@ -113,7 +113,7 @@ LinkSearch lost_link_find(AddressCache *cache, AddressFacts *leaf, uint64_t bias
     }
     /* Behind an indirect call, a function is proved only by ruling out all the others. */
     if (!best.is_named &&
-        !(candidates->len && knows_all && !best.was_searched && best.site.facts->extent.end))
+        !(best.site.facts && knows_all && !best.was_searched && best.site.facts->extent.end))
         return LINK_LOST;
     g_autoptr(GPtrArray) twins = g_ptr_array_new();
     FOR_EACH_VALUE (const Candidate, each, candidates) {

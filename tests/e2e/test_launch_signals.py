@@ -11,9 +11,10 @@ from harness import STACKPAUSE, build, state_of, wait_until
 
 LOG = "safety/signal_log.c"
 UNCATCHABLE = {signal.SIGKILL, signal.SIGSTOP}
-CATCHABLE = sorted({*range(1, 32), signal.SIGRTMIN, signal.SIGRTMIN + 1, signal.SIGRTMAX}
+CATCHABLE = sorted({*range(1, 32), signal.SIGRTMIN, signal.SIGRTMIN + 1, signal.SIGRTMAX - 1}
                    - UNCATCHABLE)
-MARK = signal.SIGRTMIN + 5
+# Of two pending signals the lower is taken first, so any other would overtake some.
+MARK = signal.SIGRTMAX
 
 
 @pytest.fixture
